@@ -1,0 +1,1 @@
+"""Graphs in: conversion to CSR, and all checking of a graph."""

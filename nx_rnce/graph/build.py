@@ -1,0 +1,105 @@
+"""From lists of edges to a CSRGraph. Every weight is checked here."""
+
+import numbers
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from decimal import Decimal
+from typing import Any, NoReturn
+
+import numpy as np
+import scipy.sparse as sp
+
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.measures import sinks
+
+# Gives the two nodes of the edge at a position, for messages.
+EdgeAt = Callable[[int], tuple[Hashable, Hashable]]
+
+DEFAULT_WEIGHT = "weight"
+_LARGEST_COUNT = 2**31 - 1
+
+
+def check_size(nodes: int, entries: int) -> None:
+    """Refuse a graph that is empty, or that 32-bit indices cannot hold."""
+    if nodes == 0:
+        raise ValueError("The graph has no nodes.")
+    if max(nodes, entries) > _LARGEST_COUNT:
+        raise ValueError(
+            f"The graph has {nodes:,} nodes and {entries:,} directed edges; the limit for each is "
+            f"{_LARGEST_COUNT:,}, and an undirected edge counts twice. Embed a subgraph."
+        )
+
+
+def refuse_weight_name(name: Hashable, available: Iterable[Hashable]) -> NoReturn:
+    """Say that no edge has the attribute `name`."""
+    names = ", ".join(sorted(map(repr, available)))
+    there = f"The edges have {names}" if names else "The edges have no attributes"
+    raise ValueError(f"No edge has the attribute {name!r}. {there}; weight=None ignores weights.")
+
+
+def _refuse_weight(value: object, edge: tuple[Hashable, Hashable]) -> NoReturn:
+    raise ValueError(
+        f"Edge {edge!r} has weight {value!r}. A weight is a strength: a finite number, zero or more. "
+        "Correct it, or pass weight=None to ignore weights."
+    )
+
+
+def numeric_weights(values: Sequence[Any], edge_at: EdgeAt) -> np.ndarray:
+    """Turn Python objects into floats, with 1 for None. NumPy alone would read "3" as 3 and None as NaN."""
+    kinds = set(map(type, values))
+    if strange := {kind for kind in kinds if not issubclass(kind, numbers.Real | Decimal | np.bool_ | None)}:
+        position = next(i for i, value in enumerate(values) if type(value) in strange)
+        _refuse_weight(values[position], edge_at(position))
+    if type(None) in kinds:
+        values = [1 if value is None else value for value in values]
+    return np.array(values, np.float64)
+
+
+def check_weights(weights: np.ndarray, edge_at: EdgeAt) -> None:
+    """Refuse a negative, NaN or infinite weight."""
+    if len(weights) and not (weights.min() >= 0 and weights.max() < np.inf):
+        position = int(np.argmin((weights >= 0) & (weights < np.inf)))
+        _refuse_weight(weights[position].item(), edge_at(position))
+
+
+def edges_of_rows(nodes: Sequence[Hashable], indptr: np.ndarray, indices: np.ndarray) -> EdgeAt:
+    """Name edges by their position in CSR arrays."""
+    return lambda at: (nodes[int(np.searchsorted(indptr, at, side="right")) - 1], nodes[int(indices[at])])
+
+
+def from_edges(
+    nodes: Sequence[Hashable], tails: np.ndarray, heads: np.ndarray, weights: np.ndarray, directed: bool
+) -> CSRGraph:
+    """Build a graph from row numbers and checked weights. An undirected edge is listed once."""
+    check_size(len(nodes), len(tails) * (1 if directed else 2))
+    ends = tails.astype(np.int32, copy=False), heads.astype(np.int32, copy=False)
+    matrix = sp.csr_array((weights, ends), shape=(len(nodes), len(nodes)))
+    if not directed:
+        mirror = sp.csr_array(matrix.T)
+        if mirror.diagonal().any():
+            mirror -= sp.diags_array(mirror.diagonal())
+        matrix = matrix + mirror
+    return from_adjacency(nodes, matrix, directed)
+
+
+def from_adjacency(nodes: Sequence[Hashable], matrix: sp.csr_array, directed: bool) -> CSRGraph:
+    """Build a graph from a matrix of checked weights, which it takes over."""
+    check_size(len(nodes), matrix.nnz)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    indptr, indices = matrix.indptr.astype(np.int32, copy=False), matrix.indices.astype(np.int32, copy=False)
+    graph = CSRGraph(nodes, indptr, indices, _with_mean_one(matrix.data), directed)
+    if sinks(graph).all():
+        raise ValueError(
+            "The graph has no edges between distinct nodes (an edge of weight zero is no edge), "
+            "so there is nothing to learn from."
+        )
+    return graph
+
+
+def _with_mean_one(weights: np.ndarray) -> np.ndarray:
+    if len(weights) == 0 or weights.min() == weights.max():
+        return np.ones(len(weights), np.float32)
+    scaled = np.divide(weights, weights.max(), dtype=np.float64)  # first, so that the sum cannot overflow
+    scaled /= scaled.mean()
+    # However light, an edge stays an edge.
+    return np.maximum(scaled, 1e-30, out=scaled).astype(np.float32)

@@ -1,0 +1,1 @@
+"""One recipe a file, and what the recipes share."""

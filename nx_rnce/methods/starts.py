@@ -1,0 +1,63 @@
+"""The tables that training starts from."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gensim.models import KeyedVectors
+
+from nx_rnce.graph import measures
+from nx_rnce.methods.job import Job
+from nx_rnce.training.spectral import spectral_start
+from nx_rnce.training.tables import Table
+from nx_rnce.training.updates import Model
+
+_SPECTRAL_LENGTH = 1.0
+
+
+def start(job: Job, tables: int, columns: slice | None = None, spread: float | None = None) -> Model:
+    """Make one or two tables for the result's `columns`, as the option `init` asks.
+
+    A random start is uniform in ±`spread`, by default 0.5/dim, with the context table at zero.
+    """
+    columns = columns or slice(0, job.dim)
+    init, dim = job.options["init"], columns.stop - columns.start
+    generator = job.stream.child("start", columns.start).generator()
+    if isinstance(init, str) and init == "spectral":
+        job.require_tables(2)
+        nodes = spectral_start(measures.symmetric_matrix(job.graph), dim, job.crew, generator)
+        nodes.values *= _SPECTRAL_LENGTH
+        return Model(nodes, Table.of(nodes.values) if tables == 2 else nodes)
+
+    nodes = Table(len(job.graph), dim)
+    nodes.fill_uniform(spread or 0.5 / dim, generator)
+    model = Model(nodes, Table(len(job.graph), dim) if tables == 2 else nodes)
+    if not isinstance(init, str):
+        rows, vectors, context = _earlier(job, init)
+        model.contexts.values[rows] = context[:, columns]
+        model.nodes.values[rows] = vectors[:, columns]
+    return model
+
+
+def _earlier(job: Job, init: Any) -> tuple[Any, np.ndarray, np.ndarray]:
+    """The rows that `init` has vectors for, those vectors, and their context rows."""
+    nodes, context = job.graph.nodes, None
+    if isinstance(init, KeyedVectors | Mapping):
+        known = init.key_to_index if isinstance(init, KeyedVectors) else init
+        rows = [row for row, node in enumerate(nodes) if node in known]
+        if not rows:
+            raise ValueError(f"init has a vector for none of the graph's nodes, such as {nodes[0]!r}.")
+        found = [known[nodes[row]] for row in rows]
+        vectors = init.vectors[found] if isinstance(init, KeyedVectors) else np.array(found)
+        if (table := getattr(init, "context", None)) is not None:
+            context = table[found]
+    else:
+        rows, vectors = list(range(len(nodes))), init
+    if vectors.shape != (len(rows), job.dim):
+        raise ValueError(
+            f"init has vectors of shape {vectors.shape}, but {len(rows):,} nodes with dim={job.dim} "
+            f"need {(len(rows), job.dim)}. Set dim to match."
+        )
+    if not (np.isfinite(vectors).all() and vectors.any()):
+        raise ValueError("init holds NaN, infinity or only zeros. Training cannot start from that.")
+    return rows, vectors, vectors if context is None else context

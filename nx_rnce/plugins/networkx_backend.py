@@ -1,0 +1,43 @@
+"""The NetworkX backend `rnce`.
+
+NetworkX caches what a backend converts. That cache goes stale when a weight is edited in place or a
+view's parent changes, serves weighted graphs to `weight=None`, remembers errors as NotImplementedError
+and travels in pickles. So conversion hands the graph through, and each function reads it afresh.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import nx_rnce
+from _nx_rnce import DISPATCH_PREFIX, OWN_FUNCTIONS
+from nx_rnce.graph.dispatch import undispatched
+
+
+class _Backend:
+    @staticmethod
+    def convert_from_nx(G: Any, **_: Any) -> Any:
+        return G
+
+    @staticmethod
+    def convert_to_nx(result: Any, **_: Any) -> Any:
+        return result
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        own = name.removeprefix(DISPATCH_PREFIX)
+        if own != name and own in OWN_FUNCTIONS:
+            return _uncached(undispatched(getattr(nx_rnce, own)))
+        raise AttributeError(name)
+
+
+def _uncached(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def call(G: Any, *args: Any, **options: Any) -> Any:
+        # Left there, the entry would tie the graph in a cycle and make the next call warn of staleness.
+        (getattr(G, "__networkx_cache__", None) or {}).get("backends", {}).pop("rnce", None)
+        return function(G, *args, **options)
+
+    return call
+
+
+backend = _Backend()

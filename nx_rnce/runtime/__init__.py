@@ -1,0 +1,1 @@
+"""The machine: compiling, threads, memory and the progress bar."""

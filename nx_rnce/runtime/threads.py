@@ -1,0 +1,62 @@
+"""Threads for kernels that release the GIL.
+
+numba's own `prange` kills a forked child or aborts on concurrent calls, and Ctrl-C waits for it.
+A pool that lives for one call has none of these faults.
+"""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self, TypeVar
+
+Item = TypeVar("Item")
+
+
+class Crew:
+    """`size` threads, the caller's among them, that share out short tasks."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._pool = ThreadPoolExecutor(max(size - 1, 1), thread_name_prefix="nx_rnce")
+        self._stopped = threading.Event()
+        self._compiled: set[object] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopped.set()
+        self._pool.shutdown()
+
+    def run(self, task: Callable[[Item], object], items: Sequence[Item]) -> None:
+        """Call `task` on every item, and return when all are done. An error or Ctrl-C stops the rest."""
+        waiting = iter(items)
+
+        def work() -> None:
+            try:
+                for item in waiting:
+                    if self._stopped.is_set():
+                        break
+                    task(item)
+            except BaseException:
+                self._stopped.set()
+                raise
+
+        # A task's first call may compile for seconds, and only the calling thread hears Ctrl-C.
+        code = getattr(task, "__code__", task)
+        if items and code not in self._compiled:
+            self._compiled.add(code)
+            task(next(waiting))
+        helpers = [self._pool.submit(work) for _ in range(min(self.size, len(items)) - 1)]
+        work()
+        for helper in helpers:
+            helper.result()
+
+    def run_slices(self, task: Callable[[int, int], object], count: int, size: int) -> None:
+        """Call `task(start, stop)` on consecutive slices of `range(count)`, at most `size` long."""
+        starts = range(0, count, size)
+        if starts and task.__code__ not in self._compiled:
+            self._compiled.add(task.__code__)
+            task(0, min(size, count))
+            starts = starts[1:]
+        self.run(lambda start: task(start, min(start + size, count)), starts)

@@ -1,0 +1,1 @@
+"""Random numbers and sources of positive pairs. Arrays only."""

@@ -1,0 +1,1 @@
+"""Row arithmetic, objectives and schedules. Arrays only."""

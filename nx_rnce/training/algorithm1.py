@@ -1,0 +1,54 @@
+"""The regularized-NCE paper's Algorithm 1: one pair at a time, each with negatives of its own."""
+
+import numpy as np
+
+from nx_rnce.runtime.jit import inline, kernel
+from nx_rnce.training.objectives import Objective, attraction, repulsion
+from nx_rnce.training.rows import add, assign, dot, fetch, is_frozen, squared_distance
+from nx_rnce.training.simd import Rows, first_lane, splat
+
+_PAIRS_AHEAD = 2
+_X, _X_ERR = 0, 1
+
+
+@kernel
+def train_singly(
+    X: Rows,
+    H: Rows,
+    frozen: np.ndarray,
+    pairs: np.ndarray,
+    noise: np.ndarray,
+    objective: Objective,
+    rate: float,
+    own: Rows,
+) -> None:
+    """Train on `pairs[t]` against the negatives `noise[t]`. `own` is two rows of scratch.
+
+    For NCE-x, pass one table as both `X` and `H`. The numbers in the comments are the algorithm's lines.
+    """
+    for t in range(len(pairs)):  # 1
+        _fetch_pair(X, H, pairs, noise, min(t + _PAIRS_AHEAD, len(pairs) - 1))
+        i, j = pairs[t, 0], pairs[t, 1]
+        assign(own, _X, X, i)
+        weights = attraction(objective, splat(dot(X, i, H, j)), splat(squared_distance(X, i, H, j)))
+        along, shrink = rate * first_lane(weights[0]), rate * first_lane(weights[1])
+        assign(own, _X_ERR, X, i)
+        add(own, _X_ERR, -shrink, along, H, j)  # 2
+        if not is_frozen(frozen, j):
+            add(H, j, 1 - shrink, along, own, _X)  # 3
+        for n in range(noise.shape[1]):  # 4
+            j = noise[t, n]  # 5
+            along = rate * first_lane(repulsion(objective, splat(dot(own, _X, H, j))))
+            add(own, _X_ERR, 1.0, along, H, j)  # 6
+            if not is_frozen(frozen, j):
+                add(H, j, 1.0, along, own, _X)  # 7
+        if not is_frozen(frozen, i):
+            add(X, i, 1.0, 1.0, own, _X_ERR)  # 9
+
+
+@inline
+def _fetch_pair(X: Rows, H: Rows, pairs: np.ndarray, noise: np.ndarray, t: int) -> None:
+    fetch(X, pairs[t, 0])
+    fetch(H, pairs[t, 1])
+    for n in range(noise.shape[1]):
+        fetch(H, noise[t, n])

@@ -1,0 +1,182 @@
+"""Algorithm 1 for groups of pairs that share their negatives.
+
+A group is scored, then weighed in one vector pass, then moved. Its negatives are fetched and written
+once. Consecutive pairs with one source form a run, whose scores against the negatives are the same,
+so they are computed once and counted once for each pair.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64 as index  # numba checks a signed index for wrapping around
+
+from nx_rnce.runtime.jit import inline, kernel
+from nx_rnce.training.objectives import Objective, attraction, repulsion, uses_distance
+from nx_rnce.training.rows import is_frozen
+from nx_rnce.training.simd import (
+    LANES,
+    Rows,
+    Vector,
+    lane_sums,
+    load,
+    partial_dot,
+    prefetch,
+    row_count,
+    store,
+    tile_count,
+)
+from nx_rnce.training.tables import aligned_zeros, scratch_rows
+
+LARGEST_GROUP = 32
+_DOTS, _SQUARES, _NEGATIVES = 0, LARGEST_GROUP, 2 * LARGEST_GROUP
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory. Its slots are a group's dot products, distances, then negative scores."""
+
+    run_starts: np.ndarray
+    shared: Rows  # the negatives' rows as the group found them
+    partials: Rows  # (slot, tile): sums that still have to be added across their lanes
+    weights: np.ndarray  # by slot
+    weight_lanes: Rows  # the same memory, LANES slots at a time
+
+
+def make_scratch(like: Rows, negatives: int) -> Scratch:
+    """Working memory for tables tiled as `like` is."""
+    width = like.matrix.shape[1]
+    slots = _NEGATIVES + LARGEST_GROUP * negatives
+    weights = aligned_zeros(slots // LANES, LANES)
+    return Scratch(
+        np.zeros(LARGEST_GROUP + 1, np.int64),
+        scratch_rows(like, negatives),
+        Rows(aligned_zeros(slots, width // like.lanes * LANES)),
+        weights.ravel(),
+        Rows(weights),
+    )
+
+
+@kernel
+def train_groups(
+    X: Rows,
+    H: Rows,
+    frozen: np.ndarray,
+    pairs: np.ndarray,
+    noise: np.ndarray,
+    group_size: int,
+    objective: Objective,
+    rate: float,
+    scratch: Scratch,
+) -> None:
+    """Train on `pairs` in consecutive groups, group `g` against the negatives `noise[g]`."""
+    ends = pairs.reshape(-1)
+    for g in range(len(noise)):
+        first = g * group_size
+        stop = min(first + group_size, len(pairs))
+        runs = _find_runs(ends, first, stop, scratch.run_starts)
+        for t in range(tile_count(X)):
+            _score(X, H, t, ends, runs, noise, g, objective, scratch)
+        _weigh(stop - first, runs * row_count(scratch.shared), objective, rate, scratch)
+        for t in range(tile_count(X)):
+            _move_negatives(X, H, t, frozen, ends, runs, noise, g, scratch)
+            _move_pairs(X, H, t, frozen, ends, runs, scratch)
+
+
+@inline
+def _source(ends: np.ndarray, p: int) -> int:
+    return ends[index(2 * p)]
+
+
+@inline
+def _context(ends: np.ndarray, p: int) -> int:
+    return ends[index(2 * p + 1)]
+
+
+@inline
+def _find_runs(pairs: np.ndarray, first: int, stop: int, starts: np.ndarray) -> int:
+    starts[0], runs = first, 1
+    for p in range(first + 1, stop):
+        starts[index(runs)] = p
+        runs += _source(pairs, p) != _source(pairs, p - 1)
+    starts[index(runs)] = stop
+    return runs
+
+
+@inline
+def _score(X: Rows, H: Rows, t: int, pairs: np.ndarray, runs: int, noise: np.ndarray, g: int, objective: Objective, scratch: Scratch) -> None:
+    starts, shared, partials = scratch.run_starts, scratch.shared, scratch.partials
+    negatives, first, last = row_count(shared), starts[0], len(pairs) // 2 - 1
+    size = starts[index(runs)] - first
+    for k in range(negatives):
+        store(shared, k, t, load(H, noise[index(g), k], t))
+    for r in range(runs):
+        start = starts[r]
+        x = load(X, _source(pairs, start), t)
+        for p in range(start, starts[r + 1]):
+            prefetch(H, _context(pairs, min(p + size, last)), t)
+            h = load(H, _context(pairs, p), t)
+            store(partials, _DOTS + p - first, t, partial_dot(x, h))
+            if uses_distance(objective):
+                gap = x - h
+                store(partials, _SQUARES + p - first, t, partial_dot(gap, gap))
+        for k in range(negatives):
+            store(partials, _NEGATIVES + r * negatives + k, t, partial_dot(x, load(shared, k, t)))
+
+
+@inline
+def _totals(partials: Rows, slot: int) -> Vector:
+    total = lane_sums(partials, slot, 0)
+    for t in range(1, tile_count(partials)):
+        total = total + lane_sums(partials, slot, t)
+    return total
+
+
+@inline
+def _weigh(positives: int, negatives: int, objective: Objective, rate: float, scratch: Scratch) -> None:
+    partials, out = scratch.partials, scratch.weight_lanes
+    for slot in range(0, positives, LANES):
+        along, shrink = attraction(objective, _totals(partials, slot), _totals(partials, _SQUARES + slot))
+        store(out, slot // LANES, 0, rate * along)
+        store(out, (_SQUARES + slot) // LANES, 0, rate * shrink)
+    for slot in range(_NEGATIVES, _NEGATIVES + negatives, LANES):
+        store(out, slot // LANES, 0, rate * repulsion(objective, _totals(partials, slot)))
+
+
+@inline
+def _move_negatives(X: Rows, H: Rows, t: int, frozen: np.ndarray, pairs: np.ndarray, runs: int, noise: np.ndarray, g: int, scratch: Scratch) -> None:
+    starts, weights, negatives = scratch.run_starts, scratch.weights, row_count(scratch.shared)
+    for k in range(negatives):
+        prefetch(H, noise[index(min(g + 1, len(noise) - 1)), k], t)
+        j = noise[index(g), k]
+        h = load(H, j, t)
+        for r in range(runs):
+            along = weights[index(_NEGATIVES + r * negatives + k)] * np.float32(starts[r + 1] - starts[r])
+            h = h + along * load(X, _source(pairs, starts[r]), t)
+        if not is_frozen(frozen, j):
+            store(H, j, t, h)
+
+
+@inline
+def _move_pairs(X: Rows, H: Rows, t: int, frozen: np.ndarray, pairs: np.ndarray, runs: int, scratch: Scratch) -> None:
+    starts, weights, negatives = scratch.run_starts, scratch.weights, row_count(scratch.shared)
+    first, last = starts[0], len(pairs) // 2 - 1
+    size = starts[index(runs)] - first
+    for r in range(runs):
+        start, stop = starts[r], starts[r + 1]
+        prefetch(X, _source(pairs, min(start + size, last)), t)
+        i = _source(pairs, start)
+        x = load(X, i, t)
+        moved = x
+        shrunk = np.float32(0)
+        for p in range(start, stop):
+            j = _context(pairs, p)
+            along, shrink = weights[index(p - first)], weights[index(_SQUARES + p - first)]
+            h = load(H, j, t)
+            moved = moved + along * h
+            shrunk += shrink
+            if not is_frozen(frozen, j):
+                store(H, j, t, (np.float32(1) - shrink) * h + along * x)
+        for k in range(negatives):
+            along = weights[index(_NEGATIVES + r * negatives + k)] * np.float32(stop - start)
+            moved = moved + along * load(scratch.shared, k, t)
+        if not is_frozen(frozen, i):
+            store(X, i, t, moved - shrunk * x)

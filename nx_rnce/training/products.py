@@ -1,0 +1,62 @@
+"""A sparse matrix times a table, on several threads."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from nx_rnce.runtime.jit import kernel
+from nx_rnce.runtime.threads import Crew
+from nx_rnce.training.simd import Rows, load, prefetch_to_read, store, tile_count
+from nx_rnce.training.tables import Table
+
+_ENTRIES_A_TASK = 1 << 16
+_ENTRIES_AHEAD = 6
+
+
+def scaled(matrix: sp.csr_array, left: np.ndarray, right: np.ndarray | None = None) -> sp.csr_array:
+    """diag(left) · matrix · diag(right), in float32."""
+    data = matrix.data * np.repeat(left, np.diff(matrix.indptr))
+    if right is not None:
+        data *= right[matrix.indices]
+    return sp.csr_array((data.astype(np.float32), matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def multiply_add(
+    matrix: sp.csr_array, table: Table, out: Table, crew: Crew, terms: tuple[float, float, float], added: Table | None = None
+) -> None:
+    """With `terms = (a, b, c)`, set `out = a * matrix @ table + b * added + c * out`.
+
+    `matrix` is float32, `out` is not `table`, and `added` is `table` unless given.
+    """
+    indptr, indices = (part.astype(np.int32, copy=False).view(np.uint32) for part in (matrix.indptr, matrix.indices))
+    a, b, c = map(float, terms)
+    extra = (added or table).rows
+
+    def task(start: int, stop: int) -> None:
+        _multiply_add(indptr, indices, matrix.data, start, stop, a, table.rows, b, extra, c, out.rows)
+
+    rows = matrix.shape[0]
+    crew.run_slices(task, rows, max(_ENTRIES_A_TASK * rows // (matrix.nnz + rows), 1))
+
+
+@kernel
+def _multiply_add(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    start: int,
+    stop: int,
+    a: float,
+    table: Rows,
+    b: float,
+    added: Rows,
+    c: float,
+    out: Rows,
+) -> None:
+    last = len(indices) - 1
+    for i in range(start, stop):
+        for t in range(tile_count(table)):
+            total = b * load(added, i, t) + c * load(out, i, t)
+            for e in range(np.int64(indptr[i]), np.int64(indptr[i + 1])):
+                prefetch_to_read(table, indices[min(e + _ENTRIES_AHEAD, last)], t)
+                total = total + (a * data[e]) * load(table, indices[e], t)
+            store(out, i, t, total)

@@ -1,0 +1,1 @@
+"""The result of an embedding, and what can be done with it."""

@@ -1,0 +1,284 @@
+"""gensim's KeyedVectors, mended for keys that are nodes. Pickles name this module, so it must not move."""
+
+import os
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from gensim.models import KeyedVectors
+
+from nx_rnce.runtime.arrays import divisors, row_norms, unit_rows
+from nx_rnce.vectors.word2vec import write_word2vec
+
+
+class NodeVectors(KeyedVectors):
+    """Node embeddings: a gensim ``KeyedVectors`` keyed by the graph's own nodes.
+
+    Any hashable node is its own key. An int is never a row number and a tuple is never a list of
+    keys: to name several nodes, pass a list. A missing node raises ``KeyError``.
+
+    Attributes
+    ----------
+    vectors : ndarray of float32
+        One row a node, in the graph's node order.
+    index_to_key : list
+        The node of each row.
+    context : ndarray or None
+        The second table, where the method has one.
+    info : dict
+        The method, every resolved setting, the seed, the version and the loss over training.
+    untrained : list
+        Nodes with no edge to another. Their rows mean nothing, and no query offers them.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> kv = nx_rnce.embed(nx.grid_2d_graph(5, 5), method="line1", seed=0)
+    >>> kv[0, 0].shape, kv[[(0, 0), (4, 4)]].shape
+    ((128,), (2, 128))
+    >>> sorted(node for node, _ in kv.most_similar((0, 0), topn=2))
+    [(0, 1), (1, 0)]
+    """
+
+    def __init__(self, vector_size: int, count: int = 0, dtype: Any = np.float32, mapfile_path: Any = None) -> None:
+        super().__init__(vector_size, count, dtype, mapfile_path)
+        self.context: np.ndarray | None = None
+        self.info: dict[str, Any] = {}
+        self.untrained: list[Hashable] = []
+
+    def __repr__(self) -> str:
+        method = f", by {self.info['method']}" if "method" in self.info else ""
+        return f"<NodeVectors: {len(self):,} nodes, {self.vector_size} dimensions{method}>"
+
+    def to_dict(self) -> dict[Hashable, np.ndarray]:
+        """Map each node to a copy of its vector.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_rnce
+        >>> G = nx.karate_club_graph()
+        >>> nx.set_node_attributes(G, nx_rnce.embed(G).to_dict(), "embedding")
+        >>> G.nodes[0]["embedding"].shape
+        (128,)
+        """
+        return dict(zip(self.index_to_key, np.array(self.vectors), strict=True))
+
+    # Looking up
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self.index_to_key)
+
+    def __getitem__(self, nodes: Any) -> np.ndarray:
+        if isinstance(nodes, list | np.ndarray) or not self._could_be_node(nodes):
+            return self.vectors[self._rows(nodes)]
+        return self.get_vector(nodes)
+
+    def get_index(self, key: Hashable, default: int | None = None) -> int:
+        """The row of a node."""
+        row = self.key_to_index.get(key, default)
+        if row is None:
+            raise KeyError(f"Node {key!r} has no vector")
+        return row
+
+    def get_vector(self, key: Hashable, norm: bool = False) -> np.ndarray:
+        """The vector of a node, read-only; of length 1 if `norm`."""
+        return unit_rows(super().get_vector(key)) if norm else super().get_vector(key)
+
+    def fill_norms(self, force: bool = False) -> None:
+        """Compute the rows' lengths. Always afresh, since `vectors` may have been edited."""
+        self.norms = divisors(row_norms(self.vectors))
+
+    def vectors_for_all(self, keys: Iterable[Hashable], allow_inference: bool = True, copy_vecattrs: bool = False) -> "NodeVectors":
+        """A copy with those of `keys` that have a vector, in their order."""
+        nodes = [node for node in dict.fromkeys(keys) if node in self]
+        rows = self._rows(nodes)
+        context = None if self.context is None else self.context[rows]
+        untrained = set(self.untrained)
+        subset = node_vectors(nodes, self.vectors[rows], context, dict(self.info), [node for node in nodes if node in untrained])
+        if copy_vecattrs:
+            subset.expandos = {name: values[rows] for name, values in self.expandos.items()}
+        return subset
+
+    # Queries
+
+    def most_similar(
+        self,
+        positive: Any = None,
+        negative: Any = None,
+        topn: int | None = 10,
+        clip_start: int = 0,
+        clip_end: int | None = None,
+        restrict_vocab: int | None = None,
+        indexer: Any = None,
+    ) -> Any:
+        """The `topn` nodes nearest by cosine, as ``(node, similarity)``; with ``topn=None``, every row's cosine.
+
+        `positive` and `negative` each take a node, a vector or a list of them. In a list, ``(node, weight)``
+        weighs a node, unless the graph has tuples for nodes.
+        """
+        terms = [*self._terms(positive, 1), *self._terms(negative, -1)]
+        if not terms:
+            raise ValueError("Name at least one node or vector.")
+        query = unit_rows(sum(weight * vector for vector, weight, _ in terms))
+        if indexer is not None and topn is not None:
+            found = indexer.most_similar(query, topn + len(terms) + len(self.untrained))
+            hidden = self._hidden(terms)
+            return [match for match in found if self.get_index(match[0]) not in hidden][:topn]
+        span = slice(restrict_vocab) if restrict_vocab else slice(clip_start, clip_end or None)
+        return self._best(self._cosines(query, span), span, terms, topn)
+
+    def most_similar_cosmul(
+        self, positive: Any = None, negative: Any = None, topn: int | None = 10, restrict_vocab: int | None = None
+    ) -> Any:
+        """As `most_similar`, by Levy and Goldberg's product of shifted cosines."""
+        above, below = self._terms(positive, 1), self._terms(negative, 1)
+        if not above:
+            raise ValueError("Name at least one positive node or vector.")
+        span = slice(restrict_vocab or None)
+        top, bottom = (
+            np.prod([(1 + self._cosines(unit_rows(vector), span)) / 2 for vector, _, _ in terms], axis=0)
+            for terms in (above, below)
+        )
+        return self._best(top / (bottom + 1e-6), span, above + below, topn)
+
+    def distances(self, word_or_vector: Any, other_words: Iterable[Hashable] = ()) -> np.ndarray:
+        """Cosine distances from a node or vector to the nodes `other_words`, or to all."""
+        query = word_or_vector if isinstance(word_or_vector, np.ndarray) else self.get_vector(word_or_vector)
+        rows = self._rows(other_words)
+        return 1 - self._cosines(unit_rows(query), rows if len(rows) else slice(None))
+
+    def closer_than(self, key1: Hashable, key2: Hashable) -> list[Hashable]:
+        """The nodes nearer to `key1` than `key2` is."""
+        untrained = set(self.untrained)
+        return [node for node in super().closer_than(key1, key2) if node not in untrained]
+
+    def n_similarity(self, ws1: Iterable[Hashable], ws2: Iterable[Hashable]) -> float:
+        """The cosine between the mean vectors of two sets of nodes."""
+        return super().n_similarity(*(self.vectors[self._rows(nodes)] for nodes in (ws1, ws2)))
+
+    def rank_by_centrality(self, words: Iterable[Hashable], use_norm: bool = True) -> list[tuple[float, Hashable]]:
+        """``(cosine, node)`` from the nearest to the nodes' mean vector to the farthest."""
+        nodes = list(words)
+        if not nodes:
+            raise ValueError("Name at least one node.")
+        vectors = unit_rows(self[nodes]) if use_norm else self[nodes]
+        scores = vectors @ unit_rows(vectors.mean(axis=0))
+        return [(float(scores[i]), nodes[i]) for i in np.argsort(-scores, kind="stable")]
+
+    def wmdistance(self, document1: Iterable[Hashable], document2: Iterable[Hashable], norm: bool = True) -> float:
+        """The earth mover's distance between two bags of nodes. gensim needs the POT package for it."""
+        # gensim's version takes only strings.
+        bags = [[str(row) for row in self._rows(nodes)] for nodes in (document1, document2)]
+        names = sorted({*bags[0], *bags[1]})
+        return KeyedVectors.wmdistance(node_vectors(names, self.vectors[list(map(int, names))]), *bags, norm)
+
+    # Changing and saving
+
+    def __setitem__(self, keys: Any, weights: Any) -> None:
+        self.add_vectors(keys, weights, replace=True)
+
+    def add_vectors(self, keys: Any, weights: Any, extras: Any = None, replace: bool = False) -> None:
+        """Add nodes, or `replace` their vectors. A new node's context row is its vector."""
+        weights = np.asarray(weights)
+        nodes, weights = ([keys], weights[None]) if weights.ndim == 1 else (list(keys), weights)
+        super().add_vectors(nodes, weights, extras, replace)
+        if self.context is not None:
+            self.context = np.vstack([self.context, self.vectors[len(self.context) :]])
+        if replace:
+            replaced = set(nodes)
+            self.untrained = [node for node in self.untrained if node not in replaced]
+
+    def sort_by_descending_frequency(self) -> None:
+        """Reorder the rows by their ``count`` attribute."""
+        before = self.key_to_index
+        super().sort_by_descending_frequency()
+        if self.context is not None:
+            self.context = self.context[[before[node] for node in self]]
+
+    def save(self, fname_or_handle: Any, *args: Any, **kwargs: Any) -> None:
+        """Pickle, as gensim does."""
+        super().save(_as_text(fname_or_handle), *args, **kwargs)
+
+    @classmethod
+    def load(cls, fname: Any, mmap: str | None = None) -> "NodeVectors":
+        """Read what `save` wrote. It is a pickle: open only files that you trust."""
+        return super().load(_as_text(fname), mmap)
+
+    def save_word2vec_format(self, fname: Any, *args: Any, **kwargs: Any) -> None:
+        """Write word2vec's format, with gensim's options. Keys become text, with ``_`` for white space."""
+        write_word2vec(self, fname, *args, **kwargs)
+
+    # Helpers
+
+    def _rows(self, nodes: Iterable[Hashable]) -> np.ndarray:
+        return np.array([self.get_index(node) for node in nodes], np.intp)
+
+    @staticmethod
+    def _could_be_node(value: object) -> bool:
+        return isinstance(value, Hashable) and not isinstance(value, range | Iterator | _DICT_VALUES)
+
+    def _terms(self, given: Any, sign: int) -> list[tuple[np.ndarray, float, int | None]]:
+        """`(vector, weight, row)` for each thing that a query names."""
+        if given is None:
+            return []
+        if isinstance(given, np.ndarray):
+            # Floats are vectors; an array of anything else holds nodes.
+            items = list(np.atleast_2d(given)) if given.dtype.kind == "f" else given.tolist()
+        else:
+            items = [given] if self._could_be_node(given) else list(given)
+        terms = []
+        for item in items:
+            item, weight = item if item is not given and self._is_weighted(item) else (item, 1)
+            if isinstance(item, np.ndarray):
+                terms.append((item.astype(self.vectors.dtype), sign * weight, None))
+            else:
+                terms.append((self.get_vector(item, norm=True), sign * weight, self.get_index(item)))
+        return terms
+
+    def _is_weighted(self, item: object) -> bool:
+        if not (isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[1], Real)):
+            return False
+        if isinstance(item, list) or isinstance(item[0], np.ndarray):
+            return True
+        return item not in self and not any(isinstance(node, tuple) for node in self)
+
+    def _cosines(self, query: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
+        vectors = self.vectors[rows]
+        return vectors @ query / divisors(row_norms(vectors))
+
+    def _hidden(self, terms: list[tuple[np.ndarray, float, int | None]]) -> set[int]:
+        return {row for _, _, row in terms if row is not None}.union(self._rows(self.untrained).tolist())
+
+    def _best(self, scores: np.ndarray, span: slice, terms: list[Any], topn: int | None) -> Any:
+        if topn is None:
+            return scores
+        offered = np.ones(len(self), bool)
+        offered[list(self._hidden(terms))] = False
+        rows, scores = np.arange(len(self))[span][offered[span]], scores[offered[span]]
+        best = np.argpartition(-scores, topn)[:topn] if 0 < topn < len(rows) else np.arange(len(rows) * (topn > 0))
+        best = best[np.lexsort((best, -scores[best]))]
+        return [(self.index_to_key[rows[i]], float(scores[i])) for i in best]
+
+
+_DICT_VALUES: Any = type({}.values())
+
+
+def _as_text(path: Any) -> Any:
+    return os.fspath(path) if isinstance(path, os.PathLike) else path
+
+
+def node_vectors(
+    nodes: Sequence[Hashable],
+    vectors: np.ndarray,
+    context: np.ndarray | None = None,
+    info: dict[str, Any] | None = None,
+    untrained: Iterable[Hashable] = (),
+) -> NodeVectors:
+    """Wrap tables without copying them."""
+    kv = NodeVectors(vectors.shape[1])
+    kv.index_to_key = list(nodes)
+    kv.key_to_index = dict(zip(kv.index_to_key, range(len(nodes)), strict=True))
+    kv.next_index = len(nodes)
+    kv.vectors, kv.context, kv.info, kv.untrained = vectors, context, info or {}, list(untrained)
+    return kv
