@@ -4,11 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 from nx_rnce.graph.dispatch import dispatchable, undispatched
+from nx_rnce.methods.deepwalk import deepwalk
+from nx_rnce.methods.kernel import kernel
 from nx_rnce.methods.line import line, line1, line2
+from nx_rnce.methods.node2vec import node2vec
+from nx_rnce.methods.struc2vec import struc2vec
+from nx_rnce.methods.verse import verse
 from nx_rnce.methods.options import one_of
 from nx_rnce.vectors.node_vectors import NodeVectors
 
-METHODS: dict[str, Callable[..., NodeVectors]] = {"auto": line1, "line1": line1, "line2": line2, "line": line}
+METHODS: dict[str, Callable[..., NodeVectors]] = {"auto": line1, "line1": line1, "line2": line2, "line": line, "deepwalk": deepwalk, "node2vec": node2vec, "verse": verse, "struc2vec": struc2vec, "kernel": kernel}
 
 
 @dispatchable

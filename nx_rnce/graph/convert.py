@@ -41,7 +41,9 @@ def to_csr(G: Any, *, weight: Hashable = "weight") -> CSRGraph:
         if weight is None:
             return dataclasses.replace(G, weights=np.ones_like(G.weights))
         if weight != build.DEFAULT_WEIGHT:
-            raise ValueError(f"A CSRGraph already holds its weights. Pass weight={weight!r} to to_csr instead.")
+            raise ValueError(
+                f"A CSRGraph already holds its weights. Pass weight={weight!r} to to_csr instead."
+            )
         return G
     if isinstance(G, nx.Graph):
         return from_networkx(G, weight)

@@ -45,3 +45,21 @@ def symmetric_matrix(graph: CSRGraph) -> sp.csr_array:
     """The adjacency matrix with direction ignored."""
     matrix = graph.to_scipy()
     return sp.csr_array(matrix + matrix.T) if graph.directed else matrix
+
+
+def mean_weight(graph: CSRGraph) -> np.ndarray:
+    """The mean weight of each node's edges, in plus out."""
+    edges = np.diff(graph.indptr) + np.bincount(graph.indices, minlength=len(graph))
+    return strength(graph) / np.maximum(edges, 1)
+
+
+def reverse(graph: CSRGraph) -> CSRGraph:
+    """The graph with every edge turned around."""
+    mirror = graph.to_scipy().T.tocsr()
+    return CSRGraph(graph.nodes, mirror.indptr, mirror.indices, mirror.data, graph.directed)
+
+
+def undirected(graph: CSRGraph) -> CSRGraph:
+    """The graph with direction ignored."""
+    matrix = symmetric_matrix(graph)
+    return CSRGraph(graph.nodes, matrix.indptr, matrix.indices, matrix.data, False) if graph.directed else graph

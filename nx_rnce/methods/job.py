@@ -1,22 +1,23 @@
 """One call of a method, from its options to its result."""
 
 import contextlib
-import sys
-import warnings
-from pathlib import Path
+import hashlib
+from collections.abc import Hashable, Sequence
 from typing import Any, Self, TypeVar
 
-import networkx
 import numpy as np
 
 from _nx_rnce import __version__
 from nx_rnce.graph import measures
 from nx_rnce.graph.convert import to_csr
 from nx_rnce.runtime.arrays import row_norms
+from nx_rnce.runtime.blas import one_blas_thread
 from nx_rnce.runtime.machine import require_memory, usable_cores
+from nx_rnce.runtime.messages import some, warn
 from nx_rnce.runtime.progress import Progress
 from nx_rnce.runtime.threads import Crew
 from nx_rnce.sampling.streams import Stream
+from nx_rnce.schedules.checkpoint import Checkpoint
 from nx_rnce.training.tables import table_bytes
 from nx_rnce.vectors.node_vectors import NodeVectors, node_vectors
 
@@ -29,24 +30,36 @@ _BYTES_A_NODE, _BYTES_AN_ENTRY = 150, 32
 
 
 class Job(contextlib.ExitStack):
-    """The graph, threads, random streams and settings of one call. `arguments` are the recipe's `locals()`."""
+    """The nodes, threads, random streams and settings of one call.
 
-    def __init__(self, method: str, arguments: dict[str, Any]) -> None:
+    `contents` are arrays that tell this call's input from any other, the largest of them first.
+    """
+
+    def __init__(
+        self,
+        method: str,
+        options: dict[str, Any],
+        nodes: Sequence[Hashable],
+        isolated: np.ndarray,
+        contents: Sequence[np.ndarray],
+    ) -> None:
         super().__init__()
-        self.method = method
-        self.options = dict(arguments)
-        self.graph = to_csr(self.options.pop("G"), weight=self.options["weight"])
-        self.dim: int = self.options["dim"]
-        self.stream = Stream.from_seed(self.options["seed"])
-        self.isolated = measures.isolated(self.graph)
-        self.curves: dict[str, list[float]] = {}
-        self.fits = 0
-        self.crew = Crew(self.settle("workers", min(usable_cores(), max(len(self.graph) // _NODES_A_THREAD, 1))))
+        self.method, self.options = method, dict(options)
+        self.nodes, self.isolated, self._contents = nodes, isolated, contents
+        self.active = int(np.count_nonzero(~isolated))
+        self.dim: int = options["dim"]
+        self.findings: dict[str, Any] = {}  # what the result records beside the options
+        self.stream = Stream.from_seed(options["seed"])
+        self.checkpoint = None if options.get("checkpoint") is None else Checkpoint(options["checkpoint"])
+        if self.checkpoint and self.checkpoint.index and options["seed"] is None:
+            self.stream = Stream(np.uint64(self.checkpoint.index["key"]))
+        self.crew = Crew(self.settle("workers", min(usable_cores(), max(len(nodes) // _NODES_A_THREAD, 1))))
         self.progress = Progress(method, self.options.pop("progress"))
 
     def __enter__(self) -> Self:
         self.enter_context(self.progress)
         self.enter_context(self.crew)
+        self.enter_context(one_blas_thread())
         return self
 
     def settle(self, name: str, default: Value) -> Value:
@@ -62,40 +75,63 @@ class Job(contextlib.ExitStack):
 
     def require_tables(self, count: float, extra_bytes: float = 0) -> None:
         """Refuse the job unless `count` tables fit in memory beside the graph."""
-        nodes = len(self.graph)
-        around = _BYTES_A_NODE * nodes + _BYTES_AN_ENTRY * len(self.graph.indices)
+        around = _BYTES_A_NODE * len(self.nodes) + _BYTES_AN_ENTRY * len(self._contents[0])
         require_memory(
-            count * table_bytes(nodes, self.dim) + around + extra_bytes,
-            f"{self.method} with {nodes:,} nodes and dim={self.dim:,}",
+            count * table_bytes(len(self.nodes), self.dim) + around + extra_bytes,
+            f"{self.method} with {len(self.nodes):,} nodes and dim={self.dim:,}",
             "Try a lower dim, or method='line1' with init='random', which holds one table.",
         )
 
-    def result(self, vectors: np.ndarray, context: np.ndarray | None = None) -> NodeVectors:
-        """Key the tables by node, and give the nodes that nothing was learnt about a row of their own."""
-        untrained = [self.graph.nodes[row] for row in np.flatnonzero(self.isolated)]
+    def digest(self) -> str:
+        """A fingerprint of the input."""
+        # The text of other objects can change from one process to the next.
+        names = [node if isinstance(node, str | int) else None for node in self.nodes]
+        digest = hashlib.sha256(ascii(names).encode())
+        for array in self._contents:
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+    def settings(self) -> dict[str, Any]:
+        """The method and its options, as plain values."""
+        return {"method": self.method, **{name: _for_the_record(value) for name, value in self.options.items()}}
+
+    def info(self) -> dict[str, Any]:
+        """What a result records."""
+        return self.settings() | self.findings | {"version": __version__}
+
+    def untrained(self) -> list[Hashable]:
+        """The nodes that nothing was learnt about, after a warning if there are any."""
+        untrained = [self.nodes[row] for row in np.flatnonzero(self.isolated)]
         if untrained:
-            shown = ", ".join(map(repr, untrained[:5])) + (", ..." if len(untrained) > 5 else "")
             warn(
-                f"{len(untrained):,} of {len(self.graph):,} nodes have no edge to another ({shown}). Their vectors "
-                "mean nothing: they are listed in kv.untrained and never offered as neighbours."
+                f"{len(untrained):,} of {len(self.nodes):,} nodes have no edge to another ({some(untrained)}). "
+                "Their vectors mean nothing: they are listed in kv.untrained and never offered as neighbours."
             )
-        blank = self.isolated | (row_norms(vectors) == 0)
-        noise = self.stream.child("blank").generator().uniform(-0.5, 0.5, (np.count_nonzero(blank), self.dim))
-        vectors[blank] = noise / self.dim
-        settings = {name: _for_the_record(value) for name, value in self.options.items()}
-        info = {"method": self.method, **settings, "directed": self.graph.directed, "version": __version__}
-        return node_vectors(self.graph.nodes, vectors, context, info | self.curves, untrained)
+        return untrained
+
+    def result(self, vectors: np.ndarray, context: np.ndarray | None = None) -> NodeVectors:
+        """Key the tables by node."""
+        fill_blanks(vectors, self.isolated, self.stream)
+        return node_vectors(self.nodes, vectors, context, self.info(), self.untrained())
+
+
+class GraphJob(Job):
+    """A job on a graph. `arguments` are the recipe's `locals()`."""
+
+    def __init__(self, method: str, arguments: dict[str, Any]) -> None:
+        options = dict(arguments)
+        self.graph = graph = to_csr(options.pop("G"), weight=options["weight"])
+        contents = graph.indices, graph.indptr, graph.weights
+        super().__init__(method, options, graph.nodes, measures.isolated(graph), contents)
+        self.findings["directed"] = graph.directed
+
+
+def fill_blanks(vectors: np.ndarray, isolated: np.ndarray, stream: Stream) -> None:
+    """Give isolated nodes, and any whose row is zero, short random rows."""
+    blank, dim = isolated | (row_norms(vectors) == 0), vectors.shape[1]
+    vectors[blank] = stream.child("blank").generator().uniform(-0.5, 0.5, (np.count_nonzero(blank), dim)) / dim
 
 
 def _for_the_record(value: Any) -> Any:
     """Plain values as they are; of vectors, generators and the like, only what they were."""
     return value if isinstance(value, str | float | int | tuple | None) else f"<{type(value).__name__}>"
-
-
-def warn(message: str) -> None:
-    """Warn at the user's own line, however many wrappers lie between."""
-    ours = tuple(str(Path(file).parent) for file in (Path(__file__).parent, networkx.__file__))
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith((*ours, "<class 'networkx")):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)

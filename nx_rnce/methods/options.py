@@ -1,27 +1,24 @@
 """Every option's valid values, checked once as a call comes in."""
 
-import difflib
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+import os
+from collections.abc import Callable, Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from gensim.models import KeyedVectors
 
+from nx_rnce.graph.convert import is_instance
+from nx_rnce.runtime.messages import suggestion
+from nx_rnce.schedules.parts import MOST_PARTS
 from nx_rnce.training.grouped import LARGEST_GROUP
-from nx_rnce.training.objectives import DISTANCES
+from nx_rnce.training.objectives import DISTANCES, KERNELS
 
 Seed = int | np.random.Generator
+Folder = str | os.PathLike[str]
 # Takes an option's name and value, and returns the value as a plain Python object.
 Check = Callable[[str, Any], Any]
-
-
-def suggestion(given: object, valid: Iterable[object]) -> str:
-    """The valid values, and the one that `given` may have meant."""
-    names = [name for name in valid if isinstance(name, str)]
-    close = difflib.get_close_matches(str(given).lower(), names, 1)
-    return (f"Did you mean {close[0]!r}? " if close else "") + f"Choose from {', '.join(map(repr, valid))}."
 
 
 def one_of(valid: Collection[object]) -> Check:
@@ -75,10 +72,14 @@ def _beta(name: str, value: Any) -> Any:
 
 
 def _init(name: str, value: Any) -> Any:
-    if isinstance(value, KeyedVectors | Mapping | np.ndarray) or (isinstance(value, str) and value in ("random", "spectral")):
+    if isinstance(value, KeyedVectors | Mapping | np.ndarray) or (
+        isinstance(value, str) and value in ("random", "spectral")
+    ):
         return value
     shown = repr(value) if isinstance(value, str) else f"a {type(value).__name__}"
-    raise ValueError(f"init must be 'random', 'spectral' or earlier vectors (a result, a dict or an array), not {shown}.")
+    raise ValueError(
+        f"init must be 'random', 'spectral' or earlier vectors (a result, a dict or an array), not {shown}."
+    )
 
 
 def _seed(name: str, value: Any) -> Any:
@@ -89,18 +90,55 @@ def _seed(name: str, value: Any) -> Any:
     return int(value)
 
 
+def _folder(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise ValueError(f"{name} must be the path of a folder, not {value!r}.")
+    return os.fspath(value)
+
+
+def _client(name: str, value: Any) -> Any:
+    if not is_instance(value, "distributed", "Client"):
+        raise ValueError(
+            f"client must be a dask.distributed.Client, not a {type(value).__name__}. "
+            "Dask comes with the extra 'dask': pip install 'nx-rnce[dask]'"
+        )
+    return value
+
+
+_walk_bias = number("from 1e-12 to 1e12", lambda value: 1e-12 <= value <= 1e12)
+
 CHECKS: dict[str, Check] = {
+    "alpha": positive,
     "beta": _beta,
+    "checkpoint": _folder,
+    "client": _client,
+    "damping": number("above 0 and at most 0.999", lambda value: 0 < value <= 0.999),
+    "decay": positive,
     "dim": whole(),
     "dist": one_of(DISTANCES),
+    "epochs": whole(),
     "gamma": positive,
     "group_size": whole(1, LARGEST_GROUP),
+    "hierarchical": flag,
     "init": _init,
+    "kernel": one_of(KERNELS),
     "learning_rate": positive,
     "negatives": whole(1, 1000),
+    "num_walks": whole(),
+    "p": _walk_bias,
+    "parts": whole(1, MOST_PARTS),
     "progress": flag,
+    "q": _walk_bias,
+    "rns": flag,
     "samples": whole(),
+    "schedule": one_of(("hogwild", "blocks")),
     "seed": _seed,
+    "sigma": positive,
+    "similarity": one_of(("ppr", "adjacency", "simrank")),
+    "task": one_of(("classification", "links", "reconstruction")),
+    "walk_length": whole(2, 10_000),
     "weight": lambda _, value: value,  # only the graph can tell
+    "weighted_bias": flag,
+    "window": whole(1, 200),
     "workers": whole(1, 4096),
 }

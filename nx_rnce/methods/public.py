@@ -8,7 +8,8 @@ import typing
 from typing import Any, cast
 
 from nx_rnce.graph.dispatch import Function, dispatchable
-from nx_rnce.methods.options import CHECKS, suggestion
+from nx_rnce.methods.options import CHECKS
+from nx_rnce.runtime.messages import suggestion
 
 # The numpydoc entries that many methods share. A docstring's line `{shared}` becomes those
 # of its function's parameters that it does not describe itself.
@@ -38,7 +39,33 @@ _SHARED = {
     "workers": """int, optional
     Threads. By default the cores that this process may use, and fewer on a small graph.""",
     "seed": """int or numpy.random.Generator, optional
-    With ``workers=1``, one seed always gives the same vectors.""",
+    One seed gives the same vectors on the same kind of machine, with any number of workers.""",
+    "schedule": """{"hogwild", "blocks"}, optional
+    Lock-free threads are a little faster; blocks repeat exactly. By default, blocks if there is a seed.""",
+    "parts": """int, optional
+    Into how many parts the block schedule splits the nodes. It bounds how many workers can be busy.""",
+    "checkpoint": """path, optional
+    A folder for snapshots. If it holds some of the same call, the run resumes from them.""",
+    "client": """dask.distributed.Client, optional
+    Train the blocks on this cluster.""",
+    "num_walks": """int, optional
+    Walks from each node.""",
+    "walk_length": """int
+    Nodes in a walk.""",
+    "window": """int
+    How many steps apart two nodes of a walk may stand and still be a pair.""",
+    "p": """float
+    The weight of the step back is divided by this.""",
+    "q": """float
+    The weight of a step that leads away from the previous node is divided by this.""",
+    "weighted_bias": """bool
+    Use node2vec+, for which a light edge leads away too. It is meant for dense weighted graphs.""",
+    "rns": """bool
+    Use robust negative sampling: no neighbour is a negative, and a penalty keeps vectors short.""",
+    "sigma": """float, optional
+    The width of the Gaussian kernel ``exp(-r²/σ²)``; 1 by default.""",
+    "alpha": """float, optional
+    The exponent of Schoenberg's kernel ``(1 + r²)^-α``; 2 by default.""",
     "progress": """bool, optional
     Show a progress bar. By default one appears in a terminal or notebook after two seconds.""",
 }
@@ -55,8 +82,10 @@ def checked(function: Function) -> Function:
         for name, value in given.items():
             if name not in parameters:
                 raise TypeError(f"{function.__name__} has no option {name!r}. {suggestion(name, options)}")
-            if name in options and not (value is None and (name in optional or options[name].default is None)):
-                given[name] = CHECKS[name](name, value)
+            if name in options and not (
+                value is None and (name in optional or options[name].default is None)
+            ):
+                given[name] = value if value is options[name].default else CHECKS[name](name, value)
         return function(*args, **given)
 
     call.__doc__ = _complete(inspect.cleandoc(function.__doc__ or ""), list(parameters))

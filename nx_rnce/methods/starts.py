@@ -7,31 +7,43 @@ import numpy as np
 from gensim.models import KeyedVectors
 
 from nx_rnce.graph import measures
+from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.methods.job import Job
+from nx_rnce.training.model import Model
 from nx_rnce.training.spectral import spectral_start
 from nx_rnce.training.tables import Table
-from nx_rnce.training.updates import Model
 
-_SPECTRAL_LENGTH = 1.0
+_SPECTRAL_LENGTH = 0.5
 
 
-def start(job: Job, tables: int, columns: slice | None = None, spread: float | None = None) -> Model:
+def start(
+    job: Job,
+    graph: CSRGraph | None,
+    tables: int,
+    columns: slice | None = None,
+    *,
+    spread: float | None = None,
+    length: float | None = None,
+) -> Model:
     """Make one or two tables for the result's `columns`, as the option `init` asks.
 
     A random start is uniform in ±`spread`, by default 0.5/dim, with the context table at zero.
+    A spectral start has rows of this `length`.
     """
     columns = columns or slice(0, job.dim)
     init, dim = job.options["init"], columns.stop - columns.start
     generator = job.stream.child("start", columns.start).generator()
     if isinstance(init, str) and init == "spectral":
+        if graph is None:
+            raise ValueError(f"init='spectral' needs a graph, and {job.method} has none. Use init='random'.")
         job.require_tables(2)
-        nodes = spectral_start(measures.symmetric_matrix(job.graph), dim, job.crew, generator)
-        nodes.values *= _SPECTRAL_LENGTH
+        nodes = spectral_start(measures.symmetric_matrix(graph), dim, job.crew, generator)
+        nodes.values *= length or _SPECTRAL_LENGTH
         return Model(nodes, Table.of(nodes.values) if tables == 2 else nodes)
 
-    nodes = Table(len(job.graph), dim)
+    nodes = Table(len(job.nodes), dim)
     nodes.fill_uniform(spread or 0.5 / dim, generator)
-    model = Model(nodes, Table(len(job.graph), dim) if tables == 2 else nodes)
+    model = Model(nodes, Table(len(job.nodes), dim) if tables == 2 else nodes)
     if not isinstance(init, str):
         rows, vectors, context = _earlier(job, init)
         model.contexts.values[rows] = context[:, columns]
@@ -41,7 +53,7 @@ def start(job: Job, tables: int, columns: slice | None = None, spread: float | N
 
 def _earlier(job: Job, init: Any) -> tuple[Any, np.ndarray, np.ndarray]:
     """The rows that `init` has vectors for, those vectors, and their context rows."""
-    nodes, context = job.graph.nodes, None
+    nodes, context = job.nodes, None
     if isinstance(init, KeyedVectors | Mapping):
         known = init.key_to_index if isinstance(init, KeyedVectors) else init
         rows = [row for row, node in enumerate(nodes) if node in known]

@@ -9,9 +9,9 @@ import numba
 
 
 def _source_digest() -> str:
-    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
+    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode() + Path(__file__).read_bytes())
     package = Path(__file__).parent.parent
-    for folder in "runtime", "sampling", "training":
+    for folder in "sampling", "training":
         for path in sorted((package / folder).glob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:10]

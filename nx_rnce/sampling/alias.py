@@ -7,7 +7,7 @@ if a 32-bit coin is under the threshold, or else takes its alias.
 import numpy as np
 
 from nx_rnce.runtime.jit import inline, kernel
-from nx_rnce.sampling.streams import Stream, below
+from nx_rnce.sampling.streams import below
 
 
 def alias_table(weights: np.ndarray, bounds: np.ndarray | None = None) -> np.ndarray:
@@ -16,13 +16,6 @@ def alias_table(weights: np.ndarray, bounds: np.ndarray | None = None) -> np.nda
     table = np.empty((len(weights), 2), np.uint32)
     _pair_up(weights.astype(np.float64), bounds, np.empty(np.diff(bounds).max(), np.uint32), table)
     return table
-
-
-def draw_outcomes(table: np.ndarray, stream: Stream, count: int) -> np.ndarray:
-    """Draw `count` outcomes of a table that holds one distribution."""
-    out = np.empty(count, np.uint32)
-    _draw(table, stream.words(count), out)
-    return out
 
 
 @inline
@@ -41,12 +34,6 @@ def pick(table: np.ndarray, start: int, count: int, bits: np.uint64) -> np.uint6
 def equal_weights() -> np.ndarray:
     """The table that `pick` reads as a uniform distribution."""
     return np.empty((0, 2), np.uint32)
-
-
-@kernel
-def _draw(table: np.ndarray, words: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(out)):
-        out[i] = pick(table, np.int64(0), len(table), words[i])
 
 
 @kernel

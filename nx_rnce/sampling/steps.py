@@ -33,3 +33,9 @@ def degree(steps: Steps, node: np.uint32) -> int:
 def pick_edge(steps: Steps, node: np.uint32, bits: np.uint64) -> np.uint64:
     """The position of an edge that leaves `node`, which must have one."""
     return pick(steps.table, np.int64(steps.indptr[node]), degree(steps, node), bits)
+
+
+@inline
+def step_or_stay(steps: Steps, node: np.uint32, bits: np.uint64) -> np.uint32:
+    """The node that one step from `node` reaches; from a sink, the sink."""
+    return steps.indices[pick_edge(steps, node, bits)] if degree(steps, node) else node

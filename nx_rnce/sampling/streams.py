@@ -15,6 +15,8 @@ from numba.extending import intrinsic
 
 from nx_rnce.runtime.jit import inline, kernel
 
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
 
 @dataclass(frozen=True)
 class Stream:
@@ -46,7 +48,7 @@ class Stream:
 @inline
 def word(key: np.uint64, counter: int) -> np.uint64:
     """The stream's word number `counter`."""
-    z = key + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
+    z = key + np.uint64(counter + 1) * GOLDEN
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return z ^ (z >> np.uint64(31))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nx_rnce.runtime.jit import inline, kernel
-from nx_rnce.training.objectives import Objective, attraction, repulsion
+from nx_rnce.training.objectives import Objective, attraction, is_kernel, repulsion
 from nx_rnce.training.rows import add, assign, dot, fetch, is_frozen, squared_distance
 from nx_rnce.training.simd import Rows, first_lane, splat
 
@@ -26,6 +26,7 @@ def train_singly(
 
     For NCE-x, pass one table as both `X` and `H`. The numbers in the comments are the algorithm's lines.
     """
+    penalty = rate * objective.norm_penalty
     for t in range(len(pairs)):  # 1
         _fetch_pair(X, H, pairs, noise, min(t + _PAIRS_AHEAD, len(pairs) - 1))
         i, j = pairs[t, 0], pairs[t, 1]
@@ -36,14 +37,29 @@ def train_singly(
         add(own, _X_ERR, -shrink, along, H, j)  # 2
         if not is_frozen(frozen, j):
             add(H, j, 1 - shrink, along, own, _X)  # 3
+        x_shrink = _shortening(own, _X, penalty)
         for n in range(noise.shape[1]):  # 4
             j = noise[t, n]  # 5
-            along = rate * first_lane(repulsion(objective, splat(dot(own, _X, H, j))))
+            score = squared_distance(own, _X, H, j) if is_kernel(objective) else dot(own, _X, H, j)
+            along = rate * first_lane(repulsion(objective, splat(score)))
+            shrink = along * is_kernel(objective)
+            x_shrink += shrink
             add(own, _X_ERR, 1.0, along, H, j)  # 6
             if not is_frozen(frozen, j):
-                add(H, j, 1.0, along, own, _X)  # 7
+                add(H, j, 1 - shrink - _shortening(H, j, penalty / (noise.shape[1] + 1)), along, own, _X)  # 7
+        if x_shrink:
+            add(own, _X_ERR, 1.0, -x_shrink, own, _X)
         if not is_frozen(frozen, i):
             add(X, i, 1.0, 1.0, own, _X_ERR)  # 9
+
+
+@inline
+def _shortening(table: Rows, row: int, length: float) -> float:
+    """The share of a row that is `length` long: the penalty of RNS."""
+    if length == 0:
+        return 0.0
+    square = dot(table, row, table, row)
+    return length / np.sqrt(square) if square > 0 else 0.0
 
 
 @inline

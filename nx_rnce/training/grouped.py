@@ -5,19 +5,19 @@ once. Consecutive pairs with one source form a run, whose scores against the neg
 so they are computed once and counted once for each pair.
 """
 
+import threading
 from typing import NamedTuple
 
+import numba
 import numpy as np
 from numpy import uint64 as index  # numba checks a signed index for wrapping around
 
 from nx_rnce.runtime.jit import inline, kernel
-from nx_rnce.training.objectives import Objective, attraction, repulsion, uses_distance
-from nx_rnce.training.rows import is_frozen
+from nx_rnce.training.objectives import Objective, attraction, is_kernel, repulsion, uses_distance
+from nx_rnce.training.rows import is_frozen, row_sums
 from nx_rnce.training.simd import (
     LANES,
     Rows,
-    Vector,
-    lane_sums,
     load,
     partial_dot,
     prefetch,
@@ -25,7 +25,7 @@ from nx_rnce.training.simd import (
     store,
     tile_count,
 )
-from nx_rnce.training.tables import aligned_zeros, scratch_rows
+from nx_rnce.training.tables import aligned_zeros, partial_sums, scratch_rows
 
 LARGEST_GROUP = 32
 _DOTS, _SQUARES, _NEGATIVES = 0, LARGEST_GROUP, 2 * LARGEST_GROUP
@@ -41,18 +41,25 @@ class Scratch(NamedTuple):
     weight_lanes: Rows  # the same memory, LANES slots at a time
 
 
-def make_scratch(like: Rows, negatives: int) -> Scratch:
-    """Working memory for tables tiled as `like` is."""
-    width = like.matrix.shape[1]
-    slots = _NEGATIVES + LARGEST_GROUP * negatives
-    weights = aligned_zeros(slots // LANES, LANES)
-    return Scratch(
-        np.zeros(LARGEST_GROUP + 1, np.int64),
-        scratch_rows(like, negatives),
-        Rows(aligned_zeros(slots, width // like.lanes * LANES)),
-        weights.ravel(),
-        Rows(weights),
-    )
+class _TypedScratch(Scratch):
+    """Carries its numba type, which would otherwise be worked out in Python at every call."""
+
+    _numba_type_: object
+
+
+_own = threading.local()
+
+
+def thread_scratch(like: Rows, negatives: int) -> Scratch:
+    """The calling thread's working memory for tables tiled as `like` is."""
+    shape = like.matrix.shape[1], like.lanes, negatives
+    if getattr(_own, "shape", None) != shape:
+        slots = _NEGATIVES + LARGEST_GROUP * negatives
+        weights, starts = aligned_zeros(slots // LANES, LANES), np.zeros(LARGEST_GROUP + 1, np.int64)
+        plain = Scratch(starts, scratch_rows(like, negatives), partial_sums(like, slots), weights.ravel(), Rows(weights))
+        _own.shape, _own.scratch = shape, _TypedScratch(*plain)
+        _own.scratch._numba_type_ = numba.typeof(plain)
+    return _own.scratch
 
 
 @kernel
@@ -68,7 +75,7 @@ def train_groups(
     scratch: Scratch,
 ) -> None:
     """Train on `pairs` in consecutive groups, group `g` against the negatives `noise[g]`."""
-    ends = pairs.reshape(-1)
+    ends, shrinks = pairs.reshape(-1), is_kernel(objective)
     for g in range(len(noise)):
         first = g * group_size
         stop = min(first + group_size, len(pairs))
@@ -77,8 +84,8 @@ def train_groups(
             _score(X, H, t, ends, runs, noise, g, objective, scratch)
         _weigh(stop - first, runs * row_count(scratch.shared), objective, rate, scratch)
         for t in range(tile_count(X)):
-            _move_negatives(X, H, t, frozen, ends, runs, noise, g, scratch)
-            _move_pairs(X, H, t, frozen, ends, runs, scratch)
+            _move_negatives(X, H, t, frozen, ends, runs, noise, g, shrinks, scratch)
+            _move_pairs(X, H, t, frozen, ends, runs, shrinks, scratch)
 
 
 @inline
@@ -92,83 +99,106 @@ def _context(ends: np.ndarray, p: int) -> int:
 
 
 @inline
-def _find_runs(pairs: np.ndarray, first: int, stop: int, starts: np.ndarray) -> int:
+def _find_runs(ends: np.ndarray, first: int, stop: int, starts: np.ndarray) -> int:
     starts[0], runs = first, 1
     for p in range(first + 1, stop):
         starts[index(runs)] = p
-        runs += _source(pairs, p) != _source(pairs, p - 1)
+        runs += _source(ends, p) != _source(ends, p - 1)
     starts[index(runs)] = stop
     return runs
 
 
 @inline
-def _score(X: Rows, H: Rows, t: int, pairs: np.ndarray, runs: int, noise: np.ndarray, g: int, objective: Objective, scratch: Scratch) -> None:
+def _score(
+    X: Rows,
+    H: Rows,
+    t: int,
+    ends: np.ndarray,
+    runs: int,
+    noise: np.ndarray,
+    g: int,
+    objective: Objective,
+    scratch: Scratch,
+) -> None:
     starts, shared, partials = scratch.run_starts, scratch.shared, scratch.partials
-    negatives, first, last = row_count(shared), starts[0], len(pairs) // 2 - 1
+    negatives, first, last = row_count(shared), starts[0], len(ends) // 2 - 1
     size = starts[index(runs)] - first
     for k in range(negatives):
         store(shared, k, t, load(H, noise[index(g), k], t))
     for r in range(runs):
         start = starts[r]
-        x = load(X, _source(pairs, start), t)
+        x = load(X, _source(ends, start), t)
         for p in range(start, starts[r + 1]):
-            prefetch(H, _context(pairs, min(p + size, last)), t)
-            h = load(H, _context(pairs, p), t)
+            prefetch(H, _context(ends, min(p + size, last)), t)
+            h = load(H, _context(ends, p), t)
             store(partials, _DOTS + p - first, t, partial_dot(x, h))
             if uses_distance(objective):
                 gap = x - h
                 store(partials, _SQUARES + p - first, t, partial_dot(gap, gap))
-        for k in range(negatives):
-            store(partials, _NEGATIVES + r * negatives + k, t, partial_dot(x, load(shared, k, t)))
-
-
-@inline
-def _totals(partials: Rows, slot: int) -> Vector:
-    total = lane_sums(partials, slot, 0)
-    for t in range(1, tile_count(partials)):
-        total = total + lane_sums(partials, slot, t)
-    return total
+        if is_kernel(objective):
+            for k in range(negatives):
+                gap = x - load(shared, k, t)
+                store(partials, _NEGATIVES + r * negatives + k, t, partial_dot(gap, gap))
+        else:
+            for k in range(negatives):
+                store(partials, _NEGATIVES + r * negatives + k, t, partial_dot(x, load(shared, k, t)))
 
 
 @inline
 def _weigh(positives: int, negatives: int, objective: Objective, rate: float, scratch: Scratch) -> None:
     partials, out = scratch.partials, scratch.weight_lanes
     for slot in range(0, positives, LANES):
-        along, shrink = attraction(objective, _totals(partials, slot), _totals(partials, _SQUARES + slot))
+        along, shrink = attraction(objective, row_sums(partials, slot), row_sums(partials, _SQUARES + slot))
         store(out, slot // LANES, 0, rate * along)
         store(out, (_SQUARES + slot) // LANES, 0, rate * shrink)
     for slot in range(_NEGATIVES, _NEGATIVES + negatives, LANES):
-        store(out, slot // LANES, 0, rate * repulsion(objective, _totals(partials, slot)))
+        store(out, slot // LANES, 0, rate * repulsion(objective, row_sums(partials, slot)))
 
 
 @inline
-def _move_negatives(X: Rows, H: Rows, t: int, frozen: np.ndarray, pairs: np.ndarray, runs: int, noise: np.ndarray, g: int, scratch: Scratch) -> None:
+def _move_negatives(
+    X: Rows,
+    H: Rows,
+    t: int,
+    frozen: np.ndarray,
+    ends: np.ndarray,
+    runs: int,
+    noise: np.ndarray,
+    g: int,
+    shrinks: bool,
+    scratch: Scratch,
+) -> None:
     starts, weights, negatives = scratch.run_starts, scratch.weights, row_count(scratch.shared)
     for k in range(negatives):
         prefetch(H, noise[index(min(g + 1, len(noise) - 1)), k], t)
         j = noise[index(g), k]
-        h = load(H, j, t)
+        h, pushed = load(H, j, t), np.float32(0)
         for r in range(runs):
             along = weights[index(_NEGATIVES + r * negatives + k)] * np.float32(starts[r + 1] - starts[r])
-            h = h + along * load(X, _source(pairs, starts[r]), t)
+            h = h + along * load(X, _source(ends, starts[r]), t)
+            pushed += along
+        if shrinks:
+            h = h - pushed * load(scratch.shared, k, t)
         if not is_frozen(frozen, j):
             store(H, j, t, h)
 
 
 @inline
-def _move_pairs(X: Rows, H: Rows, t: int, frozen: np.ndarray, pairs: np.ndarray, runs: int, scratch: Scratch) -> None:
+def _move_pairs(
+    X: Rows, H: Rows, t: int, frozen: np.ndarray, ends: np.ndarray, runs: int, shrinks: bool, scratch: Scratch
+) -> None:
     starts, weights, negatives = scratch.run_starts, scratch.weights, row_count(scratch.shared)
-    first, last = starts[0], len(pairs) // 2 - 1
+    first, last = starts[0], len(ends) // 2 - 1
     size = starts[index(runs)] - first
     for r in range(runs):
         start, stop = starts[r], starts[r + 1]
-        prefetch(X, _source(pairs, min(start + size, last)), t)
-        i = _source(pairs, start)
+        prefetch(X, _source(ends, min(start + size, last)), t)
+        i = _source(ends, start)
         x = load(X, i, t)
         moved = x
         shrunk = np.float32(0)
         for p in range(start, stop):
-            j = _context(pairs, p)
+            j = _context(ends, p)
             along, shrink = weights[index(p - first)], weights[index(_SQUARES + p - first)]
             h = load(H, j, t)
             moved = moved + along * h
@@ -178,5 +208,7 @@ def _move_pairs(X: Rows, H: Rows, t: int, frozen: np.ndarray, pairs: np.ndarray,
         for k in range(negatives):
             along = weights[index(_NEGATIVES + r * negatives + k)] * np.float32(stop - start)
             moved = moved + along * load(scratch.shared, k, t)
+            if shrinks:
+                shrunk += along
         if not is_frozen(frozen, i):
             store(X, i, t, moved - shrunk * x)

@@ -21,13 +21,20 @@ def scaled(matrix: sp.csr_array, left: np.ndarray, right: np.ndarray | None = No
 
 
 def multiply_add(
-    matrix: sp.csr_array, table: Table, out: Table, crew: Crew, terms: tuple[float, float, float], added: Table | None = None
+    matrix: sp.csr_array,
+    table: Table,
+    out: Table,
+    crew: Crew,
+    terms: tuple[float, float, float],
+    added: Table | None = None,
 ) -> None:
     """With `terms = (a, b, c)`, set `out = a * matrix @ table + b * added + c * out`.
 
     `matrix` is float32, `out` is not `table`, and `added` is `table` unless given.
     """
-    indptr, indices = (part.astype(np.int32, copy=False).view(np.uint32) for part in (matrix.indptr, matrix.indices))
+    indptr, indices = (
+        part.astype(np.int32, copy=False).view(np.uint32) for part in (matrix.indptr, matrix.indices)
+    )
     a, b, c = map(float, terms)
     extra = (added or table).rows
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nx_rnce.runtime.jit import inline
-from nx_rnce.training.simd import Rows, lane_sum, load, partial_dot, prefetch, splat, store, tile_count
+from nx_rnce.training.simd import Rows, Vector, lane_sum, lane_sums, load, partial_dot, prefetch, splat, store, tile_count
 
 
 @inline
@@ -32,6 +32,15 @@ def squared_distance(A: Rows, i: int, B: Rows, j: int) -> float:
         gap = load(A, i, t) - load(B, j, t)
         total = total + partial_dot(gap, gap)
     return lane_sum(total)
+
+
+@inline
+def row_sums(partials: Rows, first: int) -> Vector:
+    """Lane i is the sum of row `first + i`."""
+    total = lane_sums(partials, first, 0)
+    for t in range(1, tile_count(partials)):
+        total = total + lane_sums(partials, first, t)
+    return total
 
 
 @inline

@@ -14,7 +14,15 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import NativeValue, intrinsic, lower_builtin, models, register_model, type_callable, unbox
+from numba.extending import (
+    NativeValue,
+    intrinsic,
+    lower_builtin,
+    models,
+    register_model,
+    type_callable,
+    unbox,
+)
 
 # Floats in a cache line. Tiles are multiples of it, and scores are worked on this many at a time.
 LANES = 16
@@ -203,13 +211,17 @@ def row_count(_: Any, table: Any) -> Any:
 def splat(_: Any, number: Any) -> Any:
     """`number` in each of LANES lanes."""
     lanes = _VectorType(LANES)
-    return lanes(number), lambda context, builder, signature, args: _widen(context, builder, args[0], number, lanes)
+    return lanes(number), lambda context, builder, signature, args: _widen(
+        context, builder, args[0], number, lanes
+    )
 
 
 @intrinsic
 def first_lane(_: Any, x: Any) -> Any:
     """The number in lane 0."""
-    return types.float32(x), lambda context, builder, signature, args: builder.extract_element(args[0], _INT(0))
+    return types.float32(x), lambda context, builder, signature, args: builder.extract_element(
+        args[0], _INT(0)
+    )
 
 
 @intrinsic
@@ -246,7 +258,10 @@ def lane_sums(_: Any, partials: Any, first: Any, tile: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         rows = (builder.add(args[1], args[1].type(i)) for i in range(LANES))
-        sums = [builder.load(_address(context, builder, partials, args[0], (row, args[2])), align=4) for row in rows]
+        sums = [
+            builder.load(_address(context, builder, partials, args[0], (row, args[2])), align=4)
+            for row in rows
+        ]
         while len(sums) > 1:
             sums = [
                 builder.fadd(*(_shuffle(builder, a, b, range(odd, 2 * LANES, 2)) for odd in (0, 1)))
@@ -273,5 +288,20 @@ def split_power(_: Any, x: Any) -> Any:
         whole = builder.sitofp(builder.sub(biased, ints([127] * x.lanes)), floats)
         power = builder.bitcast(builder.shl(biased, ints([23] * x.lanes)), floats)
         return context.make_tuple(builder, signature.return_type, (whole, power))
+
+    return types.UniTuple(x, 2)(x), emit
+
+
+@intrinsic
+def split_exponent(_: Any, x: Any) -> Any:
+    """`(k, m)` with `x = m * 2**k` and 1 <= m < 2, for positive lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        floats, ints = args[0].type, ir.VectorType(_INT, x.lanes)
+        bits = builder.bitcast(args[0], ints)
+        exponent = builder.sub(builder.lshr(bits, ints([23] * x.lanes)), ints([127] * x.lanes))
+        mantissa = builder.sub(bits, builder.shl(exponent, ints([23] * x.lanes)))
+        halves = builder.sitofp(exponent, floats), builder.bitcast(mantissa, floats)
+        return context.make_tuple(builder, signature.return_type, halves)
 
     return types.UniTuple(x, 2)(x), emit

@@ -16,23 +16,26 @@ from nx_rnce.training.tables import Table
 _CYCLES, _DEGREE = 3, 4
 # Directions weaker than this share of the strongest are rounding noise, and are not blown up.
 _WEAKEST = 1e-5
-TAU=1.0;LAST=2
+TAU = 1.0
+LAST = 4
+
 
 def spectral_start(matrix: sp.csr_array, dim: int, crew: Crew, generator: np.random.Generator) -> Table:
     """Unit rows for the nodes of a symmetric adjacency matrix."""
     degrees = matrix @ np.ones(matrix.shape[0])
-    scale = (degrees + TAU*degrees.mean()) ** -0.5
+    scale = (degrees + TAU * degrees.mean()) ** -0.5
     normalized = scaled(matrix, scale, scale)
     # The Rayleigh quotient of a vector near the leading one.
-    leading = degrees.sum() / (degrees.sum() + TAU*degrees.mean() * np.count_nonzero(degrees))
+    leading = degrees.sum() / (degrees.sum() + TAU * degrees.mean() * np.count_nonzero(degrees))
     table, spare = Table(len(degrees), dim), Table(len(degrees), dim)
     table.fill_uniform(1.0, generator)
-    for cycle in range(_CYCLES+1):
-        for _ in range(_DEGREE if cycle<_CYCLES else LAST):
+    for cycle in range(_CYCLES + 1):
+        for _ in range(_DEGREE if cycle < _CYCLES else LAST):
             # The shift favours the positive end of the spectrum, where neighbours are alike.
             multiply_add(normalized, table, spare, crew, (1.0, leading / 2, 0.0))
             table, spare = spare, table
-        if cycle<_CYCLES: whiten(table)
+        if cycle < _CYCLES:
+            whiten(table)
     unit_rows(table.values, out=table.values)
     return table
 

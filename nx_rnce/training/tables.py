@@ -51,6 +51,11 @@ def scratch_rows(like: Rows, count: int) -> Rows:
     return Rows(aligned_zeros(count, like.matrix.shape[1]), like.lanes, fixed=True)
 
 
+def partial_sums(like: Rows, count: int) -> Rows:
+    """`count` rows of working memory, with LANES floats for each tile of `like`."""
+    return Rows(aligned_zeros(count, like.matrix.shape[1] // like.lanes * LANES))
+
+
 class Table:
     """`rows` vectors of `dim` floats, padded to whole tiles with zeros, which every update keeps at zero.
 

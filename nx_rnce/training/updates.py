@@ -1,24 +1,21 @@
 """From a batch of pairs to a kernel call."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from nx_rnce.sampling.alias import alias_table, draw_outcomes
-from nx_rnce.sampling.streams import Stream
 from nx_rnce.runtime.arrays import unit_rows
+from nx_rnce.sampling.edge_index import EdgeIndex
+from nx_rnce.sampling.noise import Noise
+from nx_rnce.sampling.streams import Stream
 from nx_rnce.training.algorithm1 import train_singly
-from nx_rnce.training.grouped import make_scratch, train_groups
+from nx_rnce.training.grouped import thread_scratch, train_groups
+from nx_rnce.training.model import CONTEXTS, NODES, Model, Readable
 from nx_rnce.training.objectives import Objective, pair_loss
-from nx_rnce.training.tables import Table, scratch_rows
+from nx_rnce.training.tables import scratch_rows
 
-
-class Model(NamedTuple):
-    """The node table and the context table. For NCE-x they are one object."""
-
-    nodes: Table
-    contexts: Table
+_PROBE_NEGATIVES = 32
 
 
 class Update(Protocol):
@@ -27,29 +24,33 @@ class Update(Protocol):
     def train(self, model: Model, pairs: np.ndarray, rate: float, stream: Stream) -> None:
         """Take a step for each pair."""
 
-    def measure(self, model: Model, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
+    def measure(self, model: Readable, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
         """The mean loss of the pairs, under "loss", and whatever else is worth a curve."""
-
-
-_PROBE_NEGATIVES = 32
 
 
 @dataclass
 class NegativeSampling:
-    """Train each pair against `negatives` nodes drawn by `noise_weights`."""
+    """Train each pair against `negatives` nodes drawn by `noise_weights`, and not joined to it in `avoid`."""
 
     objective: Objective
     noise_weights: np.ndarray
     negatives: int
     group_size: int
+    avoid: EdgeIndex | None = None
 
     def __post_init__(self) -> None:
-        self._noise = alias_table(self.noise_weights)
+        self._noise = Noise(self.noise_weights)
 
     def train(self, model: Model, pairs: np.ndarray, rate: float, stream: Stream) -> None:
-        groups = -(-len(pairs) // self.group_size)
-        noise = draw_outcomes(self._noise, stream, groups * self.negatives).reshape(groups, self.negatives)
-        self.train_against(model, pairs, noise, rate)
+        self.train_against(model, pairs, self.draw_negatives(pairs, self._noise, stream), rate)
+
+    def draw_negatives(self, pairs: np.ndarray, noise: Noise, stream: Stream) -> np.ndarray:
+        """One row of negatives for each group of the pairs."""
+        drawn = noise.draw(stream, -(-len(pairs) // self.group_size) * self.negatives)
+        drawn = drawn.reshape(-1, self.negatives)
+        if self.avoid is not None:
+            noise.redraw_neighbours(self.avoid, pairs, drawn, stream.child("again"))
+        return drawn
 
     def train_against(self, model: Model, pairs: np.ndarray, noise: np.ndarray, rate: float) -> None:
         """Train group `g` of the pairs against the rows `noise[g]`."""
@@ -57,12 +58,13 @@ class NegativeSampling:
         if self.group_size == 1:
             train_singly(X, H, frozen, pairs, noise, self.objective, rate, scratch_rows(X, 2))
         else:
-            scratch = make_scratch(X, self.negatives)
+            scratch = thread_scratch(X, self.negatives)
             train_groups(X, H, frozen, pairs, noise, self.group_size, self.objective, rate, scratch)
 
-    def measure(self, model: Model, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
-        x, h = model.nodes.values[pairs[:, 0]], model.contexts.values[pairs[:, 1]]
-        noise = model.contexts.values[draw_outcomes(self._noise, stream, _PROBE_NEGATIVES)]
+    def measure(self, model: Readable, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
+        x = model.take(NODES, pairs[:, 0])
+        rows = model.take(CONTEXTS, np.concatenate([pairs[:, 1], self._noise.draw(stream, _PROBE_NEGATIVES)]))
+        h, noise = rows[: len(x)], rows[len(x) :]
         loss = pair_loss(self.objective, x, h, noise, self.negatives)
         x, h, noise = unit_rows(x), unit_rows(h), unit_rows(noise)
         return {

@@ -41,7 +41,9 @@ class NodeVectors(KeyedVectors):
     [(0, 1), (1, 0)]
     """
 
-    def __init__(self, vector_size: int, count: int = 0, dtype: Any = np.float32, mapfile_path: Any = None) -> None:
+    def __init__(
+        self, vector_size: int, count: int = 0, dtype: Any = np.float32, mapfile_path: Any = None
+    ) -> None:
         super().__init__(vector_size, count, dtype, mapfile_path)
         self.context: np.ndarray | None = None
         self.info: dict[str, Any] = {}
@@ -89,13 +91,17 @@ class NodeVectors(KeyedVectors):
         """Compute the rows' lengths. Always afresh, since `vectors` may have been edited."""
         self.norms = divisors(row_norms(self.vectors))
 
-    def vectors_for_all(self, keys: Iterable[Hashable], allow_inference: bool = True, copy_vecattrs: bool = False) -> "NodeVectors":
+    def vectors_for_all(
+        self, keys: Iterable[Hashable], allow_inference: bool = True, copy_vecattrs: bool = False
+    ) -> "NodeVectors":
         """A copy with those of `keys` that have a vector, in their order."""
         nodes = [node for node in dict.fromkeys(keys) if node in self]
         rows = self._rows(nodes)
         context = None if self.context is None else self.context[rows]
         untrained = set(self.untrained)
-        subset = node_vectors(nodes, self.vectors[rows], context, dict(self.info), [node for node in nodes if node in untrained])
+        subset = node_vectors(
+            nodes, self.vectors[rows], context, dict(self.info), [node for node in nodes if node in untrained]
+        )
         if copy_vecattrs:
             subset.expandos = {name: values[rows] for name, values in self.expandos.items()}
         return subset
@@ -129,7 +135,11 @@ class NodeVectors(KeyedVectors):
         return self._best(self._cosines(query, span), span, terms, topn)
 
     def most_similar_cosmul(
-        self, positive: Any = None, negative: Any = None, topn: int | None = 10, restrict_vocab: int | None = None
+        self,
+        positive: Any = None,
+        negative: Any = None,
+        topn: int | None = 10,
+        restrict_vocab: int | None = None,
     ) -> Any:
         """As `most_similar`, by Levy and Goldberg's product of shifted cosines."""
         above, below = self._terms(positive, 1), self._terms(negative, 1)
@@ -157,7 +167,9 @@ class NodeVectors(KeyedVectors):
         """The cosine between the mean vectors of two sets of nodes."""
         return super().n_similarity(*(self.vectors[self._rows(nodes)] for nodes in (ws1, ws2)))
 
-    def rank_by_centrality(self, words: Iterable[Hashable], use_norm: bool = True) -> list[tuple[float, Hashable]]:
+    def rank_by_centrality(
+        self, words: Iterable[Hashable], use_norm: bool = True
+    ) -> list[tuple[float, Hashable]]:
         """``(cosine, node)`` from the nearest to the nodes' mean vector to the farthest."""
         nodes = list(words)
         if not nodes:
@@ -166,7 +178,9 @@ class NodeVectors(KeyedVectors):
         scores = vectors @ unit_rows(vectors.mean(axis=0))
         return [(float(scores[i]), nodes[i]) for i in np.argsort(-scores, kind="stable")]
 
-    def wmdistance(self, document1: Iterable[Hashable], document2: Iterable[Hashable], norm: bool = True) -> float:
+    def wmdistance(
+        self, document1: Iterable[Hashable], document2: Iterable[Hashable], norm: bool = True
+    ) -> float:
         """The earth mover's distance between two bags of nodes. gensim needs the POT package for it."""
         # gensim's version takes only strings.
         bags = [[str(row) for row in self._rows(nodes)] for nodes in (document1, document2)]
@@ -256,7 +270,11 @@ class NodeVectors(KeyedVectors):
         offered = np.ones(len(self), bool)
         offered[list(self._hidden(terms))] = False
         rows, scores = np.arange(len(self))[span][offered[span]], scores[offered[span]]
-        best = np.argpartition(-scores, topn)[:topn] if 0 < topn < len(rows) else np.arange(len(rows) * (topn > 0))
+        best = (
+            np.argpartition(-scores, topn)[:topn]
+            if 0 < topn < len(rows)
+            else np.arange(len(rows) * (topn > 0))
+        )
         best = best[np.lexsort((best, -scores[best]))]
         return [(self.index_to_key[rows[i]], float(scores[i])) for i in best]
 

@@ -43,7 +43,9 @@ def write_word2vec(
     words.key_to_index = {word: row for row, word in enumerate(words.index_to_key)}
     words.vectors, words.expandos = kv.vectors, kv.expandos
     if fvocab is None and sort_attr not in kv.expandos:
-        words.expandos = {sort_attr: range(len(kv), 0, -1)}  # keeps the order, and gensim from logging a warning
+        words.expandos = {
+            sort_attr: range(len(kv), 0, -1)
+        }  # keeps the order, and gensim from logging a warning
     whole = isinstance(fname, str | os.PathLike) and not append
     with replacing(fname) if whole else contextlib.nullcontext(fname) as path:
         words.save_word2vec_format(path, fvocab, binary, total_vec, write_header, prefix, append, sort_attr)

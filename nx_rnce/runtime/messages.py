@@ -1,0 +1,32 @@
+"""Pieces of errors and warnings."""
+
+import difflib
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import networkx
+
+_SHOWN = 5
+
+
+def some(items: Sequence[object]) -> str:
+    """The first few items."""
+    return ", ".join(map(repr, items[:_SHOWN])) + (", ..." if len(items) > _SHOWN else "")
+
+
+def suggestion(given: object, valid: Iterable[object]) -> str:
+    """The valid values, and the one that `given` may have meant."""
+    valid = list(valid)
+    close = difflib.get_close_matches(str(given).lower(), [name for name in valid if isinstance(name, str)], 1)
+    return (f"Did you mean {close[0]!r}? " if close else "") + f"Choose from {', '.join(map(repr, valid))}."
+
+
+def warn(message: str) -> None:
+    """Warn at the user's own line, however many wrappers lie between."""
+    ours = tuple(str(Path(file).parent) for file in (Path(__file__).parent, networkx.__file__))
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith((*ours, "<class 'networkx")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

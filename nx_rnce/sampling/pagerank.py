@@ -1,0 +1,94 @@
+"""A source and the ends of its PageRank or SimRank walks as positive pairs."""
+
+import math
+
+import numpy as np
+
+from nx_rnce.graph import measures
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.runtime.jit import kernel
+from nx_rnce.sampling.sources import Visits
+from nx_rnce.sampling.steps import Steps, step_or_stay
+from nx_rnce.sampling.streams import Stream, uniform, word
+
+
+class PageRankSampler:
+    """Walks that go on with probability `damping`, and stay at a sink.
+
+    A node's expected number of visits in such a walk is proportional to its personalized PageRank, so
+    every node on the way is a sample, at one step each. `with_start` counts the source as the first.
+    """
+
+    def __init__(self, graph: CSRGraph, visits: Visits, damping: float, with_start: bool) -> None:
+        self._steps = Steps.of(graph)
+        self._visits = visits
+        self._damping = damping
+        self._with_start = with_start
+        self.budget = visits.budget
+
+    def draw(self, batch: int, stream: Stream) -> np.ndarray:
+        sources = self._visits.draw(batch, stream)
+        sources = np.repeat(sources, self._visits.sizes[sources])
+        stream = stream.child(batch)
+        lengths = stream.child("lengths").generator().geometric(1 - self._damping, len(sources))
+        stops = np.cumsum(lengths)
+        pairs = np.empty((stops[-1], 2), np.uint32)
+        _walk_together(self._steps, sources, stops - lengths, stops, self._with_start, stream.key, pairs)
+        return pairs
+
+
+@kernel
+def _walk_together(
+    steps: Steps,
+    sources: np.ndarray,
+    slots: np.ndarray,
+    stops: np.ndarray,
+    stand_first: bool,
+    key: np.uint64,
+    pairs: np.ndarray,
+) -> None:
+    # All walkers take a step before any takes the next, so that their cache misses overlap.
+    at, walking, standing = sources.copy(), len(sources), stand_first
+    while walking:
+        if not standing:
+            for w in range(walking):
+                at[w] = step_or_stay(steps, at[w], word(key, slots[w]))
+        standing, left = False, 0
+        for w in range(walking):
+            source, node, slot, stop = sources[w], at[w], slots[w], stops[w]
+            pairs[slot, 0], pairs[slot, 1] = source, node
+            sources[left], at[left], slots[left], stops[left] = source, node, slot + 1, stop
+            left += slot + 1 < stop
+        walking = left
+
+
+class SimRankSampler:
+    """Walks that go against the edges while a coin of `damping` holds, then as many steps along them."""
+
+    def __init__(self, graph: CSRGraph, visits: Visits, damping: float) -> None:
+        self._forward = Steps.of(graph)
+        self._backward = Steps.of(measures.reverse(graph)) if graph.directed else self._forward
+        self._visits = visits
+        self._damping = damping
+        self.budget = visits.budget
+
+    def draw(self, batch: int, stream: Stream) -> np.ndarray:
+        sources = self._visits.draw(batch, stream)
+        pairs = np.repeat(sources, 2 * self._visits.sizes[sources]).reshape(-1, 2)
+        _walk_back_and_forth(self._backward, self._forward, self._damping, stream.child(batch).key, pairs)
+        return pairs
+
+
+@kernel
+def _walk_back_and_forth(
+    backward: Steps, forward: Steps, damping: float, key: np.uint64, pairs: np.ndarray
+) -> None:
+    for i in range(len(pairs)):
+        own, node, taken = word(key, i), pairs[i, 0], 0
+        length = int(math.log(1 - uniform(own)) / math.log(damping))
+        while taken < length and backward.indptr[node] < backward.indptr[node + 1]:
+            node = step_or_stay(backward, node, word(own, taken))
+            taken += 1
+        for step in range(taken, 2 * taken):
+            node = step_or_stay(forward, node, word(own, step))
+        pairs[i, 1] = node

@@ -1,0 +1,1 @@
+"""When and where each batch is trained: Hogwild threads, blocks, or blocks on a cluster. Arrays only."""

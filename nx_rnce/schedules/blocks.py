@@ -1,0 +1,83 @@
+"""The block schedule on threads: no two touch the same row, so any number give the same result."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nx_rnce.sampling.noise import Noise
+from nx_rnce.sampling.sampler import Sampler
+from nx_rnce.sampling.streams import Stream
+from nx_rnce.schedules.local import LocalSchedule
+from nx_rnce.schedules.parts import Buckets, Partition
+from nx_rnce.schedules.plan import Plan, batches, share
+from nx_rnce.schedules.run import Advance
+from nx_rnce.schedules.timetable import Block, Timetable
+from nx_rnce.training.model import Model
+from nx_rnce.training.updates import NegativeSampling
+
+_BATCHES_A_TASK = 16
+
+
+class Deal(NamedTuple):
+    """One step's parts, and the noise of each."""
+
+    partition: Partition
+    noise: list[Noise]
+
+    @classmethod
+    def of(cls, plan: Plan[NegativeSampling], ranking: np.ndarray, parts: int, step: int) -> "Deal":
+        partition = Partition.dealt(ranking, parts, plan.stream.child("deal", step))
+        return cls(partition, [Noise(plan.update.noise_weights, own) for own in partition.members])
+
+    def buckets(self, sampler: Sampler, numbers: range, stream: Stream) -> Buckets:
+        """Draw some batches and sort their pairs."""
+        return Buckets.of([sampler.draw(batch, stream) for batch in numbers], self.partition)
+
+    def negatives(self, plan: Plan[NegativeSampling], sweep: int, block: Block, pairs: np.ndarray) -> np.ndarray:
+        """The negatives for a block's pairs."""
+        return plan.update.draw_negatives(pairs, self.noise[block.context], plan.stream.child(sweep, *block))
+
+
+def rank_nodes(plan: Plan[NegativeSampling]) -> np.ndarray:
+    """The nodes from the busiest down."""
+    return np.argsort(-plan.update.noise_weights, kind="stable").astype(np.uint32)
+
+
+def timetable_for(sampler: Sampler, model: Model, parts: int) -> Timetable:
+    return Timetable.of(len(model.nodes.values), sampler.budget.pairs, parts, len(model.tables()))
+
+
+@dataclass
+class Blocks(LocalSchedule):
+    parts: int
+
+    def __post_init__(self) -> None:
+        self._timetable = timetable_for(self.sampler, self.model, self.parts)
+        self._ranking = rank_nodes(self.plan)
+        self.steps = self._timetable.steps
+
+    def train(self, step: int, advance: Advance) -> None:
+        deal = Deal.of(self.plan, self._ranking, self.parts, step)
+        for sweep in self._timetable.sweeps_of(step):
+            self._sweep(sweep, deal, advance)
+
+    def _sweep(self, sweep: int, deal: Deal, advance: Advance) -> None:
+        plan, timetable = self.plan, self._timetable
+        numbers = share(batches(self.sampler), sweep, timetable.sweeps)
+        count = max(len(numbers) // _BATCHES_A_TASK, min(len(numbers), self.crew.size), 1)
+        drawn: dict[int, Buckets] = {}
+
+        def draw(lot: int) -> None:
+            drawn[lot] = deal.buckets(self.sampler, share(numbers, lot, count), plan.stream)
+
+        def train_blocks(blocks: list[Block]) -> None:
+            for block in blocks:
+                pairs = np.concatenate([drawn[lot].block(*block) for lot in range(count)])
+                plan.update.train_against(self.model, pairs, deal.negatives(plan, sweep, block, pairs), rate)
+            advance(len(blocks) / (timetable.sweeps * self.parts**2))
+
+        self.crew.run(draw, range(count))
+        for tasks, done in timetable.rounds(sweep):
+            rate = plan.rate(done)
+            self.crew.run(train_blocks, tasks)

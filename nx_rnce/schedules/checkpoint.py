@@ -1,0 +1,138 @@
+"""A folder from which a run can resume. docs/formats.md describes it."""
+
+import json
+import os
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from nx_rnce.runtime.files import replacing
+from nx_rnce.schedules.monitor import Curves
+
+FORMAT = 1
+_INDEX = "checkpoint.json"
+_SNAPSHOT = re.compile(r"snapshot-\d+-\d+-[0-9a-f]{8}")
+_TABLES = "nodes", "contexts"
+# Snapshots take at most about a twentieth of a run.
+_SHORTEST_PAUSE, _PAUSE_PER_WRITING = 1.0, 20
+
+
+class Snapshot(NamedTuple):
+    step: int
+    curves: Curves
+    folder: Path
+
+
+class _Writable(Protocol):
+    def write(self, folder: Path) -> None: ...
+
+
+class Checkpoint:
+    """What a run is, and the latest snapshot of each model that it trains."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).resolve()
+        if self.folder.exists() and not self.folder.is_dir():
+            raise NotADirectoryError(f"checkpoint must be a folder, and {folder} is a file.")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.index: dict[str, Any] = {}
+        if (path := self.folder / _INDEX).exists():
+            try:
+                self.index = json.loads(path.read_bytes())
+                version = self.index["nx_rnce_checkpoint"]
+            except (ValueError, KeyError, TypeError):
+                raise ValueError(f"{path} is not an nx_rnce checkpoint. Choose another folder.") from None
+            if version > FORMAT:
+                raise ValueError(f"The checkpoint in {folder} is from a newer nx_rnce. Upgrade to resume it.")
+
+    def claim(self, graph: str, settings: dict[str, Any], key: int) -> None:
+        """Record what the run is, or refuse if the folder holds another."""
+        settings = json.loads(json.dumps(settings))
+        if not self.index:
+            self.index = {"nx_rnce_checkpoint": FORMAT, "graph": graph, "settings": settings, "key": key, "fits": {}}
+            self.commit()
+        before = self.index["settings"]
+        changes = [
+            f"{name}={before.get(name)!r}, not {settings.get(name)!r}"
+            for name in sorted({*before, *settings})
+            if before.get(name) != settings.get(name)
+        ]
+        if self.index["graph"] != graph or changes or self.index["key"] != key:
+            other = "another graph" if self.index["graph"] != graph else "; ".join(changes) or "another seed"
+            raise ValueError(
+                f"The checkpoint in {self.folder} belongs to a run with {other}. "
+                "Repeat that call to resume it, or choose another folder."
+            )
+
+    def commit(self) -> None:
+        """Write the index, and only then drop the snapshots that it no longer names."""
+        with replacing(self.folder / _INDEX) as path:
+            path.write_text(json.dumps(self.index, indent=1), encoding="utf-8")
+        current = {fit["folder"] for fit in self.index["fits"].values()}
+        for path in self.folder.iterdir():
+            if _SNAPSHOT.fullmatch(path.name) and path.name not in current:
+                shutil.rmtree(path)
+
+
+class Snapshots:
+    """The snapshots of a run's model number `fit`."""
+
+    def __init__(self, checkpoint: Checkpoint, fit: int, pause: float = _SHORTEST_PAUSE) -> None:
+        self._checkpoint = checkpoint
+        self._fit = str(fit)
+        self._pause = pause
+        self._next = time.monotonic() + pause
+
+    def latest(self) -> Snapshot | None:
+        fit = self._checkpoint.index["fits"].get(self._fit)
+        return fit and Snapshot(fit["step"], fit["curves"], self.folder())
+
+    def folder(self) -> Path:
+        """Where the latest snapshot is, once there is one."""
+        return self._checkpoint.folder / self._checkpoint.index["fits"][self._fit]["folder"]
+
+    def due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    def take(self, step: int, curves: Curves, tables: _Writable) -> None:
+        started = time.monotonic()
+        # A name of its own, since a cluster may still be writing a snapshot of a run that was killed.
+        folder = self._checkpoint.folder / f"snapshot-{self._fit}-{step}-{secrets.token_hex(4)}"
+        folder.mkdir()
+        tables.write(folder)
+        self._checkpoint.index["fits"][self._fit] = {"step": step, "curves": curves, "folder": folder.name}
+        self._checkpoint.commit()
+        self._next = time.monotonic() + max(self._pause, _PAUSE_PER_WRITING * (time.monotonic() - started))
+
+
+def write_rows(folder: Path, side: int, first: int, values: np.ndarray) -> None:
+    """Write the rows of a table from `first` on."""
+    with replacing(folder / f"{_TABLES[side]}-{first}.npy") as path:
+        np.save(path, values)
+
+
+def read_rows(folder: Path, side: int, first: int, out: np.ndarray) -> np.ndarray:
+    """Fill `out` with the rows of a table from `first` on, however they were cut into files."""
+    found = 0
+    for start, values in _stretches(folder, side):
+        low, high = max(start, first), min(start + len(values), first + len(out))
+        if low < high:
+            out[low - first : high - first] = values[low - start : high - start]
+            found += high - low
+    if found != len(out):
+        raise ValueError(f"The snapshot {folder} is incomplete. Delete {folder.parent} to start afresh.")
+    return out
+
+
+def _stretches(folder: Path, side: int) -> Iterator[tuple[int, np.ndarray]]:
+    for path in folder.glob(f"{_TABLES[side]}-*.npy"):
+        try:
+            yield int(path.stem.split("-")[1]), np.load(path, mmap_mode="r")
+        except (ValueError, EOFError):
+            raise ValueError(f"{path} is damaged. Delete {folder.parent} to start afresh.") from None

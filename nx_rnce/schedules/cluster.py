@@ -1,0 +1,241 @@
+"""The block schedule as Dask tasks. Table parts live on the workers.
+
+Every task is a pure function, so Dask can repeat what a lost worker held. The chain of tasks begins
+at the latest snapshot, which bounds how much that can be.
+"""
+
+import operator
+import pickle
+import secrets
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from nx_rnce.runtime.extras import import_extra
+from nx_rnce.sampling.sampler import Sampler
+from nx_rnce.sampling.streams import Stream
+from nx_rnce.schedules.blocks import Deal, rank_nodes
+from nx_rnce.schedules.checkpoint import read_rows, write_rows
+from nx_rnce.schedules.monitor import check_values
+from nx_rnce.schedules.parts import Partition
+from nx_rnce.schedules.plan import Plan, batches, share
+from nx_rnce.schedules.run import Advance
+from nx_rnce.schedules.timetable import Block, Timetable
+from nx_rnce.training.model import Model
+from nx_rnce.training.tables import Table
+from nx_rnce.training.updates import NegativeSampling
+
+Future: TypeAlias = Any
+
+
+class Cluster:
+    """A Dask client, and a folder that its workers can reach too."""
+
+    def __init__(self, client: Any, folder: Path) -> None:
+        self.client = client
+        self.folder = folder
+        self._wait = import_extra("distributed", "dask", "Training on a cluster").wait
+        self._workers: list[str] = []
+        self.count_workers()
+        if not all(client.run(Path.is_dir, folder).values()):
+            raise FileNotFoundError(
+                f"Not every worker can see {folder}, where snapshots go. "
+                "Pass checkpoint=DIR with a folder that this machine and the workers share."
+            )
+
+    def count_workers(self) -> None:
+        """Take note of workers that have come or gone."""
+        self._workers = sorted(self.client.nthreads())
+
+    def submit(self, function: Callable[..., Any], *args: Any, place: float | None = None) -> Future:
+        """Tasks with the same `place`, from 0 to 1, go to the same worker if it is there."""
+        if place is None or not self._workers:
+            return self.client.submit(function, *args, pure=False)
+        worker = self._workers[int(place * len(self._workers))]
+        return self.client.submit(function, *args, pure=False, workers=[worker], allow_other_workers=True)
+
+    def unpack(self, whole: Future, count: int) -> list[Future]:
+        """The items of a list, so that each travels alone."""
+        return [self.submit(operator.getitem, whole, index) for index in range(count)]
+
+    def publish(self, value: object) -> Future:
+        """Hand the workers a value by way of a file: scattered data would die with its worker."""
+        path = self.folder / f"{secrets.token_hex(8)}.pickle"
+        with path.open("wb") as file:
+            pickle.dump(value, file, protocol=5)
+        return self.submit(_unpickle, path)
+
+    def finish(self, futures: list[Future]) -> None:
+        """Wait for results that stay where they are, and raise what a task raised."""
+        self._wait(futures)
+        for future in futures:
+            if future.status != "finished":
+                future.result()
+
+
+class Feed(NamedTuple):
+    """One task a sweep: stretch `index` of `count` of a sampler's batches for that sweep."""
+
+    sampler: Future
+    stream: Stream
+    index: int = 0
+    count: int = 1
+
+
+class ClusterBlocks:
+    def __init__(
+        self, cluster: Cluster, plan: Plan[NegativeSampling], feeds: Sequence[Feed], timetable: Timetable, dim: int
+    ) -> None:
+        self._cluster, self._feeds, self._timetable, self._dim = cluster, feeds, timetable, dim
+        self._learning_rate, self._stream = plan.learning_rate, plan.stream
+        self._plan = cluster.publish(plan)
+        self._ranking = cluster.submit(rank_nodes, self._plan)
+        self._parts = range(timetable.parts)
+        nodes = len(plan.update.noise_weights)
+        self._home = cluster.submit(Partition.in_order, nodes, len(self._parts))
+        self._home_sizes = [len(range(part, nodes, len(self._parts))) for part in self._parts]
+        self._partition, self.steps = self._home, timetable.steps
+        self._tables: list[list[Future]] = []
+
+    def _at(self, part: int, function: Callable[..., Any], *args: Any) -> Future:
+        return self._cluster.submit(function, *args, place=part / len(self._parts))
+
+    def start_at_random(self, half_width: float) -> None:
+        """Start as the papers do, with no table ever in one place."""
+        self._tables = [
+            [
+                self._at(part, _uniform, (size, self._dim), width, self._stream.child("start", part))
+                for part, size in enumerate(self._home_sizes)
+            ]
+            for width in (half_width, 0.0)[: self._timetable.tables]
+        ]
+
+    def read(self, folder: Path) -> None:
+        self._partition = self._home
+        self._tables = [
+            [self._at(part, _read_part, folder, side, self._home, part, self._dim) for part in self._parts]
+            for side in range(self._timetable.tables)
+        ]
+
+    def write(self, folder: Path) -> None:
+        self._regroup(self._home)
+        self._cluster.finish(
+            [
+                self._cluster.submit(_write_part, folder, side, self._home, part, values, self._learning_rate)
+                for side, table in enumerate(self._tables)
+                for part, values in enumerate(table)
+            ]
+        )
+        self.read(folder)
+
+    def take(self, side: int, rows: np.ndarray) -> np.ndarray:
+        table = self._tables[min(side, len(self._tables) - 1)]
+        pieces = [self._cluster.submit(_rows_in_part, table[part], self._partition, part, rows) for part in self._parts]
+        values = np.empty((len(rows), self._dim), np.float32)
+        for positions, found in self._cluster.client.gather(pieces):
+            values[positions] = found
+        return values
+
+    def train(self, step: int, advance: Advance) -> None:
+        deal = self._cluster.submit(Deal.of, self._plan, self._ranking, len(self._parts), step)
+        self._regroup(self._cluster.submit(operator.attrgetter("partition"), deal))
+        for sweep in self._timetable.sweeps_of(step):
+            self._cluster.count_workers()
+            self._submit_sweep(sweep, deal)
+            self._cluster.finish([part for table in self._tables for part in table])
+            advance(1 / self._timetable.sweeps)
+
+    def _submit_sweep(self, sweep: int, deal: Future) -> None:
+        cluster, sweeps = self._cluster, self._timetable.sweeps
+        drawn = [
+            cluster.submit(_draw, *feed, deal, sweep, sweeps, place=number / len(self._feeds))
+            for number, feed in enumerate(self._feeds)
+        ]
+        by_source = list(zip(*(cluster.unpack(lot, len(self._parts)) for lot in drawn), strict=True))
+        context_side = len(self._tables) - 1
+        for tasks, done in self._timetable.rounds(sweep):
+            for blocks in tasks:
+                held = list(dict.fromkeys([(0, blocks[0].source), (context_side, blocks[0].context)]))
+                values = [self._tables[side][part] for side, part in held]
+                pairs = [list(by_source[block.source]) for block in blocks]
+                trained = self._at(blocks[0].source, _train, self._plan, deal, sweep, done, blocks, pairs, values)
+                for (side, part), future in zip(held, cluster.unpack(trained, len(held)), strict=True):
+                    self._tables[side][part] = future
+
+    def _regroup(self, partition: Future) -> None:
+        """Move every row to its part in `partition`, one table at a time to spare the workers' memory."""
+        for table in self._tables:
+            cuts = (self._cluster.submit(_cut, table[part], self._partition, partition, part) for part in self._parts)
+            pieces = [self._cluster.unpack(cut, len(self._parts)) for cut in cuts]
+            table[:] = [self._at(part, _join, [each[part] for each in pieces]) for part in self._parts]
+            del pieces
+            self._cluster.finish(table)
+        self._partition = partition
+
+
+def _unpickle(path: Path) -> Any:
+    with path.open("rb") as file:
+        return pickle.load(file)
+
+
+def _uniform(shape: tuple[int, int], half_width: float, stream: Stream) -> np.ndarray:
+    table = Table(*shape)
+    table.fill_uniform(half_width, stream.generator())
+    return table.release()
+
+
+def _read_part(folder: Path, side: int, home: Partition, part: int, dim: int) -> np.ndarray:
+    members = home.members[part]
+    return read_rows(folder, side, int(members[0]), np.empty((len(members), dim), np.float32))
+
+
+def _write_part(folder: Path, side: int, home: Partition, part: int, values: np.ndarray, rate: float) -> None:
+    check_values(values, rate)
+    write_rows(folder, side, int(home.members[part][0]), values)
+
+
+def _rows_in_part(
+    values: np.ndarray, partition: Partition, part: int, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    positions = np.flatnonzero(partition.part_of[rows] == part)
+    return positions, values[partition.row_of[rows[positions]]]
+
+
+def _cut(values: np.ndarray, old: Partition, new: Partition, part: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    return [_rows_in_part(values, old, part, members) for members in new.members]
+
+
+def _join(pieces: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    values = np.empty((sum(len(rows) for rows, _ in pieces), pieces[0][1].shape[1]), np.float32)
+    for rows, piece in pieces:
+        values[rows] = piece
+    return values
+
+
+def _draw(
+    sampler: Sampler, stream: Stream, index: int, count: int, deal: Deal, sweep: int, sweeps: int
+) -> list[list[np.ndarray]]:
+    """`[source][context]` is a block's pairs."""
+    buckets = deal.buckets(sampler, share(share(batches(sampler), sweep, sweeps), index, count), stream)
+    return [[buckets.block(source, context) for context in range(buckets.parts)] for source in range(buckets.parts)]
+
+
+def _train(
+    plan: Plan[NegativeSampling],
+    deal: Deal,
+    sweep: int,
+    done: float,
+    blocks: list[Block],
+    lots: list[list[list[np.ndarray]]],
+    values: list[np.ndarray],
+) -> list[np.ndarray]:
+    tables, row_of = [Table.of(part) for part in values], deal.partition.row_of
+    model = Model(tables[0], tables[-1])
+    for block, own in zip(blocks, lots, strict=True):
+        pairs = np.concatenate([lot[block.context] for lot in own])
+        negatives = deal.negatives(plan, sweep, block, pairs)
+        plan.update.train_against(model, row_of.take(pairs), row_of.take(negatives), plan.rate(done))
+        model = Model(model.contexts, model.nodes)  # a task's second block runs the other way
+    return [table.release() for table in tables]

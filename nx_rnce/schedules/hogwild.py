@@ -1,0 +1,23 @@
+"""The Hogwild schedule: threads take batches in turn and update the same tables, without locks."""
+
+from dataclasses import dataclass
+
+from nx_rnce.schedules.local import LocalSchedule
+from nx_rnce.schedules.plan import STAGES, batches, share
+from nx_rnce.schedules.run import Advance
+
+
+@dataclass
+class Hogwild(LocalSchedule):
+    def __post_init__(self) -> None:
+        self.steps = min(STAGES, self.sampler.budget.batches)
+
+    def train(self, step: int, advance: Advance) -> None:
+        plan, every = self.plan, batches(self.sampler)
+
+        def train_batch(batch: int) -> None:
+            pairs = self.sampler.draw(batch, plan.stream)
+            plan.update.train(self.model, pairs, plan.rate(batch / len(every)), plan.stream.child("noise", batch))
+            advance(1 / len(every))
+
+        self.crew.run(train_batch, share(every, step, self.steps))

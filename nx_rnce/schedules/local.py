@@ -1,0 +1,40 @@
+"""What the schedules that run in this process share."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from nx_rnce.runtime.threads import Crew
+from nx_rnce.sampling.sampler import Sampler
+from nx_rnce.schedules.checkpoint import read_rows, write_rows
+from nx_rnce.schedules.monitor import check_values
+from nx_rnce.schedules.plan import Plan
+from nx_rnce.training.model import Model
+
+
+@dataclass
+class LocalSchedule:
+    """Trains `model` in place."""
+
+    plan: Plan
+    sampler: Sampler
+    model: Model
+    crew: Crew
+    steps: int = field(init=False)
+
+    def take(self, side: int, rows: np.ndarray) -> np.ndarray:
+        return self.model.take(side, rows)
+
+    def check(self) -> None:
+        for table in self.model.tables():
+            check_values(table.values, self.plan.learning_rate)
+
+    def write(self, folder: Path) -> None:
+        self.check()
+        for side, table in enumerate(self.model.tables()):
+            write_rows(folder, side, 0, table.values)
+
+    def read(self, folder: Path) -> None:
+        for side, table in enumerate(self.model.tables()):
+            read_rows(folder, side, 0, table.values)
