@@ -2,8 +2,10 @@
 
 __version__ = "0.1.0"
 
-METHODS = ("line1", "line2", "line")
-OWN_FUNCTIONS = ("embed", *METHODS)
+TRAINED = ("auto", "line1", "line2", "line", "deepwalk", "node2vec", "verse", "struc2vec", "kernel")
+METHODS = (*TRAINED, "prone", "netmf", "hope", "arope", "strap")
+OWN_FUNCTIONS = ("embed", *METHODS, "random_walks")
+NETWORKX_FUNCTIONS = ("generate_random_paths", "panther_similarity", "panther_vector_similarity")
 # Dispatch names are global to a process, so ours carry a prefix.
 DISPATCH_PREFIX = "rnce_"
 
@@ -15,5 +17,5 @@ def backend_info() -> dict[str, object]:
         "project": "nx-rnce",
         "package": "nx_rnce",
         "short_summary": "Node embeddings, trained in parallel on the CPU.",
-        "functions": {DISPATCH_PREFIX + name: {} for name in OWN_FUNCTIONS},
+        "functions": {name: {} for name in (*(DISPATCH_PREFIX + own for own in OWN_FUNCTIONS), *NETWORKX_FUNCTIONS)},
     }

@@ -1,19 +1,18 @@
-"""`embed` and the table of methods."""
+"""`embed` and the methods by name."""
 
 from collections.abc import Callable
 from typing import Any
 
+import nx_rnce
+from _nx_rnce import METHODS
 from nx_rnce.graph.dispatch import dispatchable, undispatched
-from nx_rnce.methods.deepwalk import deepwalk
-from nx_rnce.methods.kernel import kernel
-from nx_rnce.methods.line import line, line1, line2
-from nx_rnce.methods.node2vec import node2vec
-from nx_rnce.methods.struc2vec import struc2vec
-from nx_rnce.methods.verse import verse
 from nx_rnce.methods.options import one_of
 from nx_rnce.vectors.node_vectors import NodeVectors
 
-METHODS: dict[str, Callable[..., NodeVectors]] = {"auto": line1, "line1": line1, "line2": line2, "line": line, "deepwalk": deepwalk, "node2vec": node2vec, "verse": verse, "struc2vec": struc2vec, "kernel": kernel}
+
+def method_named(name: str) -> Callable[..., NodeVectors]:
+    """A method's function, which is imported only now."""
+    return undispatched(getattr(nx_rnce, one_of(METHODS)("method", name)))
 
 
 @dispatchable
@@ -23,9 +22,11 @@ def embed(G: Any, method: str = "auto", **options: Any) -> NodeVectors:
     Parameters
     ----------
     G : graph
-        A NetworkX or igraph graph, a square SciPy sparse or NumPy matrix, or a CSRGraph. It is not changed.
-    method : {"auto", "line1", "line2", "line"}
-        "auto" chooses for you. Each of the others is also a function of its own.
+        A NetworkX or igraph graph, a square SciPy sparse or NumPy matrix, a pandas edge table, or a CSRGraph
+        from :func:`to_csr` or :func:`read_graph`. It is not changed.
+    method : str
+        "auto", "line1", "line2", "line", "deepwalk", "node2vec", "verse", "struc2vec", "kernel", "prone",
+        "netmf", "hope", "arope" or "strap". Each is also a function of its own.
     **options
         Those of the method's function, such as ``dim``, ``dist``, ``weight``, ``workers`` and ``seed``.
         An option that the method does not use raises an error.
@@ -44,4 +45,4 @@ def embed(G: Any, method: str = "auto", **options: Any) -> NodeVectors:
     >>> "Cosette" in dict(kv.most_similar("Valjean"))
     True
     """
-    return undispatched(METHODS[one_of(METHODS)("method", method)])(G, **options)
+    return method_named(method)(G, **options)

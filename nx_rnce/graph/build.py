@@ -73,12 +73,15 @@ def from_edges(
     check_size(len(nodes), len(tails) * (1 if directed else 2))
     ends = tails.astype(np.int32, copy=False), heads.astype(np.int32, copy=False)
     matrix = sp.csr_array((weights, ends), shape=(len(nodes), len(nodes)))
-    if not directed:
-        mirror = sp.csr_array(matrix.T)
-        if mirror.diagonal().any():
-            mirror -= sp.diags_array(mirror.diagonal())
-        matrix = matrix + mirror
-    return from_adjacency(nodes, matrix, directed)
+    return from_adjacency(nodes, matrix if directed else mirrored(matrix), directed)
+
+
+def mirrored(matrix: sp.csr_array) -> sp.csr_array:
+    """Add each edge the other way round too, except a self-loop."""
+    mirror = sp.csr_array(matrix.T)
+    if mirror.diagonal().any():
+        mirror -= sp.diags_array(mirror.diagonal())
+    return matrix + mirror
 
 
 def from_adjacency(nodes: Sequence[Hashable], matrix: sp.csr_array, directed: bool) -> CSRGraph:

@@ -44,9 +44,7 @@ def _weight_values(g: Any, weight: Any) -> Sequence[Any]:
     if weight is not None and not isinstance(weight, str):
         values = list(weight)
         if len(values) != g.ecount():
-            raise ValueError(
-                f"There are {len(values):,} weights for {g.ecount():,} edges. Give one for each."
-            )
+            raise ValueError(f"There are {len(values):,} weights for {g.ecount():,} edges. Give one for each.")
         return values
     if weight in g.es.attributes():
         return g.es[weight]

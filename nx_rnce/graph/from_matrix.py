@@ -48,8 +48,10 @@ def from_matrix(given: Any, weight: Hashable, nodes: Sequence[Hashable] | None =
 
 def is_symmetric(matrix: sp.csr_array) -> bool:
     """Whether a matrix with sorted rows equals its transpose, up to rounding."""
+    if not np.array_equal(np.diff(matrix.indptr), np.bincount(matrix.indices, minlength=matrix.shape[0])):
+        return False
     mirror = matrix.T.tocsr()
-    if not (np.array_equal(matrix.indptr, mirror.indptr) and np.array_equal(matrix.indices, mirror.indices)):
+    if not np.array_equal(matrix.indices, mirror.indices):
         return False
     chunks = (slice(start, start + _CHUNK) for start in range(0, matrix.nnz, _CHUNK))
     return all(np.allclose(matrix.data[chunk], mirror.data[chunk], _ROUNDING, 0) for chunk in chunks)

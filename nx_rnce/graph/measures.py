@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import xlogy
 
 from nx_rnce.graph.csr import CSRGraph
 
@@ -36,11 +37,6 @@ def isolated(graph: CSRGraph) -> np.ndarray:
     return alone
 
 
-def mean_degree(graph: CSRGraph) -> float:
-    """The mean number of edges, in plus out, at the nodes that have any."""
-    return len(graph.indices) * (2 if graph.directed else 1) / int(np.count_nonzero(~isolated(graph)))
-
-
 def symmetric_matrix(graph: CSRGraph) -> sp.csr_array:
     """The adjacency matrix with direction ignored."""
     matrix = graph.to_scipy()
@@ -59,7 +55,17 @@ def reverse(graph: CSRGraph) -> CSRGraph:
     return CSRGraph(graph.nodes, mirror.indptr, mirror.indices, mirror.data, graph.directed)
 
 
-def undirected(graph: CSRGraph) -> CSRGraph:
-    """The graph with direction ignored."""
-    matrix = symmetric_matrix(graph)
-    return CSRGraph(graph.nodes, matrix.indptr, matrix.indices, matrix.data, False) if graph.directed else graph
+def both_ways(graph: CSRGraph, share: float) -> CSRGraph:
+    """A directed graph with each edge also leading backward, at `share` of its weight."""
+    if not graph.directed:
+        return graph
+    matrix = sp.csr_array(graph.to_scipy() + np.float32(share) * graph.to_scipy().T)
+    matrix.sort_indices()
+    return CSRGraph(graph.nodes, matrix.indptr, matrix.indices, matrix.data, True)
+
+
+def step_entropy(graph: CSRGraph) -> float:
+    """The mean entropy of a walk's step, in nats: the log of the number of ways that it can go."""
+    strengths = out_strength(graph)
+    within = (graph.weights * np.log(graph.weights)).sum(dtype=np.float64)
+    return float((xlogy(strengths, strengths).sum() - within) / strengths.sum())

@@ -4,19 +4,17 @@ from typing import Any
 
 from nx_rnce.methods.fitting import Fitter
 from nx_rnce.methods.job import GraphJob
-from nx_rnce.methods.options import Folder, Seed
+from nx_rnce.methods.options import DEFAULT_DIST, Folder, Seed
 from nx_rnce.methods.public import public
-from nx_rnce.vectors.node_vectors import NodeVectors
-from nx_rnce.methods.walking import sample_walks, skip_gram, walk_objective
 from nx_rnce.methods.starts import start
 from nx_rnce.methods.trained import LEARNING_RATE
+from nx_rnce.methods.walking import sample_walks, settle_run, skip_gram, walk_objective
 from nx_rnce.sampling.walks import walker
+from nx_rnce.sampling.windows import LONGEST_RUN
 from nx_rnce.training.model import Model
 from nx_rnce.training.tables import Table
 from nx_rnce.training.tree import HierarchicalSoftmax
-
-# None already means plain NCE, so it cannot also mean "not given".
-_BY_OBJECTIVE = "default"
+from nx_rnce.vectors.node_vectors import NodeVectors
 
 
 @public
@@ -28,7 +26,7 @@ def deepwalk(
     num_walks: int | None = None,
     walk_length: int = 80,
     window: int = 10,
-    dist: str | None = _BY_OBJECTIVE,
+    dist: str | None = DEFAULT_DIST,
     beta: float | None = None,
     gamma: float | None = None,
     negatives: int | None = None,
@@ -68,17 +66,19 @@ def deepwalk(
     with GraphJob("deepwalk", locals()) as job:
         job.require_tables(2)
         job.settle("init", "spectral")
-        if dist == _BY_OBJECTIVE:
+        if dist == DEFAULT_DIST:
             job.options["dist"] = None if hierarchical else "w3"
         fitter = Fitter(job, in_blocks=not hierarchical)
         if not hierarchical:
             job.settle("negatives", 5)
-            return skip_gram(fitter, job.graph, walk_objective(job), *sample_walks(job, walker(job.graph)))
+            objective = walk_objective(job)
+            return skip_gram(fitter, job.graph, objective, *sample_walks(job, walker(job.graph), settle_run(fitter)))
 
         for name in "dist", "beta", "gamma", "negatives", "group_size":
             job.refuse(name, "with hierarchical softmax, only with hierarchical=False")
+        job.findings["score"] = "cosine"
         job.settle("learning_rate", LEARNING_RATE)
-        sampler, counts = sample_walks(job, walker(job.graph))
+        sampler, counts = sample_walks(job, walker(job.graph), LONGEST_RUN)
         model = Model(start(job, job.graph, 1).nodes, Table(len(job.nodes) - 1, dim))
         fitter.fit(model, sampler, HierarchicalSoftmax(counts))
         return job.result(model.nodes.release())

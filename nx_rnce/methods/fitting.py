@@ -28,7 +28,7 @@ _CLUSTER_PART_BYTES, _FEWEST_CLUSTER_PARTS = 1 << 27, 4
 # Seconds of training that a cluster may have to repeat, where the user has asked for no checkpoint.
 _CLUSTER_PAUSE = 20.0
 # These change nothing in what is trained.
-_NOT_SETTINGS = "workers", "checkpoint", "client", "weight"
+_NOT_SETTINGS = "workers", "checkpoint", "client", "output", "weight"
 
 
 class Fitter:

@@ -10,10 +10,10 @@ import numpy as np
 from _nx_rnce import __version__
 from nx_rnce.graph import measures
 from nx_rnce.graph.convert import to_csr
-from nx_rnce.runtime.arrays import row_norms
+from nx_rnce.runtime.arrays import row_norms, unit_rows
 from nx_rnce.runtime.blas import one_blas_thread
 from nx_rnce.runtime.machine import require_memory, usable_cores
-from nx_rnce.runtime.messages import some, warn
+from nx_rnce.runtime.messages import warn_of_untrained
 from nx_rnce.runtime.progress import Progress
 from nx_rnce.runtime.threads import Crew
 from nx_rnce.sampling.streams import Stream
@@ -48,18 +48,21 @@ class Job(contextlib.ExitStack):
         self.nodes, self.isolated, self._contents = nodes, isolated, contents
         self.active = int(np.count_nonzero(~isolated))
         self.dim: int = options["dim"]
-        self.findings: dict[str, Any] = {}  # what the result records beside the options
+        # What the result records beside the options. `score` says how it rates a link.
+        self.findings: dict[str, Any] = {"score": "dot"}
         self.stream = Stream.from_seed(options["seed"])
         self.checkpoint = None if options.get("checkpoint") is None else Checkpoint(options["checkpoint"])
         if self.checkpoint and self.checkpoint.index and options["seed"] is None:
             self.stream = Stream(np.uint64(self.checkpoint.index["key"]))
         self.crew = Crew(self.settle("workers", min(usable_cores(), max(len(nodes) // _NODES_A_THREAD, 1))))
         self.progress = Progress(method, self.options.pop("progress"))
+        self.limits_blas = True
 
     def __enter__(self) -> Self:
         self.enter_context(self.progress)
         self.enter_context(self.crew)
-        self.enter_context(one_blas_thread())
+        if self.limits_blas:
+            self.enter_context(one_blas_thread())
         return self
 
     def settle(self, name: str, default: Value) -> Value:
@@ -102,11 +105,7 @@ class Job(contextlib.ExitStack):
     def untrained(self) -> list[Hashable]:
         """The nodes that nothing was learnt about, after a warning if there are any."""
         untrained = [self.nodes[row] for row in np.flatnonzero(self.isolated)]
-        if untrained:
-            warn(
-                f"{len(untrained):,} of {len(self.nodes):,} nodes have no edge to another ({some(untrained)}). "
-                "Their vectors mean nothing: they are listed in kv.untrained and never offered as neighbours."
-            )
+        warn_of_untrained(untrained, len(self.nodes))
         return untrained
 
     def result(self, vectors: np.ndarray, context: np.ndarray | None = None) -> NodeVectors:
@@ -126,10 +125,12 @@ class GraphJob(Job):
         self.findings["directed"] = graph.directed
 
 
-def fill_blanks(vectors: np.ndarray, isolated: np.ndarray, stream: Stream) -> None:
-    """Give isolated nodes, and any whose row is zero, short random rows."""
-    blank, dim = isolated | (row_norms(vectors) == 0), vectors.shape[1]
-    vectors[blank] = stream.child("blank").generator().uniform(-0.5, 0.5, (np.count_nonzero(blank), dim)) / dim
+def fill_blanks(vectors: np.ndarray, isolated: np.ndarray, stream: Stream, spare: np.ndarray | bool = False) -> None:
+    """Give isolated nodes, and any whose row is zero, long random rows. Short ones would be near everything."""
+    lengths = row_norms(vectors)
+    blank = (isolated | (lengths == 0)) & np.logical_not(spare)
+    directions = stream.child("blank").generator().standard_normal((np.count_nonzero(blank), vectors.shape[1]))
+    vectors[blank] = (lengths[~blank].max(initial=0) or 1) * unit_rows(directions)
 
 
 def _for_the_record(value: Any) -> Any:

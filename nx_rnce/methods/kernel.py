@@ -3,15 +3,14 @@
 from typing import Any
 
 from nx_rnce.methods.fitting import Fitter
-from nx_rnce.methods.job import GraphJob
+from nx_rnce.methods.job import GraphJob, Job
 from nx_rnce.methods.options import Folder, Seed
 from nx_rnce.methods.public import public
-from nx_rnce.vectors.node_vectors import NodeVectors
-from nx_rnce.methods.walking import sample_walks, skip_gram
-from nx_rnce.methods.job import Job
+from nx_rnce.methods.walking import sample_walks, settle_run, skip_gram
 from nx_rnce.sampling.walks import walker
 from nx_rnce.sampling.windows import Window
 from nx_rnce.training.objectives import Objective, kernel_loss
+from nx_rnce.vectors.node_vectors import NodeVectors
 
 
 @public
@@ -64,7 +63,9 @@ def kernel(
         job.require_tables(2)
         job.settle("init", "random")
         fitter, objective = Fitter(job), kernel_objective(job)
-        return skip_gram(fitter, job.graph, objective, *sample_walks(job, walker(job.graph), Window.full))
+        job.settle("group_size", 16)
+        sampler, counts = sample_walks(job, walker(job.graph), settle_run(fitter), Window.full)
+        return skip_gram(fitter, job.graph, objective, sampler, counts)
 
 
 def kernel_objective(job: Job) -> Objective:
@@ -72,4 +73,5 @@ def kernel_objective(job: Job) -> Objective:
     name = job.options["kernel"]
     own, default, other = ("sigma", 1.0, "alpha") if name == "gaussian" else ("alpha", 2.0, "sigma")
     job.refuse(other, f"with kernel={name!r}, whose parameter is {own}")
+    job.findings["score"] = "distance"
     return kernel_loss(name, job.settle(own, default))

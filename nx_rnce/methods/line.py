@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from nx_rnce.graph.convert import is_instance
+from nx_rnce.graph.layout import LaidOut
 from nx_rnce.methods.line_recipe import embed_line
 from nx_rnce.methods.options import Folder, Seed
 from nx_rnce.methods.public import public
@@ -29,6 +31,7 @@ def line1(
     parts: int | None = None,
     checkpoint: Folder | None = None,
     client: Any = None,
+    output: Folder | None = None,
     progress: bool | None = None,
 ) -> NodeVectors:
     """Embed by first-order LINE: nodes joined by an edge get similar vectors.
@@ -51,7 +54,7 @@ def line1(
     >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
     True
     """
-    return embed_line("line1", locals())
+    return _embed("line1", locals())
 
 
 @public
@@ -75,6 +78,7 @@ def line2(
     parts: int | None = None,
     checkpoint: Folder | None = None,
     client: Any = None,
+    output: Folder | None = None,
     progress: bool | None = None,
 ) -> NodeVectors:
     """Embed by second-order LINE: nodes with the same neighbours get similar vectors.
@@ -98,7 +102,7 @@ def line2(
     >>> "Cosette" in dict(kv.most_similar("Valjean"))
     True
     """
-    return embed_line("line2", locals())
+    return _embed("line2", locals())
 
 
 @public
@@ -122,6 +126,7 @@ def line(
     parts: int | None = None,
     checkpoint: Folder | None = None,
     client: Any = None,
+    output: Folder | None = None,
     progress: bool | None = None,
 ) -> NodeVectors:
     """Embed by full LINE: :func:`line1` and :func:`line2` side by side, each of ``dim / 2`` and length 1.
@@ -143,4 +148,15 @@ def line(
     >>> nx_rnce.line(nx.karate_club_graph(), dim=256, beta=(0.02, 0.01)).vectors.shape
     (34, 256)
     """
-    return embed_line("line", locals())
+    return _embed("line", locals())
+
+
+def _embed(method: str, arguments: dict[str, Any]) -> NodeVectors:
+    G = arguments["G"]
+    if is_instance(G.G if isinstance(G, LaidOut) else G, "dask.dataframe", "DataFrame"):
+        from nx_rnce.methods.line_on_frames import embed_line_on_frames  # it imports pandas
+
+        return embed_line_on_frames(method, arguments)
+    if arguments.pop("output") is not None:
+        raise ValueError("output is for a Dask DataFrame of edges. Write other results with nx_rnce.save.")
+    return embed_line(method, arguments)

@@ -9,7 +9,15 @@ from nx_rnce.graph import measures
 from nx_rnce.methods.fitting import Fitter
 from nx_rnce.methods.job import GraphJob, Job
 from nx_rnce.methods.starts import start
-from nx_rnce.methods.trained import LEARNING_RATE, NOISE_POWER, negative_sampling, regularized, release, settle_beta
+from nx_rnce.methods.trained import (
+    LEARNING_RATE,
+    NOISE_POWER,
+    default_samples,
+    negative_sampling,
+    regularized,
+    release,
+    settle_beta,
+)
 from nx_rnce.runtime.arrays import unit_rows
 from nx_rnce.sampling.edge_index import EdgeIndex
 from nx_rnce.sampling.edges import EdgeSampler
@@ -22,9 +30,11 @@ _BETAS = {
     1: {"w1": 0.05, "w2": 0.1, "w3": 0.02, "gaussian": 0.1, "laplacian": 0.1},
     2: {"w1": 0.05, "w2": 0.1, "w3": 0.01, "gaussian": 0.7, "laplacian": 0.8},
 }
+_DENSE_DEGREE, _MOST_BETA_FACTOR = 60, 2.5
 # The authors' code holds β·λ under this.
 _CAP = 0.1
-_SOURCES_A_GROUP = {1: 4, 2: 4}
+# By the number of tables. Fewer sources are faster and noisier, and one table bears noise less well.
+_SOURCES_A_GROUP = {1: 8, 2: 4}
 
 
 class Order(NamedTuple):
@@ -68,7 +78,7 @@ def settle_orders(job: Job, entries: int) -> list[Order]:
         raise ValueError("rns=True draws each pair's negatives for its source, so group_size must be 1.")
     group_size = job.settle("group_size", 16)
     job.settle("learning_rate", LEARNING_RATE)
-    job.settle("samples", default_samples(job.active, degree))
+    job.settle("samples", default_samples(job.active, entries) * 3 // 2)
     first, second = _default_betas(1, degree), _default_betas(2, degree)
     if job.method == "line":
         betas = np.broadcast_to(settle_beta(job, {name: (first[name], second[name]) for name in first}), 2)
@@ -86,12 +96,10 @@ def settle_orders(job: Job, entries: int) -> list[Order]:
     return orders
 
 
-def default_samples(nodes: int, degree: float) -> int:
-    return 2000 * nodes
-
-
 def _default_betas(tables: int, degree: float) -> dict[str, float]:
-    return _BETAS[tables]
+    """The paper's. It also raises w3's on its sparser graphs, where a node has fewer edges to hold it."""
+    factor = float(np.clip(math.sqrt(_DENSE_DEGREE / degree), 1, _MOST_BETA_FACTOR))
+    return _BETAS[tables] | {"w3": round(factor * _BETAS[tables]["w3"], 4)}
 
 
 def rns_penalty(nodes: int, degree: float, dim: int, negatives: int, tables: int) -> float:

@@ -6,9 +6,9 @@ from nx_rnce.methods.fitting import Fitter
 from nx_rnce.methods.job import GraphJob
 from nx_rnce.methods.options import Folder, Seed
 from nx_rnce.methods.public import public
-from nx_rnce.vectors.node_vectors import NodeVectors
-from nx_rnce.methods.walking import sample_walks, skip_gram, walk_objective
+from nx_rnce.methods.walking import sample_walks, settle_run, skip_gram, walk_objective
 from nx_rnce.sampling.walks import walker
+from nx_rnce.vectors.node_vectors import NodeVectors
 
 
 @public
@@ -63,4 +63,5 @@ def node2vec(
         job.require_tables(2)
         job.settle("init", "spectral")
         fitter, objective = Fitter(job), walk_objective(job)
-        return skip_gram(fitter, job.graph, objective, *sample_walks(job, walker(job.graph, p, q, weighted_bias)))
+        sampler, counts = sample_walks(job, walker(job.graph, p, q, weighted_bias), settle_run(fitter))
+        return skip_gram(fitter, job.graph, objective, sampler, counts)

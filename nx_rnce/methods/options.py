@@ -17,6 +17,8 @@ from nx_rnce.training.objectives import DISTANCES, KERNELS
 
 Seed = int | np.random.Generator
 Folder = str | os.PathLike[str]
+# For a method that has a distance only with some objectives. None cannot say so: it means plain NCE.
+DEFAULT_DIST = "default"
 # Takes an option's name and value, and returns the value as a plain Python object.
 Check = Callable[[str, Any], Any]
 
@@ -117,6 +119,7 @@ CHECKS: dict[str, Check] = {
     "dim": whole(),
     "dist": one_of(DISTANCES),
     "epochs": whole(),
+    "freeze": flag,
     "gamma": positive,
     "group_size": whole(1, LARGEST_GROUP),
     "hierarchical": flag,
@@ -125,6 +128,7 @@ CHECKS: dict[str, Check] = {
     "learning_rate": positive,
     "negatives": whole(1, 1000),
     "num_walks": whole(),
+    "output": _folder,
     "p": _walk_bias,
     "parts": whole(1, MOST_PARTS),
     "progress": flag,

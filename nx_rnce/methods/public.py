@@ -8,6 +8,7 @@ import typing
 from typing import Any, cast
 
 from nx_rnce.graph.dispatch import Function, dispatchable
+from nx_rnce.graph.layout import LaidOut, TableLayout
 from nx_rnce.methods.options import CHECKS
 from nx_rnce.runtime.messages import suggestion
 
@@ -15,7 +16,8 @@ from nx_rnce.runtime.messages import suggestion
 # of its function's parameters that it does not describe itself.
 _SHARED = {
     "G": """graph
-    A NetworkX or igraph graph, a square SciPy sparse or NumPy matrix, or a CSRGraph.""",
+    A NetworkX or igraph graph, a square SciPy sparse or NumPy matrix, a CSRGraph, or a pandas edge
+    table, for which `source`, `target`, `directed` and `bipartite` are options too: see :func:`to_csr`.""",
     "dim": """int
     Columns of the result.""",
     "dist": """{"w1", "w2", "w3", "gaussian", "laplacian", None}
@@ -48,6 +50,9 @@ _SHARED = {
     A folder for snapshots. If it holds some of the same call, the run resumes from them.""",
     "client": """dask.distributed.Client, optional
     Train the blocks on this cluster.""",
+    "output": """path, optional
+    Where `G` is a Dask DataFrame of edges: a new folder for the vectors as Parquet. The call then returns
+    a Dask DataFrame of that folder.""",
     "num_walks": """int, optional
     Walks from each node.""",
     "walk_length": """int
@@ -79,15 +84,17 @@ def checked(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*args: Any, **given: Any) -> Any:
+        if "G" in parameters and (laid := {name: given.pop(name) for name in TableLayout._fields if name in given}):
+            named = dict(zip(parameters, args, strict=False)) | given
+            args, given = args[len(parameters) :], named | {"G": LaidOut(named["G"], TableLayout(**laid))}
         for name, value in given.items():
             if name not in parameters:
                 raise TypeError(f"{function.__name__} has no option {name!r}. {suggestion(name, options)}")
-            if name in options and not (
-                value is None and (name in optional or options[name].default is None)
-            ):
-                given[name] = value if value is options[name].default else CHECKS[name](name, value)
+            if name in options and not (value is None and (name in optional or options[name].default is None)):
+                given[name] = value if _is_default(value, options[name].default) else CHECKS[name](name, value)
         return function(*args, **given)
 
+    call.__kwdefaults__ = function.__kwdefaults__  # NetworkX reads them here, not in the signature
     call.__doc__ = _complete(inspect.cleandoc(function.__doc__ or ""), list(parameters))
     return cast(Function, call)
 
@@ -95,6 +102,10 @@ def checked(function: Function) -> Function:
 def public(function: Function) -> Function:
     """Make a recipe a checked function that NetworkX can dispatch."""
     return dispatchable(checked(function))
+
+
+def _is_default(value: object, default: object) -> bool:
+    return type(value) is type(default) and value == default
 
 
 def _complete(doc: str, parameters: list[str]) -> str:

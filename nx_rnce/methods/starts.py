@@ -13,17 +13,15 @@ from nx_rnce.training.model import Model
 from nx_rnce.training.spectral import spectral_start
 from nx_rnce.training.tables import Table
 
-_SPECTRAL_LENGTH = 0.5
-
 
 def start(
     job: Job,
-    graph: CSRGraph | None,
+    graph: CSRGraph,
     tables: int,
     columns: slice | None = None,
     *,
     spread: float | None = None,
-    length: float | None = None,
+    length: float = 0.5,
 ) -> Model:
     """Make one or two tables for the result's `columns`, as the option `init` asks.
 
@@ -34,11 +32,9 @@ def start(
     init, dim = job.options["init"], columns.stop - columns.start
     generator = job.stream.child("start", columns.start).generator()
     if isinstance(init, str) and init == "spectral":
-        if graph is None:
-            raise ValueError(f"init='spectral' needs a graph, and {job.method} has none. Use init='random'.")
         job.require_tables(2)
         nodes = spectral_start(measures.symmetric_matrix(graph), dim, job.crew, generator)
-        nodes.values *= length or _SPECTRAL_LENGTH
+        nodes.values *= length
         return Model(nodes, Table.of(nodes.values) if tables == 2 else nodes)
 
     nodes = Table(len(job.nodes), dim)

@@ -1,15 +1,16 @@
 """struc2vec (Ribeiro et al. 2017): windows of walks between structurally alike nodes."""
 
-import numpy as np
 from typing import Any
+
+import numpy as np
 
 from nx_rnce.methods.fitting import Fitter
 from nx_rnce.methods.job import GraphJob
 from nx_rnce.methods.options import Folder, Seed
 from nx_rnce.methods.public import public
-from nx_rnce.vectors.node_vectors import NodeVectors
-from nx_rnce.methods.walking import sample_walks, skip_gram, walk_objective
+from nx_rnce.methods.walking import sample_walks, settle_run, skip_gram, walk_objective
 from nx_rnce.sampling.structure import StructuralWalker, layer_bytes
+from nx_rnce.vectors.node_vectors import NodeVectors
 
 
 @public
@@ -62,4 +63,4 @@ def struc2vec(
         job.settle("init", "random")  # a spectral start knows places, not roles
         fitter, objective = Fitter(job), walk_objective(job)
         walker = StructuralWalker(job.graph, np.flatnonzero(~job.isolated), job.crew)
-        return skip_gram(fitter, job.graph, objective, *sample_walks(job, walker))
+        return skip_gram(fitter, job.graph, objective, *sample_walks(job, walker, settle_run(fitter)))

@@ -15,6 +15,11 @@ NOISE_POWER = 0.75
 LEARNING_RATE = 0.025
 
 
+def default_samples(nodes: int, entries: int) -> int:
+    """5,000 pairs a node up to 10,000 nodes, then fewer, down to 1,000; and at least ten for each directed edge."""
+    return int(max(nodes * np.clip(5000 * (10_000 / nodes) ** (1 / 3), 1000, 5000), 10 * entries))
+
+
 def settle_beta(job: Job, defaults: Mapping[str, Any]) -> Any:
     """Settle `beta`, from `defaults` by distance, and `gamma`."""
     dist = job.options["dist"]

@@ -1,28 +1,30 @@
 """VERSE (Tsitsulin et al. 2018): a node and a sample of a similarity to it as a positive pair."""
 
 import math
-import numpy as np
 from typing import Any
 
+import numpy as np
+
+from nx_rnce.graph import measures
 from nx_rnce.methods.fitting import Fitter
 from nx_rnce.methods.job import GraphJob
 from nx_rnce.methods.options import Folder, Seed
 from nx_rnce.methods.public import public
-from nx_rnce.vectors.node_vectors import NodeVectors
 from nx_rnce.methods.starts import start
-from nx_rnce.graph import measures
 from nx_rnce.methods.trained import negative_sampling, regularized, release, settle_beta
 from nx_rnce.sampling.edges import EdgeSampler
 from nx_rnce.sampling.pagerank import PageRankSampler, SimRankSampler
 from nx_rnce.sampling.sampler import Sampler
 from nx_rnce.sampling.sources import Visits, visit_sizes
+from nx_rnce.vectors.node_vectors import NodeVectors
 
 # The paper's values.
 _BETAS = {"w1": 0.01, "w2": 0.02, "w3": 0.01, "gaussian": 0.05, "laplacian": 0.01}
 _RANDOM_SPREAD = 0.5
 _SAMPLES_A_NODE = 10_000
 _RUN = 8
-LEN=2
+_SPECTRAL_LENGTH = 1.5
+
 
 @public
 def verse(
@@ -83,7 +85,7 @@ def verse(
         biases = {"positive_bias": math.log(job.active), "negative_bias": math.log(job.active / negatives)}
         update = negative_sampling(job, regularized(job, settle_beta(job, _BETAS), **biases), np.ones(len(job.nodes)))
         sampler = _sampler(job, fitter.parts)
-        model = start(job, job.graph, 1, spread=_RANDOM_SPREAD, length=LEN)
+        model = start(job, job.graph, 1, spread=_RANDOM_SPREAD, length=_SPECTRAL_LENGTH)
         fitter.fit(model, sampler, update, decays=False)
         return job.result(*release(model))
 

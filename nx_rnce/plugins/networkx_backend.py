@@ -6,11 +6,12 @@ and travels in pickles. So conversion hands the graph through, and each function
 """
 
 import functools
+import importlib
 from collections.abc import Callable
 from typing import Any
 
 import nx_rnce
-from _nx_rnce import DISPATCH_PREFIX, OWN_FUNCTIONS
+from _nx_rnce import DISPATCH_PREFIX, NETWORKX_FUNCTIONS, OWN_FUNCTIONS
 from nx_rnce.graph.dispatch import undispatched
 
 
@@ -27,6 +28,8 @@ class _Backend:
         own = name.removeprefix(DISPATCH_PREFIX)
         if own != name and own in OWN_FUNCTIONS:
             return _uncached(undispatched(getattr(nx_rnce, own)))
+        if name in NETWORKX_FUNCTIONS:
+            return _uncached(getattr(importlib.import_module("nx_rnce.plugins.panther"), name))
         raise AttributeError(name)
 
 

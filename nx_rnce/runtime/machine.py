@@ -25,9 +25,7 @@ def usable_cores() -> int:
 
 def usable_memory() -> float:
     """Bytes of physical memory, or the container's limit. Infinite where the system does not say."""
-    physical = (
-        os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
-    )
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
     return min([physical, *_container_limit("memory.max"), *_container_limit("memory/memory.limit_in_bytes")])
 
 

@@ -30,3 +30,12 @@ def warn(message: str) -> None:
     while frame.f_back and frame.f_code.co_filename.startswith((*ours, "<class 'networkx")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
+
+
+def warn_of_untrained(untrained: Sequence[object], total: int) -> None:
+    """One warning for all the nodes that nothing could be learnt about, if there are any."""
+    if untrained:
+        warn(
+            f"{len(untrained):,} of {total:,} nodes have no edge to another ({some(untrained)}). "
+            "Their vectors mean nothing: they are listed in kv.untrained and never offered as neighbours."
+        )

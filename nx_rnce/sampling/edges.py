@@ -30,9 +30,7 @@ class EdgeSampler:
 
 
 @kernel
-def _draw_edges(
-    steps: Steps, sources: np.ndarray, sizes: np.ndarray, words: np.ndarray, pairs: np.ndarray
-) -> None:
+def _draw_edges(steps: Steps, sources: np.ndarray, sizes: np.ndarray, words: np.ndarray, pairs: np.ndarray) -> None:
     i = np.uint64(0)
     for s in range(len(sources)):
         for _ in range(sizes[s]):

@@ -80,9 +80,7 @@ class SimRankSampler:
 
 
 @kernel
-def _walk_back_and_forth(
-    backward: Steps, forward: Steps, damping: float, key: np.uint64, pairs: np.ndarray
-) -> None:
+def _walk_back_and_forth(backward: Steps, forward: Steps, damping: float, key: np.uint64, pairs: np.ndarray) -> None:
     for i in range(len(pairs)):
         own, node, taken = word(key, i), pairs[i, 0], 0
         length = int(math.log(1 - uniform(own)) / math.log(damping))

@@ -80,7 +80,9 @@ def ring_distances(graph: CSRGraph, order: np.ndarray, crew: Crew) -> np.ndarray
     crew.run_slices(count, len(order), _NODES_A_TASK)
     gaps = _DEGREE_RATIO ** np.abs(levels[:, None] - levels) - 1
     distances = np.full((LAYERS, len(order), _reach(len(order))), np.inf)
-    crew.run_slices(lambda start, stop: _compare(degrees, rings, gaps, start, stop, distances), len(order), _NODES_A_TASK)
+    crew.run_slices(
+        lambda start, stop: _compare(degrees, rings, gaps, start, stop, distances), len(order), _NODES_A_TASK
+    )
     return distances
 
 
@@ -165,17 +167,15 @@ def _chance_to_rise(layer: sp.csr_array) -> np.ndarray:
 
 
 @kernel
-def _walk_layers(
-    steps: Steps, up: np.ndarray, starts: np.ndarray, length: int, key: np.uint64, walks: Walks
-) -> None:
+def _walk_layers(steps: Steps, up: np.ndarray, starts: np.ndarray, length: int, key: np.uint64, walks: Walks) -> None:
     (layers, nodes), counter = up.shape, 0
     for w in range(len(starts)):
         node, layer = starts[w], 0
         walks.nodes[w * length] = node
         for at in range(w * length + 1, (w + 1) * length):
-            while (coin := (uniform(word(key, counter)) - _STAY) / (1 - _STAY)) >= 0:
-                counter += 1
-                if coin >= up[layer, node]:
+            while uniform(word(key, counter)) >= _STAY:
+                counter += 2
+                if uniform(word(key, counter - 1)) >= up[layer, node]:
                     layer = max(layer - 1, 0)
                 elif layer + 1 < layers and degree(steps, (layer + 1) * nodes + node):
                     layer += 1

@@ -28,6 +28,15 @@ class Walks(NamedTuple):
         """Without the room that walks cut short left over."""
         return Walks(self.nodes[: self.bounds[-1]], self.bounds)
 
+    def shuffled(self, stream: Stream) -> "Walks":
+        """The same walks in a random order."""
+        order = stream.generator().permutation(len(self.bounds) - 1)
+        lengths = np.diff(self.bounds)[order]
+        bounds = np.concatenate([[0], np.cumsum(lengths)])
+        positions = np.repeat(self.bounds[order] - bounds[:-1], lengths)
+        positions += np.arange(len(positions))
+        return Walks(self.nodes[positions], bounds)
+
 
 class Walker(Protocol):
     def walk(self, starts: np.ndarray, length: int, stream: Stream) -> Walks:
@@ -91,9 +100,7 @@ class _BiasedWalker:
 
 
 @kernel
-def _walk_with_bias(
-    steps: Steps, bias: _Bias, starts: np.ndarray, length: int, key: np.uint64, walks: Walks
-) -> None:
+def _walk_with_bias(steps: Steps, bias: _Bias, starts: np.ndarray, length: int, key: np.uint64, walks: Walks) -> None:
     filled = 0
     for w in range(len(starts)):
         before = node = starts[w]
@@ -129,9 +136,7 @@ def _factor(bias: _Bias, before: np.uint32, node: np.uint32, edge: int) -> float
 
 
 @inline
-def _biased_edge(
-    steps: Steps, bias: _Bias, before: np.uint32, node: np.uint32, came_by: int, key: np.uint64
-) -> int:
+def _biased_edge(steps: Steps, bias: _Bias, before: np.uint32, node: np.uint32, came_by: int, key: np.uint64) -> int:
     floor, ceiling = min(1.0, bias.outward), max(1.0, bias.outward)
     # What the way back has above the ceiling is drawn apart, or a small p would reject nearly everything.
     excess = 0.0

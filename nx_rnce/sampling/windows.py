@@ -11,7 +11,12 @@ from nx_rnce.sampling.sampler import Budget
 from nx_rnce.sampling.streams import Stream, below, uniform, word
 from nx_rnce.sampling.walks import Walker, Walks
 
+LONGEST_RUN = 255
+# So few that the rows of their nodes stay in a core's own cache.
+_RUNS_A_SHUFFLE = 1024
 _FREQUENT = 1e-3
+# Added to a run's offset from its centre, to keep it positive.
+_ORIGIN = 1 << 16
 _PILOT_STEPS, _PILOT_STEPS_A_TASK = 1 << 19, 1 << 16
 
 
@@ -21,16 +26,17 @@ class Window(NamedTuple):
     width: int
     shrinks: bool  # at random for each centre, as in word2vec
     keep: np.ndarray  # the chance that a node is not skipped
+    run: int  # how many pairs of a centre stay together
 
     @classmethod
-    def of_word2vec(cls, width: int, counts: np.ndarray) -> "Window":
+    def of_word2vec(cls, width: int, counts: np.ndarray, run: int) -> "Window":
         """Skip frequent nodes as word2vec does. In a small graph, only those above the mean are frequent."""
         ratio = max(_FREQUENT, 1 / np.count_nonzero(counts)) * counts.sum() / np.maximum(counts, 1)
-        return cls(width, True, np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32))
+        return cls(width, True, np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32), run)
 
     @classmethod
-    def full(cls, width: int, counts: np.ndarray) -> "Window":
-        return cls(width, False, np.ones(len(counts), np.float32))
+    def full(cls, width: int, counts: np.ndarray, run: int) -> "Window":
+        return cls(width, False, np.ones(len(counts), np.float32), run)
 
     def pairs_a_centre(self, length: float) -> float:
         """Roughly, in sequences of this length."""
@@ -39,31 +45,54 @@ class Window(NamedTuple):
     def pairs(self, walks: Walks, stream: Stream, centres: range | None = None) -> np.ndarray:
         """The pairs whose centres stand at the positions `centres`, by default all."""
         centres = range(len(walks.nodes)) if centres is None else centres
-        longest = int(np.diff(walks.bounds).max())
-        pairs = np.empty((len(centres) * min(2 * self.width, longest - 1), 2), np.uint32)
-        kept = np.empty((longest + 1, 2), np.uint32)
-        return pairs[: _slide(walks, self, centres.start, centres.stop, stream.key, kept, pairs)]
+        reach = min(self.width, int(np.diff(walks.bounds).max()) - 1)
+        kept, runs = np.empty(len(walks.nodes) + 1, np.uint32), np.empty((len(centres) * 2 * reach + 1, 2), np.uint32)
+        count, total = _find_runs(walks, self, centres.start, centres.stop, stream.key, kept, runs)
+        pairs = np.empty((total, 2), np.uint32)
+        _spell_out(kept, runs[:count], stream.child("order").key, pairs)
+        return pairs
 
 
 @kernel
-def _slide(
-    walks: Walks, window: Window, first: int, stop: int, key: np.uint64, kept: np.ndarray, pairs: np.ndarray
-) -> int:
-    filled = np.uint64(0)
+def _find_runs(
+    walks: Walks, window: Window, first: int, stop: int, key: np.uint64, kept: np.ndarray, runs: np.ndarray
+) -> tuple[int, int]:
+    """Cut each centre's window into runs `(centre, offset << 8 | size)` of the nodes that are kept."""
+    filled = count = total = 0
     for w in range(len(walks.bounds) - 1):
-        count = 0
+        low, centres, others = filled, 0, 0
         for at in range(walks.bounds[w], walks.bounds[w + 1]):
-            reach = 1 + below(word(key, 2 * at), window.width) if window.shrinks else window.width
-            kept[count, 0], kept[count, 1] = walks.nodes[at], reach * (first <= at < stop)
-            count += uniform(word(key, 2 * at + 1)) < window.keep[walks.nodes[at]]
-        # One side at a time: a centre's pairs share their negatives, and fewer make a less noisy step.
-        for ahead in range(2):
-            for i in range(count):
-                reach = np.int64(kept[i, 1])
-                for j in range(i + 1, min(i + 1 + reach, count)) if ahead else range(max(i - reach, 0), i):
-                    pairs[filled, 0], pairs[filled, 1] = kept[i, 0], kept[np.uint64(j), 0]
-                    filled += np.uint64(1)
-    return np.int64(filled)
+            kept[filled] = walks.nodes[at]
+            keeps = uniform(word(key, 2 * at)) < window.keep[walks.nodes[at]]
+            filled += keeps
+            centres += keeps and first <= at < stop
+            others += keeps and at < first
+        for centre in range(low + others, low + others + centres):
+            reach = 1 + below(word(key, 2 * centre + 1), window.width) if window.shrinks else window.width
+            start = max(centre - reach, low)
+            contexts = min(centre + reach + 1, filled) - start - 1
+            for offset in range(0, contexts, window.run):
+                runs[count, 0], runs[count, 1] = (
+                    centre,
+                    (start + offset - centre + _ORIGIN) << 8 | min(window.run, contexts - offset),
+                )
+                count += 1
+            total += contexts
+    return count, total
+
+
+@kernel
+def _spell_out(kept: np.ndarray, runs: np.ndarray, key: np.uint64, pairs: np.ndarray) -> None:
+    # In a random order: neighbours in a walk that shared their negatives would all be pushed one way.
+    filled, pool = np.uint64(0), _RUNS_A_SHUFFLE
+    for done in range(len(runs)):
+        chosen = np.uint64(done + below(word(key, done), min(pool - done % pool, len(runs) - done)))
+        centre, code = np.int64(runs[chosen, 0]), np.int64(runs[chosen, 1])
+        runs[chosen, 0], runs[chosen, 1] = runs[done, 0], runs[done, 1]
+        start = centre + (code >> 8) - _ORIGIN
+        for at in range(start, start + (code & 255)):
+            pairs[filled, 0], pairs[filled, 1] = kept[np.uint64(centre)], kept[np.uint64(at + (at >= centre))]
+            filled += np.uint64(1)
 
 
 class Rounds(NamedTuple):

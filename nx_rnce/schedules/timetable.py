@@ -13,8 +13,9 @@ from typing import NamedTuple
 from nx_rnce.schedules.plan import STAGES, share
 
 # By the number of tables. With one, a node forgets a part while it meets the others, so sweeps are shorter.
-PAIRS_A_NODE_AND_SWEEP = {1: 20, 2: 40}
+_PAIRS_A_NODE_AND_SWEEP = {1: 20, 2: 40}
 _MOST_DEALS = {1: 100, 2: STAGES}
+_FEWEST_PAIRS_A_BLOCK, _PAIRS_OF_A_LONE_BLOCK = 1 << 11, 1 << 19
 _NODES_A_BLOCK = 500
 _MOST_DEFAULT_PARTS = 32
 
@@ -33,7 +34,7 @@ class Round(NamedTuple):
     """Tasks that can run at once. Each trains its blocks in order."""
 
     tasks: list[list[Block]]
-    done: float  # the share of the run that lies before it
+    done: float  # the share of the run that lies before its middle
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class Timetable:
 
     @classmethod
     def of(cls, nodes: int, pairs: float, parts: int, tables: int) -> "Timetable":
-        sweeps = STAGES if parts == 1 and pairs < 2**24 else pairs / (nodes * PAIRS_A_NODE_AND_SWEEP[tables])
-        return cls(parts, tables, max(math.ceil(sweeps), STAGES))
+        size = max(nodes * _PAIRS_A_NODE_AND_SWEEP[tables], _FEWEST_PAIRS_A_BLOCK * parts**2)
+        return cls(parts, tables, max(math.ceil(pairs / (size if parts > 1 else _PAIRS_OF_A_LONE_BLOCK)), STAGES))
 
     @property
     def steps(self) -> int:
@@ -56,7 +57,7 @@ class Timetable:
 
     def rounds(self, sweep: int) -> Iterator[Round]:
         tasks = self._with_two_tables() if self.tables == 2 else self._with_one_table()
-        return (Round(each, (sweep + number / len(tasks)) / self.sweeps) for number, each in enumerate(tasks))
+        return (Round(each, (sweep + (number + 0.5) / len(tasks)) / self.sweeps) for number, each in enumerate(tasks))
 
     def _with_two_tables(self) -> list[list[list[Block]]]:
         parts = range(self.parts)

@@ -56,7 +56,9 @@ def thread_scratch(like: Rows, negatives: int) -> Scratch:
     if getattr(_own, "shape", None) != shape:
         slots = _NEGATIVES + LARGEST_GROUP * negatives
         weights, starts = aligned_zeros(slots // LANES, LANES), np.zeros(LARGEST_GROUP + 1, np.int64)
-        plain = Scratch(starts, scratch_rows(like, negatives), partial_sums(like, slots), weights.ravel(), Rows(weights))
+        plain = Scratch(
+            starts, scratch_rows(like, negatives), partial_sums(like, slots), weights.ravel(), Rows(weights)
+        )
         _own.shape, _own.scratch = shape, _TypedScratch(*plain)
         _own.scratch._numba_type_ = numba.typeof(plain)
     return _own.scratch

@@ -107,7 +107,9 @@ def pair_loss(objective: Objective, x: np.ndarray, h: np.ndarray, noise: np.ndar
     r, gamma, scores = np.linalg.norm(x - h, axis=1), objective.gamma, x @ noise.T
     if objective.form >= _GAUSSIAN_KERNEL:
         squares = np.maximum((x * x).sum(axis=1)[:, None] + (noise * noise).sum(axis=1) - 2 * scores, 0)
-        near, far = (np.exp(-gamma * (s if objective.form == _GAUSSIAN_KERNEL else np.log1p(s))) for s in (r**2, squares))
+        near, far = (
+            np.exp(-gamma * (s if objective.form == _GAUSSIAN_KERNEL else np.log1p(s))) for s in (r**2, squares)
+        )
         return float(((1 - near) ** 2).mean() + negatives * (far**2).mean())
     # The kernels are shifted by 1 to stay positive. w2's λ is half the gradient of r².
     distance = (0 * r, r, r**2 / 2, r**3, -np.expm1(-gamma * r**2), -np.expm1(-gamma * r))[objective.form]

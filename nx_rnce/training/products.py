@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce.runtime.arrays import unit_rows
 from nx_rnce.runtime.jit import kernel
 from nx_rnce.runtime.threads import Crew
 from nx_rnce.training.simd import Rows, load, prefetch_to_read, store, tile_count
@@ -32,9 +33,7 @@ def multiply_add(
 
     `matrix` is float32, `out` is not `table`, and `added` is `table` unless given.
     """
-    indptr, indices = (
-        part.astype(np.int32, copy=False).view(np.uint32) for part in (matrix.indptr, matrix.indices)
-    )
+    indptr, indices = (part.astype(np.int32, copy=False).view(np.uint32) for part in (matrix.indptr, matrix.indices))
     a, b, c = map(float, terms)
     extra = (added or table).rows
 
@@ -43,6 +42,19 @@ def multiply_add(
 
     rows = matrix.shape[0]
     crew.run_slices(task, rows, max(_ENTRIES_A_TASK * rows // (matrix.nnz + rows), 1))
+
+
+def smooth(matrix: sp.csr_array, table: Table, damping: float, steps: int, crew: Crew) -> Table:
+    """Unit rows, each mixed with the others by personalized PageRank, as unit rows again."""
+    strengths = matrix @ np.ones(matrix.shape[0], np.float32)
+    walk = scaled(matrix, 1 / np.where(strengths > 0, strengths, 1))
+    unit_rows(table.values, out=table.values)
+    mixed, spares = table, [Table(*table.values.shape), Table(*table.values.shape)]
+    for step in range(steps):
+        multiply_add(walk, mixed, spares[step % 2], crew, (damping, 1 - damping, 0.0), table)
+        mixed = spares[step % 2]
+    unit_rows(mixed.values, out=table.values)
+    return table
 
 
 @kernel

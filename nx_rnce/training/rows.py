@@ -3,7 +3,18 @@
 import numpy as np
 
 from nx_rnce.runtime.jit import inline
-from nx_rnce.training.simd import Rows, Vector, lane_sum, lane_sums, load, partial_dot, prefetch, splat, store, tile_count
+from nx_rnce.training.simd import (
+    Rows,
+    Vector,
+    lane_sum,
+    lane_sums,
+    load,
+    partial_dot,
+    prefetch,
+    splat,
+    store,
+    tile_count,
+)
 
 
 @inline

@@ -211,17 +211,13 @@ def row_count(_: Any, table: Any) -> Any:
 def splat(_: Any, number: Any) -> Any:
     """`number` in each of LANES lanes."""
     lanes = _VectorType(LANES)
-    return lanes(number), lambda context, builder, signature, args: _widen(
-        context, builder, args[0], number, lanes
-    )
+    return lanes(number), lambda context, builder, signature, args: _widen(context, builder, args[0], number, lanes)
 
 
 @intrinsic
 def first_lane(_: Any, x: Any) -> Any:
     """The number in lane 0."""
-    return types.float32(x), lambda context, builder, signature, args: builder.extract_element(
-        args[0], _INT(0)
-    )
+    return types.float32(x), lambda context, builder, signature, args: builder.extract_element(args[0], _INT(0))
 
 
 @intrinsic
@@ -258,10 +254,7 @@ def lane_sums(_: Any, partials: Any, first: Any, tile: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         rows = (builder.add(args[1], args[1].type(i)) for i in range(LANES))
-        sums = [
-            builder.load(_address(context, builder, partials, args[0], (row, args[2])), align=4)
-            for row in rows
-        ]
+        sums = [builder.load(_address(context, builder, partials, args[0], (row, args[2])), align=4) for row in rows]
         while len(sums) > 1:
             sums = [
                 builder.fadd(*(_shuffle(builder, a, b, range(odd, 2 * LANES, 2)) for odd in (0, 1)))

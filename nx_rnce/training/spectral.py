@@ -13,37 +13,34 @@ from nx_rnce.runtime.threads import Crew
 from nx_rnce.training.products import multiply_add, scaled
 from nx_rnce.training.tables import Table
 
-_CYCLES, _DEGREE = 3, 4
+_CYCLES, _DEGREE = 4, 4
 # Directions weaker than this share of the strongest are rounding noise, and are not blown up.
 _WEAKEST = 1e-5
-TAU = 1.0
-LAST = 4
 
 
 def spectral_start(matrix: sp.csr_array, dim: int, crew: Crew, generator: np.random.Generator) -> Table:
     """Unit rows for the nodes of a symmetric adjacency matrix."""
     degrees = matrix @ np.ones(matrix.shape[0])
-    scale = (degrees + TAU * degrees.mean()) ** -0.5
+    scale = (degrees + degrees.mean()) ** -0.5
     normalized = scaled(matrix, scale, scale)
     # The Rayleigh quotient of a vector near the leading one.
-    leading = degrees.sum() / (degrees.sum() + TAU * degrees.mean() * np.count_nonzero(degrees))
+    leading = degrees.sum() / (degrees.sum() + degrees.mean() * np.count_nonzero(degrees))
     table, spare = Table(len(degrees), dim), Table(len(degrees), dim)
     table.fill_uniform(1.0, generator)
-    for cycle in range(_CYCLES + 1):
-        for _ in range(_DEGREE if cycle < _CYCLES else LAST):
+    for cycle in range(_CYCLES):
+        if cycle:
+            _whiten(table, crew)
+        for _ in range(_DEGREE):
             # The shift favours the positive end of the spectrum, where neighbours are alike.
             multiply_add(normalized, table, spare, crew, (1.0, leading / 2, 0.0))
             table, spare = spare, table
-        if cycle < _CYCLES:
-            whiten(table)
     unit_rows(table.values, out=table.values)
     return table
 
 
-def whiten(table: Table) -> None:
+def _whiten(table: Table, crew: Crew) -> None:
     """Make the columns orthonormal without changing their span."""
     gram = sum((table.values[rows].T @ table.values[rows]).astype(np.float64) for rows in table.slices())
     strengths, directions = np.linalg.eigh(gram)
-    mixing = (directions / np.sqrt(np.maximum(strengths, _WEAKEST * strengths[-1]))) @ directions.T
-    for rows in table.slices():
-        table.values[rows] = table.values[rows] @ mixing.astype(np.float32)
+    mixing = ((directions / np.sqrt(np.maximum(strengths, _WEAKEST * strengths[-1]))) @ directions.T).astype(np.float32)
+    crew.run(lambda rows: np.matmul(table.values[rows], mixing, out=table.values[rows]), table.slices())

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gensim.models import KeyedVectors
 
 from nx_rnce.runtime.arrays import divisors, row_norms, unit_rows
 from nx_rnce.vectors.word2vec import write_word2vec
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class NodeVectors(KeyedVectors):
@@ -41,9 +44,7 @@ class NodeVectors(KeyedVectors):
     [(0, 1), (1, 0)]
     """
 
-    def __init__(
-        self, vector_size: int, count: int = 0, dtype: Any = np.float32, mapfile_path: Any = None
-    ) -> None:
+    def __init__(self, vector_size: int, count: int = 0, dtype: Any = np.float32, mapfile_path: Any = None) -> None:
         super().__init__(vector_size, count, dtype, mapfile_path)
         self.context: np.ndarray | None = None
         self.info: dict[str, Any] = {}
@@ -52,6 +53,8 @@ class NodeVectors(KeyedVectors):
     def __repr__(self) -> str:
         method = f", by {self.info['method']}" if "method" in self.info else ""
         return f"<NodeVectors: {len(self):,} nodes, {self.vector_size} dimensions{method}>"
+
+    __str__ = __repr__
 
     def to_dict(self) -> dict[Hashable, np.ndarray]:
         """Map each node to a copy of its vector.
@@ -66,6 +69,19 @@ class NodeVectors(KeyedVectors):
         """
         return dict(zip(self.index_to_key, np.array(self.vectors), strict=True))
 
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """A copy of the vectors as a table, indexed by node.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_rnce
+        >>> nx_rnce.embed(nx.les_miserables_graph(), dim=8).to_dataframe().loc["Valjean"].shape
+        (8,)
+        """
+        import pandas  # only users of pandas should wait for its import
+
+        return pandas.DataFrame(self.vectors, node_index(self.index_to_key), copy=True)
+
     # Looking up
 
     def __iter__(self) -> Iterator[Hashable]:
@@ -73,7 +89,7 @@ class NodeVectors(KeyedVectors):
 
     def __getitem__(self, nodes: Any) -> np.ndarray:
         if isinstance(nodes, list | np.ndarray) or not self._could_be_node(nodes):
-            return self.vectors[self._rows(nodes)]
+            return self.vectors[rows_of(self, nodes)]
         return self.get_vector(nodes)
 
     def get_index(self, key: Hashable, default: int | None = None) -> int:
@@ -96,7 +112,7 @@ class NodeVectors(KeyedVectors):
     ) -> "NodeVectors":
         """A copy with those of `keys` that have a vector, in their order."""
         nodes = [node for node in dict.fromkeys(keys) if node in self]
-        rows = self._rows(nodes)
+        rows = rows_of(self, nodes)
         context = None if self.context is None else self.context[rows]
         untrained = set(self.untrained)
         subset = node_vectors(
@@ -155,7 +171,7 @@ class NodeVectors(KeyedVectors):
     def distances(self, word_or_vector: Any, other_words: Iterable[Hashable] = ()) -> np.ndarray:
         """Cosine distances from a node or vector to the nodes `other_words`, or to all."""
         query = word_or_vector if isinstance(word_or_vector, np.ndarray) else self.get_vector(word_or_vector)
-        rows = self._rows(other_words)
+        rows = rows_of(self, other_words)
         return 1 - self._cosines(unit_rows(query), rows if len(rows) else slice(None))
 
     def closer_than(self, key1: Hashable, key2: Hashable) -> list[Hashable]:
@@ -165,11 +181,9 @@ class NodeVectors(KeyedVectors):
 
     def n_similarity(self, ws1: Iterable[Hashable], ws2: Iterable[Hashable]) -> float:
         """The cosine between the mean vectors of two sets of nodes."""
-        return super().n_similarity(*(self.vectors[self._rows(nodes)] for nodes in (ws1, ws2)))
+        return super().n_similarity(*(self.vectors[rows_of(self, nodes)] for nodes in (ws1, ws2)))
 
-    def rank_by_centrality(
-        self, words: Iterable[Hashable], use_norm: bool = True
-    ) -> list[tuple[float, Hashable]]:
+    def rank_by_centrality(self, words: Iterable[Hashable], use_norm: bool = True) -> list[tuple[float, Hashable]]:
         """``(cosine, node)`` from the nearest to the nodes' mean vector to the farthest."""
         nodes = list(words)
         if not nodes:
@@ -178,12 +192,10 @@ class NodeVectors(KeyedVectors):
         scores = vectors @ unit_rows(vectors.mean(axis=0))
         return [(float(scores[i]), nodes[i]) for i in np.argsort(-scores, kind="stable")]
 
-    def wmdistance(
-        self, document1: Iterable[Hashable], document2: Iterable[Hashable], norm: bool = True
-    ) -> float:
+    def wmdistance(self, document1: Iterable[Hashable], document2: Iterable[Hashable], norm: bool = True) -> float:
         """The earth mover's distance between two bags of nodes. gensim needs the POT package for it."""
         # gensim's version takes only strings.
-        bags = [[str(row) for row in self._rows(nodes)] for nodes in (document1, document2)]
+        bags = [[str(row) for row in rows_of(self, nodes)] for nodes in (document1, document2)]
         names = sorted({*bags[0], *bags[1]})
         return KeyedVectors.wmdistance(node_vectors(names, self.vectors[list(map(int, names))]), *bags, norm)
 
@@ -225,9 +237,6 @@ class NodeVectors(KeyedVectors):
 
     # Helpers
 
-    def _rows(self, nodes: Iterable[Hashable]) -> np.ndarray:
-        return np.array([self.get_index(node) for node in nodes], np.intp)
-
     @staticmethod
     def _could_be_node(value: object) -> bool:
         return isinstance(value, Hashable) and not isinstance(value, range | Iterator | _DICT_VALUES)
@@ -262,7 +271,7 @@ class NodeVectors(KeyedVectors):
         return vectors @ query / divisors(row_norms(vectors))
 
     def _hidden(self, terms: list[tuple[np.ndarray, float, int | None]]) -> set[int]:
-        return {row for _, _, row in terms if row is not None}.union(self._rows(self.untrained).tolist())
+        return {row for _, _, row in terms if row is not None}.union(rows_of(self, self.untrained).tolist())
 
     def _best(self, scores: np.ndarray, span: slice, terms: list[Any], topn: int | None) -> Any:
         if topn is None:
@@ -270,11 +279,7 @@ class NodeVectors(KeyedVectors):
         offered = np.ones(len(self), bool)
         offered[list(self._hidden(terms))] = False
         rows, scores = np.arange(len(self))[span][offered[span]], scores[offered[span]]
-        best = (
-            np.argpartition(-scores, topn)[:topn]
-            if 0 < topn < len(rows)
-            else np.arange(len(rows) * (topn > 0))
-        )
+        best = np.argpartition(-scores, topn)[:topn] if 0 < topn < len(rows) else np.arange(len(rows) * (topn > 0))
         best = best[np.lexsort((best, -scores[best]))]
         return [(self.index_to_key[rows[i]], float(scores[i])) for i in best]
 
@@ -300,3 +305,28 @@ def node_vectors(
     kv.next_index = len(nodes)
     kv.vectors, kv.context, kv.info, kv.untrained = vectors, context, info or {}, list(untrained)
     return kv
+
+
+def as_node_vectors(kv: object) -> NodeVectors:
+    """Let a function take any gensim KeyedVectors."""
+    if not isinstance(kv, KeyedVectors):
+        raise TypeError(f"Expected vectors as embed and load return them, not a {type(kv).__name__}.")
+    return kv if isinstance(kv, NodeVectors) else node_vectors(kv.index_to_key, kv.vectors)
+
+
+def rows_of(kv: NodeVectors, nodes: Iterable[Hashable]) -> np.ndarray:
+    """The row of each node."""
+    return np.array([kv.get_index(node) for node in nodes], np.intp)
+
+
+def trained_rows(kv: NodeVectors) -> np.ndarray:
+    """The rows that mean something."""
+    return np.delete(np.arange(len(kv)), rows_of(kv, kv.untrained))
+
+
+def node_index(nodes: list[Hashable]) -> "pandas.Index":
+    """Left to itself, pandas would turn 1 beside 0.5 into a float, and tuples into levels."""
+    import pandas
+
+    kind = None if set(map(type, nodes)) in ({int}, {str}) else object
+    return pandas.Index(nodes, kind, name="node", tupleize_cols=False)

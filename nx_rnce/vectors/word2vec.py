@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from gensim.models import KeyedVectors
@@ -11,18 +11,22 @@ from gensim.models import KeyedVectors
 from nx_rnce.runtime.files import replacing
 
 
-def as_words(nodes: Iterable[Hashable]) -> list[str]:
-    """One distinct word for each node."""
+def as_word(node: Hashable) -> str:
+    """A node as text without white space."""
+    text = str(node).replace(", ", ",") if isinstance(node, tuple) else str(node)
+    return re.sub(r"\s", "_", text) or "_"
+
+
+def as_texts(nodes: Iterable[Hashable], spell: Callable[[Hashable], str] = str) -> list[str]:
+    """One distinct text for each node."""
     owners: dict[str, Hashable] = {}
     for node in nodes:
-        text = str(node).replace(", ", ",") if isinstance(node, tuple) else str(node)
-        word = re.sub(r"\s", "_", text) or "_"
-        if word in owners:
+        if (text := spell(node)) in owners:
             raise ValueError(
-                f"Nodes {owners[word]!r} and {node!r} would both be written as {word!r}. "
-                "Rename one, or keep the keys as they are with kv.save(path)."
+                f"Nodes {owners[text]!r} and {node!r} would both be written as {text!r}. "
+                "Rename one, or keep the keys as they are with nx_rnce.save(kv, 'vectors.npz')."
             )
-        owners[word] = node
+        owners[text] = node
     return list(owners)
 
 
@@ -39,13 +43,11 @@ def write_word2vec(
 ) -> None:
     """Have gensim write a stand-in keyed by words: given nodes 0..n-1, it writes every row twice."""
     words = KeyedVectors(kv.vector_size)
-    words.index_to_key = as_words(kv.index_to_key)
+    words.index_to_key = as_texts(kv.index_to_key, as_word)
     words.key_to_index = {word: row for row, word in enumerate(words.index_to_key)}
     words.vectors, words.expandos = kv.vectors, kv.expandos
     if fvocab is None and sort_attr not in kv.expandos:
-        words.expandos = {
-            sort_attr: range(len(kv), 0, -1)
-        }  # keeps the order, and gensim from logging a warning
+        words.expandos = {sort_attr: range(len(kv), 0, -1)}  # keeps the order, and gensim from logging a warning
     whole = isinstance(fname, str | os.PathLike) and not append
     with replacing(fname) if whole else contextlib.nullcontext(fname) as path:
         words.save_word2vec_format(path, fvocab, binary, total_vec, write_header, prefix, append, sort_attr)

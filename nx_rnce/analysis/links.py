@@ -1,0 +1,151 @@
+"""Edges that are missing, and vectors for edges."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from nx_rnce.analysis.top import top_scores
+from nx_rnce.graph.convert import to_csr
+from nx_rnce.methods.options import one_of, whole
+from nx_rnce.runtime.arrays import row_norms, row_slices, unit_rows
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_index, rows_of, trained_rows
+
+OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "average": lambda x, y: (x + y) / 2,
+    "hadamard": np.multiply,
+    "l1": lambda x, y: np.abs(x - y),
+    "l2": lambda x, y: (x - y) ** 2,
+}
+
+
+def edge_vectors(kv: NodeVectors, pairs: Iterable[Any], operator: str = "hadamard") -> np.ndarray:
+    """Make a vector for each pair of nodes, as features for a classifier.
+
+    Parameters
+    ----------
+    kv : NodeVectors
+    pairs : iterable of (node, node)
+        Such as ``G.edges``, or a table or array with two columns.
+    operator : {"hadamard", "average", "l1", "l2"}
+        The product, the mean, the absolute difference or the squared difference of each coordinate.
+
+    Returns
+    -------
+    ndarray of shape (pairs, dim)
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> G = nx.karate_club_graph()
+    >>> nx_rnce.edge_vectors(nx_rnce.embed(G, dim=16), G.edges, "l2").shape
+    (78, 16)
+    """
+    kv, combine = as_node_vectors(kv), OPERATORS[one_of(OPERATORS)("operator", operator)]
+    pairs = pairs.itertuples(index=False) if isinstance(pairs, pd.DataFrame) else pairs
+    ends = rows_of(kv, (node for pair in pairs for node in _two_nodes(pair))).reshape(-1, 2)
+    features = np.empty((len(ends), kv.vector_size), np.float32)
+    for some in row_slices(*features.shape):
+        features[some] = combine(kv.vectors[ends[some, 0]], kv.vectors[ends[some, 1]])
+    return features
+
+
+def _two_nodes(pair: Any) -> Any:
+    if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
+        raise ValueError(f"{pair!r} is not a pair of nodes. Of a multigraph, pass G.edges().")
+    return pair
+
+
+def predict_links(
+    kv: NodeVectors,
+    G: Any,
+    k: int = 10,
+    *,
+    sources: Iterable[Hashable] | None = None,
+    candidates: Iterable[Hashable] | None = None,
+    weight: Hashable = "weight",
+) -> pd.DataFrame:
+    """Find each node's likeliest edges that `G` does not have yet.
+
+    The score is the one that the method trained: the dot product with the context row, or with the vector
+    where there is one table; minus the squared distance for a kernel loss; and otherwise the cosine.
+    Untrained nodes get no predictions, and are never predicted.
+
+    Parameters
+    ----------
+    kv : NodeVectors
+    G : graph
+        Its edges are left out. Convert a table that has options with :func:`to_csr` first.
+    k : int
+        Predictions for each source.
+    sources, candidates : iterable of nodes, optional
+        Whom to predict for, and what to choose from. By default all of `kv`.
+    weight : str or None
+        An edge whose weight is zero is not known.
+
+    Returns
+    -------
+    pandas.DataFrame
+        With the columns ``source``, ``target`` and ``score``; each source's best first.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> G = nx.barbell_graph(6, 2)
+    >>> G.remove_edge(0, 1)
+    >>> kv = nx_rnce.embed(G, task="links", seed=0)
+    >>> nx_rnce.predict_links(kv, G, k=1, sources=[0]).target.tolist()
+    [1]
+    """
+    kv, k = as_node_vectors(kv), whole()("k", k)
+    asking, offered = (
+        _chosen_rows(kv, nodes, name) for nodes, name in ((sources, "sources"), (candidates, "candidates"))
+    )
+    barred = known_edges(kv, G, weight)[asking][:, offered]
+    queries, targets = _score_factors(kv, asking, offered)
+    found, scores = top_scores(queries, targets, k, barred)
+    keys, kept = node_index(kv.index_to_key), np.isfinite(scores)
+    return pd.DataFrame(
+        {"source": keys[asking[np.nonzero(kept)[0]]], "target": keys[offered[found[kept]]], "score": scores[kept]}
+    )
+
+
+def _chosen_rows(kv: NodeVectors, nodes: Iterable[Hashable] | None, name: str) -> np.ndarray:
+    if nodes is None:
+        return trained_rows(kv)
+    if isinstance(nodes, str) or not isinstance(nodes, Iterable):
+        raise TypeError(f"{name} must be a list of nodes, such as [{nodes!r}].")
+    rows = rows_of(kv, dict.fromkeys(nodes))
+    return rows[np.isin(rows, trained_rows(kv))]
+
+
+def known_edges(kv: NodeVectors, G: Any, weight: Hashable) -> sp.csr_array:
+    """By the rows of `kv`: the edges of `G`, and each node with itself."""
+    graph = to_csr(G, weight=weight)
+    rows = np.array([kv.key_to_index.get(node, -1) for node in graph.nodes], np.int32)
+    shared = np.flatnonzero(rows >= 0).astype(np.int32)
+    if len(shared) == 0:
+        raise ValueError(
+            f"The graph and the vectors have no node in common: one has {graph.nodes[0]!r}, the other "
+            f"{kv.index_to_key[0]!r}. Convert a table with the options that it was embedded with."
+        )
+    known = graph.to_scipy().astype(bool)
+    if not np.array_equal(rows, np.arange(len(kv))):
+        move = sp.csr_array((np.ones(len(shared), bool), (rows[shared], shared)), shape=(len(kv), len(rows)))
+        known = move @ known @ move.T
+    return sp.csr_array(known + sp.eye_array(len(kv), dtype=bool, format="csr"))
+
+
+def _score_factors(kv: NodeVectors, asking: np.ndarray, offered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows whose dot products are the scores."""
+    score = kv.info.get("score", "cosine")
+    x = kv.vectors[asking].astype(np.float32, copy=False)
+    h = (kv.vectors if kv.context is None or score == "cosine" else kv.context)[offered].astype(np.float32, copy=False)
+    if score == "cosine":
+        return unit_rows(x, out=x), unit_rows(h, out=h)
+    if score == "dot":
+        return x, h
+    x_squares, h_squares = (row_norms(rows)[:, None] ** 2 for rows in (x, h))
+    return np.hstack([2 * x, -x_squares, np.ones_like(x_squares)]), np.hstack([h, np.ones_like(h_squares), -h_squares])

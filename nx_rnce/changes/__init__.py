@@ -1,0 +1,1 @@
+"""Vectors for a graph that has changed."""

@@ -1,0 +1,50 @@
+"""One run turned onto another."""
+
+import copy
+
+import numpy as np
+
+from nx_rnce.runtime.arrays import row_slices
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_vectors, rows_of
+
+
+def align(kv: NodeVectors, reference: NodeVectors) -> NodeVectors:
+    """Rotate or reflect `kv` so that the nodes it shares with `reference` come as close as they can.
+
+    Two runs differ by such a rotation, which changes no distance or similarity within a run.
+
+    Parameters
+    ----------
+    kv, reference : NodeVectors
+        Of the same dimension. Neither is changed.
+
+    Returns
+    -------
+    NodeVectors
+        All the nodes of `kv`, with its context table turned too.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> first, second = (nx_rnce.embed(nx.karate_club_graph(), seed=seed) for seed in (1, 2))
+    >>> first.similar_by_vector(nx_rnce.align(second, first)[11])[0][0]
+    11
+    """
+    kv, reference = as_node_vectors(kv), as_node_vectors(reference)
+    if kv.vector_size != reference.vector_size:
+        raise ValueError(
+            f"Cannot align {kv.vector_size} dimensions with {reference.vector_size}. Embed both with one dim."
+        )
+    untrained = {*kv.untrained, *reference.untrained}
+    shared = [node for node in kv if node in reference and node not in untrained]
+    if not shared:
+        raise ValueError("The two sets of vectors have no trained node in common, so nothing says how to turn them.")
+    own, theirs = rows_of(kv, shared), rows_of(reference, shared)
+    pieces = row_slices(len(shared), kv.vector_size)
+    # Orthogonal Procrustes, summed in pieces so that no table is copied.
+    left, _, right = np.linalg.svd(
+        sum(kv.vectors[own[some]].T.astype(float) @ reference.vectors[theirs[some]] for some in pieces)
+    )
+    rotation = (left @ right).astype(np.float32)
+    context = None if kv.context is None else kv.context @ rotation
+    return node_vectors(kv.index_to_key, kv.vectors @ rotation, context, copy.deepcopy(kv.info), kv.untrained)

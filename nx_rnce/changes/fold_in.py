@@ -1,0 +1,80 @@
+"""Vectors for new nodes from those of their neighbours, whatever method made them.
+
+A new node first gets the weighted mean of its neighbours' vectors. A mean is shorter and blander than a
+vector, so a ridge regression, fitted on a sample of the old nodes, maps the one to the other.
+"""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components, dijkstra
+
+from nx_rnce.runtime.arrays import row_norms, unit_rows
+from nx_rnce.training.products import scaled
+
+_EXAMPLES = 3000
+_SMOOTHINGS = 3
+_RIDGE = 0.03
+
+
+def fold_in(
+    matrix: sp.csr_array, tables: list[np.ndarray], old: np.ndarray, new: np.ndarray, generator: np.random.Generator
+) -> np.ndarray:
+    """Fill the rows `new` of the tables, which are zero, from the rows `old`, by a symmetric adjacency matrix.
+
+    Returns the new rows that no path joins to an old one. Each such component gets a random direction.
+    """
+    is_old = np.zeros(matrix.shape[0], np.float32)
+    is_old[old] = 1
+    examples = generator.choice(old, min(len(old), _EXAMPLES), replace=False)
+    edges, example_edges = matrix[new], _without_loops(matrix[examples], examples)
+    among = edges[:, new]
+    hops = dijkstra(among, indices=np.flatnonzero(edges @ is_old), unweighted=True, min_only=True)
+    cut_off = np.isinf(hops)
+    for table in tables:
+        _spread(edges, table, new, hops, is_old.copy())
+    # Far from the old nodes, a mean of means is as good as it gets.
+    joined = example_edges @ is_old > 0
+    if joined.any():
+        inputs = _mean(example_edges, is_old) @ tables[0]
+        means = tables[0][new[~cut_off]]
+        for table in tables:
+            table[new[~cut_off]] = _regress(inputs[joined], table[examples[joined]], means)
+    if cut_off.any():
+        count, component = connected_components(among[cut_off][:, cut_off], directed=False)
+        directions = generator.standard_normal((count, tables[0].shape[1]))[component]
+        directions = unit_rows(directions + 0.1 * generator.standard_normal(directions.shape))
+        for table in tables:
+            table[new[cut_off]] = row_norms(table[examples]).mean() * directions
+    return new[cut_off]
+
+
+def _without_loops(rows: sp.csr_array, nodes: np.ndarray) -> sp.csr_array:
+    rows.data[rows.indices == np.repeat(nodes, np.diff(rows.indptr))] = 0
+    return rows
+
+
+def _mean(edges: sp.csr_array, known: np.ndarray) -> sp.csr_array:
+    """The matrix that takes the weighted mean over each row's known neighbours."""
+    totals = edges @ known
+    return scaled(edges, 1 / np.where(totals > 0, totals, 1), known)
+
+
+def _spread(edges: sp.csr_array, table: np.ndarray, new: np.ndarray, hops: np.ndarray, known: np.ndarray) -> None:
+    """Outward from the old nodes, one hop at a time, and then among the new ones."""
+    reached = np.flatnonzero(np.isfinite(hops))
+    reached = reached[np.argsort(hops[reached], kind="stable")]
+    for ring in np.split(reached, np.flatnonzero(np.diff(hops[reached])) + 1):
+        table[new[ring]] = _mean(edges[ring], known) @ table
+        known[new[ring]] = 1
+    means = _mean(edges[reached], known)
+    for _ in range(_SMOOTHINGS):
+        table[new[reached]] = means @ table
+
+
+def _regress(inputs: np.ndarray, outputs: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    """Predict directions, and give them the outputs' usual length."""
+    known, dim = unit_rows(inputs), inputs.shape[1]
+    gram = (known.T @ known).astype(np.float64)
+    ridge = (_RIDGE * len(known) / dim + 1e-6) * np.eye(dim)
+    mapping = np.linalg.solve(gram + ridge, known.T @ unit_rows(outputs) + ridge).astype(np.float32)
+    return row_norms(outputs).mean() * unit_rows(unit_rows(queries) @ mapping)

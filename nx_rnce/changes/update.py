@@ -1,0 +1,120 @@
+"""`update`: yesterday's vectors for today's graph."""
+
+import copy
+import inspect
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from _nx_rnce import METHODS
+from nx_rnce.api import embed, method_named
+from nx_rnce.changes.align import align
+from nx_rnce.changes.fold_in import fold_in
+from nx_rnce.graph import measures
+from nx_rnce.graph.convert import to_csr
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.methods.job import fill_blanks
+from nx_rnce.methods.options import Seed
+from nx_rnce.methods.public import checked
+from nx_rnce.runtime.blas import one_blas_thread
+from nx_rnce.runtime.messages import some, warn, warn_of_untrained
+from nx_rnce.sampling.streams import Stream
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_vectors, rows_of
+from nx_rnce.vectors.word2vec import as_word
+
+# What belonged to the earlier run or to the size of its graph, and is not carried over.
+_NOT_CARRIED = {"init", "weight", "workers", "seed", "schedule", "parts", "checkpoint", "client", "samples", "decay"}
+
+
+@checked
+def update(
+    kv: NodeVectors, G: Any, *, freeze: bool = True, weight: str | None = "weight", seed: Seed | None = None
+) -> NodeVectors:
+    """Give a changed graph vectors in the coordinates of earlier ones.
+
+    A node that `G` no longer has is dropped, and one that was untrained counts as new.
+
+    Parameters
+    ----------
+    kv : NodeVectors
+        From any method, or from a file. It is not changed.
+    {shared}
+    freeze : bool
+        Keep the old vectors bit for bit, and place each new node by its neighbours, at a cost that follows
+        the new edges. If False, run the method again with its earlier settings, from the earlier vectors
+        where it is trained, and :func:`align` the result.
+    weight : str or None
+        The edge attribute that holds weights. By default, the one that `kv` was made with.
+
+    Returns
+    -------
+    NodeVectors
+        In the node order of `G`.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> G = nx.barbell_graph(6, 0)
+    >>> kv = nx_rnce.embed(G, seed=0)
+    >>> G.add_edges_from([("new", 0), ("new", 1)])
+    >>> grown = nx_rnce.update(kv, G)
+    >>> bool((grown[3] == kv[3]).all()), grown.most_similar("new")[0][0] < 6
+    (True, True)
+    """
+    kv, stream = as_node_vectors(kv), Stream.from_seed(seed)
+    if weight == "weight" and not isinstance(G, CSRGraph):
+        weight = kv.info.get("weight", weight)
+    graph = to_csr(G, weight=weight)
+    earlier = _earlier_rows(kv, graph.nodes)
+    old, isolated = np.flatnonzero(earlier >= 0), measures.isolated(graph)
+    if len(old) == 0:
+        raise ValueError(
+            f"The graph has none of the nodes that have vectors: it has {graph.nodes[0]!r}, they have "
+            f"{kv.index_to_key[0]!r}. Read both with the same options, or call embed."
+        )
+    tables = [np.zeros((len(graph), kv.vector_size), np.float32) for _ in range(1 if kv.context is None else 2)]
+    for table, before in zip(tables, (kv.vectors, kv.context), strict=False):
+        table[old] = before[earlier[old]]  # type: ignore[index]
+    new, blank = np.flatnonzero((earlier < 0) & ~isolated), (earlier < 0) & isolated
+    cut_off = new
+    if len(new):
+        with one_blas_thread():
+            cut_off = fold_in(measures.symmetric_matrix(graph), tables, old, new, stream.generator())
+    fill_blanks(tables[0], blank, stream, spare=earlier >= 0)
+    untrained = [graph.nodes[row] for row in np.flatnonzero(blank)]
+    folded = node_vectors(graph.nodes, tables[0], tables[1] if tables[1:] else None, copy.deepcopy(kv.info), untrained)
+    if not freeze:
+        adapted = align(_train_again(folded, graph, seed), folded)
+        adapted.info["weight"] = kv.info.get("weight", weight) if isinstance(G, CSRGraph) else weight
+        return adapted
+    warn_of_untrained(untrained, len(graph))
+    if len(cut_off):
+        warn(
+            f"{len(cut_off):,} new nodes have no path to an old one ({some([graph.nodes[row] for row in cut_off])}). "
+            "Their vectors say only which of them are joined. freeze=False trains them."
+        )
+    return folded
+
+
+def _earlier_rows(kv: NodeVectors, nodes: Sequence[Hashable]) -> np.ndarray:
+    """Each node's row in `kv`, or -1 if it has none that was trained."""
+    rows = np.array([kv.key_to_index.get(node, -1) for node in nodes])
+    if not kv.info:
+        # A text file spells nodes as words, and makes ints of them or not as the rest allows.
+        unclaimed = {as_word(kv.index_to_key[row]): row for row in np.setdiff1d(np.arange(len(kv)), rows)}
+        for position in np.flatnonzero(rows < 0):
+            word = as_word(nodes[position])
+            rows[position] = unclaimed.pop(word if word in unclaimed else as_word(str(nodes[position])), -1)
+    rows[np.isin(rows, rows_of(kv, kv.untrained))] = -1
+    return rows
+
+
+def _train_again(folded: NodeVectors, graph: CSRGraph, seed: Seed | None) -> NodeVectors:
+    method = folded.info.get("method", "auto")
+    if method not in METHODS:
+        raise ValueError("These vectors were made from sequences. Call embed_sequences with init=kv to go on training.")
+    takes = inspect.signature(method_named(method)).parameters
+    options = {name: value for name, value in folded.info.items() if name in takes and name not in _NOT_CARRIED}
+    start = {"init": folded} if "init" in takes else {}
+    return embed(graph, method, **options | start | {"dim": folded.vector_size, "seed": seed})

@@ -1,0 +1,1 @@
+"""The `nx-rnce` command."""

@@ -1,0 +1,133 @@
+"""What each command does. Results go to standard output, and the rest to standard error."""
+
+import sys
+import time
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import nx_rnce
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.layout import TableLayout
+from nx_rnce.methods.options import whole
+from nx_rnce.reading.graphs import read_and_describe
+from nx_rnce.reading.labels import read_labels
+from nx_rnce.runtime.extras import import_extra
+from nx_rnce.runtime.files import replacing, writable
+from nx_rnce.runtime.messages import some
+from nx_rnce.storage.files import check_destination
+
+Options = Mapping[str, Any]
+_NONE: Options = MappingProxyType({})
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def _read(path: Path, reading: Options) -> CSRGraph:
+    rest = dict(reading)
+    layout = TableLayout(*(rest.pop(name, None) for name in TableLayout._fields))
+    graph, how = read_and_describe(path, layout, rest.pop("weight", "weight"), **rest)
+    direction, weights = "directed" if graph.directed else "undirected", "weighted" if graph.weighted else "unweighted"
+    say(f"Read {path} ({how}): {len(graph):,} nodes, {graph.number_of_edges():,} edges, {direction}, {weights}.")
+    return graph
+
+
+def _with_start(embedding: Options) -> dict[str, Any]:
+    start = embedding.get("init", "")
+    return {**embedding, **({"init": nx_rnce.load(start)} if Path(start).suffix else {})}
+
+
+def _refuse_unused(options: Options, reason: str, but: str = "") -> None:
+    for name in options.keys() - {but}:
+        raise ValueError(f"--{name.replace('_', '-')} has no effect {reason}. Leave it out.")
+
+
+def _spell(node: Hashable) -> str:
+    return ":".join(map(str, node)) if isinstance(node, tuple) else str(node)
+
+
+def embed(graph: Path, output: Path, reading: Options = _NONE, embedding: Options = _NONE) -> None:
+    check_destination(output)
+    if output.resolve() == graph.resolve():
+        raise ValueError(f"The output would overwrite the graph {graph}. Name another file.")
+    read, started = _read(graph, reading), time.perf_counter()
+    kv = nx_rnce.embed(read, **_with_start(embedding))
+    nx_rnce.save(kv, output)
+    seconds = time.perf_counter() - started
+    say(f"Wrote {len(kv):,} vectors of {kv.vector_size} dimensions to {output} ({kv.info['method']}, {seconds:.1f} s).")
+
+
+def similar(vectors: Path, nodes: list[str], k: int) -> None:
+    kv = nx_rnce.load(vectors)
+    # Where 1 and "1" are both nodes, what was typed is the string.
+    spelt = {_spell(node): node for node in sorted(kv, key=lambda node: isinstance(node, str))}
+    for name in nodes:
+        if name not in spelt:
+            raise ValueError(f"{vectors} has no node {name!r}. Its nodes are {some([_spell(node) for node in kv])}.")
+        if spelt[name] in kv.untrained:
+            raise ValueError(f"Node {name!r} had no edge to another, so nothing is similar to it.")
+    for node, similarity in kv.most_similar([spelt[name] for name in nodes], topn=whole()("-k", k)):
+        print(f"{_spell(node)}\t{similarity:.4f}")
+
+
+def evaluate(
+    vectors: Path | None,
+    labels: Path | None,
+    train: list[float],
+    graph: Path | None,
+    repeats: int | None,
+    normalize: bool,
+    reading: Options = _NONE,
+    embedding: Options = _NONE,
+) -> None:
+    protocol: dict[str, Any] = {"normalize": normalize} | ({} if repeats is None else {"repeats": repeats})
+    if vectors is None and graph and not labels:
+        print(
+            nx_rnce.evaluate.link_prediction(_read(graph, reading), **protocol, **_with_start(embedding))
+            .round(4)
+            .to_string()
+        )
+        return
+    if vectors is None or not (labels or graph):
+        raise ValueError("Give vectors with --labels or --graph, or --graph alone for link prediction.")
+    _refuse_unused(embedding, "on vectors that are already made", but="seed")
+    _refuse_unused(_NONE if graph else reading, "without --graph", but="encoding")
+    kv = nx_rnce.load(vectors)
+    if labels:
+        truth = read_labels(labels, {_spell(node): node for node in kv}, reading.get("encoding"))
+        print(nx_rnce.evaluate.classification(kv, truth, train=train, **protocol, **embedding).round(4).to_string())
+    if graph:
+        print(
+            f"reconstruction precision {nx_rnce.evaluate.reconstruction(kv, _read(graph, reading), normalize=normalize):.4f}"
+        )
+
+
+def plot(
+    vectors: Path,
+    output: Path,
+    labels: Path | None,
+    graph: Path | None,
+    names: bool,
+    projection: str,
+    reading: Options = _NONE,
+) -> None:
+    figure = import_extra("matplotlib.figure", "plot", "Plotting").Figure((8, 6.4), layout="constrained")
+    if writable(output).suffix.lower()[1:] not in figure.canvas.get_supported_filetypes():
+        raise ValueError(f"The extension of {output} names no picture format. Use .png, .svg or .pdf.")
+    _refuse_unused(_NONE if graph else reading, "without --graph", but="encoding")
+    kv = nx_rnce.load(vectors)
+    nx_rnce.plot.embedding(
+        kv,
+        _read(graph, reading) if graph else None,
+        color=read_labels(labels, {_spell(node): node for node in kv}, reading.get("encoding")) if labels else None,
+        edges=graph is not None,
+        labels={node: _spell(node) for node in kv} if names else False,
+        projection=projection,
+        ax=figure.subplots(),
+    )
+    with replacing(output) as path:
+        figure.savefig(path, dpi=150)
+    say(f"Wrote {output}.")

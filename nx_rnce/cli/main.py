@@ -1,0 +1,166 @@
+"""The command's arguments, and how it fails. It imports little, so that --help is instant."""
+
+import argparse
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from _nx_rnce import METHODS, __version__
+
+_FLAG: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+
+
+def _number(text: str) -> int | float:
+    """A whole number stays exact, and 3e8 will do for one."""
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number") from None
+
+
+def _or_none(text: str) -> str | None:
+    return None if text.lower() == "none" else text
+
+
+def _numeric(meaning: str) -> dict[str, Any]:
+    return {"type": _number, "metavar": "N", "help": meaning}
+
+
+READING: dict[str, dict[str, Any]] = {
+    "source": {"metavar": "COLUMN", "help": "one end of an edge, by name or by position from 0"},
+    "target": {"metavar": "COLUMN", "help": "the other end"},
+    "weight": {"metavar": "COLUMN", "type": _or_none, "help": "the weights, or none to ignore them"},
+    "directed": _FLAG | {"help": "edges lead one way"},
+    "bipartite": {"action": "store_true", "help": "the two columns are separate sets of nodes"},
+    "sep": {"help": "the separator: a character, tab or space"},
+    "header": _FLAG | {"help": "the first row names the columns"},
+    "comments": {"metavar": "CHARACTERS", "help": "what begins a comment line (#%%)"},
+    "encoding": {"help": "of the text (UTF-8)"},
+    "variable": {"help": "which matrix of a .mat file"},
+}
+EMBEDDING: dict[str, dict[str, Any]] = {
+    "method": {"choices": METHODS, "metavar": "NAME", "help": ", ".join(METHODS) + " (auto)"},
+    "task": {"help": "auto: classification, links or reconstruction"},
+    "dim": _numeric("columns of the result (128)"),
+    "dist": {"type": _or_none, "help": "w1, w2, w3, gaussian, laplacian, or none for plain NCE"},
+    "beta": _numeric("the distance term's weight"),
+    "gamma": _numeric("the width of the gaussian and laplacian distances"),
+    "samples": _numeric("positive pairs trained"),
+    "num_walks": _numeric("walks from each node"),
+    "walk_length": _numeric("nodes in a walk"),
+    "window": _numeric("how far apart a pair may stand in a walk"),
+    "p": _numeric("node2vec: divides the weight of the step back"),
+    "q": _numeric("node2vec: divides the weight of a step outward"),
+    "weighted_bias": {"action": "store_true", "help": "node2vec+"},
+    "hierarchical": _FLAG | {"help": "deepwalk: hierarchical softmax"},
+    "rns": {"action": "store_true", "help": "LINE: robust negative sampling"},
+    "similarity": {"help": "verse: ppr, adjacency or simrank"},
+    "damping": _numeric("verse, auto: the chance that a walk goes on"),
+    "kernel": {"help": "kernel: gaussian or schoenberg"},
+    "sigma": _numeric("kernel: the Gaussian's width"),
+    "alpha": _numeric("kernel: Schoenberg's exponent"),
+    "decay": _numeric("hope: what each further step counts"),
+    "negatives": _numeric("for each positive pair (5)"),
+    "learning_rate": _numeric("the starting rate"),
+    "group_size": _numeric("pairs that share their negatives"),
+    "init": {"help": "random, spectral, or a file of earlier vectors"},
+    "workers": _numeric("threads"),
+    "seed": _numeric("makes the result repeatable"),
+    "schedule": {"help": "hogwild or blocks"},
+    "parts": _numeric("of the block schedule"),
+    "checkpoint": {"metavar": "DIR", "help": "a folder for snapshots; run the same command again to resume"},
+    "progress": _FLAG | {"help": "show a progress bar (in a terminal, after two seconds)"},
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
+
+
+def _add_group(parser: argparse.ArgumentParser, title: str, options: dict[str, dict[str, Any]]) -> None:
+    group = parser.add_argument_group(title)
+    for name, settings in options.items():
+        group.add_argument("--" + name.replace("_", "-"), default=argparse.SUPPRESS, **settings)
+
+
+def _parser() -> argparse.ArgumentParser:
+    # An abbreviation that works today would stop working when a flag is added.
+    parser = _Parser(prog="nx-rnce", description="Node embeddings for graph files.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, meaning: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=meaning, description=meaning, allow_abbrev=False)
+
+    embed = command("embed", "give every node of a graph file a vector")
+    embed.add_argument("graph", type=Path, help="delimited text, Parquet, .mtx, .mat, .npz, GML, GraphML or Pajek")
+    embed.add_argument(
+        "-o", "--output", type=Path, required=True, help=".npz keeps everything; or .csv, .parquet, .txt"
+    )
+
+    similar = command("similar", "list the nodes nearest to a node, or to the mean of several")
+    similar.add_argument("vectors", type=Path)
+    similar.add_argument("nodes", nargs="+", metavar="node", help="of a bipartite graph as SIDE:ID, such as user:5")
+    similar.add_argument("-k", type=int, default=10, help="how many (10)")
+
+    evaluate = command("evaluate", "score vectors by labels or by a graph, or a method by link prediction")
+    evaluate.add_argument("vectors", type=Path, nargs="?")
+    evaluate.add_argument("--labels", type=Path, help="a file of nodes and labels: scores classification")
+    evaluate.add_argument("--train", type=float, nargs="+", default=[0.1, 0.5], help="shares to learn from (0.1 0.5)")
+    evaluate.add_argument("--graph", type=Path, help="scores reconstruction; without vectors, link prediction")
+    evaluate.add_argument("--repeats", type=int, help="random splits (10 of labels, 3 of edges)")
+    evaluate.add_argument("--normalize", action="store_true", help="score unit vectors")
+
+    plot = command("plot", "draw vectors in two dimensions")
+    plot.add_argument("vectors", type=Path)
+    plot.add_argument("-o", "--output", type=Path, required=True, help=".png, .svg or .pdf")
+    plot.add_argument("--labels", type=Path, help="a file of nodes and labels to colour by")
+    plot.add_argument("--graph", type=Path, help="draw its edges")
+    plot.add_argument("--names", action="store_true", help="name the nodes")
+    plot.add_argument("--projection", choices=["tsne", "pca"], default="tsne")
+
+    for each in embed, evaluate, plot:
+        _add_group(each, "reading the graph", READING)
+    _add_group(embed, "embedding", EMBEDDING)
+    _add_group(evaluate, "embedding, for link prediction", EMBEDDING)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    given = vars(_parser().parse_args(arguments))
+    groups = {
+        group: {name: given.pop(name) for name in options if name in given}
+        for group, options in (("reading", READING), ("embedding", EMBEDDING))
+    }
+    try:
+        from nx_rnce.cli import commands
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: commands.say(f"Warning: {in_flags(str(message))}")
+            getattr(commands, given.pop("command"))(**given, **{name: own for name, own in groups.items() if own})
+    except KeyboardInterrupt:
+        print("nx-rnce: stopped", file=sys.stderr)
+        return 130
+    except (ValueError, TypeError, KeyError, OSError, MemoryError, FloatingPointError, ImportError) as error:
+        message = str(error.args[0] if isinstance(error, KeyError) else error)
+        print("nx-rnce: error:", " ".join(in_flags(message).splitlines()), file=sys.stderr)
+        return 1
+    return 0
+
+
+def in_flags(message: str) -> str:
+    """Respell the options that a message names, such as header=False, as flags."""
+
+    def flag(found: re.Match[str]) -> str:
+        name, value = found[1].replace("_", "-"), found[2] or ""
+        return {"True": f"--{name}", "False": f"--no-{name}", "None": f"--{name} none"}.get(
+            value, f"--{name} {value}".strip()
+        )
+
+    return re.sub(rf"\b({'|'.join([*READING, *EMBEDDING])})=('[^']*'|[\w-]+(?:\.\d+)?)?", flag, message)

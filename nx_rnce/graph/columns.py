@@ -1,0 +1,90 @@
+"""Which columns of a table hold the two ends of an edge, and its weight."""
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from nx_rnce.graph.build import DEFAULT_WEIGHT
+from nx_rnce.graph.layout import TableLayout
+from nx_rnce.runtime.messages import suggestion, warn
+
+_THINGS = "node", "id", "nodeid", "vertex", "gene", "protein", "interactor", "user", "name"
+_END_NAMES = [
+    *(
+        (first + suffix, second + suffix)
+        for first, second in [("source", "target"), ("src", "dst"), ("src", "dest"), ("from", "to"), ("user", "item")]
+        for suffix in ("", "id", "node", "nodeid")
+    ),
+    *((thing + first, thing + second) for thing in _THINGS for first, second in ("12", "ab")),
+    ("source", "destination"),
+    ("u", "v"),
+]
+_NOT_WEIGHTS = re.compile(r"time|date|year|^ts$|^day$|id$|^index$|^unnamed|^$")
+_ROW_NUMBERS = re.compile(r"(unnamed0|index|id|edge|edgeid|row|)")
+
+
+class Columns(NamedTuple):
+    """Positions, and what a bipartite graph calls its two sides."""
+
+    source: int
+    target: int
+    weight: int | None
+    sides: tuple[Hashable, Hashable]
+
+
+def plain(name: Hashable) -> str:
+    """A column's name without case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", str(name).casefold())
+
+
+def usual_ends(names: Sequence[Hashable]) -> tuple[int, int] | None:
+    """The positions of two columns with customary names, such as source and target."""
+    plains = [plain(name) for name in names]
+    return next(((plains.index(a), plains.index(b)) for a, b in _END_NAMES if a in plains and b in plains), None)
+
+
+def find_column(names: Sequence[Hashable], wanted: Hashable, option: str) -> int:
+    """By name; failing that by name in any case, or by position from 0."""
+    for same in (lambda name: name == wanted), (lambda name: plain(name) == plain(wanted)):
+        found = [position for position, name in enumerate(names) if same(name)]
+        if len(found) > 1:
+            raise ValueError(f"{len(found)} columns are called {wanted!r}. Give {option} as a position from 0.")
+        if found:
+            return found[0]
+    if str(wanted).isdecimal() and int(str(wanted)) < len(names):
+        return int(str(wanted))
+    raise ValueError(f"{option}={wanted!r} names no column. {suggestion(wanted, names)}")
+
+
+def choose_columns(
+    names: Sequence[Hashable], layout: TableLayout, weight: Hashable, numeric: Sequence[bool]
+) -> Columns:
+    """The columns that the options name, and otherwise those that custom suggests."""
+    if len(names) < 2:
+        raise ValueError(f"An edge table needs two columns of nodes, and this has only {list(names)}.")
+    weighing = None
+    if weight is not None and (weight != DEFAULT_WEIGHT or DEFAULT_WEIGHT in map(plain, names)):
+        weighing = find_column(names, weight, "weight")
+    source, target = _ends(names, layout, weighing)
+    if len({source, target, weighing}) < 3:
+        raise ValueError(f"source, target and weight must be different columns of {list(names)}.")
+    if weighing is None and weight is not None:
+        for position, name in enumerate(names):
+            if numeric[position] and position not in (source, target) and not _NOT_WEIGHTS.search(plain(name)):
+                warn(f"All edges count alike. Pass weight={name!r} to use that column, or weight=None to say so.")
+                break
+    named = all(isinstance(names[side], str) for side in (source, target)) and names[source] != names[target]
+    return Columns(source, target, weighing, (names[source], names[target]) if named else ("source", "target"))
+
+
+def _ends(names: Sequence[Hashable], layout: TableLayout, weighing: int | None) -> tuple[int, int]:
+    if layout.source is not None and layout.target is not None:
+        return find_column(names, layout.source, "source"), find_column(names, layout.target, "target")
+    if layout.source is not None or layout.target is not None:
+        raise ValueError("Give both source and target, or neither.")
+    if usual := usual_ends(names):
+        return usual
+    doubtful = _ROW_NUMBERS.fullmatch(plain(names[0])) or any(re.search("time|date", plain(name)) for name in names[:2])
+    if len(names) > 2 and (doubtful or weighing in (0, 1)):
+        raise ValueError(f"It is unclear which of the columns {list(names)} hold the nodes. Pass source= and target=.")
+    return 0, 1

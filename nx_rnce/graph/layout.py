@@ -1,0 +1,30 @@
+"""How an edge table is to be read."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+
+class TableLayout(NamedTuple):
+    """The options that only tables and files take. None means not given."""
+
+    source: Hashable = None
+    target: Hashable = None
+    directed: bool | None = None
+    bipartite: bool | None = None
+
+    def check(self) -> None:
+        """Refuse a flag that is none, such as the text "False"."""
+        for name in "directed", "bipartite":
+            if getattr(self, name) not in (None, True, False):
+                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+
+    def given(self) -> list[str]:
+        """The names of the options that were given."""
+        return [name for name, value in self._asdict().items() if value is not None]
+
+
+class LaidOut(NamedTuple):
+    """A graph as a user gave it, on its way to `to_csr` with its layout."""
+
+    G: Any
+    layout: TableLayout

@@ -1,0 +1,89 @@
+"""ProNE (Zhang et al. 2019): a sparse factorization, then a band-pass filter on the graph."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import iv
+
+from nx_rnce.methods.factorizing import Factorization
+from nx_rnce.methods.options import Seed
+from nx_rnce.methods.public import public
+from nx_rnce.runtime.arrays import unit_rows
+from nx_rnce.training.products import multiply_add, scaled
+from nx_rnce.training.tables import Table
+from nx_rnce.vectors.node_vectors import NodeVectors
+
+_ORDER, _CENTRE, _WIDTH = 10, 0.2, 0.5
+
+
+@public
+def prone(
+    G: Any,
+    *,
+    dim: int = 128,
+    weight: str | None = "weight",
+    workers: int | None = None,
+    seed: Seed | None = None,
+    progress: bool | None = None,
+) -> NodeVectors:
+    """Embed an undirected graph by ProNE, the quickest of the factorizations.
+
+    Parameters
+    ----------
+    {shared}
+
+    Returns
+    -------
+    NodeVectors
+        Rows of length 1.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> kv = nx_rnce.prone(nx.barbell_graph(6, 0), dim=4)
+    >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
+    True
+    """
+    with Factorization("prone", locals()) as job:
+        job.require_undirected()
+        job.require_tables(9)
+        job.findings["score"] = "cosine"
+        left, values, _ = job.svd(_shifted_logs(job.matrix), dim, iterations=5)
+        job.progress.advance(0.6)
+        filtered = _band_pass(job, unit_rows(left * np.sqrt(values))).astype(np.float64)
+        # The SVD of a tall matrix, from its small Gram matrix.
+        squares, directions = np.linalg.eigh(filtered.T @ filtered)
+        kept = np.flatnonzero(squares > 1e-12 * squares[-1])[::-1]
+        return job.finish(filtered @ (directions[:, kept] * squares[kept] ** -0.25), unit=True)
+
+
+def _shifted_logs(matrix: sp.csr_array) -> sp.csr_array:
+    """log P - log q on the edges."""
+    steps = matrix.astype(np.float64)
+    steps.data /= np.repeat(steps.sum(axis=1), np.diff(steps.indptr))
+    noise = steps.sum(axis=0) ** 0.75
+    steps.data = np.log(steps.data * noise.sum() / noise[steps.indices])
+    return steps.astype(np.float32)
+
+
+def _band_pass(job: Factorization, signal: np.ndarray) -> np.ndarray:
+    """The authors' recurrence, which has M² - 2 where Chebyshev's has twice the first term."""
+    looped = sp.csr_array(job.matrix + sp.eye_array(len(signal), dtype=np.float32))
+    steps = scaled(looped, 1 / looped.sum(axis=1))
+    older, newer, spare = Table.of(signal), Table(*signal.shape), Table(*signal.shape)
+
+    def shifted_laplacian(table: Table, out: Table, factor: float = 1.0, keep: float = 0.0) -> None:
+        multiply_add(steps, table, out, job.crew, (-factor, factor * (1 - _CENTRE), keep))
+
+    shifted_laplacian(older, spare)
+    shifted_laplacian(spare, newer, 0.5)
+    newer.values -= signal
+    rest = float(1 - iv(0, _WIDTH)) * signal + float(2 * iv(1, _WIDTH)) * newer.values
+    for order in range(2, _ORDER):
+        shifted_laplacian(newer, spare)
+        shifted_laplacian(spare, older, keep=-1.0)
+        older.values -= 2 * newer.values
+        older, newer = newer, older
+        rest -= float((-1) ** order * 2 * iv(order, _WIDTH)) * newer.values
+    return looped @ rest

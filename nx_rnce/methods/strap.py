@@ -1,0 +1,74 @@
+"""STRAP (Yin and Wei 2019): the SVD of log personalized PageRank, taken both ways."""
+
+import math
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from nx_rnce.methods.factorizing import Factorization
+from nx_rnce.methods.options import Seed
+from nx_rnce.methods.public import public
+from nx_rnce.runtime.machine import require_memory
+from nx_rnce.training.push import BackwardPush
+from nx_rnce.vectors.node_vectors import NodeVectors
+
+_RESTART, _EPSILON = 0.5, 1e-5
+_TRIAL_TARGETS = 256
+# The pieces, the matrix, its transpose, and their sum.
+_BYTES_AN_ENTRY = 40
+
+
+@public
+def strap(
+    G: Any,
+    *,
+    dim: int = 128,
+    weight: str | None = "weight",
+    workers: int | None = None,
+    seed: Seed | None = None,
+    progress: bool | None = None,
+) -> NodeVectors:
+    """Embed by STRAP, which keeps direction: the SVD of ``log max(1, S/ε)``.
+
+    S is the personalized PageRank of the graph plus the transpose of that of its reverse, with
+    restart 0.5, found by backward push to within ε = 10⁻⁵.
+
+    Parameters
+    ----------
+    {shared}
+
+    Returns
+    -------
+    NodeVectors
+        The source half U√Σ beside the target half V√Σ. Its ``context`` is V√Σ beside zeros.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> kv = nx_rnce.strap(nx.barbell_graph(6, 0), dim=4)
+    >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
+    True
+    """
+    with Factorization("strap", locals()) as job:
+        job.require_tables(4)
+        matrices = [job.matrix, sp.csr_array(job.matrix.T)] if job.graph.directed else [job.matrix]
+        pushes = [BackwardPush(matrix, _RESTART, _EPSILON) for matrix in matrices]
+        _require_room(job, pushes[0])
+        columns = [
+            push.all_columns(job.crew, lambda done: job.progress.advance(done / 2 / len(pushes))) for push in pushes
+        ]
+        logs = sp.csr_array(columns[0].T + columns[-1])
+        del columns
+        logs.data = np.log(np.maximum(logs.data / np.float32(_EPSILON), 1))
+        logs.eliminate_zeros()
+        return job.finish_halves(*job.svd(logs, math.ceil(dim / 2)))
+
+
+def _require_room(job: Factorization, push: BackwardPush) -> None:
+    """Judge the whole job by a few targets, spread over the range of degrees."""
+    targets = np.argsort(np.diff(job.matrix.indptr))[:: math.ceil(job.active / _TRIAL_TARGETS)]
+    columns, work = push.columns(targets)
+    factor = job.active / len(targets)
+    require_memory(_BYTES_AN_ENTRY * factor * columns.nnz, f"strap with {job.active:,} nodes", job.ALTERNATIVE)
+    job.require_work(factor * (3 * work + 2 * job.dim * columns.nnz))

@@ -1,0 +1,1 @@
+"""Files in: graphs and labels, as people save them."""

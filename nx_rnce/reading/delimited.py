@@ -1,0 +1,194 @@
+"""Delimited text to a pandas table, with ids as they were written."""
+
+import io
+import re
+import warnings
+from collections.abc import Container, Hashable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from nx_rnce.graph.columns import usual_ends
+from nx_rnce.reading.ids import PLAIN_INTEGER, as_integers, has_padded_integer
+from nx_rnce.reading.sniffing import SPACES, Line, find_header, guess_separator, is_number, split_lines, usual_width
+from nx_rnce.runtime.messages import warn
+
+_SAMPLE_LINES = 500
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "\\s+": SPACES}
+
+
+class Delimited:
+    """A text whose separator and header are known. Where the ids are `known`, a header is a row without one.
+
+    Attributes
+    ----------
+    names : the columns' names, or their positions if there is no header
+    sample : the first rows, as text
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        text: str,
+        sep: str | None,
+        header: bool | None,
+        comments: str,
+        known: Container[str] | None = None,
+    ) -> None:
+        self._path, self._data = path, b"\n" + text.encode()
+        notes = self._blank_comments(comments)
+        self._data = self._data[1:]
+        head = self._head()
+        if not any(map(str.strip, head)):
+            hint = (
+                f" All its lines are comments; pass comments='' if {notes[0][0]} begins a node's name." if notes else ""
+            )
+            raise ValueError(f"{path} has no rows, so there are no nodes and no edges.{hint}")
+        found = guess_separator(head) if sep is None else _SEPARATOR_NAMES.get(sep, sep)
+        if found is None:
+            raise ValueError(
+                f"The lines of {path} have one column, and two are needed. Pass sep= if it has an unusual separator."
+            )
+        if len(found) != 1 or not found.isascii():
+            raise ValueError(f"sep must be one ASCII character, or ' ' for any run of blanks, not {sep!r}.")
+        self.sep = found
+        lines = list(split_lines(head, self.sep))
+        names, first = None, 0
+        if known is not None:
+            first = next((at for at, line in enumerate(lines) if line.cells[0] in known or is_number(line.cells[0])), 0)
+            names = lines[first - 1].cells if first and len(lines[first - 1].cells) == len(lines[first].cells) else None
+        elif lines:
+            names, first = find_header(lines, header, self._recurs)
+        self.sample = lines[first:]
+        if not self.sample:
+            raise ValueError(f"{path} has a header but no rows, so there are no nodes and no edges.")
+        self._width = len(names) if names else usual_width(self.sample)
+        self._first = self.sample[0].number
+        names = names or (self._names_in_comment(notes) if header is None else None)
+        self.has_header = names is not None
+        self.names: list[Hashable] = list(names or range(self._width))
+        self._doubt_comments(notes)
+
+    def _head(self) -> list[str]:
+        lines, filled = [], 0
+        for line in self._stream():
+            lines.append(line)
+            if (filled := filled + bool(line.strip())) == _SAMPLE_LINES:
+                break
+        return lines
+
+    def _stream(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="\n")
+
+    def _blank_comments(self, markers: str) -> list[str]:
+        """Empty the comment lines, so that the others keep their numbers, and return them."""
+        notes: list[str] = []
+        if any(marker.encode() in self._data for marker in markers):
+            pattern = re.compile(b"\n *((?:%s)[^\n]*)" % b"|".join(re.escape(marker.encode()) for marker in markers))
+            notes = [note.decode() for note in pattern.findall(self._data)]
+            self._data = pattern.sub(b"\n", self._data)
+        return notes
+
+    def _names_in_comment(self, notes: list[str]) -> list[str] | None:
+        for line in split_lines((note[1:] for note in notes[: self._first]), self.sep):
+            if len(line.cells) == self._width and usual_ends(line.cells):
+                return line.cells
+        return None
+
+    def _doubt_comments(self, notes: list[str]) -> None:
+        for note in notes[:_SAMPLE_LINES]:
+            cells = next(split_lines([note], self.sep), Line(0, [])).cells
+            if re.match(r".\w", note) and len(cells) == self._width and not usual_ends(cells):
+                warn(f"{note!r} in {self._path} is taken for a comment. If it is a row, pass comments=''.")
+                return
+
+    def _recurs(self, cell: str) -> bool:
+        word, edge = re.escape(cell.encode()), b'[^\n "%s]' % re.escape(self.sep.encode() + b"\t")
+        return len(list(islice(re.finditer(b"%s(?<!%s%s)(?!%s)" % (word, edge, word, edge), self._data), 2))) == 2
+
+    def _rows(self) -> Iterator[Line]:
+        return split_lines(islice(self._stream(), self._first - 1, None), self.sep, self._first)
+
+    def name_row(self, position: int) -> str:
+        """Where a row of the table stands in the file."""
+        return f"Line {next(islice(self._rows(), position, None)).number} of {self._path}"
+
+    def read(self, ids: Sequence[int]) -> pd.DataFrame:
+        """The table. The columns `ids` hold ints if all their cells are plain integers, and otherwise text."""
+        if all(PLAIN_INTEGER.fullmatch(line.cells[at]) for line in self.sample for at in ids if at < len(line.cells)):
+            # pandas reads integers several times faster than text, but would also take 007 for 7.
+            frame = None if has_padded_integer(self._data, self.sep) else self._parse({})
+            if frame is not None and all(frame[at].dtype.kind in "iu" for at in ids):
+                return self._checked(frame, ids)
+        frame = self._checked(self._parse(dict.fromkeys(ids, str)), ids)
+        coded = [pd.factorize(frame[at]) for at in ids]
+        written = [names.str.strip() for _, names in coded]
+        for at, (codes, _), names in zip(ids, coded, as_integers(written), strict=True):
+            merged, distinct = pd.factorize(names)
+            frame[at] = pd.Categorical.from_codes(merged[codes], distinct)
+        return frame
+
+    def _parse(self, kinds: dict[int, Any]) -> pd.DataFrame:
+        source = io.BytesIO(self._data)
+        for _ in range(self._first - 1):
+            source.readline()
+        sep = r"\s+" if self.sep == SPACES else self.sep
+        options = {"index_col": False, "keep_default_na": False, "na_values": [""], "skipinitialspace": True}
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `read` looks at what came of the ids
+                warnings.simplefilter("error", pd.errors.ParserWarning)
+                frame = pd.read_csv(source, sep=sep, names=range(self._width), dtype=kinds, **options)
+        except (pd.errors.ParserError, pd.errors.ParserWarning):
+            self._check_lines(())
+            self._refuse(Line(max(line.number for line in self._rows()), []), "has a quote that is never closed")
+        return frame.dropna(how="all") if frame[0].hasnans else frame
+
+    def _checked(self, frame: pd.DataFrame, ids: Sequence[int]) -> pd.DataFrame:
+        # pandas fills a short line up in silence, and joins the lines between two stray quotes.
+        if b'"' in self._data and any(frame[at].astype(str).str.contains("\n").any() for at in ids):
+            self._check_lines(ids)
+        if any(frame[at].hasnans for at in {*ids, self._width - 1}):
+            self._check_lines(ids)
+        return frame
+
+    def _check_lines(self, ids: Sequence[int]) -> None:
+        for line in self._rows():
+            if len(line.cells) < self._width or any(line.cells[self._width :]) or len(line.cells) > self._width + 1:
+                self._refuse(
+                    line, f"has {len(line.cells)} cell{'s' * (len(line.cells) > 1)} where {self._width} are expected"
+                )
+            if not all(line.cells[at] for at in ids):
+                self._refuse(line, "has an empty cell where a name should be")
+            if any("\n" in line.cells[at] for at in ids):
+                self._refuse(line, "has a quote that is not closed on it")
+
+    def _refuse(self, line: Line, fault: str) -> NoReturn:
+        shown = f": {self.sep.join(line.cells)[:60]!r}" if line.cells else ""
+        raise ValueError(f"Line {line.number} of {self._path} {fault}{shown}. Correct it, or make it a comment with #.")
+
+    def weights(self, column: pd.Series) -> np.ndarray:
+        """A column as checked weights, with 1 for an empty cell. A comma in a number is a decimal comma."""
+        numbers = column.fillna(1) if column.dtype.kind in "iuf" else self._text_to_numbers(column)
+        values = numbers.to_numpy(np.float64, na_value=np.nan)
+        if not (fine := (values >= 0) & (values < np.inf)).all():
+            at = int(fine.argmin())
+            raise ValueError(
+                f"{self.name_row(at)} has the weight '{column.iloc[at]}'. A weight is a strength: a finite number, "
+                "zero or more. Correct it, or pass weight=None to ignore weights."
+            )
+        return values
+
+    def _text_to_numbers(self, column: pd.Series) -> pd.Series:
+        texts = column.astype(object).fillna("1").astype(str).str.strip()
+        commas = texts.str.contains(",")
+        if self.sep != ";" and commas.any() and texts[commas].str.fullmatch(r"[1-9]\d{0,2},\d{3}").all():
+            at = int(commas.argmax())
+            raise ValueError(
+                f"{self.name_row(at)} has the weight {texts.iloc[at]!r}, whose comma could mark decimals or thousands. "
+                "Save the weights with decimal points and nothing else."
+            )
+        return pd.to_numeric(texts.str.replace(",", "."), errors="coerce")

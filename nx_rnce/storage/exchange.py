@@ -1,0 +1,108 @@
+"""Formats for other tools: CSV, Parquet and word2vec's. They keep the nodes and their vectors only."""
+
+import csv
+import os
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from gensim.models import KeyedVectors
+
+from nx_rnce.reading.formats import reading_as
+from nx_rnce.reading.graphs import read_parquet
+from nx_rnce.reading.ids import typed_ids
+from nx_rnce.reading.sniffing import guess_separator
+from nx_rnce.runtime.extras import import_extra
+from nx_rnce.vectors.node_vectors import NodeVectors, node_index, node_vectors
+from nx_rnce.vectors.word2vec import as_texts
+
+# A spreadsheet takes a cell that begins so for a formula, and one after an apostrophe for text.
+_FORMULA_STARTS = "=", "+", "-", "@", "\t", "\r", "'"
+
+
+def vector_table(keys: Sequence[Hashable] | np.ndarray, vectors: np.ndarray) -> pd.DataFrame:
+    """The column `node`, then `0`, `1` and so on."""
+    table = pd.DataFrame(vectors, columns=[str(column) for column in range(vectors.shape[1])])
+    table.insert(0, "node", keys)
+    return table
+
+
+def write_csv(kv: NodeVectors, path: Path) -> None:
+    keys = [
+        "'" + text if text.startswith(_FORMULA_STARTS) and not isinstance(node, int | float) else text
+        for node, text in zip(kv, as_texts(kv), strict=True)
+    ]
+    # Quotes keep a name with a semicolon in one cell where that is the separator.
+    vector_table(keys, kv.vectors).to_csv(path, index=False, quoting=csv.QUOTE_NONNUMERIC, float_format=_Shortest)
+
+
+class _Shortest(float):
+    """A number to the CSV writer, with the nine digits that a float32 needs."""
+
+    def __repr__(self) -> str:
+        return f"{self:.9g}"
+
+
+def read_csv(path: Path) -> NodeVectors:
+    with reading_as(path, "UTF-8 CSV"):
+        _require_line_end(path)
+        with path.open(encoding="utf-8-sig") as file:
+            sep = guess_separator([file.readline()]) or ","
+        decimal = "," if sep == ";" else "."
+        table = pd.read_csv(path, sep=sep, decimal=decimal, dtype={0: str}, keep_default_na=False, index_col=False)
+    table = table[(table != "").any(axis=1)]
+    names = [
+        text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_STARTS) else text for text in table.iloc[:, 0]
+    ]
+    return _from_table(path, typed_ids(names), table)
+
+
+def write_parquet(kv: NodeVectors, path: Path) -> None:
+    import_extra("pyarrow", "parquet", "Parquet")
+    keys = node_index(kv.index_to_key)
+    vector_table(keys if keys.dtype.kind in "iu" else as_texts(kv), kv.vectors).to_parquet(path, index=False)
+
+
+def read_parquet_vectors(path: Path) -> NodeVectors:
+    table = read_parquet(path)
+    return _from_table(path, table.iloc[:, 0].tolist(), table)
+
+
+def _from_table(path: Path, keys: list[Hashable], table: pd.DataFrame) -> NodeVectors:
+    if table.shape[1] < 2 or [str(name).lower() for name in table.columns] != [
+        "node",
+        *map(str, range(table.shape[1] - 1)),
+    ]:
+        raise ValueError(f"{path} holds no vectors: its first row should name the columns node, 0, 1 and so on.")
+    numbers = table.iloc[:, 1:].apply(pd.to_numeric, errors="coerce")
+    return _checked(path, keys, np.ascontiguousarray(numbers.to_numpy(np.float32)).copy())
+
+
+def write_text(kv: NodeVectors, path: Path) -> None:
+    kv.save_word2vec_format(path)
+
+
+def read_text(path: Path) -> NodeVectors:
+    with reading_as(path, "word2vec text"):
+        _require_line_end(path)
+        words = KeyedVectors.load_word2vec_format(str(path.resolve()))
+    return _checked(path, typed_ids([str(word) for word in words.index_to_key]), words.vectors)
+
+
+def _require_line_end(path: Path) -> None:
+    """Cut inside its last number, a file would still parse."""
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        if file.read() not in b"\r\n":
+            raise ValueError("its last line has no end, so it may be cut short. If it is whole, add a line break")
+
+
+def _checked(path: Path, keys: list[Hashable], vectors: np.ndarray) -> NodeVectors:
+    kv = node_vectors(keys, vectors)
+    if len(kv.key_to_index) < len(keys):
+        repeated = next(key for row, key in enumerate(keys) if kv.key_to_index[key] != row)
+        raise ValueError(f"{path} has two rows for the node {repeated!r}. Remove one.")
+    if not (whole := np.isfinite(vectors).all(axis=1)).all():
+        raise ValueError(f"In {path}, the row of {keys[whole.argmin()]!r} is cut short or holds what is not a number.")
+    return kv

@@ -1,0 +1,92 @@
+"""`save` and `load`, by a file's extension."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from nx_rnce.runtime.extras import import_extra
+from nx_rnce.runtime.files import replacing, writable
+from nx_rnce.storage import exchange, native
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors
+
+
+class _Format(NamedTuple):
+    write: Callable[[NodeVectors, Path], None]
+    read: Callable[[Path], NodeVectors]
+
+
+_FORMATS = {
+    ".npz": _Format(native.write_native, native.read_native),
+    ".csv": _Format(exchange.write_csv, exchange.read_csv),
+    ".parquet": _Format(exchange.write_parquet, exchange.read_parquet_vectors),
+    **dict.fromkeys((".txt", ".emb", ".vec"), _Format(exchange.write_text, exchange.read_text)),
+}
+
+
+def _format_of(path: Path) -> _Format:
+    if path.suffix.lower() not in _FORMATS:
+        raise ValueError(
+            f"The extension of {path} names no format. Use .npz, which keeps everything; "
+            "or .csv, .parquet, or .txt, .emb or .vec for word2vec's text."
+        )
+    return _FORMATS[path.suffix.lower()]
+
+
+def check_destination(path: Path) -> None:
+    """Raise now whatever `save` would raise about the path."""
+    writable(path)
+    if _format_of(path) is _FORMATS[".parquet"]:
+        import_extra("pyarrow", "parquet", "Parquet")
+
+
+def save(kv: NodeVectors, path: str | os.PathLike[str]) -> None:
+    """Write vectors to a file, whole or not at all.
+
+    Parameters
+    ----------
+    kv : NodeVectors
+    path : str or path
+        With ``.npz`` everything is kept: keys that are ints, floats, strings or tuples, the context table
+        and the info. ``.csv``, ``.parquet`` and word2vec's text (``.txt``, ``.emb``, ``.vec``) are for other
+        tools, and keep the vectors, with keys as ints or text.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, networkx as nx, nx_rnce
+    >>> kv = nx_rnce.embed(nx.grid_2d_graph(3, 3), method="line1")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     nx_rnce.save(kv, pathlib.Path(folder, "grid.npz"))
+    ...     nx_rnce.load(pathlib.Path(folder, "grid.npz")).index_to_key[:2]
+    [(0, 0), (0, 1)]
+    """
+    kv, write = as_node_vectors(kv), _format_of(Path(path)).write
+    with replacing(path) as temporary:
+        write(kv, temporary)
+
+
+def load(path: str | os.PathLike[str]) -> NodeVectors:
+    """Read what :func:`save` wrote, or the folder of Parquet that a cluster wrote. Nothing is unpickled.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    NodeVectors
+        From text, the keys are ints if all are plain integers, and otherwise strings.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, nx_rnce
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "theirs.emb")
+    ...     _ = path.write_text("2 2\\n7 1 0\\n9 0 1\\n")
+    ...     nx_rnce.load(path)[9].tolist()
+    [0.0, 1.0]
+    """
+    path = Path(path)
+    if not path.exists():
+        raise FileNotFoundError(f"There is no file {path}.")
+    return (_FORMATS[".parquet"] if path.is_dir() else _format_of(path)).read(path)

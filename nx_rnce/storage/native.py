@@ -1,0 +1,92 @@
+"""Our own .npz format, which keeps everything and holds no pickle. docs/formats.md describes it."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nx_rnce.vectors.node_vectors import NodeVectors, node_vectors, rows_of
+
+FORMAT = 1
+_MARK, _TUPLE = "nx_rnce_format", "__tuple__"
+
+
+def write_native(kv: NodeVectors, path: Path) -> None:
+    arrays: dict[str, Any] = {
+        _MARK: np.int64(FORMAT),
+        "vectors": kv.vectors,
+        "keys": _as_json([_plain_key(key) for key in kv.index_to_key]),
+        "untrained": rows_of(kv, kv.untrained).astype(np.int64),
+        "info": _as_json(_plain_info(kv.info)),
+    }
+    if kv.context is not None:
+        arrays["context"] = kv.context
+    with path.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+def read_native(path: Path) -> NodeVectors:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            version = int(arrays[_MARK]) if _MARK in arrays else None
+            if version is not None and version <= FORMAT:
+                return _from_arrays(arrays)
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, IndexError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"{path} is cut short or damaged, or is no .npz file ({error}). Copy or save it again."
+        ) from None
+    if version is None:
+        raise ValueError(f"{path} holds no nx_rnce vectors. If it is a sparse matrix, open it with read_graph.")
+    raise ValueError(f"{path} has format {version}, and this nx_rnce reads up to {FORMAT}. Upgrade nx_rnce.")
+
+
+def _from_arrays(arrays: Any) -> NodeVectors:
+    keys = [_as_key(key) for key in json.loads(arrays["keys"].tobytes())]
+    info = json.loads(
+        arrays["info"].tobytes(), object_hook=lambda each: tuple(each[_TUPLE]) if _TUPLE in each else each
+    )
+    vectors, context = arrays["vectors"], arrays.get("context")
+    kv = node_vectors(keys, vectors, context, info, [keys[row] for row in arrays["untrained"]])
+    if len(kv.key_to_index) != len(vectors) or (context is not None and context.shape != vectors.shape):
+        raise ValueError("its keys and tables do not match")
+    return kv
+
+
+def _as_json(value: object) -> np.ndarray:
+    return np.frombuffer(json.dumps(value, separators=(",", ":")).encode(), np.uint8)
+
+
+def _plain_key(key: Any) -> Any:
+    if isinstance(key, str | int | float | None):
+        return key
+    if isinstance(key, np.integer | np.floating | np.bool_):
+        return key.item()
+    if isinstance(key, tuple):
+        return [_plain_key(part) for part in key]
+    raise ValueError(
+        f"Cannot save the key {key!r}: .npz holds ints, floats, strings and tuples of them. "
+        "Relabel the nodes, or pickle with kv.save(path)."
+    )
+
+
+def _as_key(value: Any) -> Hashable:
+    return tuple(map(_as_key, value)) if isinstance(value, list) else value
+
+
+def _plain_info(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, dict) and all(isinstance(name, str) for name in value):
+        return {name: _plain_info(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        items = [_plain_info(each) for each in value]
+        return items if isinstance(value, list) else {_TUPLE: items}
+    if isinstance(value, str | int | float | None):
+        return value
+    raise ValueError(
+        f"Cannot save {value!r:.60} in kv.info. Keep to numbers, strings, lists and dicts with string keys."
+    )

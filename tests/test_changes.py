@@ -1,0 +1,77 @@
+import pickle
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import groups
+from scipy.stats import ortho_group
+
+import nx_rnce
+from _nx_rnce import METHODS
+from nx_rnce.runtime.arrays import unit_rows
+from nx_rnce.vectors.node_vectors import node_vectors
+
+TODAY, NEW = groups(), [0, 1, 20, 40, 60]
+YESTERDAY = nx.restricted_view(TODAY, NEW, [])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_new_nodes_join_their_groups_and_old_ones_stay(method):
+    kv = nx_rnce.embed(YESTERDAY, method, dim=16, seed=0)
+    before, grown = pickle.dumps(kv), nx_rnce.update(kv, TODAY, seed=0)
+    assert pickle.dumps(kv) == before
+    assert grown.index_to_key == list(TODAY)
+    np.testing.assert_array_equal(grown[list(kv)], kv.vectors)
+    assert (grown.context is None) == (kv.context is None)
+    if method != "struc2vec":
+        assert [grown.most_similar(node)[0][0] // 20 for node in NEW] == [node // 20 for node in NEW]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_unfrozen_vectors_move_within_the_same_coordinates(method):
+    kv = nx_rnce.embed(YESTERDAY, method, dim=8, seed=0)
+    grown = nx_rnce.update(kv, TODAY, freeze=False, seed=0)
+    assert (grown.info["method"], len(grown)) == (method, 80)
+    assert not np.array_equal(grown[list(kv)], kv.vectors)
+    assert (unit_rows(grown[list(kv)]) * unit_rows(kv.vectors)).sum(axis=1).mean() > 0.8
+
+
+def test_every_kind_of_change():
+    G = groups()
+    G.add_node("late")
+    with pytest.warns(UserWarning, match="'late'"):
+        kv = nx_rnce.embed(G, dim=16, seed=0)
+    G.remove_node(79)
+    G.add_edges_from([("late", 21), ("late", 22), ("far", "late"), ("farther", "far"), ("a", "b"), ("c", "d")])
+    G.add_node("alone")
+    with pytest.warns(UserWarning, match="4 new nodes have no path"), pytest.warns(UserWarning, match="'alone'"):
+        grown = nx_rnce.update(kv, G, seed=0)
+    assert (79 in grown, grown.untrained, grown.most_similar("a")[0][0]) == (False, ["alone"], "b")
+    assert kv.similar_by_vector(grown["farther"])[0][0] // 20 == 1
+    assert grown.vectors.any(axis=1).all()
+
+
+def test_vectors_from_text_are_matched_by_their_spelling(tmp_path):
+    G = nx.cycle_graph(["New York", 5, (0, 1), "x"])
+    nx_rnce.save(kv := nx_rnce.embed(G, dim=16), tmp_path / "kv.txt")
+    G.add_edge("new", 5)
+    np.testing.assert_array_equal(nx_rnce.update(nx_rnce.load(tmp_path / "kv.txt"), G)[list(kv)], kv.vectors)
+
+
+def test_a_table_needs_the_options_it_had():
+    table = pd.DataFrame({"user": [1, 1, 2], "item": [1, 2, 2]})
+    kv = nx_rnce.embed(table, bipartite=True, dim=16)
+    table.loc[3] = 3, 1
+    assert ("user", 3) in nx_rnce.update(kv, table, bipartite=True)
+    with pytest.raises(ValueError, match="same options"):
+        nx_rnce.update(kv, table)
+
+
+def test_align_undoes_a_rotation():
+    X, rotation = np.random.default_rng(0).normal(size=(30, 5)).astype(np.float32), ortho_group.rvs(5, random_state=0)
+    turned = node_vectors(range(30), X @ rotation, 2 * X @ rotation)
+    aligned = nx_rnce.align(turned, node_vectors(range(19, -1, -1), X[19::-1]))
+    np.testing.assert_allclose([aligned.vectors, aligned.context], [X, 2 * X], atol=1e-5)
+    with pytest.raises(ValueError, match="in common"):
+        nx_rnce.align(turned, node_vectors("ab", X[:2]))

@@ -1,0 +1,81 @@
+import sys
+
+import networkx as nx
+import numpy as np
+import pytest
+from helpers import groups
+
+import nx_rnce
+from nx_rnce.cli.main import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    nx.to_pandas_edgelist(groups()).to_csv("edges.csv", index=False)
+    (tmp_path / "labels.txt").write_text("node label\n" + "".join(f"{node} g{node // 20}\n" for node in range(80)))
+    return lambda line: (main(line.split()), *capsys.readouterr())
+
+
+def test_from_a_file_to_answers(run, tmp_path):
+    status, out, err = run(
+        "embed edges.csv -o v.npz --method line2 --dist w3 --dim 16 --samples 2e5 --seed 0 --progress"
+    )
+    assert (status, out) == (0, "")
+    for said in "a header", f"80 nodes, {groups().size()} edges, undirected, unweighted", "100%":
+        assert said in err
+    expected = nx_rnce.line2(nx_rnce.read_graph("edges.csv"), dim=16, samples=200_000, seed=0)
+    np.testing.assert_array_equal(nx_rnce.load("v.npz").vectors, expected.vectors)
+    assert [int(line.split("\t")[0]) for line in run("similar v.npz 25 -k 3")[1].splitlines()] == list(
+        dict(expected.most_similar(25, topn=3))
+    )
+    assert float(run("evaluate v.npz --labels labels.txt --train 0.5")[1].split()[-4]) > 0.9
+    assert "precision 0." in run("evaluate v.npz --graph edges.csv")[1]
+    assert "degrees only" in run("evaluate --graph edges.csv --dim 16 --repeats 1")[1]
+    assert run("plot v.npz -o v.png --labels labels.txt --graph edges.csv --names")[0] == 0
+    assert (tmp_path / "v.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_bipartite_nodes_are_named_by_side(run):
+    assert run("embed edges.csv -o v.npz --bipartite --dim 16 --checkpoint snapshots")[0] == 0
+    assert run("similar v.npz source:0")[1].startswith(("source:", "target:"))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("embed missing.csv -o v.npz", "no file missing.csv"),
+        ("embed missing.csv -o nowhere/v.npz", "no folder"),
+        ("embed edges.csv -o v.xlsx", "names no format"),
+        ("embed edges.csv -o edges.csv", "would overwrite"),
+        ("embed edges.csv -o v.npz --weight score", "--weight 'score' names no column"),
+        ("embed edges.csv -o v.npz --p 2", "no option 'p'"),
+        ("similar edges.csv 1", "no vectors"),
+        ("evaluate", "--labels"),
+    ],
+)
+def test_a_failure_is_one_line(run, line, message):
+    status, _, err = run(line)
+    assert status == 1
+    (complaint,) = (line for line in err.splitlines() if not line.startswith("Read "))
+    assert message in complaint
+
+
+def test_a_missing_extra_is_named(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    assert "nx-rnce[parquet]" in run("embed edges.csv -o v.parquet")[2]
+    assert "nx-rnce[plot]" in run("plot v.npz -o v.png")[2]
+
+
+def test_help_imports_nothing_heavy(python):
+    code = """
+import contextlib, sys
+from nx_rnce.cli.main import main
+with contextlib.suppress(SystemExit):
+    main(["embed", "--help"])
+print({"numpy", "networkx"} & set(sys.modules))
+"""
+    output = python(code)
+    assert "--checkpoint" in output
+    assert output.endswith("set()")

@@ -1,0 +1,187 @@
+"""Files as people save them."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import zipfile
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import scipy.sparse as sp
+from helpers import both_ways, edge_weights
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nx_rnce import read_graph, to_csr
+
+CLEAN = "source,target,weight\nZoë,007,0.5\n007,NA,2\nNA,Zoë,1\n"
+EXPECTED = both_ways({("Zoë", "007"): 1, ("007", "NA"): 4, ("NA", "Zoë"): 2})
+ROWS = CLEAN.partition("\n")[2]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(content, name="edges.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_graph(tmp_path / name, **options)
+
+    return write_and_read
+
+
+SAVED = {
+    "clean": CLEAN,
+    "no header": ROWS,
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas and spaces": ROWS.replace(",", " ").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "blanks": CLEAN.replace(",", " \t ").replace("\n", " \n"),
+    "padding": CLEAN.replace(",", " , "),
+    "empty rows": "\n,,\n" + CLEAN.replace("\n", "\n\n,,\n"),
+    "title": "Interactions, as of May\n\n" + CLEAN,
+    "title in a cell": "Interactions,,\n" + CLEAN,
+    "title as wide as the rows": "My three edges\n" + CLEAN.replace(",", " "),
+    "upper case": CLEAN.replace("source,target,weight", "SOURCE,Target,WEIGHT"),
+    "other names": CLEAN.replace("source,target", "bait,prey"),
+    "comments": "# a, b\n% c\n" + CLEAN + "# the end",
+    "header in a comment": "#" + CLEAN,
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.split()),
+    "index of pandas": ",source,target,weight\n0,Zoë,007,0.5\n1,007,NA,2\n2,NA,Zoë,\n",
+    "timestamps": "time,to,from,weight\n1700000000,Zoë,007,0.5\n1700000001,007,NA,2\n1700000002,NA,Zoë,1\n",
+    "both directions": ROWS + "007,Zoë,0.5\nNA,007,2\nZoë,NA,1\n",
+    "repeated rows": ROWS.replace("NA,2", "NA,1.5") + "NA,007,0.5\n",
+    "networkx": "Zoë 007 {'weight': 0.5, 'kind': 'a b'}\n007 NA {'weight': np.float64(2.0)}\nNA Zoë {}\n",
+}
+
+
+@pytest.mark.parametrize("variant", SAVED)
+def test_the_same_graph(read, variant):
+    assert edge_weights(read(SAVED[variant])) == EXPECTED
+
+
+def zipped(data):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as file:
+        file.writestr("edges.csv", data)
+    return archive.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "pack"), [("gz", gzip.compress), ("BZ2", bz2.compress), ("xz", lzma.compress), ("zip", zipped)]
+)
+def test_compressed(read, suffix, pack):
+    assert edge_weights(read(pack(CLEAN.encode()), f"edges.csv.{suffix}")) == EXPECTED
+    with pytest.raises(ValueError, match="cut short"):
+        read(pack(CLEAN.encode())[:-12], f"edges.csv.{suffix}")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_other_encodings(read, encoding):
+    with pytest.raises(ValueError, match="encoding="):
+        read(CLEAN.encode(encoding))
+    assert edge_weights(read(CLEAN.encode(encoding), encoding=encoding)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("last", "nodes"),
+    [
+        ("9007199254740993", [1, 2, 9007199254740993]),
+        (str(2**64 - 1), [1, 2, 2**64 - 1]),
+        (str(2**70), [1, 2, 2**70]),
+        ("-3", [1, 2, -3]),
+        *((text, ["1", "2", text]) for text in ("02", "+2", "-0", "2.0", "1e3", "NA", "True", "C#")),
+    ],
+)
+@pytest.mark.parametrize("rows_before", [1, 1000])
+def test_ids_stay_as_written(read, last, nodes, rows_before):
+    assert list(map(repr, read("1 2\n" * rows_before + f"2 {last}\n").nodes)) == list(map(repr, nodes))
+
+
+NAMES = st.text('ab0 é,;"#\t', min_size=1, max_size=5).map(lambda name: f"n{name}.")
+
+
+@given(edges=st.lists(st.tuples(NAMES, NAMES, st.integers(1, 9)), min_size=1, max_size=8), sep=st.sampled_from(",;\t"))
+def test_whatever_a_csv_writer_writes(tmp_path_factory, edges, sep):
+    path, edges = tmp_path_factory.mktemp("written") / "edges.csv", [*edges, ("x", "y", 1)]
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=sep).writerows([("source", "target", "weight"), *edges])
+    assert edge_weights(read_graph(path)) == edge_weights(to_csr(pd.DataFrame(edges, columns=["u", "v", "weight"])))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no rows"),
+        ("source,target\n", "no rows"),
+        ("a\nb\n", "one column"),
+        ("left,right\nann,bob\n", "Line 1 .* header=True or header=False"),
+        ("source,target\n1,2\nsource,target\n3,4\n", "Line 1 .* could be a header"),
+        ("1,2,1700000000\n2,3,1700000009\n", "timestamps"),
+        ("1,2,2019\n2,3,2021\n", "timestamps"),
+        ("1,2,5,17\n2,3,1,18\n", "4 columns and no header"),
+        ("a b likes\nb c hates\n", "holds text"),
+        ("# note\n1,2\n\n3\n4,5\n", "Line 4 .* 1 cell where 2"),
+        ("1,2\n2,3\n3,4,5\n4,5\n", "Line 3 .* 3 cells where 2"),
+        ("1,2,3\n2,3\n3,4\n4,5\n", "Line 1 .* 3 cells where 2"),
+        ("1,2,1\n2,3,1\n3,4", "Line 3 .* 2 cells where 3"),
+        ("1,2\n2,3\n,4\n", "Line 3 .* empty cell"),
+        ("ann\nann,bob\nbob,cy\n", "Line 1 .* 1 cell"),
+        ('a,b\nb,c\nc,"d\ne,f"\nf,g\n', "Line 3 .* quote"),
+        ('a,b\nb,c\nb,d\nc,"d\ne,f\n', "Line 4 .* quote"),
+        ("1,2,1\n\n2,3,-1\n", "Line 3 .* weight '-1"),
+        ("u,v,weight\n1,2,1\n2,3,NA\n", "Line 3 .* weight 'NA'"),
+        ("1\t2\t1,500\n2\t3\t7\n", "Line 1 .* decimals or thousands"),
+    ],
+)
+def test_a_message_names_the_cause(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+def test_options_settle_what_is_ambiguous(read):
+    assert read("left,right\nann,bob\n", header=True).nodes == ["ann", "bob"]
+    assert len(read("left,right\nann,bob\n", header=False)) == 4
+    assert not read("1,2,2019\n2,3,2021\n", weight=None).weighted
+    assert edge_weights(read("9:1:2:5\n8:2:3:10\n", sep=":", source=1, target=2, weight=3, directed=True)) == {
+        (1, 2): 1,
+        (2, 3): 2,
+    }
+    assert read("5 5\n", bipartite=True).nodes == [("source", 5), ("target", 5)]
+    with pytest.warns(UserWarning, match="taken for a comment"):
+        read("a,#b\n#b,c\nc,a\n")
+    assert len(read("a,#b\n#b,c\nc,a\n", comments="")) == 3
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
+@pytest.mark.parametrize("suffix", ["gml", "graphml", "net", "parquet", "mtx", "mat", "npz"])
+def test_other_formats(tmp_path, kind, suffix):
+    G, path = kind(), tmp_path / f"graph.{suffix}"
+    G.add_weighted_edges_from([(0, 1, 2.0), (1, 2, 0.5), (2, 0, 1.0)])
+    A = nx.to_scipy_sparse_array(G)
+    {
+        "gml": lambda: nx.write_gml(G, path),
+        "graphml": lambda: nx.write_graphml(G, path),
+        "net": lambda: nx.write_pajek(G, path),
+        "parquet": lambda: nx.to_pandas_edgelist(G).to_parquet(path),
+        "mtx": lambda: scipy.io.mmwrite(path, A),
+        "mat": lambda: scipy.io.savemat(path, {"A": A, "labels": np.ones((3, 2))}),
+        "npz": lambda: sp.save_npz(path, A),
+    }[suffix]()
+    options = {"directed": G.is_directed()} if suffix == "parquet" else {}
+    assert edge_weights(read_graph(path, **options)) == edge_weights(to_csr(G))
+    with pytest.raises(ValueError, match="sep has no effect"):
+        read_graph(path, sep=",")
+    path.write_bytes(b"not that")
+    with pytest.raises(ValueError, match=f"graph.{suffix} cannot be read"):
+        read_graph(path)
+
+
+def test_pajek_with_an_empty_section(read):
+    graph = read('*Vertices 2\n1 "New York"\n2 "Oslo"\n*Arcs\n*Edges\n1 2 1\n', "graph.net")
+    assert edge_weights(graph) == both_ways({("New York", "Oslo"): 1})

@@ -1,0 +1,184 @@
+"""Repeatable results, checkpoints, and sharing a process."""
+
+import hashlib
+import json
+import multiprocessing
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+from helpers import groups, nearest_in_own_group
+from hypothesis import given
+from hypothesis import strategies as st
+
+import nx_rnce
+from nx_rnce.sampling.streams import Stream
+from nx_rnce.schedules.checkpoint import Snapshots
+from nx_rnce.schedules.parts import Buckets, Partition
+from nx_rnce.schedules.timetable import Timetable
+
+KARATE = nx.karate_club_graph()
+
+
+@given(st.integers(1, 12), st.sampled_from([1, 2]))
+def test_a_sweep_visits_each_block_once_without_conflict(parts, tables):
+    rounds = [tasks for tasks, _ in Timetable(parts, tables, 20).rounds(0)]
+    assert sorted(block for tasks in rounds for task in tasks for block in task) == list(
+        product(range(parts), repeat=2)
+    )
+    for tasks in rounds:
+        held = [{each for block in task for each in [(0, block.source), (tables - 1, block.context)]} for task in tasks]
+        assert sum(map(len, held)) == len(set().union(*held))
+
+
+@given(st.integers(1, 6), st.integers(12, 50), st.integers(0, 2**32))
+def test_buckets_keep_the_order_of_their_pairs(parts, nodes, seed):
+    rng = np.random.default_rng(seed)
+    partition = Partition.dealt(rng.permutation(nodes), parts, Stream.from_seed(seed))
+    assert sorted(np.concatenate(partition.members)) == list(range(nodes))
+    assert np.ptp([len(own) for own in partition.members]) <= 1
+    pairs = rng.integers(nodes, size=(200, 2), dtype=np.uint32)
+    buckets = Buckets.of([pairs[:70], pairs[70:]], partition)
+    for block in product(range(parts), repeat=2):
+        np.testing.assert_array_equal(buckets.block(*block), pairs[(partition.part_of[pairs] == block).all(axis=1)])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"method": method} for method in ("auto", "line", "node2vec", "verse", "kernel")]
+    + [{"method": "line2", "rns": True}],
+    ids=str,
+)
+def test_blocks_do_not_depend_on_the_workers(options):
+    first, *others = (nx_rnce.embed(groups(), dim=16, seed=0, parts=4, workers=count, **options) for count in (1, 2, 4))
+    assert nearest_in_own_group(first) > 0.9
+    for other in others:
+        np.testing.assert_array_equal(first.vectors, other.vectors)
+
+
+def test_a_seed_selects_blocks():
+    G = groups(4, 600)
+    seeded, free = (nx_rnce.line2(G, dim=16, workers=2, seed=seed) for seed in (0, None))
+    assert (seeded.info["schedule"], seeded.info["parts"], free.info["schedule"]) == ("blocks", 2, "hogwild")
+    assert min(nearest_in_own_group(kv, 600) for kv in (seeded, free)) > 0.95
+
+
+def test_results_repeat_across_processes(python):
+    code = """
+import hashlib, networkx as nx, nx_rnce
+for options in {"parts": 4, "workers": 2}, {"schedule": "hogwild", "workers": 1}:
+    print(hashlib.sha1(nx_rnce.embed(nx.les_miserables_graph(), dim=16, seed=5, **options).vectors).hexdigest())
+"""
+    here = hashlib.sha1(nx_rnce.embed(nx.les_miserables_graph(), dim=16, seed=5, parts=4).vectors).hexdigest()
+    first, second = (python(code, PYTHONHASHSEED=seed) for seed in "12")
+    assert first == second
+    assert first.startswith(here)
+
+
+def small_run(seed):
+    return nx_rnce.line2(KARATE, dim=16, seed=seed, parts=2, workers=2).vectors.tobytes()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_threads_and_forks():
+    expected = [small_run(seed) for seed in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(small_run, range(4))) == expected
+    if "fork" in multiprocessing.get_all_start_methods():
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            assert pool.map_async(small_run, range(4)).get(120) == expected
+
+
+def start_until(code, ready):
+    process = subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE, text=True)
+    while not ready(process):
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.02)
+    return process
+
+
+@pytest.mark.parametrize("schedule", ["hogwild", "blocks"])
+def test_ctrl_c_ends_an_endless_run(schedule):
+    code = f"""
+import signal, networkx as nx, nx_rnce
+signal.signal(signal.SIGINT, signal.default_int_handler)
+nx_rnce.line2(nx.cycle_graph(3000), dim=16, samples=1e12, workers=2, schedule={schedule!r}, progress=True)
+"""
+    with start_until(code, lambda process: "00:02 done" in process.stderr.read(200)) as process:
+        process.send_signal(signal.SIGINT)
+        assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
+
+
+def latest_steps(folder):
+    index = folder / "checkpoint.json"
+    return [fit["step"] for fit in json.loads(index.read_text())["fits"].values()] if index.exists() else []
+
+
+def test_a_killed_run_resumes_to_the_same_vectors(tmp_path):
+    options = {"dim": 16, "seed": 0, "parts": 2, "samples": 3_000_000}
+    code = f"""
+import networkx as nx, nx_rnce, nx_rnce.schedules.checkpoint as checkpoint
+checkpoint.Snapshots.due = lambda self: True
+nx_rnce.line(nx.cycle_graph(3000), checkpoint={str(tmp_path)!r}, **{options})
+"""
+    with start_until(code, lambda _: latest_steps(tmp_path)) as process:
+        process.kill()
+    assert latest_steps(tmp_path) != [50, 20]
+    resumed, whole = (nx_rnce.line(nx.cycle_graph(3000), **options, **more) for more in ({"checkpoint": tmp_path}, {}))
+    np.testing.assert_array_equal(resumed.vectors, whole.vectors)
+    assert resumed.info["loss"] == whole.info["loss"]
+    assert latest_steps(tmp_path) == [50, 20]
+    assert len(list(tmp_path.glob("snapshot-*"))) == 2
+
+
+@pytest.mark.parametrize("method", ["auto", "deepwalk", "node2vec"])
+def test_a_run_without_a_seed_resumes(method, tmp_path, monkeypatch):
+    take, steps = Snapshots.take, []
+
+    def take_and_fail_once(self, step, *rest):
+        take(self, step, *rest)
+        steps.append(step)
+        if step == 5:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Snapshots, "due", lambda self: True)
+    monkeypatch.setattr(Snapshots, "take", take_and_fail_once)
+    with pytest.raises(KeyboardInterrupt):
+        nx_rnce.embed(groups(), method, dim=16, checkpoint=tmp_path)
+    assert nearest_in_own_group(nx_rnce.embed(groups(), method, dim=16, checkpoint=tmp_path)) > 0.9
+    assert steps == list(range(1, 21))
+
+
+@pytest.mark.parametrize(
+    ("G", "change", "message"),
+    [
+        (nx.relabel_nodes(KARATE, str), {}, "another graph"),
+        (KARATE, {"weight": None}, "another graph"),
+        (KARATE, {"beta": 0.5}, "beta=.*not 0.5"),
+        (KARATE, {"seed": 1}, "seed=0, not 1"),
+        (KARATE, {"init": np.ones((34, 16))}, "init='spectral'"),
+    ],
+)
+def test_another_runs_checkpoint_is_refused(G, change, message, tmp_path):
+    options = {"dim": 16, "seed": 0, "checkpoint": tmp_path}
+    nx_rnce.line2(KARATE, **options)
+    with pytest.raises(ValueError, match=message):
+        nx_rnce.line2(G, **options | change)
+
+
+def test_checkpoint_format_1_opens(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "data" / "checkpoint-1", tmp_path / "checkpoint")
+    (saved,) = folder.glob("snapshot-*/nodes-0.npy")
+    options = {"dim": 4, "seed": 0, "samples": 2000, "beta": 0.02, "init": "random", "checkpoint": folder}
+    np.testing.assert_array_equal(nx_rnce.line2(nx.path_graph(5), **options).vectors, np.load(saved))
+    saved.write_bytes(saved.read_bytes()[:-8])
+    with pytest.raises(ValueError, match="damaged"):
+        nx_rnce.line2(nx.path_graph(5), **options)
