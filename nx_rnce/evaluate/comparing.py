@@ -93,10 +93,11 @@ def compare(
         try:
             for task in tasks:
                 if task == "links":
-                    scores = [
-                        score_split(_timed(row, each.train, task, settings), each, ["l2"], normalize) for each in splits
-                    ]
-                    table = mean_and_spread(list(itertools.chain(*scores)), "operator")
+                    scores = []
+                    for repeat, split in enumerate(splits):
+                        kv = _timed(row, split.train, task, settings | {"seed": seed + repeat})
+                        scores += score_split(kv, split, ["l2"], normalize)
+                    table = mean_and_spread(scores, "operator")
                     row |= table.loc["l2"].to_dict() | {"degree_auc": table.auc[CONTROL]}
                 elif task == "classification":
                     kv, protocol = _timed(row, graph, task, settings), {"repeats": repeats, "seed": seed}

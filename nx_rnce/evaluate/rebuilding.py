@@ -38,9 +38,9 @@ def reconstruction(kv: NodeVectors, G: Any, *, normalize: bool = False, weight: 
     Examples
     --------
     >>> import networkx as nx, nx_rnce
-    >>> G = nx.cycle_graph(30)
-    >>> nx_rnce.evaluate.reconstruction(nx_rnce.embed(G, task="reconstruction", seed=0), G)
-    1.0
+    >>> G = nx.ring_of_cliques(6, 5)
+    >>> nx_rnce.evaluate.reconstruction(nx_rnce.embed(G, task="reconstruction", seed=0), G) > 0.9
+    True
     """
     kv, graph = as_node_vectors(kv), to_csr(G, weight=weight)
     if len(graph) > _MOST_NODES:

@@ -7,12 +7,13 @@ import numpy as np
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.methods.fitting import Fitter
-from nx_rnce.methods.job import GraphJob
-from nx_rnce.methods.options import DEFAULT_DIST, Folder, Seed
+from nx_rnce.methods.job import GraphJob, Job
+from nx_rnce.methods.options import Folder, Seed
 from nx_rnce.methods.public import public
 from nx_rnce.methods.starts import start
 from nx_rnce.methods.trained import (
     LEARNING_RATE,
+    LINE_CAP,
     NOISE_POWER,
     default_samples,
     negative_sampling,
@@ -22,23 +23,22 @@ from nx_rnce.methods.trained import (
 from nx_rnce.sampling.edges import EdgeSampler
 from nx_rnce.sampling.pagerank import PageRankSampler
 from nx_rnce.sampling.sources import Visits, visit_sizes
-from nx_rnce.training.objectives import kernel_loss
 from nx_rnce.training.products import smooth
 from nx_rnce.training.tables import Table
+from nx_rnce.training.updates import NegativeSampling
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 # A walk lasts until it has gathered this much entropy, in nats, on average.
 _WALK_ENTROPY = {"classification": 9.0, "links": 20.0}
-_MOST_DAMPING = 0.95
-# At the shortest reach. Pairs further apart should pull less.
+_DAMPINGS = 0.1, 0.95
 _BETAS = {"w1": 0.05, "w2": 0.1, "w3": 0.01, "gaussian": 0.5, "laplacian": 0.5}
-_CAP = 0.1
 _AGAINST_DIRECTION = 0.5
 _SOURCE_POWER = 0.75
 _RUN = 3
 # What a linear classifier wants at its usual regularization: this length, and a constant beside it.
 _LENGTH, _CONSTANT, _FEWEST_FOR_A_CONSTANT = 2.0, 1.5, 16
-_UNCERTAINTY = 2.5
+# For links, a node's squared length is 1 + this / degree: the fewer its edges, the less surely it is placed.
+_UNCERTAINTY = 3.5
 
 
 @public
@@ -49,7 +49,7 @@ def auto(
     dim: int = 128,
     damping: float | None = None,
     samples: int | None = None,
-    dist: str | None = DEFAULT_DIST,
+    dist: str | None = "w3",
     beta: float | None = None,
     gamma: float | None = None,
     negatives: int | None = None,
@@ -77,8 +77,9 @@ def auto(
     task : {"classification", "links", "reconstruction"}
         "classification" also serves similarity and clustering. "links" reaches further, and makes a node
         with few edges longer, so that Euclidean distance predicts links. "reconstruction" trains on
-        edges alone, so that the closest pairs are the edges; its loss is that of :func:`kernel` unless
-        `dist` or `beta` is given.
+        edges alone, so that the closest pairs are the edges.
+    negatives : int, optional
+        Noise nodes for each positive pair: 5, or 10 for "reconstruction".
     damping : float, optional
         The chance that a walk goes on after each step.
 
@@ -97,62 +98,53 @@ def auto(
         job.require_tables(3)
         fitter, graph = Fitter(job), measures.both_ways(job.graph, _AGAINST_DIRECTION)
         job.settle("init", "spectral")
+        job.settle("samples", default_samples(job.active, len(graph.indices)))
         if task == "reconstruction":
-            return job.result(_fit_edges(fitter, graph))
-        constant = task == "classification" and dim >= _FEWEST_FOR_A_CONSTANT
-        table = _fit_walks(fitter, graph, dim - constant)
+            return job.result(_fit_edges(fitter, graph).release())
+        job.findings["score"] = "cosine"
         if task == "links":
+            table = _fit_walks(fitter, graph, dim)
             vectors = smooth(graph.to_scipy(), table, job.options["damping"], 20, job.crew).release()
             vectors *= np.sqrt(1 + _UNCERTAINTY / np.maximum(np.diff(graph.indptr), 1), dtype=np.float32)[:, None]
-        else:
-            table = smooth(graph.to_scipy(), table, 0.5, 4, job.crew)
-            vectors = np.full((len(graph), dim), _CONSTANT, np.float32)
-            np.multiply(table.values, _LENGTH, out=vectors[:, : dim - constant])
-        job.findings["score"] = "cosine"
+            return job.result(vectors)
+        columns = dim - (dim >= _FEWEST_FOR_A_CONSTANT)
+        table = smooth(graph.to_scipy(), _fit_walks(fitter, graph, columns), 0.5, 4, job.crew)
+        vectors = np.full((len(graph), dim), _CONSTANT, np.float32)
+        np.multiply(table.values, _LENGTH, out=vectors[:, :columns])
         return job.result(vectors)
 
 
 def _fit_walks(fitter: Fitter, graph: CSRGraph, columns: int) -> Table:
-    """Node plus context vectors."""
-    job, reach = fitter.job, _WALK_ENTROPY[fitter.job.options["task"]]
+    """The sum of node and context vectors, trained on what walks reach."""
+    job = fitter.job
     job.findings["step_entropy"] = entropy = measures.step_entropy(graph)
-    damping = job.settle("damping", round(float(np.clip(1 - entropy / reach, 0.1, _MOST_DAMPING)), 3))
-    if job.options["dist"] == DEFAULT_DIST:
-        job.options["dist"] = "w3"
-    beta = settle_beta(
-        job, {name: round(each * _WALK_ENTROPY["classification"] / reach, 4) for name, each in _BETAS.items()}
-    )
-    job.settle("learning_rate", LEARNING_RATE)
-    job.settle("negatives", 5)
-    job.settle("group_size", 32)
-    samples = job.settle("samples", default_samples(job.active, len(graph.indices)))
-    strengths = np.where(job.isolated, 0, measures.out_strength(graph))
-    sizes = visit_sizes(graph, max(round(_RUN * (1 - damping) * fitter.parts), 1))
-    sampler = PageRankSampler(
-        graph, Visits(strengths**_SOURCE_POWER, sizes, samples, 1 / (1 - damping)), damping, False
-    )
+    steps = _WALK_ENTROPY[job.options["task"]] / max(entropy, 1e-6)
+    damping = job.settle("damping", round(float(np.clip(1 - 1 / steps, *_DAMPINGS)), 3))
+    update = _settle_update(job, graph, _BETAS, negatives=5, learning_rate=LEARNING_RATE, group_size=32)
+    sources = np.where(job.isolated, 0, measures.out_strength(graph)) ** _SOURCE_POWER
+    walks = visit_sizes(graph, max(round(_RUN * (1 - damping) * fitter.parts), 1))
+    visits = Visits(sources, walks, job.options["samples"], 1 / (1 - damping))
     model = start(job, graph, 2, slice(0, columns))
-    fitter.fit(model, sampler, negative_sampling(job, regularized(job, beta, cap=_CAP), strengths**NOISE_POWER))
+    fitter.fit(model, PageRankSampler(graph, visits, damping, with_start=False), update)
     model.nodes.values += model.contexts.values
     return model.nodes
 
 
-def _fit_edges(fitter: Fitter, graph: CSRGraph) -> np.ndarray:
-    """One table, in which a node's neighbours are near and all others far."""
+def _fit_edges(fitter: Fitter, graph: CSRGraph) -> Table:
+    """One table, trained hard on the edges alone."""
     job = fitter.job
     job.refuse("damping", "with task='reconstruction', which pairs neighbours only")
-    if job.options["dist"] == DEFAULT_DIST and job.options["beta"] is None and job.options["gamma"] is None:
-        job.findings |= {"score": "distance", "kernel": "gaussian"}
-        objective, noise = kernel_loss("gaussian", 1.0), np.ones(len(graph))
-    else:
-        job.options["dist"] = "w3" if job.options["dist"] == DEFAULT_DIST else job.options["dist"]
-        objective, noise = regularized(job, settle_beta(job, _BETAS), cap=_CAP), measures.strength(graph) ** NOISE_POWER
-    job.settle("learning_rate", 2 * LEARNING_RATE)
-    job.settle("negatives", 20)
-    job.settle("group_size", 16)
-    samples = job.settle("samples", default_samples(job.active, len(graph.indices)) // 2)
-    strengths = np.where(job.isolated, 0, measures.out_strength(graph))
+    betas = _BETAS | {"w3": 0.015}
+    update = _settle_update(job, graph, betas, negatives=10, learning_rate=2 * LEARNING_RATE, group_size=16)
+    sources = np.where(job.isolated, 0, measures.out_strength(graph))
+    visits = Visits(sources, visit_sizes(graph, 2, fitter.parts), job.options["samples"])
     model = start(job, graph, 1)
-    sampler = EdgeSampler(graph, Visits(strengths, visit_sizes(graph, 2, fitter.parts), samples))
-    fitter.fit(model, sampler, negative_sampling(job, objective, noise))
-    return model.nodes.release()
+    fitter.fit(model, EdgeSampler(graph, visits), update)
+    return model.nodes
+
+
+def _settle_update(job: Job, graph: CSRGraph, betas: dict[str, float], **defaults: float) -> NegativeSampling:
+    for name, value in defaults.items():
+        job.settle(name, value)
+    objective = regularized(job, settle_beta(job, betas), cap=LINE_CAP)
+    return negative_sampling(job, objective, measures.strength(graph) ** NOISE_POWER)

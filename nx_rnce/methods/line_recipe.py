@@ -11,6 +11,7 @@ from nx_rnce.methods.job import GraphJob, Job
 from nx_rnce.methods.starts import start
 from nx_rnce.methods.trained import (
     LEARNING_RATE,
+    LINE_CAP,
     NOISE_POWER,
     default_samples,
     negative_sampling,
@@ -30,9 +31,8 @@ _BETAS = {
     1: {"w1": 0.05, "w2": 0.1, "w3": 0.02, "gaussian": 0.1, "laplacian": 0.1},
     2: {"w1": 0.05, "w2": 0.1, "w3": 0.01, "gaussian": 0.7, "laplacian": 0.8},
 }
+_SMALLEST_SHARE = 0.02
 _DENSE_DEGREE, _MOST_BETA_FACTOR = 60, 2.5
-# The authors' code holds β·λ under this.
-_CAP = 0.1
 # By the number of tables. Fewer sources are faster and noisier, and one table bears noise less well.
 _SOURCES_A_GROUP = {1: 8, 2: 4}
 
@@ -78,7 +78,7 @@ def settle_orders(job: Job, entries: int) -> list[Order]:
         raise ValueError("rns=True draws each pair's negatives for its source, so group_size must be 1.")
     group_size = job.settle("group_size", 16)
     job.settle("learning_rate", LEARNING_RATE)
-    job.settle("samples", default_samples(job.active, entries) * 3 // 2)
+    job.settle("samples", _default_samples(job, entries))
     first, second = _default_betas(1, degree), _default_betas(2, degree)
     if job.method == "line":
         betas = np.broadcast_to(settle_beta(job, {name: (first[name], second[name]) for name in first}), 2)
@@ -91,9 +91,17 @@ def settle_orders(job: Job, entries: int) -> list[Order]:
     for tables, columns, beta in models:
         shape = job.active, 2 * degree, columns.stop - columns.start, job.options["negatives"], tables
         penalty = rns_penalty(*shape) if job.options["rns"] else 0
-        objective = regularized(job, beta, cap=_CAP, norm_penalty=penalty)
+        objective = regularized(job, beta, cap=LINE_CAP, norm_penalty=penalty)
         orders.append(Order(tables, columns, objective, max(group_size // _SOURCES_A_GROUP[tables], 1)))
     return orders
+
+
+def _default_samples(job: Job, entries: int) -> int:
+    """A table with few rows for its columns would learn the edges by heart, so a good start is trained less."""
+    samples = 1.5 * default_samples(job.active, entries)
+    if isinstance(job.options["init"], str) and job.options["init"] == "spectral":
+        samples *= np.clip((job.active / (4 * job.dim)) ** 2, _SMALLEST_SHARE, 1)
+    return int(samples)
 
 
 def _default_betas(tables: int, degree: float) -> dict[str, float]:

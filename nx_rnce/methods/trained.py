@@ -13,6 +13,10 @@ from nx_rnce.training.updates import NegativeSampling
 
 NOISE_POWER = 0.75
 LEARNING_RATE = 0.025
+# The authors' LINE holds β·λ under this.
+LINE_CAP = 0.1
+# The same for methods whose papers have no cap: where two rows meet, 1/r would magnify rounding without end.
+_SAFE_PULL = 1.0
 
 
 def default_samples(nodes: int, entries: int) -> int:
@@ -38,7 +42,7 @@ def settle_beta(job: Job, defaults: Mapping[str, Any]) -> Any:
 
 def regularized(job: Job, beta: float, **constants: float) -> Objective:
     """The job's NCE objective, once `settle_beta` has run."""
-    return nce(job.options["dist"], beta, job.options["gamma"] or 1.0, **constants)
+    return nce(job.options["dist"], beta, job.options["gamma"] or 1.0, **{"cap": _SAFE_PULL} | constants)
 
 
 def negative_sampling(

@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from scipy.spatial import KDTree
 
 from nx_rnce.graph import build
+from nx_rnce.graph.dispatch import undispatched
 from nx_rnce.runtime.arrays import row_slices
 from nx_rnce.runtime.machine import require_memory
 
@@ -23,7 +24,7 @@ def _path_chunks(
     G: nx.Graph, nodes: list[Hashable], count: int, steps: int, weight: Any, seed: Any, first: int | None = None
 ) -> Iterator[np.ndarray]:
     """Paths as rows of positions in `nodes`."""
-    matrix = nx.to_scipy_sparse_array(G, nodes, dtype=np.float64, weight=weight)
+    matrix = undispatched(nx.to_scipy_sparse_array)(G, nodes, dtype=np.float64, weight=weight)
     build.check_weights(matrix.data, build.edges_of_rows(nodes, matrix.indptr, matrix.indices))
     matrix.eliminate_zeros()
     matrix.sort_indices()
@@ -74,7 +75,7 @@ def generate_random_paths(
 def _joined_nodes(G: nx.Graph, source: Hashable) -> list[Hashable]:
     if source not in G:
         raise nx.NodeNotFound(f"Source node {source} not in G")
-    if nx.is_isolate(G, source):
+    if G.degree[source] == 0:
         raise nx.NetworkXUnfeasible(f"Panther similarity is not defined for the isolated source node {source}.")
     return [node for node, degree in G.degree if degree]
 
@@ -138,7 +139,7 @@ def panther_vector_similarity(
     nodes = _joined_nodes(G, source)
     _require_nodes(len(G), k, "nodes")
     if len(nodes) < len(G):
-        raise nx.NetworkXUnfeasible(f"Cannot generate random paths with isolated nodes present: {set(nx.isolates(G))}")
+        raise nx.NetworkXUnfeasible(f"Cannot generate random paths with isolated nodes present: {set(G) - set(nodes)}")
     _require_nodes(len(G), D, "similarity scores")
     eps = math.sqrt(1 / G.number_of_edges()) if eps is None else eps
     on_path = _paths_by_node(G, nodes, path_length, c, delta, eps, weight, seed)

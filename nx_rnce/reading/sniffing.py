@@ -52,7 +52,9 @@ def guess_separator(sample: list[str]) -> str | None:
     ):
         return SPACES
     for sep in _SEPARATORS:
-        if any(usual_ends(line.cells) and (len(line.cells) == 2 or sep != SPACES) for line in split_lines(filled[:1], sep)):
+        if any(
+            usual_ends(line.cells) and (len(line.cells) == 2 or sep != SPACES) for line in split_lines(filled[:1], sep)
+        ):
             return sep
     for sep in _SEPARATORS:
         lines = [Line(line.number, list(filter(None, line.cells))) for line in split_lines(sample, sep)]

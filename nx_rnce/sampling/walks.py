@@ -60,16 +60,23 @@ class _PlainWalker:
 
 @kernel
 def _walk_plainly(steps: Steps, starts: np.ndarray, length: int, key: np.uint64, walks: Walks) -> None:
-    filled = 0
+    # All walkers take a step before any takes the next, so that their cache misses overlap.
+    nodes, edges = walks.nodes.reshape(-1, length), np.empty(len(starts), np.uint64)
     for w in range(len(starts)):
-        node, stop = starts[w], filled + length
-        while True:
-            walks.nodes[filled] = node
-            filled += 1
-            if filled == stop or degree(steps, node) == 0:
-                break
-            node = steps.indices[pick_edge(steps, node, word(key, filled))]
-        walks.bounds[w + 1] = filled
+        nodes[w, 0], walks.bounds[w + 1] = starts[w], 1
+    for step in range(1, length):
+        for w in range(len(starts)):
+            if walks.bounds[w + 1] == step and degree(steps, nodes[w, step - 1]):
+                edges[w] = pick_edge(steps, nodes[w, step - 1], word(key, w * length + step))
+                walks.bounds[w + 1] += 1
+        for w in range(len(starts)):
+            if walks.bounds[w + 1] > step:
+                nodes[w, step] = steps.indices[edges[w]]
+    for w in range(len(starts)):
+        first = walks.bounds[w]
+        walks.bounds[w + 1] += first
+        for at in range(walks.bounds[w + 1] - first):
+            walks.nodes[first + at] = nodes[w, at]
 
 
 class _Bias(NamedTuple):

@@ -35,6 +35,8 @@ class Scratch(NamedTuple):
     """One thread's working memory. Its slots are a group's dot products, distances, then negative scores."""
 
     run_starts: np.ndarray
+    run_sources: np.ndarray
+    moved: Rows
     shared: Rows  # the negatives' rows as the group found them
     partials: Rows  # (slot, tile): sums that still have to be added across their lanes
     weights: np.ndarray  # by slot
@@ -56,11 +58,14 @@ def thread_scratch(like: Rows, negatives: int) -> Scratch:
     if getattr(_own, "shape", None) != shape:
         slots = _NEGATIVES + LARGEST_GROUP * negatives
         weights, starts = aligned_zeros(slots // LANES, LANES), np.zeros(LARGEST_GROUP + 1, np.int64)
-        plain = Scratch(
-            starts, scratch_rows(like, negatives), partial_sums(like, slots), weights.ravel(), Rows(weights)
+        rows = scratch_rows(like, negatives), partial_sums(like, slots)
+        _own.shape, _own.scratch = (
+            shape,
+            _TypedScratch(
+                starts, np.zeros(LARGEST_GROUP, np.uint32), scratch_rows(like, 1), *rows, weights.ravel(), Rows(weights)
+            ),
         )
-        _own.shape, _own.scratch = shape, _TypedScratch(*plain)
-        _own.scratch._numba_type_ = numba.typeof(plain)
+        _own.scratch._numba_type_ = numba.typeof(_own.scratch)
     return _own.scratch
 
 
@@ -84,9 +89,9 @@ def train_groups(
         runs = _find_runs(ends, first, stop, scratch.run_starts)
         for t in range(tile_count(X)):
             _score(X, H, t, ends, runs, noise, g, objective, scratch)
-        _weigh(stop - first, runs * row_count(scratch.shared), objective, rate, scratch)
+        _weigh(ends, runs, objective, rate, scratch)
         for t in range(tile_count(X)):
-            _move_negatives(X, H, t, frozen, ends, runs, noise, g, shrinks, scratch)
+            _move_negatives(X, H, t, frozen, runs, noise, g, shrinks, scratch)
             _move_pairs(X, H, t, frozen, ends, runs, shrinks, scratch)
 
 
@@ -147,37 +152,33 @@ def _score(
 
 
 @inline
-def _weigh(positives: int, negatives: int, objective: Objective, rate: float, scratch: Scratch) -> None:
-    partials, out = scratch.partials, scratch.weight_lanes
-    for slot in range(0, positives, LANES):
+def _weigh(ends: np.ndarray, runs: int, objective: Objective, rate: float, scratch: Scratch) -> None:
+    partials, out, starts = scratch.partials, scratch.weight_lanes, scratch.run_starts
+    negatives = row_count(scratch.shared)
+    for slot in range(0, starts[index(runs)] - starts[0], LANES):
         along, shrink = attraction(objective, row_sums(partials, slot), row_sums(partials, _SQUARES + slot))
         store(out, slot // LANES, 0, rate * along)
         store(out, (_SQUARES + slot) // LANES, 0, rate * shrink)
-    for slot in range(_NEGATIVES, _NEGATIVES + negatives, LANES):
+    for slot in range(_NEGATIVES, _NEGATIVES + runs * negatives, LANES):
         store(out, slot // LANES, 0, rate * repulsion(objective, row_sums(partials, slot)))
+    for r in range(runs):
+        scratch.run_sources[r], size = _source(ends, starts[r]), np.float32(starts[r + 1] - starts[r])
+        for k in range(negatives):
+            scratch.weights[index(_NEGATIVES + r * negatives + k)] *= size
 
 
 @inline
 def _move_negatives(
-    X: Rows,
-    H: Rows,
-    t: int,
-    frozen: np.ndarray,
-    ends: np.ndarray,
-    runs: int,
-    noise: np.ndarray,
-    g: int,
-    shrinks: bool,
-    scratch: Scratch,
+    X: Rows, H: Rows, t: int, frozen: np.ndarray, runs: int, noise: np.ndarray, g: int, shrinks: bool, scratch: Scratch
 ) -> None:
-    starts, weights, negatives = scratch.run_starts, scratch.weights, row_count(scratch.shared)
+    weights, negatives = scratch.weights, row_count(scratch.shared)
     for k in range(negatives):
         prefetch(H, noise[index(min(g + 1, len(noise) - 1)), k], t)
         j = noise[index(g), k]
         h, pushed = load(H, j, t), np.float32(0)
         for r in range(runs):
-            along = weights[index(_NEGATIVES + r * negatives + k)] * np.float32(starts[r + 1] - starts[r])
-            h = h + along * load(X, _source(ends, starts[r]), t)
+            along = weights[index(_NEGATIVES + r * negatives + k)]
+            h = h + along * load(X, scratch.run_sources[r], t)
             pushed += along
         if shrinks:
             h = h - pushed * load(scratch.shared, k, t)
@@ -193,24 +194,24 @@ def _move_pairs(
     first, last = starts[0], len(ends) // 2 - 1
     size = starts[index(runs)] - first
     for r in range(runs):
-        start, stop = starts[r], starts[r + 1]
+        start, stop, i = starts[r], starts[r + 1], scratch.run_sources[r]
         prefetch(X, _source(ends, min(start + size, last)), t)
-        i = _source(ends, start)
-        x = load(X, i, t)
-        moved = x
-        shrunk = np.float32(0)
+        moved, shrunk = load(X, i, t), np.float32(0)
         for p in range(start, stop):
-            j = _context(ends, p)
-            along, shrink = weights[index(p - first)], weights[index(_SQUARES + p - first)]
-            h = load(H, j, t)
-            moved = moved + along * h
-            shrunk += shrink
-            if not is_frozen(frozen, j):
-                store(H, j, t, (np.float32(1) - shrink) * h + along * x)
+            shrunk += weights[index(_SQUARES + p - first)]
+        for k in range(negatives * shrinks):
+            shrunk += weights[index(_NEGATIVES + r * negatives + k)]
+        # One tile stays in registers at a time. Two would not fit on AVX2.
+        moved = (np.float32(1) - shrunk) * moved
         for k in range(negatives):
-            along = weights[index(_NEGATIVES + r * negatives + k)] * np.float32(stop - start)
-            moved = moved + along * load(scratch.shared, k, t)
-            if shrinks:
-                shrunk += along
+            moved = moved + weights[index(_NEGATIVES + r * negatives + k)] * load(scratch.shared, k, t)
+        for p in range(start, stop):
+            moved = moved + weights[index(p - first)] * load(H, _context(ends, p), t)
+        store(scratch.moved, 0, t, moved)
+        x = load(X, i, t)
+        for p in range(start, stop):
+            j, along, shrink = _context(ends, p), weights[index(p - first)], weights[index(_SQUARES + p - first)]
+            if not is_frozen(frozen, j):
+                store(H, j, t, (np.float32(1) - shrink) * load(H, j, t) + along * x)
         if not is_frozen(frozen, i):
-            store(X, i, t, moved - shrunk * x)
+            store(X, i, t, load(scratch.moved, 0, t))

@@ -1,0 +1,85 @@
+"""Reading, updating and recommending."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import protocol
+import scipy.sparse as sp
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+
+import nx_rnce
+
+
+def reading(data):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "edges.csv")
+        pd.DataFrame(protocol.generated(10**6, 10**7).T, columns=["source", "target"]).to_csv(path, index=False)
+        protocol.race({"pandas.read_csv": lambda: pd.read_csv(path), "read_graph": lambda: nx_rnce.read_graph(path)})
+        print(f"peak {protocol.in_new_process(f'import nx_rnce; nx_rnce.read_graph({str(path)!r})')[2]:.2f} GB")
+
+
+def new_nodes_f1(X, truth, old, new):
+    model = OneVsRestClassifier(LogisticRegression(solver="newton-cg")).fit(X[old], truth[old])
+    ranks = (-model.decision_function(X[new])).argsort(axis=1).argsort(axis=1)
+    return 100 * truth[new][ranks < truth[new].sum(axis=1, keepdims=True)].mean()
+
+
+def updating(data):
+    for graph in "cora", "blogcatalog":
+        A, labels = protocol.load(data, graph)
+        truth = pd.crosstab(labels.index, labels.to_numpy()).to_numpy(bool)
+        old, new = np.split(np.arange(A.shape[0]), [int(0.9 * A.shape[0])])  # the rows are in a random order
+        for method in "auto", "line2", "prone":
+            kv, times, scores = nx_rnce.embed(A[old][:, old], method), [], []
+            for call, given in (nx_rnce.update, (kv, A)), (nx_rnce.embed, (A, method)):
+                result, spent = protocol.timed(call, *given)
+                times.append(spent)
+                scores.append(new_nodes_f1(result.vectors, truth, old, new))
+            print("{} {}: update {:.1f}, retraining {:.1f} micro-F1; {:.2f} s against {:.2f} s".format(graph, method, *scores, *times))
+
+
+def tastes(users=4000, items=2000, groups=20):
+    """Each user has about 20 items, mostly of one group, where some items are far more popular than others."""
+    rng = np.random.default_rng(0)
+    user = np.repeat(np.arange(users), 20)
+    group = np.where(rng.random(len(user)) < 0.8, user % groups, rng.integers(groups, size=len(user)))
+    item = users + group + groups * (items // groups * rng.random(len(user)) ** 2).astype(int)
+    A = sp.csr_array((np.ones(len(user)), (user, item)), shape=(users + items,) * 2)
+    return (A + A.T > 0).astype(np.float32), range(users), range(users, users + items)
+
+
+def recommending(data):
+    graphs = {name: (protocol.load(data, name)[0], None, None) for name in ("hepth", "facebook")} | {"tastes": tastes()}
+    for name, (A, sources, candidates) in graphs.items():
+        split = nx_rnce.evaluate.split_edges(A, 0.1)
+        hidden = {*split.test_edges, *([] if sources else [edge[::-1] for edge in split.test_edges])}
+        degrees = np.diff(split.train.indptr).astype(np.float32)
+        popular = protocol.by_row(np.sqrt(degrees)[:, None])
+        popular.info["score"] = "dot"
+        runs = {"popular": popular, "auto": nx_rnce.embed(split.train), "links": nx_rnce.embed(split.train, task="links")}
+        for label, kv in runs.items():
+            links = nx_rnce.predict_links(kv, split.train, sources=sources, candidates=candidates)
+            print(f"{name} recall at 10, {label}: {len(hidden.intersection(zip(links.source, links.target, strict=True))) / len(hidden):.3f}")
+
+
+def ranking(data):
+    A = protocol.load(data, "blogcatalog")[0]
+    kv, graph = nx_rnce.prone(A), nx_rnce.to_csr(A)
+
+    def bare():
+        for start in range(0, len(kv), 1024):
+            kv.vectors[start : start + 1024] @ kv.vectors.T
+
+    protocol.race({"bare product": bare, "predict_links": lambda: nx_rnce.predict_links(kv, graph)}, 7)
+    code = f"""
+import nx_rnce
+graph = nx_rnce.read_graph({str(data / "gowalla" / "edges.txt.gz")!r})
+nx_rnce.predict_links(nx_rnce.line1(graph, samples=1e6, init="random"), graph)"""
+    print("gowalla, all nodes: {:.0f} s, peak {:.2f} GB".format(*protocol.in_new_process(code)[1:]))
+
+
+if __name__ == "__main__":
+    protocol.run_parts(__doc__, {part.__name__: part for part in (reading, updating, recommending, ranking)})
