@@ -48,7 +48,10 @@ def by_row(X):
 
 def f1(X, labels, share, repeats=10):
     """Micro and macro."""
-    tables = (evaluate.classification(by_row(X), labels, train=share, repeats=repeats, normalize=each) for each in (False, True))
+    tables = (
+        evaluate.classification(by_row(X), labels, train=share, repeats=repeats, normalize=each)
+        for each in (False, True)
+    )
     return max(((100 * table.iloc[0][["micro_f1", "macro_f1"]]).tolist() for table in tables), key=sum)
 
 
@@ -78,7 +81,9 @@ def generated(nodes, edges, seed=0):
     """The two ends of random edges: uneven degrees, and four in five within groups of 100 nodes."""
     rng = np.random.default_rng(seed)
     tails = np.concatenate([np.arange(nodes), (nodes * rng.random(edges - nodes) ** 2).astype(int)])
-    heads = np.where(rng.random(edges) < 0.8, tails // 100 * 100 + rng.integers(100, size=edges), rng.integers(nodes, size=edges))
+    heads = np.where(
+        rng.random(edges) < 0.8, tails // 100 * 100 + rng.integers(100, size=edges), rng.integers(nodes, size=edges)
+    )
     return rng.permutation(nodes).astype(np.int32)[np.array([tails, heads]) % nodes]
 
 
@@ -106,7 +111,9 @@ def timed(call, *arguments, **options):
 def race(contenders, rounds=3):
     """Time calls in turn. Prints each one's median time, and its median ratio to the first's."""
     times = np.array([[timed(call)[1] for call in contenders.values()] for _ in range(rounds)])
-    for name, own, ratio in zip(contenders, np.median(times, axis=0), np.median(times / times[:, :1], axis=0), strict=True):
+    for name, own, ratio in zip(
+        contenders, np.median(times, axis=0), np.median(times / times[:, :1], axis=0), strict=True
+    ):
         print(f"{name}: {own:.3g} s, {ratio:.2f} times the first")
 
 
@@ -115,6 +122,8 @@ def in_new_process(code, python=sys.executable, **environment):
     # Not getrusage: a child inherits its parent's peak there.
     code += "\nprint([line.split()[1] for line in open('/proc/self/status') if line.startswith('VmHWM')][0])"
     started = time.perf_counter()
-    done = subprocess.run([python, "-c", code], stdout=subprocess.PIPE, text=True, check=True, env=os.environ | environment)
+    done = subprocess.run(
+        [python, "-c", code], stdout=subprocess.PIPE, text=True, check=True, env=os.environ | environment
+    )
     *printed, peak = done.stdout.splitlines()
     return "\n".join(printed), time.perf_counter() - started, int(peak) * 1024 / 1e9

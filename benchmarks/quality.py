@@ -16,7 +16,15 @@ F1_TARGETS = {
     "ppi": {("macro", 0.1): 14.25, ("macro", 0.5): 20.02},
     "youtube-cut": {("macro", 0.01): 32.34, ("macro", 0.05): 39.26},
 }
-AUC_TARGETS = {"citeseer": 0.886, "cora": 0.819, "dblp-coauthor": 0.963, "astroph": 0.978, "hepth": 0.92, "facebook": 0.988, "gnutella": 0.834}
+AUC_TARGETS = {
+    "citeseer": 0.886,
+    "cora": 0.819,
+    "dblp-coauthor": 0.963,
+    "astroph": 0.978,
+    "hepth": 0.92,
+    "facebook": 0.988,
+    "gnutella": 0.834,
+}
 PRECISION_TARGETS = {"ppi": 52.4, "blogcatalog": 29.56, "ca-grqc": 72.91, "dblp-cite": 30.1}
 SEEDS = range(3)
 
@@ -34,7 +42,11 @@ def auto(data):
     for graph, target in AUC_TARGETS.items():
         split = protocol.link_split(data, graph)
         scores = [protocol.aucs(nx_rnce.embed(split.train, task="links", seed=seed).vectors, split) for seed in SEEDS]
-        print("{} AUC: {:.3f}, unit vectors {:.3f}, degrees only {:.3f}, papers {}".format(graph, *np.mean(scores, axis=0), target))
+        print(
+            "{} AUC: {:.3f}, unit vectors {:.3f}, degrees only {:.3f}, papers {}".format(
+                graph, *np.mean(scores, axis=0), target
+            )
+        )
     for graph, target in PRECISION_TARGETS.items():
         A = protocol.load(data, graph)[0]
         scores = [protocol.precision(nx_rnce.embed(A, task="reconstruction", seed=seed).vectors, A) for seed in SEEDS]
@@ -43,7 +55,11 @@ def auto(data):
 
 def defaults(data):
     A, labels = protocol.load(data, "blogcatalog")
-    runs = [(method, {"schedule": schedule}) for method in ("auto", "line1", "line2", "node2vec") for schedule in ("hogwild", "blocks")]
+    runs = [
+        (method, {"schedule": schedule})
+        for method in ("auto", "line1", "line2", "node2vec")
+        for schedule in ("hogwild", "blocks")
+    ]
     runs += [("node2vec", {"dist": None}), ("verse", {}), ("verse", {"dist": None}), ("deepwalk", {})]
     for method, options in [*runs, ("line1", {"dist": None, "rns": True})]:
         micro, macro = protocol.f1(nx_rnce.embed(A, method, **options).vectors, labels, 0.1)
@@ -54,7 +70,8 @@ def roles(data):
     for graph in "airports-brazil", "airports-europe":
         A, labels = protocol.load(data, graph)
         for method in "struc2vec", "node2vec":
-            print(f"{graph} micro-F1 at 80%, {method}: {protocol.f1(nx_rnce.embed(A, method, seed=0).vectors, labels, 0.8)[0]:.1f}")
+            micro, _ = protocol.f1(nx_rnce.embed(A, method, seed=0).vectors, labels, 0.8)
+            print(f"{graph} micro-F1 at 80%, {method}: {micro:.1f}")
     G = nx.disjoint_union(nx.karate_club_graph(), nx.karate_club_graph())
     G.add_edge(0, 36)
     kv = nx_rnce.struc2vec(G, seed=0)

@@ -42,7 +42,9 @@ def settings(graph, nodes, method, variant, arguments):
 def vectors(graph, links, row, arguments):
     method, _, variant = row.partition(" ")
     if method == "line":  # what nx_rnce.line(dim=256) does, from runs that are there already
-        return np.hstack([unit_rows(vectors(graph, links, f"{half} {variant}", arguments)) for half in ("line1", "line2")])
+        return np.hstack(
+            [unit_rows(vectors(graph, links, f"{half} {variant}", arguments)) for half in ("line1", "line2")]
+        )
     path = arguments.work / f"{graph} {row}{' links' * links}.npy"
     if not path.exists():
         G = protocol.link_split(arguments.data, graph).train if links else protocol.load(arguments.data, graph)[0]
@@ -62,7 +64,9 @@ def measure(graph, what, row, arguments):
         return {what: protocol.precision(X, A)}
     share = what.split()[1]
     repeats = 1 if arguments.quick else 3 if (graph, share) == ("blogcatalog", "50%") else 10
-    return dict(zip([f"micro {share}", f"macro {share}"], protocol.f1(X, labels, int(share[:-1]) / 100, repeats), strict=True))
+    return dict(
+        zip([f"micro {share}", f"macro {share}"], protocol.f1(X, labels, int(share[:-1]) / 100, repeats), strict=True)
+    )
 
 
 def ours(graph, what, row, arguments):
@@ -89,7 +93,9 @@ def print_table(name, arguments):
         wanted = ("kernel",) if name.startswith("Kernel") else (" plain", " w3")
         rows = {row: values for row, values in rows.items() if any(word in row for word in wanted)}
     one_graph = len({graph for graph, _ in columns}) == 1
-    heads = [what if one_graph else graph if what in ("auc", "precision") else f"{graph} {what}" for graph, what in columns]
+    heads = [
+        what if one_graph else graph if what in ("auc", "precision") else f"{graph} {what}" for graph, what in columns
+    ]
     lines = [["paper / ours", *heads], ["---"] * (len(heads) + 1)]
     for row, values in rows.items():
         own = [ours(graph, what, row, arguments) for graph, what in columns]

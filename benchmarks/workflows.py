@@ -38,7 +38,11 @@ def updating(data):
                 result, spent = protocol.timed(call, *given)
                 times.append(spent)
                 scores.append(new_nodes_f1(result.vectors, truth, old, new))
-            print("{} {}: update {:.1f}, retraining {:.1f} micro-F1; {:.2f} s against {:.2f} s".format(graph, method, *scores, *times))
+            print(
+                "{} {}: update {:.1f}, retraining {:.1f} micro-F1; {:.2f} s against {:.2f} s".format(
+                    graph, method, *scores, *times
+                )
+            )
 
 
 def tastes(users=4000, items=2000, groups=20):
@@ -59,10 +63,15 @@ def recommending(data):
         degrees = np.diff(split.train.indptr).astype(np.float32)
         popular = protocol.by_row(np.sqrt(degrees)[:, None])
         popular.info["score"] = "dot"
-        runs = {"popular": popular, "auto": nx_rnce.embed(split.train), "links": nx_rnce.embed(split.train, task="links")}
+        runs = {
+            "popular": popular,
+            "auto": nx_rnce.embed(split.train),
+            "links": nx_rnce.embed(split.train, task="links"),
+        }
         for label, kv in runs.items():
             links = nx_rnce.predict_links(kv, split.train, sources=sources, candidates=candidates)
-            print(f"{name} recall at 10, {label}: {len(hidden.intersection(zip(links.source, links.target, strict=True))) / len(hidden):.3f}")
+            found = hidden.intersection(zip(links.source, links.target, strict=True))
+            print(f"{name} recall at 10, {label}: {len(found) / len(hidden):.3f}")
 
 
 def ranking(data):

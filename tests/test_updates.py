@@ -222,8 +222,9 @@ def test_narrower_processors_and_bounds(python, tmp_path, features):
 
     if features and not llvmlite.binding.get_host_cpu_features().get("avx2"):
         pytest.skip("this processor has no AVX2")
+    arguments = [__file__, "-q", "-p", "no:cacheprovider", "-k", "100 and w3 or sum_of and 100"]
     python(
-        f"import pytest; raise SystemExit(pytest.main([{__file__!r}, '-q', '-p', 'no:cacheprovider', '-k', '100 and w3 or sum_of and 100']))",
+        f"import pytest; raise SystemExit(pytest.main({arguments}))",
         NUMBA_CPU_NAME="generic",
         NUMBA_CPU_FEATURES=features,
         NUMBA_BOUNDSCHECK="1",

@@ -1,7 +1,8 @@
 """Vectors for new nodes from those of their neighbours, whatever method made them.
 
 A new node first gets the weighted mean of its neighbours' vectors. A mean is shorter and blander than a
-vector, so a ridge regression, fitted on a sample of the old nodes, maps the one to the other.
+vector, so a ridge regression, fitted on a sample of the old nodes, maps the one to the other. It works
+in whitened coordinates, or the few strong directions that all nodes share would drown the rest.
 """
 
 import numpy as np
@@ -13,7 +14,9 @@ from nx_rnce.training.products import scaled
 
 _EXAMPLES = 3000
 _SMOOTHINGS = 3
-_RIDGE = 0.03
+_RIDGE, _FAINTEST = 0.1, 0.01
+# A hub says less about its neighbours.
+_DEGREE_POWER = -0.25
 
 
 def fold_in(
@@ -26,19 +29,20 @@ def fold_in(
     is_old = np.zeros(matrix.shape[0], np.float32)
     is_old[old] = 1
     examples = generator.choice(old, min(len(old), _EXAMPLES), replace=False)
-    edges, example_edges = matrix[new], _without_loops(matrix[examples], examples)
+    say = np.maximum(np.diff(matrix.indptr), 1) ** _DEGREE_POWER
+    edges, example_edges = (scaled(matrix[rows], np.ones(len(rows)), say) for rows in (new, examples))
+    example_edges.data[example_edges.indices == np.repeat(examples, np.diff(example_edges.indptr))] = 0
     among = edges[:, new]
     hops = dijkstra(among, indices=np.flatnonzero(edges @ is_old), unweighted=True, min_only=True)
     cut_off = np.isinf(hops)
     for table in tables:
         _spread(edges, table, new, hops, is_old.copy())
-    # Far from the old nodes, a mean of means is as good as it gets.
     joined = example_edges @ is_old > 0
     if joined.any():
         inputs = _mean(example_edges, is_old) @ tables[0]
         means = tables[0][new[~cut_off]]
         for table in tables:
-            table[new[~cut_off]] = _regress(inputs[joined], table[examples[joined]], means)
+            table[new[~cut_off]] = _regress(inputs[joined], table[examples[joined]], means, tables[0][examples])
     if cut_off.any():
         count, component = connected_components(among[cut_off][:, cut_off], directed=False)
         directions = generator.standard_normal((count, tables[0].shape[1]))[component]
@@ -46,11 +50,6 @@ def fold_in(
         for table in tables:
             table[new[cut_off]] = row_norms(table[examples]).mean() * directions
     return new[cut_off]
-
-
-def _without_loops(rows: sp.csr_array, nodes: np.ndarray) -> sp.csr_array:
-    rows.data[rows.indices == np.repeat(nodes, np.diff(rows.indptr))] = 0
-    return rows
 
 
 def _mean(edges: sp.csr_array, known: np.ndarray) -> sp.csr_array:
@@ -71,10 +70,21 @@ def _spread(edges: sp.csr_array, table: np.ndarray, new: np.ndarray, hops: np.nd
         table[new[reached]] = means @ table
 
 
-def _regress(inputs: np.ndarray, outputs: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    """Predict directions, and give them the outputs' usual length."""
-    known, dim = unit_rows(inputs), inputs.shape[1]
-    gram = (known.T @ known).astype(np.float64)
-    ridge = (_RIDGE * len(known) / dim + 1e-6) * np.eye(dim)
-    mapping = np.linalg.solve(gram + ridge, known.T @ unit_rows(outputs) + ridge).astype(np.float32)
-    return row_norms(outputs).mean() * unit_rows(unit_rows(queries) @ mapping)
+def _regress(means: np.ndarray, vectors: np.ndarray, queries: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """What is to `queries` as `vectors` are to `means`. The means are of the table that `like` is a sample of."""
+    into, _, origin = _whitening(like)
+    inputs, queries = (unit_rows((rows - origin) @ into) for rows in (means, queries))
+    into, back, origin = _whitening(vectors)
+    centred, dim = vectors - origin, vectors.shape[1]
+    # With few examples, the ridge leaves a mean much as it is.
+    ridge = _RIDGE * (len(inputs) / dim + dim / 4) * np.eye(dim)
+    mapping = np.linalg.solve(inputs.T @ inputs + ridge, inputs.T @ unit_rows(centred @ into) + ridge)
+    return origin + row_norms(centred).mean() * unit_rows(queries @ mapping @ back)
+
+
+def _whitening(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The map that gives every direction equal variance, its inverse, and the mean."""
+    origin = rows.mean(axis=0, dtype=np.float64)
+    variances, axes = np.linalg.eigh((rows - origin).T @ (rows - origin))
+    scales = np.sqrt(np.maximum(variances, 0) + _FAINTEST * variances.mean() + 1e-30)
+    return axes / scales @ axes.T, axes * scales @ axes.T, origin

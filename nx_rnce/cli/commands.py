@@ -100,9 +100,8 @@ def evaluate(
         truth = read_labels(labels, {_spell(node): node for node in kv}, reading.get("encoding"))
         print(nx_rnce.evaluate.classification(kv, truth, train=train, **protocol, **embedding).round(4).to_string())
     if graph:
-        print(
-            f"reconstruction precision {nx_rnce.evaluate.reconstruction(kv, _read(graph, reading), normalize=normalize):.4f}"
-        )
+        precision = nx_rnce.evaluate.reconstruction(kv, _read(graph, reading), normalize=normalize)
+        print(f"reconstruction precision {precision:.4f}")
 
 
 def plot(

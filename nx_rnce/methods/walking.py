@@ -19,7 +19,8 @@ from nx_rnce.vectors.node_vectors import NodeVectors
 # The paper's values for node2vec.
 _BETAS = {"w1": 0.01, "w2": 0.015, "w3": 0.002, "gaussian": 0.02, "laplacian": 0.005}
 _SOURCES_A_GROUP = 8
-_WALKS, _MOST_WALKS, _WALKS_ON_A_SMALL_GRAPH = 10, 80, 10_000
+# Ten walks from each node of a graph of this size or more; more on a smaller one.
+_WALKS, _MOST_WALKS, _AMPLE_NODES = 10, 80, 40_000
 
 
 def walk_objective(job: Job) -> Objective:
@@ -36,7 +37,7 @@ def sample_walks(
     job: GraphJob, walker: Walker, run: int, window: Callable[[int, np.ndarray, int], Window] = Window.of_word2vec
 ) -> tuple[WalkSampler, np.ndarray]:
     """The job's sampler, and how often its walks visit each node."""
-    walks = job.settle("num_walks", min(max(_WALKS, math.ceil(_WALKS_ON_A_SMALL_GRAPH / job.active)), _MOST_WALKS))
+    walks = job.settle("num_walks", min(round(_WALKS * math.sqrt(max(_AMPLE_NODES / job.active, 1))), _MOST_WALKS))
     starts = job.stream.child("starts").generator().permutation(np.flatnonzero(~job.isolated))
     rounds = Rounds(walker, starts.astype(np.uint32), job.options["walk_length"])
     counts = rounds.count_visits(len(job.nodes), job.stream.child("pilot"), job.crew)

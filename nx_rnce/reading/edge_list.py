@@ -75,7 +75,8 @@ def _unnamed_weight(path: Path, cells: list[list[str]], layout: TableLayout) -> 
     values = [float(cell.replace(",", ".")) for cell in own if is_number(cell)]
     if 2 * len(values) < len(own):
         raise ValueError(
-            f"Column {others[0]} of {path} holds text such as {own[0]!r}, not weights. Pass weight=None to ignore it, or quote names that have spaces."
+            f"Column {others[0]} of {path} holds text such as {own[0]!r}, not weights. "
+            "Pass weight=None to ignore it, or quote names that have spaces."
         )
     if min(values) >= _EARLIEST_STAMP or all(value in _YEARS for value in values):
         raise ValueError(

@@ -109,5 +109,6 @@ def _is_header(top: Line, rest: list[Line], recurs: Callable[[str], bool]) -> bo
     elif customary or above_numbers:
         return True
     raise ValueError(
-        f"Line {top.number} ({', '.join(top.cells)}) could be a header or a row of data. Pass header=True or header=False."
+        f"Line {top.number} ({', '.join(top.cells)}) could be a header or a row of data. "
+        "Pass header=True or header=False."
     )

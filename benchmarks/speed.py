@@ -1,0 +1,136 @@
+"""Time and memory. Run it on an idle machine.
+
+With YARDSTICK=FILE in the environment, another trainer races too: that file's `line(A, samples)`.
+"""
+
+import os
+import runpy
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import gensim
+import networkx as nx
+import protocol
+import scipy.sparse as sp
+
+import nx_rnce
+
+# Rates do not depend on the budget, and shorter runs alternate more often.
+SAMPLES = int(float(os.environ.get("SAMPLES", "5e7")))
+
+
+def trainers(A, runs, **shared):
+    """Calls that are compiled already."""
+    calls = {name: partial(nx_rnce.embed, A, **shared | options) for name, options in runs.items()}
+    for call in calls.values():
+        call(**{"num_walks": 1} if "num_walks" in call.keywords else {"samples": 10**5})
+    return calls
+
+
+def yardstick(A, samples):
+    if "YARDSTICK" not in os.environ:
+        return {}
+    line = runpy.run_path(os.environ["YARDSTICK"])["line"]
+    line(A, 10**5)
+    return {"yardstick": lambda: line(A, samples)}
+
+
+def pairs(data):
+    runs = {"line2": {}, "line2 in blocks": {"schedule": "blocks"}, "line1": {"method": "line1"}}
+    runs |= {"line1 in blocks": {"method": "line1", "schedule": "blocks"}}
+    more = {"line2 plain": {"dist": None}, "line2 on one thread": {"workers": 1}, "verse": {"method": "verse"}}
+    for graph, own in ("blogcatalog", runs | more), ("gowalla", runs):
+        A = protocol.load(data, graph)[0]
+        print(f"{graph}, {SAMPLES:.0e} pairs")
+        protocol.race(trainers(A, own, method="line2", samples=SAMPLES, init="random") | yardstick(A, SAMPLES))
+
+
+def walks(data):
+    A = protocol.load(data, "blogcatalog")[0]
+    runs = {
+        "node2vec": {},
+        "in blocks": {"schedule": "blocks"},
+        "p=0.25, q=4": {"p": 0.25, "q": 4},
+        "p=4, q=0.25": {"p": 4, "q": 0.25},
+    }
+    print("blogcatalog, 4 walks of 80")
+    calls = trainers(A, runs, method="node2vec", num_walks=4)
+    print("kernel: 5e7 pairs; the star: 50,000 leaves, 1 walk of 80, p=0.25, q=4")
+    calls |= trainers(A, {"kernel": {}}, method="kernel", num_walks=round(5e7 / 90 / A.shape[0]))
+    star = nx_rnce.to_csr(nx.star_graph(50_000))
+    protocol.race(calls | trainers(star, {"star": {"p": 0.25, "q": 4}}, method="node2vec", num_walks=1))
+    print("gowalla, 1 walk of 40")
+    runs = {"node2vec": {}, "in blocks": {"schedule": "blocks"}}
+    calls = {
+        name: partial(nx_rnce.node2vec, protocol.load(data, "gowalla")[0], num_walks=1, walk_length=40, **own)
+        for name, own in runs.items()
+    }
+    protocol.race(calls, 1)
+
+
+def word2vec(data):
+    A, labels = protocol.load(data, "blogcatalog")
+    corpus = [list(map(str, walk)) for walk in nx_rnce.random_walks(A)]
+    nx_rnce.node2vec(A, num_walks=1)
+    ours = [protocol.timed(nx_rnce.node2vec, A, num_walks=10) for _ in range(2)]
+    options = {"sg": 1, "epochs": 1, "min_count": 0, "sample": 1e-3, "negative": 5, "window": 10, "vector_size": 128}
+    model, spent = protocol.timed(gensim.models.Word2Vec, corpus, workers=ours[0][0].info["workers"], **options)
+    kv, own = sorted([*ours, protocol.timed(nx_rnce.node2vec, A, num_walks=10)], key=lambda run: run[1])[1]
+    for name, X, seconds in ("node2vec", kv.vectors, own), ("gensim", model.wv[list(map(str, kv))], spent):
+        print(f"{name}: {seconds:.1f} s, micro-F1 {protocol.f1(X, labels, 0.1)[0]:.1f}")
+
+
+def auto(data):
+    A = protocol.load(data, "blogcatalog")[0]
+    print("blogcatalog; a yardstick trains 1e8 pairs")
+    protocol.race(trainers(A, {"auto": {}, "in blocks": {"schedule": "blocks"}}) | yardstick(A, 10**8))
+    print("gowalla, 5e7 pairs")
+    protocol.race(
+        trainers(protocol.load(data, "gowalla")[0], {"auto": {}, "in blocks": {"schedule": "blocks"}}, samples=5e7), 2
+    )
+    protocol.race(trainers(nx.barabasi_albert_graph(100, 3, seed=0), {"100 nodes": {}, "with a seed": {"seed": 0}}))
+
+
+def large(data):
+    with tempfile.TemporaryDirectory() as folder:
+        sp.save_npz(path := Path(folder, "graph.npz"), protocol.generated_matrix(10**6, 10**7), compressed=False)
+        for options in (
+            "method='line2', init='random', samples=5e7",
+            "method='line2', init='random', samples=1e8, seed=0",
+            "",
+        ):
+            code = f"import nx_rnce, scipy.sparse; nx_rnce.embed(scipy.sparse.load_npz({str(path)!r}), {options})"
+            print(
+                "1e6 nodes, 1e7 edges, embed({}): {:.0f} s, peak {:.2f} GB".format(
+                    options, *protocol.in_new_process(code)[1:]
+                )
+            )
+
+
+def start(data):
+    G = nx.relabel_nodes(nx.from_scipy_sparse_array(protocol.load(data, "blogcatalog")[0]), str)
+    protocol.race(
+        {"to_csr": lambda: nx_rnce.to_csr(G), "to_scipy_sparse_array": lambda: nx.to_scipy_sparse_array(G)}, 5
+    )
+    for options in "method='line2', dist='w3'", "":
+        code = "import networkx as nx, nx_rnce\n"
+        code += f"nx_rnce.embed(nx.les_miserables_graph(), {options}).most_similar('Valjean')"
+        with tempfile.TemporaryDirectory() as cache:
+            times = [protocol.in_new_process(code, NUMBA_CACHE_DIR=cache)[1] for _ in range(4)]
+        print(
+            f"a whole script with embed({options}): {times[0]:.1f} s the first time, then {sorted(times[1:])[1]:.1f} s"
+        )
+
+
+def others(data):
+    A = protocol.load(data, "blogcatalog")[0]
+    nx_rnce.struc2vec(nx.karate_club_graph())
+    print(f"struc2vec on blogcatalog: {protocol.timed(nx_rnce.struc2vec, A)[1]:.1f} s")
+    G = nx.from_scipy_sparse_array(protocol.load(data, "gowalla")[0])
+    spent = protocol.timed(nx.panther_vector_similarity, G, 0, backend="rnce")[1]
+    print(f"panther_vector_similarity on gowalla: {spent:.0f} s")
+
+
+if __name__ == "__main__":
+    protocol.run_parts(__doc__, {part.__name__: part for part in (pairs, walks, word2vec, auto, large, start, others)})

@@ -1,0 +1,58 @@
+"""The examples and the manual's code run, and imports point one way."""
+
+import ast
+import re
+import runpy
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from nx_rnce.cli.main import main
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LAYERS = [
+    *("runtime", "graph", "reading", "sampling", "training", "schedules", "vectors", "storage", "methods", "api"),
+    *("analysis", "changes", "evaluate", "plot", "plugins", "cli", "__main__", "__init__"),
+]
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["example"])
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
+def test_an_example_runs_and_writes_its_files(path, tmp_path):
+    runpy.run_path(str(path))
+    assert any(tmp_path.iterdir())
+
+
+def blocks(page):
+    found = re.findall(r"```(python|sh)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    return [
+        (kind, code)
+        for kind, code in found
+        if "--8<--" not in code and (kind == "python" or code.startswith("nx-rnce"))
+    ]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda path: path.name)
+def test_a_pages_code_runs(page):
+    names = {"__name__": "__main__"}
+    for kind, code in blocks(page):
+        if kind == "python":
+            exec(compile(code, str(page), "exec"), names)
+        else:
+            assert [main(shlex.split(line, comments=True)[1:]) for line in code.splitlines()] == [0] * code.count("\n")
+
+
+def test_imports_point_down_the_layers():
+    for path in (ROOT / "nx_rnce").rglob("*.py"):
+        own = LAYERS.index(path.relative_to(ROOT / "nx_rnce").parts[0].removesuffix(".py"))
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("nx_rnce."):
+                assert LAYERS.index(node.module.split(".")[1]) <= own, f"{path} imports {node.module}"
