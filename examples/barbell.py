@@ -16,4 +16,5 @@ for ax, (title, options) in zip(
     nx_rnce.plot.training(kv, "loss", label=title, ax=axes[1, 0])
     nx_rnce.plot.training(kv, "cosine", label=title, ax=axes[1, 1])
 axes[0, 0].get_legend().remove()
+axes[1, 1].set_ylim(top=0.6)  # room for the legend
 figure.savefig("barbell.png", dpi=100)

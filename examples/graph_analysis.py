@@ -12,8 +12,8 @@ nx.set_node_attributes(G, kv.to_dict(), "embedding")
 groups = nx_rnce.communities(kv, seed=0)
 print(len(groups), "communities, modularity", nx.community.modularity(G, groups))
 
-similar = nx_rnce.knn_graph(kv, k=3)
-print("Like Valjean, but never with him:", set(similar["Valjean"]) - set(G["Valjean"]))
+similar = nx_rnce.knn_graph(kv, k=10)
+print("Like Cosette, but never with her:", set(similar["Cosette"]) - set(G["Cosette"]))
 
 community = {node: number for number, group in enumerate(groups) for node in group}
 main_characters = sorted(G, key=G.degree, reverse=True)[:25]

@@ -63,7 +63,7 @@ def update(
     (True, True)
     """
     kv, stream = as_node_vectors(kv), Stream.from_seed(seed)
-    if weight == "weight" and not isinstance(G, CSRGraph):
+    if weight == "weight" and not isinstance(G, CSRGraph) and not str(kv.info.get("weight")).startswith("<"):
         weight = kv.info.get("weight", weight)
     graph = to_csr(G, weight=weight)
     earlier = _earlier_rows(kv, graph.nodes)
@@ -77,12 +77,12 @@ def update(
     for table, before in zip(tables, (kv.vectors, kv.context), strict=False):
         table[old] = before[earlier[old]]  # type: ignore[index]
     new, blank = np.flatnonzero((earlier < 0) & ~isolated), (earlier < 0) & isolated
-    cut_off = new
+    cut_off = new  # empty, unless the next step has work
     if len(new):
         with one_blas_thread():
             cut_off = fold_in(measures.symmetric_matrix(graph), tables, old, new, stream.generator())
     fill_blanks(tables[0], blank, stream, spare=earlier >= 0)
-    untrained = [graph.nodes[row] for row in np.flatnonzero(blank)]
+    untrained = [graph.nodes[row] for row in np.flatnonzero(blank).tolist()]
     folded = node_vectors(graph.nodes, tables[0], tables[1] if tables[1:] else None, copy.deepcopy(kv.info), untrained)
     if not freeze:
         adapted = align(_train_again(folded, graph, seed), folded)
@@ -91,7 +91,7 @@ def update(
     warn_of_untrained(untrained, len(graph))
     if len(cut_off):
         warn(
-            f"{len(cut_off):,} new nodes have no path to an old one ({some([graph.nodes[row] for row in cut_off])}). "
+            f"{len(cut_off):,} new nodes have no path to an old one ({some([graph.nodes[row] for row in cut_off.tolist()])}). "
             "Their vectors say only which of them are joined. freeze=False trains them."
         )
     return folded
@@ -103,7 +103,7 @@ def _earlier_rows(kv: NodeVectors, nodes: Sequence[Hashable]) -> np.ndarray:
     if not kv.info:
         # A text file spells nodes as words, and makes ints of them or not as the rest allows.
         unclaimed = {as_word(kv.index_to_key[row]): row for row in np.setdiff1d(np.arange(len(kv)), rows)}
-        for position in np.flatnonzero(rows < 0):
+        for position in np.flatnonzero(rows < 0).tolist():
             word = as_word(nodes[position])
             rows[position] = unclaimed.pop(word if word in unclaimed else as_word(str(nodes[position])), -1)
     rows[np.isin(rows, rows_of(kv, kv.untrained))] = -1

@@ -125,10 +125,11 @@ def _rehearse(settings: dict[str, Any], directed: bool) -> None:
     """Run on a tiny graph: a bad option fails before anything long has run, and compiling is not timed."""
     takes = inspect.signature(method_named(settings["method"])).parameters
     kept = {name: value for name, value in settings.items() if name not in _NOT_REHEARSED or name not in takes}
+    kept["progress"] = False
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            embed(nx.cycle_graph(8, nx.DiGraph if directed else nx.Graph), **kept | {"progress": False})
+            embed(nx.cycle_graph(8, nx.DiGraph if directed else nx.Graph), **kept)
         except FloatingPointError:
             return
 

@@ -94,7 +94,8 @@ def _non_edges(
 ) -> np.ndarray:
     """`wanted` distinct pairs, or all that there are."""
     if len(members) ** 2 < 8 * (len(joined) + wanted):
-        codes = np.setdiff1d(_pair_codes(*members[np.array(np.triu_indices(len(members), 1))], size), joined)
+        tails, heads = members[np.array(np.triu_indices(len(members), 1))]
+        codes = np.setdiff1d(_pair_codes(tails, heads, size), joined)
     else:
         codes = np.empty(0, np.int64)
         while len(codes) < wanted:

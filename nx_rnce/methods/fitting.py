@@ -60,7 +60,7 @@ class Fitter:
 
     @cached_property
     def cluster(self) -> Cluster:
-        within = self.job.checkpoint and self.job.checkpoint.folder
+        within = self.job.checkpoint.folder if self.job.checkpoint else None
         scratch = tempfile.TemporaryDirectory(prefix="nx_rnce-", dir=within, ignore_cleanup_errors=True)
         return Cluster(self.job.options["client"], Path(self.job.enter_context(scratch)))
 

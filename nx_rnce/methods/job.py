@@ -104,7 +104,7 @@ class Job(contextlib.ExitStack):
 
     def untrained(self) -> list[Hashable]:
         """The nodes that nothing was learnt about, after a warning if there are any."""
-        untrained = [self.nodes[row] for row in np.flatnonzero(self.isolated)]
+        untrained = [self.nodes[row] for row in np.flatnonzero(self.isolated).tolist()]
         warn_of_untrained(untrained, len(self.nodes))
         return untrained
 

@@ -77,7 +77,9 @@ def settle_orders(job: Job, entries: int) -> list[Order]:
     if job.options["rns"] and job.settle("group_size", 1) != 1:
         raise ValueError("rns=True draws each pair's negatives for its source, so group_size must be 1.")
     group_size = job.settle("group_size", 16)
-    job.settle("learning_rate", LEARNING_RATE)
+    # With no distance term to hold it, the papers' rate would wear a good start away.
+    gentle = _starts_well(job) and job.options["dist"] is None
+    job.settle("learning_rate", LEARNING_RATE / 5 if gentle else LEARNING_RATE)
     job.settle("samples", _default_samples(job, entries))
     first, second = _default_betas(1, degree), _default_betas(2, degree)
     if job.method == "line":
@@ -96,10 +98,14 @@ def settle_orders(job: Job, entries: int) -> list[Order]:
     return orders
 
 
+def _starts_well(job: Job) -> bool:
+    return isinstance(job.options["init"], str) and job.options["init"] == "spectral"
+
+
 def _default_samples(job: Job, entries: int) -> int:
     """A table with few rows for its columns would learn the edges by heart, so a good start is trained less."""
     samples = 1.5 * default_samples(job.active, entries)
-    if isinstance(job.options["init"], str) and job.options["init"] == "spectral":
+    if _starts_well(job):
         samples *= np.clip((job.active / (4 * job.dim)) ** 2, _SMALLEST_SHARE, 1)
     return int(samples)
 

@@ -72,7 +72,7 @@ def _whole_components(matrix: sp.csr_array) -> Iterator[np.ndarray]:
     """
     component = connected_components(matrix, directed=False)[1]
     order, start, stop = np.argsort(component, kind="stable"), 0, 0
-    for size in np.bincount(component):
+    for size in np.bincount(component).tolist():
         if stop > start and stop + size - start > _EIGENPAIRS:
             yield order[start:stop]
             start = stop
@@ -83,9 +83,9 @@ def _whole_components(matrix: sp.csr_array) -> Iterator[np.ndarray]:
 def _log_matrix(job: Factorization, matrix: sp.csr_array, volume: float) -> np.ndarray:
     scale = sp.diags_array(matrix.sum(axis=1, dtype=np.float64) ** -0.5)
     values, vectors = job.eigenpairs(scale @ matrix @ scale, _EIGENPAIRS, "LA")
-    gains = volume / _WINDOW * sum(values**power for power in range(1, _WINDOW + 1))
+    gains = volume / _WINDOW * np.sum([values**power for power in range(1, _WINDOW + 1)], axis=0)
     right = (scale @ vectors).astype(np.float32)
     left, logs = right * gains.astype(np.float32), np.empty(matrix.shape, np.float32)
-    for rows in row_slices(*logs.shape, 1 << 22):
+    for rows in row_slices(len(logs), len(logs), 1 << 22):
         np.log(np.maximum(left[rows] @ right.T, 1), out=logs[rows])
     return logs

@@ -94,7 +94,8 @@ def checked(function: Function) -> Function:
                 given[name] = value if _is_default(value, options[name].default) else CHECKS[name](name, value)
         return function(*args, **given)
 
-    call.__kwdefaults__ = function.__kwdefaults__  # NetworkX reads them here, not in the signature
+    # NetworkX reads the defaults here, not in the signature.
+    call.__kwdefaults__ = function.__kwdefaults__  # type: ignore[attr-defined]
     call.__doc__ = _complete(inspect.cleandoc(function.__doc__ or ""), list(parameters))
     return cast(Function, call)
 

@@ -21,7 +21,7 @@ def project(vectors: np.ndarray, projection: str, seed: int) -> np.ndarray:
         return PCA(2, random_state=seed).fit_transform(vectors)
     unit, generator = unit_rows(vectors.astype(np.float32)), np.random.default_rng(seed)
     landmarks = generator.permutation(len(unit))[:_LANDMARKS]
-    perplexity = min(30, max(len(landmarks) / 5, 3))
+    perplexity = min(30, len(landmarks) / 2)
     placed = TSNE(perplexity=perplexity, max_iter=600, random_state=seed).fit_transform(unit[landmarks])
     points = np.empty((len(unit), 2))
     if len(landmarks) < len(unit):

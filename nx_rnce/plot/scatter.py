@@ -105,7 +105,7 @@ def _colour(ax: Any, points: np.ndarray, values: list[Any], title: Any, style: d
     kinds.sort(key=lambda kind: (0, kind, "") if isinstance(kind, Real) else (1, 0, str(kind)))
     palette = dict(zip(kinds, _COLOURS, strict=False))
     # Grey lies beneath, and among the others no colour covers the rest.
-    order = np.lexsort((np.random.default_rng(0).random(len(values)), [value in palette for value in values]))
+    order = np.argsort(np.random.default_rng(0).random(len(values)) + [value in palette for value in values])
     ax.scatter(*points[order].T, color=[palette.get(values[at], _GREY) for at in order], **style)
     entries = [(str(kind), colour) for kind, colour in palette.items()]
     if any(value not in palette for value in values):
@@ -120,7 +120,7 @@ def _draw_edges(ax: Any, points: np.ndarray, matrix: sp.csr_array, seed: int) ->
     ends = np.column_stack(sp.triu(matrix + matrix.T, 1).nonzero())
     ends = np.random.default_rng(seed).permutation(ends)[:_MOST_EDGES]
     alpha = float(np.clip(8 / np.sqrt(len(ends) + 1), 0.04, 0.5))
-    style = {"color": "0.4", "linewidth": 0.5, "zorder": 1, "rasterized": len(ends) > _RASTER_POINTS}
+    style: dict[str, Any] = {"color": "0.4", "linewidth": 0.5, "zorder": 1, "rasterized": len(ends) > _RASTER_POINTS}
     ax.add_collection(LineCollection(list(points[ends]), alpha=alpha, **style))
 
 

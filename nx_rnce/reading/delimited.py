@@ -105,9 +105,17 @@ class Delimited:
                 warn(f"{note!r} in {self._path} is taken for a comment. If it is a row, pass comments=''.")
                 return
 
-    def _recurs(self, cell: str) -> bool:
-        word, edge = re.escape(cell.encode()), b'[^\n "%s]' % re.escape(self.sep.encode() + b"\t")
-        return len(list(islice(re.finditer(b"%s(?<!%s%s)(?!%s)" % (word, edge, word, edge), self._data), 2))) == 2
+    def _after(self, line: int) -> io.BytesIO:
+        source = io.BytesIO(self._data)
+        for _ in range(line):
+            source.readline()
+        return source
+
+    def _recurs(self, cell: str, line: int) -> bool:
+        word, inside = re.escape(cell.encode()), b'[^\n "%s]' % re.escape(self.sep.encode() + b"\t")
+        # The word comes first in the pattern, so that the search can skip ahead to it.
+        pattern = re.compile(b"%s(?<!%s%s)(?!%s)" % (word, inside, word, inside))
+        return pattern.search(self._data, self._after(line).tell()) is not None
 
     def _rows(self) -> Iterator[Line]:
         return split_lines(islice(self._stream(), self._first - 1, None), self.sep, self._first)
@@ -132,9 +140,7 @@ class Delimited:
         return frame
 
     def _parse(self, kinds: dict[int, Any]) -> pd.DataFrame:
-        source = io.BytesIO(self._data)
-        for _ in range(self._first - 1):
-            source.readline()
+        source = self._after(self._first - 1)
         sep = r"\s+" if self.sep == SPACES else self.sep
         options = {"index_col": False, "keep_default_na": False, "na_values": [""], "skipinitialspace": True}
         try:

@@ -63,10 +63,12 @@ def guess_separator(sample: list[str]) -> str | None:
     return None
 
 
-def find_header(lines: list[Line], header: bool | None, recurs: Callable[[str], bool]) -> tuple[list[str] | None, int]:
+def find_header(
+    lines: list[Line], header: bool | None, recurs: Callable[[str, int], bool]
+) -> tuple[list[str] | None, int]:
     """The column names if there are any, and which of `lines` is the first row. Lines above are a title.
 
-    `recurs` tells whether a cell's text stands twice in the file, as a node's name may and a column's does not.
+    `recurs` tells whether a text is a cell again below a line, as a node's name may be and a column's is not.
     """
     if header is False:
         return None, 0
@@ -93,20 +95,19 @@ def _could_be_title(line: Line, width: int) -> bool:
     return not is_number(filled[0]) and (len(filled) != width or not any(map(is_number, filled)))
 
 
-def _is_header(top: Line, rest: list[Line], recurs: Callable[[str], bool]) -> bool:
+def _is_header(top: Line, rest: list[Line], recurs: Callable[[str, int], bool]) -> bool:
     columns = [
         [line.cells[at] for line in rest if at < len(line.cells) and line.cells[at]] for at in range(len(top.cells))
     ]
     if not top.cells[0] and all(top.cells[1:]) and columns[0][:2] == ["0", "1"]:
         return True  # pandas wrote its index
-    if any(map(is_number, top.cells)):
+    customary = usual_ends(top.cells) is not None
+    numbered = any(map(is_number, top.cells))
+    repeated = any(recurs(cell, top.number) for cell in top.cells[:2] if cell)
+    if not customary and (numbered or repeated):
         return False
     above_numbers = any(cell and own and all(map(is_number, own)) for cell, own in zip(top.cells, columns, strict=True))
-    customary = usual_ends(top.cells) is not None
-    if any(recurs(cell) for cell in top.cells[:2] if cell):
-        if not customary:
-            return False
-    elif customary or above_numbers:
+    if not (numbered or repeated) and (customary or above_numbers):
         return True
     raise ValueError(
         f"Line {top.number} ({', '.join(top.cells)}) could be a header or a row of data. "

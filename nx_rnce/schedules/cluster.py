@@ -76,12 +76,12 @@ class Cluster:
 
 
 class Feed(NamedTuple):
-    """One task a sweep: stretch `index` of `count` of a sampler's batches for that sweep."""
+    """One task a sweep: one of several stretches of a sampler's batches for that sweep."""
 
     sampler: Future
     stream: Stream
-    index: int = 0
-    count: int = 1
+    stretch: int = 0
+    stretches: int = 1
 
 
 class ClusterBlocks:

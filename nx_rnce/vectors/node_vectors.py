@@ -142,7 +142,7 @@ class NodeVectors(KeyedVectors):
         terms = [*self._terms(positive, 1), *self._terms(negative, -1)]
         if not terms:
             raise ValueError("Name at least one node or vector.")
-        query = unit_rows(sum(weight * vector for vector, weight, _ in terms))
+        query = unit_rows(np.sum([weight * vector for vector, weight, _ in terms], axis=0))
         if indexer is not None and topn is not None:
             found = indexer.most_similar(query, topn + len(terms) + len(self.untrained))
             hidden = self._hidden(terms)
@@ -250,7 +250,7 @@ class NodeVectors(KeyedVectors):
             items = list(np.atleast_2d(given)) if given.dtype.kind == "f" else given.tolist()
         else:
             items = [given] if self._could_be_node(given) else list(given)
-        terms = []
+        terms: list[tuple[np.ndarray, float, int | None]] = []
         for item in items:
             item, weight = item if item is not given and self._is_weighted(item) else (item, 1)
             if isinstance(item, np.ndarray):
