@@ -90,8 +90,9 @@ def update(
         return adapted
     warn_of_untrained(untrained, len(graph))
     if len(cut_off):
+        adrift = [graph.nodes[row] for row in cut_off.tolist()]
         warn(
-            f"{len(cut_off):,} new nodes have no path to an old one ({some([graph.nodes[row] for row in cut_off.tolist()])}). "
+            f"{len(adrift):,} new nodes have no path to an old one ({some(adrift)}). "
             "Their vectors say only which of them are joined. freeze=False trains them."
         )
     return folded
