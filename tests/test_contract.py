@@ -102,6 +102,12 @@ def test_heavy_edges_make_the_groups(embed):
     assert nearest_in_own_group(embed(G, dim=6)) > 0.9
 
 
+def test_one_edge_may_outweigh_all_the_others(embed):
+    G = nx.karate_club_graph()
+    G[0][1]["weight"] = 1e6
+    assert np.isfinite(embed(G).vectors).all()
+
+
 def test_direction(embed):
     G = groups(directed=True)
     G.remove_edges_from(list(G.out_edges([0, 20, 40, 60])))

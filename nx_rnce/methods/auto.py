@@ -135,8 +135,10 @@ def _fit_edges(fitter: Fitter, graph: CSRGraph) -> Table:
     job = fitter.job
     job.refuse("damping", "with task='reconstruction', which pairs neighbours only")
     betas = _BETAS | {"w3": 0.015}
-    update = _settle_update(job, graph, betas, negatives=10, learning_rate=2 * LEARNING_RATE, group_size=16)
     sources = np.where(job.isolated, 0, measures.out_strength(graph))
+    # A node that fills much of a group takes all those steps at once, which at this rate would diverge.
+    group_size = 4 if 16 * sources.max() > sources.sum() else 16
+    update = _settle_update(job, graph, betas, negatives=10, learning_rate=2 * LEARNING_RATE, group_size=group_size)
     visits = Visits(sources, visit_sizes(graph, 2, fitter.parts), job.options["samples"])
     model = start(job, graph, 1)
     fitter.fit(model, EdgeSampler(graph, visits), update)
