@@ -23,10 +23,6 @@ nav:
 validation:
   anchors: warn
   omitted_files: warn
-markdown_extensions:
-  - pymdownx.superfences
-  - pymdownx.snippets:
-      check_paths: true
 plugins:
   - search
   - mkdocstrings:

@@ -1,6 +1,5 @@
 """Vectors inside a NetworkX or igraph analysis."""
 
-# --8<-- [start:networkx]
 import networkx as nx
 
 import nx_rnce
@@ -19,10 +18,8 @@ community = {node: number for number, group in enumerate(groups) for node in gro
 main_characters = sorted(G, key=G.degree, reverse=True)[:25]
 ax = nx_rnce.plot.embedding(kv, G, color=community, edges=True, labels=main_characters)
 ax.figure.savefig("les_miserables.png", dpi=100)
-# --8<-- [end:networkx]
 
-# --8<-- [start:igraph]
-import igraph  # noqa: E402
+import igraph
 
 g = igraph.Graph.Famous("Zachary")
 kv = g.embed(seed=0)
@@ -31,7 +28,6 @@ g.vs["embedding"] = kv.vectors  # the rows are in the order of the vertices
 community = {node: number for number, group in enumerate(nx_rnce.communities(kv, 4, seed=0)) for node in group}
 modularity = g.modularity([community[node] for node in kv])
 print("modularity", modularity)
-# --8<-- [end:igraph]
 
 assert modularity > 0.35
 assert nx.community.modularity(G, groups) > 0.45

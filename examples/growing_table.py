@@ -5,7 +5,6 @@ import pandas as pd
 
 import nx_rnce
 
-# --8<-- [start:data]
 # Made-up purchases with 64-bit ids and repeated rows. A user buys mostly from one of 5 shelves.
 rng = np.random.default_rng(0)
 user = rng.integers(330, size=6000)
@@ -13,9 +12,7 @@ item = np.where(rng.random(6000) < 0.9, user % 5, rng.integers(5, size=6000)) + 
 purchases = pd.DataFrame({"user": 2**62 + user, "item": item})
 purchases[user < 300].to_csv("monday.csv", index=False)
 purchases.to_csv("tuesday.csv", index=False)
-# --8<-- [end:data]
 
-# --8<-- [start:job]
 # Monday. With bipartite=True, the keys are ("user", id) and ("item", id).
 monday = nx_rnce.read_graph("monday.csv", bipartite=True)
 nx_rnce.save(nx_rnce.embed(monday, seed=0), "vectors.npz")
@@ -29,7 +26,6 @@ users, items = ([node for node in kv if node[0] == side] for side in ("user", "i
 top = nx_rnce.predict_links(kv, tuesday, k=10, sources=users, candidates=items)
 top = pd.DataFrame({"user": top.source.str[1], "item": top.target.str[1], "score": top.score})
 print(top.head(10))
-# --8<-- [end:job]
 
 newcomers = top[top.user >= 2**62 + 300]
 assert len(newcomers) == 300

@@ -5,7 +5,6 @@ import pandas as pd
 
 import nx_rnce
 
-# --8<-- [start:data]
 # Made-up data in the layout of STRING's files: 300 proteins in 6 pathways, with higher scores inside one.
 rng = np.random.default_rng(0)
 proteins = pd.DataFrame(
@@ -18,9 +17,7 @@ second = (
 score = np.where(first % 6 == second % 6, rng.integers(400, 1000, 4000), rng.integers(150, 500, 4000))
 links = pd.DataFrame({"protein1": proteins.index[first], "protein2": proteins.index[second], "combined_score": score})
 links.to_csv("links.txt.gz", sep=" ", index=False)
-# --8<-- [end:data]
 
-# --8<-- [start:job]
 graph = nx_rnce.read_graph("links.txt.gz", weight="combined_score")
 print(graph)  # check that it is what you meant
 kv = nx_rnce.embed(graph, seed=0)
@@ -35,6 +32,5 @@ candidates = proteins.join(nearest, how="right")
 print(candidates)
 
 kv.to_dataframe().rename(index=proteins.gene).to_csv("vectors_by_gene.csv")
-# --8<-- [end:job]
 
 assert (candidates.pathway == 0).all()

@@ -12,6 +12,7 @@ import pytest
 from nx_rnce.cli.main import main
 
 ROOT = Path(__file__).parent.parent
+EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [
     *("runtime", "graph", "reading", "sampling", "training", "schedules", "vectors", "storage", "methods", "api"),
@@ -25,18 +26,18 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["example"])
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_runs_and_writes_its_files(path, tmp_path):
     runpy.run_path(str(path))
     assert any(tmp_path.iterdir())
 
 
 def blocks(page):
+    """A page's code, less what it quotes word for word from an example, which runs there."""
+    quoted = "".join(path.read_text(encoding="utf-8") for path in EXAMPLES)
     found = re.findall(r"```(python|sh)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     return [
-        (kind, code)
-        for kind, code in found
-        if "--8<--" not in code and (kind == "python" or code.startswith("nx-rnce"))
+        (kind, code) for kind, code in found if code not in quoted and (kind == "python" or code.startswith("nx-rnce"))
     ]
 
 
