@@ -14,11 +14,20 @@ import nx_rnce
 
 
 def reading(data):
+    numbers = pd.DataFrame(protocol.generated(10**6, 10**7).T, columns=["source", "target"])
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "edges.csv")
-        pd.DataFrame(protocol.generated(10**6, 10**7).T, columns=["source", "target"]).to_csv(path, index=False)
-        protocol.race({"pandas.read_csv": lambda: pd.read_csv(path), "read_graph": lambda: nx_rnce.read_graph(path)})
-        print(f"peak {protocol.in_new_process(f'import nx_rnce; nx_rnce.read_graph({str(path)!r})')[2]:.2f} GB")
+
+        def on_one_thread():
+            with path.open("rb") as file:  # pandas 3.1 uses threads only on a path
+                pd.read_csv(file)
+
+        for ids in "integers", "names":
+            (numbers if ids == "integers" else "n" + numbers.astype(str)).to_csv(path, index=False)
+            print(ids)
+            calls = {"read_graph": lambda: nx_rnce.read_graph(path), "pandas.read_csv": lambda: pd.read_csv(path)}
+            protocol.race(calls | {"on one thread": on_one_thread})
+            print(f"peak {protocol.in_new_process(f'import nx_rnce; nx_rnce.read_graph({str(path)!r})')[2]:.2f} GB")
 
 
 def new_nodes_f1(X, truth, old, new):

@@ -117,3 +117,12 @@ def test_the_callers_matrix_is_not_changed():
     matrix = sp.csr_array((np.array([2, 0, 1, 3], np.float32), [1, 0, 1, 0], [0, 3, 4]), shape=(2, 2))
     to_csr(matrix)
     assert (matrix.data.tolist(), matrix.indices.tolist()) == ([2, 0, 1, 3], [1, 0, 1, 0])
+
+
+@pytest.mark.parametrize("bipartite", [False, True])
+@pytest.mark.parametrize("lowest", [-5, 2**63 - 2000, -(2**63)])
+def test_a_long_table_of_close_integers_is_numbered_like_any_other(lowest, bipartite):
+    table = pd.DataFrame(lowest + np.random.default_rng(0).integers(1000, size=(2**20, 2)), columns=["u", "v"])
+    fast, hashed = (to_csr(each, bipartite=bipartite) for each in (table, table.astype("Int64")))
+    assert fast.nodes == hashed.nodes
+    assert (fast.to_scipy() != hashed.to_scipy()).nnz == 0

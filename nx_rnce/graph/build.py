@@ -79,8 +79,8 @@ def from_edges(
 def mirrored(matrix: sp.csr_array) -> sp.csr_array:
     """Add each edge the other way round too, except a self-loop."""
     mirror = sp.csr_array(matrix.T)
-    if mirror.diagonal().any():
-        mirror -= sp.diags_array(mirror.diagonal())
+    if len(loops := np.flatnonzero(mirror.diagonal())):
+        mirror[loops, loops] = 0
     return matrix + mirror
 
 
@@ -102,7 +102,8 @@ def from_adjacency(nodes: Sequence[Hashable], matrix: sp.csr_array, directed: bo
 def _with_mean_one(weights: np.ndarray) -> np.ndarray:
     if len(weights) == 0 or weights.min() == weights.max():
         return np.ones(len(weights), np.float32)
-    scaled = np.divide(weights, weights.max(), dtype=np.float64)  # first, so that the sum cannot overflow
-    scaled /= scaled.mean()
+    # By the largest first, so that the sum cannot overflow.
+    scaled = np.divide(weights, weights.max(), out=np.empty(len(weights), np.float32), casting="same_kind")
+    scaled /= scaled.mean(dtype=np.float64)
     # However light, an edge stays an edge.
-    return np.maximum(scaled, 1e-30, out=scaled).astype(np.float32)
+    return np.maximum(scaled, 1e-30, out=scaled)

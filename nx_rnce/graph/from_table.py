@@ -12,8 +12,11 @@ from nx_rnce.graph.columns import Columns, choose_columns
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.from_matrix import from_matrix, is_symmetric
 from nx_rnce.graph.layout import TableLayout
+from nx_rnce.graph.numbering import number_close_integers
 
 _EXACT_FLOATS = 2**53
+# The nodes, and each row's two ends as positions among them.
+_Numbered = tuple[Sequence[Hashable], np.ndarray, np.ndarray]
 
 
 def from_table(frame: pd.DataFrame, layout: TableLayout, weight: Hashable) -> CSRGraph:
@@ -46,20 +49,8 @@ def from_columns(
     """Build the graph, once it is known which columns say what."""
     if len(frame) == 0:
         raise ValueError("The table has no rows, so the graph has no nodes and no edges.")
-    (tails, first), (heads, second) = (node_codes(frame.iloc[:, side], name_row) for side in columns[:2])
-    if layout.bipartite:
-        nodes = [
-            (side, node) for side, own in zip(columns.sides, (first, second), strict=True) for node in own.tolist()
-        ]
-        heads += len(first)
-    else:
-        # As Python objects where the types differ: NumPy would meet int64 and uint64 in floats.
-        codes, merged = pd.factorize(first.append(second) if first.dtype == second.dtype else _objects(first, second))
-        tails, heads, nodes = (
-            codes.astype(np.int32)[tails],
-            codes[len(first) :].astype(np.int32)[heads],
-            merged.tolist(),
-        )
+    ends = [frame.iloc[:, side] for side in columns[:2]]
+    nodes, tails, heads = _two_sides(ends, columns.sides, name_row) if layout.bipartite else _one_set(ends, name_row)
 
     def edge_at(at: int) -> tuple[Hashable, Hashable]:
         return nodes[tails[at]], nodes[heads[at]]
@@ -68,6 +59,23 @@ def from_columns(
     if columns.weight is not None:
         weights = table_weights(frame.iloc[:, columns.weight], edge_at)
     return from_rows(nodes, tails, heads, weights, bool(layout.directed))
+
+
+def _two_sides(ends: list[pd.Series], sides: Sequence[Hashable], name_row: Callable[[int], str]) -> _Numbered:
+    (tails, first), (heads, second) = (node_codes(column, name_row) for column in ends)
+    nodes = [(side, node) for side, own in zip(sides, (first, second), strict=True) for node in own.tolist()]
+    return nodes, tails, heads + len(first)
+
+
+def _one_set(ends: list[pd.Series], name_row: Callable[[int], str]) -> _Numbered:
+    if numbered := number_close_integers(*ends):
+        (tails, heads), merged = numbered
+        return merged.tolist(), tails, heads
+    (tails, first), (heads, second) = (node_codes(column, name_row) for column in ends)
+    # As Python objects where the types differ: NumPy would meet int64 and uint64 in floats.
+    codes, merged = pd.factorize(first.append(second) if first.dtype == second.dtype else _objects(first, second))
+    codes = codes.astype(np.int32)
+    return merged.tolist(), codes[tails], codes[len(first) :][heads]
 
 
 def from_rows(
@@ -94,6 +102,8 @@ def table_weights(column: pd.Series, edge_at: build.EdgeAt) -> np.ndarray:
 
 def node_codes(column: pd.Series, name_row: Callable[[int], str]) -> tuple[np.ndarray, pd.Index]:
     """A number for each cell, and the node of each number."""
+    if numbered := number_close_integers(column):
+        return numbered[0][0], numbered[1]
     codes, nodes = pd.factorize(column)
     if len(codes) and codes.min() < 0:
         raise ValueError(f"{name_row(int(codes.argmin()))} has no node in column {column.name!r}. Drop or complete it.")

@@ -38,9 +38,8 @@ class Delimited:
         comments: str,
         known: Container[str] | None = None,
     ) -> None:
-        self._path, self._data = path, b"\n" + text.encode()
+        self._path, self._data = path, text.encode()
         notes = self._blank_comments(comments)
-        self._data = self._data[1:]
         head = self._head()
         if not any(map(str.strip, head)):
             hint = (
@@ -88,8 +87,9 @@ class Delimited:
         notes: list[str] = []
         if any(marker.encode() in self._data for marker in markers):
             pattern = re.compile(b"\n *((?:%s)[^\n]*)" % b"|".join(re.escape(marker.encode()) for marker in markers))
-            notes = [note.decode() for note in pattern.findall(self._data)]
-            self._data = pattern.sub(b"\n", self._data)
+            data = b"\n" + self._data
+            notes = [note.decode() for note in pattern.findall(data)]
+            self._data = pattern.sub(b"\n", data)[1:]
         return notes
 
     def _names_in_comment(self, notes: list[str]) -> list[str] | None:
