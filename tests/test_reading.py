@@ -52,6 +52,7 @@ SAVED = {
     "comments": "# a, b\n% c\n" + CLEAN + "# the end",
     "header in a comment": "#" + CLEAN,
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators on one line": CLEAN.replace("NA,2", "NA,2,,"),
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.split()),
     "index of pandas": ",source,target,weight\n0,Zoë,007,0.5\n1,007,NA,2\n2,NA,Zoë,\n",
     "timestamps": "time,to,from,weight\n1700000000,Zoë,007,0.5\n1700000001,007,NA,2\n1700000002,NA,Zoë,1\n",

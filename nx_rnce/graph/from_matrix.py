@@ -48,7 +48,8 @@ def from_matrix(given: Any, weight: Hashable, nodes: Sequence[Hashable] | None =
 
 def is_symmetric(matrix: sp.csr_array) -> bool:
     """Whether a matrix with sorted rows equals its transpose, up to rounding."""
-    if not np.array_equal(np.diff(matrix.indptr), np.bincount(matrix.indices, minlength=matrix.shape[0])):
+    # Equal sums of row and column numbers: this spares most other matrices the transposing.
+    if np.diff(matrix.indptr) @ np.arange(matrix.shape[0]) != matrix.indices.sum(dtype=np.int64):
         return False
     mirror = matrix.T.tocsr()
     if not np.array_equal(matrix.indices, mirror.indices):

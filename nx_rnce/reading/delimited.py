@@ -4,6 +4,8 @@ import io
 import re
 import warnings
 from collections.abc import Container, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
@@ -18,6 +20,8 @@ from nx_rnce.runtime.messages import warn
 
 _SAMPLE_LINES = 500
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "\\s+": SPACES}
+# For `str`, pandas makes a Python object of every cell, which takes ten times as long.
+_TEXT = "large_string[pyarrow]" if find_spec("pyarrow") else str
 
 
 class Delimited:
@@ -131,15 +135,16 @@ class Delimited:
             frame = None if has_padded_integer(self._data, self.sep) else self._parse({})
             if frame is not None and all(frame[at].dtype.kind in "iu" for at in ids):
                 return self._checked(frame, ids)
-        frame = self._checked(self._parse(dict.fromkeys(ids, str)), ids)
-        coded = [pd.factorize(frame[at]) for at in ids]
-        written = [names.str.strip() for _, names in coded]
+        frame = self._checked(self._parse(dict.fromkeys(ids, _TEXT)), ids)
+        with ThreadPoolExecutor() as pool:
+            coded = list(pool.map(pd.factorize, [frame[at] for at in ids]))
+        written = [names.astype(str).str.strip() for _, names in coded]
         for at, (codes, _), names in zip(ids, coded, as_integers(written), strict=True):
             merged, distinct = pd.factorize(names)
             frame[at] = pd.Categorical.from_codes(merged[codes], distinct)
         return frame
 
-    def _parse(self, kinds: dict[int, Any]) -> pd.DataFrame:
+    def _parse(self, kinds: dict[int, Any], keep: range | None = None) -> pd.DataFrame:
         source = self._after(self._first - 1)
         sep = r"\s+" if self.sep == SPACES else self.sep
         options = {"index_col": False, "keep_default_na": False, "na_values": [""], "skipinitialspace": True}
@@ -147,9 +152,11 @@ class Delimited:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `read` looks at what came of the ids
                 warnings.simplefilter("error", pd.errors.ParserWarning)
-                frame = pd.read_csv(source, sep=sep, names=range(self._width), dtype=kinds, **options)
+                frame = pd.read_csv(source, sep=sep, names=range(self._width), usecols=keep, dtype=kinds, **options)
         except (pd.errors.ParserError, pd.errors.ParserWarning):
-            self._check_lines(())
+            if keep is None:
+                self._check_lines(())
+                return self._parse(kinds, keep=range(self._width))  # any further cells are empty, then
             self._refuse(Line(max(line.number for line in self._rows()), []), "has a quote that is never closed")
         return frame.dropna(how="all") if frame[0].hasnans else frame
 
@@ -163,7 +170,7 @@ class Delimited:
 
     def _check_lines(self, ids: Sequence[int]) -> None:
         for line in self._rows():
-            if len(line.cells) < self._width or any(line.cells[self._width :]) or len(line.cells) > self._width + 1:
+            if len(line.cells) < self._width or any(line.cells[self._width :]):
                 self._refuse(
                     line, f"has {len(line.cells)} cell{'s' * (len(line.cells) > 1)} where {self._width} are expected"
                 )
