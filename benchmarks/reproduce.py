@@ -15,7 +15,7 @@ from nx_rnce.runtime.files import replacing
 PAPERS = tomllib.loads(Path(__file__).with_name("papers.toml").read_text())
 W3_BETAS = {"line2": 0.01, "line1": 0.02, "node2vec": 0.002, "verse": 0.01}
 SPARSE_W3_BETAS = {"line2": 0.05, "line1": 0.05, "node2vec": 0.005, "verse": 0.05}
-VERSE_HASTE, QUICK_SHARE = 8, 40
+QUICK_SHARE = 40
 
 
 def settings(graph, nodes, method, variant, arguments):
@@ -33,9 +33,7 @@ def settings(graph, nodes, method, variant, arguments):
     if method == "node2vec":
         return options | {"num_walks": 40 // cut}
     if method == "verse":
-        in_full = arguments.everything or (graph == "blogcatalog" and variant in ("plain", "w3"))
-        haste = 1 if in_full else VERSE_HASTE
-        return options | {"samples": 10**5 * nodes // (haste * cut), "learning_rate": 0.0025 * haste}
+        return options | {"samples": 10**5 * nodes // cut}
     return options | {"samples": 3 * 10**8 // cut, "rns": variant == "rns"}
 
 
@@ -111,9 +109,9 @@ if __name__ == "__main__":
     parser.add_argument("--work", type=Path, default=Path("build/reproduction"), help="keeps what is done")
     parser.add_argument("--tables", nargs="+", choices=PAPERS, default=list(PAPERS))
     parser.add_argument("--quick", action="store_true", help="a fortieth of the training and one split, to try it out")
-    parser.add_argument("--everything", action="store_true", help="every row, and VERSE at its full budget throughout")
+    parser.add_argument("--everything", action="store_true", help="every row of every table")
     arguments = parser.parse_args()
-    arguments.work /= "quick" if arguments.quick else "everything" if arguments.everything else "usual"
+    arguments.work /= "quick" if arguments.quick else "usual"
     arguments.work.mkdir(parents=True, exist_ok=True)
     for table in arguments.tables:
         print_table(table, arguments)
