@@ -77,8 +77,8 @@ def settle_orders(job: Job, entries: int) -> list[Order]:
     if job.options["rns"] and job.settle("group_size", 1) != 1:
         raise ValueError("rns=True draws each pair's negatives for its source, so group_size must be 1.")
     group_size = job.settle("group_size", 16)
-    # With no distance term to hold it, the papers' rate would wear a good start away.
-    gentle = _starts_well(job) and job.options["dist"] is None
+    # Without a pull that grows with the distance, the papers' rate would wear a good start away.
+    gentle = _starts_well(job) and job.options["dist"] not in ("w2", "w3")
     job.settle("learning_rate", LEARNING_RATE / 5 if gentle else LEARNING_RATE)
     job.settle("samples", _default_samples(job, entries))
     first, second = _default_betas(1, degree), _default_betas(2, degree)
