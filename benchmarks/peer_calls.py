@@ -26,6 +26,12 @@ def nx_rnce_node2vec(A):
     return nx_rnce.node2vec(A, num_walks=10).vectors
 
 
+def nx_rnce_prone(A):
+    import nx_rnce
+
+    return nx_rnce.prone(A).vectors
+
+
 def gensim(A):
     from gensim.models import Word2Vec
 

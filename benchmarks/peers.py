@@ -14,6 +14,7 @@ import scipy.sparse as sp
 PACKAGES = {
     "nx_rnce": [],
     "nx_rnce_node2vec": [],
+    "nx_rnce_prone": [],
     "gensim": ["gensim"],
     "fastnode2vec": ["fastnode2vec"],
     "pecanpy": ["pecanpy", "numpy<2"],
@@ -24,10 +25,13 @@ PACKAGES = {
 TITLES = {
     "nx_rnce": "nx_rnce (default)",
     "nx_rnce_node2vec": "nx_rnce node2vec",
+    "nx_rnce_prone": "nx_rnce prone",
     "pecanpy": "PecanPy",
     "grape": "GRAPE",
     "nodevectors": "nodevectors ProNE",
 }
+# Where a name stands, in points from its dot, if others are near.
+OFFSETS = {"nx_rnce_prone": (0, 8), "nodevectors": (0, -14), "gensim": (-26, -3), "fastnode2vec": (0, -14)}
 GRAPHS = "blogcatalog", "pubmed", "wikipedia-pos", "email-eu-core"
 
 
@@ -66,7 +70,8 @@ def draw(results, path):
     for tool, own in results.items():
         point, colour = (own["seconds"], own["micro 10%"]), "tab:blue" if tool.startswith("nx_rnce") else "0.4"
         ax.plot(*point, "o", color=colour)
-        ax.annotate(TITLES.get(tool, tool), point, (6, 3), textcoords="offset points", color=colour)
+        offset = OFFSETS.get(tool, (0, 8))
+        ax.annotate(TITLES.get(tool, tool), point, offset, textcoords="offset points", ha="center", color=colour)
     ax.set(
         xscale="log",
         xlabel="seconds",
