@@ -1,5 +1,6 @@
 """LINE on a cluster of processes on this machine."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -32,16 +33,18 @@ def memory():
     edges = pd.DataFrame(protocol.generated(NODES, 3 * NODES).T, columns=["source", "target"])
     with (
         tempfile.TemporaryDirectory() as folder,
-        LocalCluster(n_workers=4, memory_limit="1.5GB", **LOOPBACK) as cluster,
+        LocalCluster(n_workers=4, memory_limit="1.9GB", **LOOPBACK) as cluster,
         Client(cluster) as client,
     ):
-        dd.from_pandas(edges, npartitions=4).to_parquet(Path(folder, "edges"))
+        files = [Path(folder, f"{number}.parquet") for number in range(4)]
+        for number, file in enumerate(files):
+            edges[number :: len(files)].to_parquet(file, index=False)
         options = {"client": client, "dim": 256, "samples": 2e7, "output": Path(folder, "vectors")}
-        vectors, spent = protocol.timed(nx_rnce.line2, dd.read_parquet(Path(folder, "edges")), **options)
-        print(
-            f"{len(vectors):,} vectors in {spent:.0f} s: "
-            f"{NODES * 2 * 256 * 4 / 1e9:.1f} GB of tables on 4 workers of 1.5 GB"
-        )
+        processes = client.run(os.getpid)
+        vectors, spent = protocol.timed(nx_rnce.line2, dd.read_parquet(files), **options)
+        print(f"{len(vectors):,} vectors in {spent:.0f} s, from {NODES * 2 * 256 * 4 / 1e9:.1f} GB of tables")
+        print(f"workers lost: {len(processes.items() - client.run(os.getpid).items())} of {len(processes)}")
+        print(f"largest worker's peak: {max(map(protocol.peak_memory, client.run(os.getpid).values())):.2f} GB")
 
 
 if __name__ == "__main__":

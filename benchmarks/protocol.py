@@ -117,6 +117,11 @@ def race(contenders, rounds=3):
         print(f"{name}: {own:.3g} s, {ratio:.2f} times the first")
 
 
+def peak_memory(process):
+    """The most GB that a running process has held (Linux only)."""
+    return int(Path(f"/proc/{process}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+
+
 def in_new_process(code, python=sys.executable, **environment):
     """What the code prints, the seconds that the process took, and its peak memory in GB (Linux only)."""
     # Not getrusage: a child inherits its parent's peak there.

@@ -12,7 +12,7 @@ from helpers import groups, nearest_in_own_group
 
 import nx_rnce
 from nx_rnce.schedules.checkpoint import Snapshots
-from nx_rnce.schedules.cluster import ClusterBlocks
+from nx_rnce.schedules.cluster import Cluster, ClusterBlocks
 
 OPTIONS = {"dim": 16, "seed": 0, "parts": 2}
 LINE = OPTIONS | {"samples": 30_000}
@@ -67,6 +67,13 @@ def test_a_stopped_run_resumes(client, monkeypatch, tmp_path):
     there = nx_rnce.line2(groups(), client=client, checkpoint=tmp_path, **LINE)
     assert steps == [*range(10), *range(8, 20)]
     np.testing.assert_array_equal(there.vectors, nx_rnce.line2(groups(), **LINE).vectors)
+
+
+def test_workers_with_too_little_memory_get_a_warning(client, tmp_path):
+    cluster = Cluster(client, tmp_path)
+    cluster.check_memory(10**6, parts=4, tables=2)
+    with pytest.warns(UserWarning, match="memory_limit"):
+        cluster.check_memory(10**13, parts=4, tables=2)
 
 
 def test_from_a_dask_dataframe_to_parquet(client, tmp_path):

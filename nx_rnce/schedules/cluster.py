@@ -4,6 +4,7 @@ Every task is a pure function, so Dask can repeat what a lost worker held. The c
 at the latest snapshot, which bounds how much that can be.
 """
 
+import math
 import operator
 import pickle
 import secrets
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from nx_rnce.runtime.extras import import_extra
+from nx_rnce.runtime.messages import warn
 from nx_rnce.sampling.sampler import Sampler
 from nx_rnce.sampling.streams import Stream
 from nx_rnce.schedules.blocks import Deal, rank_nodes
@@ -24,10 +26,13 @@ from nx_rnce.schedules.plan import Plan, batches, share
 from nx_rnce.schedules.run import Advance
 from nx_rnce.schedules.timetable import Block, Timetable
 from nx_rnce.training.model import Model
-from nx_rnce.training.tables import Table
+from nx_rnce.training.tables import Table, table_bytes
 from nx_rnce.training.updates import NegativeSampling
 
 Future: TypeAlias = Any
+
+# What a worker holds besides table parts, and the share of its limit at which Dask all but stops it.
+_WORKER_BYTES, _USABLE_MEMORY = 5e8, 0.85
 
 
 class Cluster:
@@ -48,6 +53,18 @@ class Cluster:
     def count_workers(self) -> None:
         """Take note of workers that have come or gone."""
         self._workers = sorted(self.client.nthreads())
+
+    def check_memory(self, part_bytes: int, parts: int, tables: int) -> None:
+        """Warn before Dask spills, pauses and restarts workers without end."""
+        limit = min(filter(None, self.client.run(_memory_limit).values()), default=math.inf)
+        held = tables * math.ceil(parts / max(len(self._workers), 1))
+        # Training copies two parts while two more arrive, and a new deal copies what is held.
+        needed = (_WORKER_BYTES + part_bytes * (held + max(held, 4))) / _USABLE_MEMORY
+        if needed > limit:
+            warn(
+                f"A worker needs about {needed / 1e9:.1f} GB for this job, and one may have {limit / 1e9:.1f} GB, so "
+                "training may crawl or never end. Raise the workers' memory_limit, add workers and parts, or lower dim."
+            )
 
     def submit(self, function: Callable[..., Any], *args: Any, place: float | None = None) -> Future:
         """Tasks with the same `place`, from 0 to 1, go to the same worker if it is there."""
@@ -94,6 +111,7 @@ class ClusterBlocks:
         self._ranking = cluster.submit(rank_nodes, self._plan)
         self._parts = range(timetable.parts)
         nodes = len(plan.update.noise_weights)
+        cluster.check_memory(table_bytes(nodes // timetable.parts, dim), timetable.parts, timetable.tables)
         self._home = cluster.submit(Partition.in_order, nodes, len(self._parts))
         self._home_sizes = [len(range(part, nodes, len(self._parts))) for part in self._parts]
         self._partition, self.steps = self._home, timetable.steps
@@ -173,6 +191,10 @@ class ClusterBlocks:
             del pieces
             self._cluster.finish(table)
         self._partition = partition
+
+
+def _memory_limit(dask_worker: Any) -> int | None:
+    return dask_worker.memory_manager.memory_limit
 
 
 def _unpickle(path: Path) -> Any:
