@@ -27,11 +27,9 @@ TITLES = {
     "nx_rnce_node2vec": "nx_rnce node2vec",
     "nx_rnce_prone": "nx_rnce prone",
     "pecanpy": "PecanPy",
-    "grape": "GRAPE",
+    "grape": "GRAPE, 1 epoch",
     "nodevectors": "nodevectors ProNE",
 }
-# Where a name stands, in points from its dot, if others are near.
-OFFSETS = {"nx_rnce_prone": (0, 8), "nodevectors": (0, -14), "gensim": (-26, -3), "fastnode2vec": (0, -14)}
 GRAPHS = "blogcatalog", "pubmed", "wikipedia-pos", "email-eu-core"
 
 
@@ -66,12 +64,12 @@ def result(tool, graph, arguments):
 
 
 def draw(results, path):
-    _, ax = plt.subplots(figsize=(7, 4), layout="constrained")
-    for tool, own in results.items():
-        point, colour = (own["seconds"], own["micro 10%"]), "tab:blue" if tool.startswith("nx_rnce") else "0.4"
-        ax.plot(*point, "o", color=colour)
-        offset = OFFSETS.get(tool, (0, 8))
-        ax.annotate(TITLES.get(tool, tool), point, offset, textcoords="offset points", ha="center", color=colour)
+    _, ax = plt.subplots(figsize=(8, 4), layout="constrained")
+    for (tool, own), marker in zip(results.items(), "*osD^vXP<", strict=False):
+        style = {"color": "tab:blue"} if tool.startswith("nx_rnce") else {"color": "0.25", "fillstyle": "none"}
+        size = 15 if marker == "*" else 8
+        ax.plot(own["seconds"], own["micro 10%"], marker, markersize=size, label=TITLES.get(tool, tool), **style)
+    ax.figure.legend(loc="outside right center", frameon=False)
     ax.set(
         xscale="log",
         xlabel="seconds",
@@ -79,7 +77,7 @@ def draw(results, path):
         title="BlogCatalog, 128 dimensions",
     )
     ax.xaxis.set_major_formatter("{x:g}")
-    ax.margins(0.18, 0.1)
+    ax.margins(0.08)
     ax.spines[["top", "right"]].set_visible(False)
     plt.savefig(path, dpi=110)
 
