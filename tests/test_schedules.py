@@ -3,6 +3,7 @@
 import hashlib
 import json
 import multiprocessing
+import re
 import shutil
 import signal
 import subprocess
@@ -112,7 +113,7 @@ import signal, networkx as nx, nx_rnce
 signal.signal(signal.SIGINT, signal.default_int_handler)
 nx_rnce.line2(nx.cycle_graph(3000), dim=16, samples=1e12, workers=2, schedule={schedule!r}, progress=True)
 """
-    with start_until(code, lambda process: "00:02 done" in process.stderr.read(200)) as process:
+    with start_until(code, lambda process: re.search(r"[2-9] done", process.stderr.read(200))) as process:
         process.send_signal(signal.SIGINT)
         assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
 
