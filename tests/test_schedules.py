@@ -115,7 +115,29 @@ nx_rnce.line2(nx.cycle_graph(3000), dim=16, samples=1e12, workers=2, schedule={s
 """
     with start_until(code, lambda process: re.search(r"[2-9] done", process.stderr.read(200))) as process:
         process.send_signal(signal.SIGINT)
-        assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
+        try:
+            assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+
+
+def test_ctrl_c_while_the_bar_is_drawn_leaves_no_thread_waiting(python):
+    code = """
+import contextlib, threading, time
+from unittest import mock
+from nx_rnce.runtime.progress import Progress
+
+with Progress("training", True) as progress:
+    time.sleep(0.2)  # tqdm draws ten times a second at most
+    with mock.patch("tqdm.tqdm.display", side_effect=KeyboardInterrupt), contextlib.suppress(KeyboardInterrupt):
+        progress.advance(0.25)
+        print("not interrupted")
+    helper = threading.Thread(target=progress.advance, args=[0.25], daemon=True)
+    helper.start()
+    helper.join(10)
+    print("waiting" if helper.is_alive() else "free")
+"""
+    assert python(code) == "free"
 
 
 def latest_steps(folder):
