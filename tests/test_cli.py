@@ -36,6 +36,14 @@ def test_from_a_file_to_answers(run, tmp_path):
     assert (tmp_path / "v.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_labels_that_could_be_misread(run, tmp_path):
+    run("embed edges.csv -o v.npz --method prone --dim 4")
+    (tmp_path / "wide.csv").write_text("node,name,club\n0,Ann,a\n1,Bob,b\n")
+    assert "3 columns. Keep two" in run("evaluate v.npz --labels wide.csv")[2]
+    (tmp_path / "gaps.csv").write_text("".join(f"{node},{['a', 'b', 'NA'][node % 3]},\n" for node in range(80)))
+    assert "'NA' in gaps.csv counts as a label" in run("evaluate v.npz --labels gaps.csv --train 0.5")[2]
+
+
 def test_bipartite_nodes_are_named_by_side(run):
     assert run("embed edges.csv -o v.npz --bipartite --dim 16 --checkpoint snapshots")[0] == 0
     assert run("similar v.npz source:0")[1].startswith(("source:", "target:"))

@@ -48,7 +48,7 @@ SAVED = {
     "title in a cell": "Interactions,,\n" + CLEAN,
     "title as wide as the rows": "My three edges\n" + CLEAN.replace(",", " "),
     "upper case": CLEAN.replace("source,target,weight", "SOURCE,Target,WEIGHT"),
-    "other names": CLEAN.replace("source,target", "bait,prey"),
+    "other names": CLEAN.replace("source,target", "left,right"),
     "comments": "# a, b\n% c\n" + CLEAN + "# the end",
     "header in a comment": "#" + CLEAN,
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -123,6 +123,13 @@ def test_whatever_a_csv_writer_writes(tmp_path_factory, edges, sep):
         ("a\nb\n", "one column"),
         ("left,right\nann,bob\n", "Line 1 .* header=True or header=False"),
         ("source,target\n1,2\nsource,target\n3,4\n", "Line 1 .* could be a header"),
+        ("buyer,good\n1,2\nbuyer,good\n3,4\n", "Line 1 .* could be a header"),
+        ("buyer,good\n" + "1,2\n" * 600 + "buyer,good\n3,4\n", "Line 1 .* could be a header"),
+        ("a\tb\tNA\nc\td\t0.5\ne\tf\t0.7\n", "Line 1 .* weight 'NA'"),
+        ("1;2;950\n2;3;1.200\n", "Line 2 .* decimals or thousands"),
+        ("order_id,customer_id,product_id\n1,2,3\n", "source= and target="),
+        ("created_at,buyer,good\n1,2,3\n", "source= and target="),
+        ("Interaction,Gene Interactor A,Gene Interactor B\n1,2,3\n", "source= and target="),
         ("source,target,2020\na,b,1\n", "Line 1 .* could be a header"),
         ("1,2,1700000000\n2,3,1700000009\n", "timestamps"),
         ("1,2,2019\n2,3,2021\n", "timestamps"),
@@ -144,6 +151,26 @@ def test_whatever_a_csv_writer_writes(tmp_path_factory, edges, sep):
 def test_a_message_names_the_cause(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("u,v\n1,2.0\n2,1.0\n", {}, "'2.0', which is another node than '2'"),
+        ("u,v\n4.61169E+18,1\n4.61169E+18,2\n", {"bipartite": True}, "spreadsheet"),
+        ("u,v\na,#N/A\nb,#N/A\n", {}, "spreadsheet"),
+        ("u,v\n1,2\n\nu,v\n2,3\n", {"header": True}, "Line 4 .* repeats the header"),
+        ("u,v,weight\n1,2,0.5\n2,3,\n", {}, "Line 3 .* counts as 1"),
+        ("protein1 protein2 fusion combined_score\na b 0 700\n", {}, "Pass weight='combined_score' to"),
+    ],
+)
+def test_a_warning_names_what_may_be_misread(read, content, options, message):
+    with pytest.warns(UserWarning, match=message):
+        read(content, **options)
+
+
+def test_each_side_has_its_own_kind_of_ids(read):
+    assert read("user,item\n1,5\n1,gift\n", bipartite=True).nodes == [("user", 1), ("item", "5"), ("item", "gift")]
 
 
 def test_options_settle_what_is_ambiguous(read):

@@ -17,10 +17,13 @@ _END_NAMES = [
     ),
     *((thing + first, thing + second) for thing in _THINGS for first, second in ("12", "ab")),
     ("source", "destination"),
+    ("bait", "prey"),
     ("u", "v"),
 ]
 _NOT_WEIGHTS = re.compile(r"time|date|year|^ts$|^day$|id$|^index$|^unnamed|^$")
-_ROW_NUMBERS = re.compile(r"(unnamed0|index|id|edge|edgeid|row|)")
+_LIKELY_WEIGHTS = re.compile(r"score|weight|confidence|rating|count")
+_ROW_NUMBERS = re.compile(r"(unnamed0|index|id|edge|edgeid|row|no|nr|number|)")
+_TIMES = re.compile(r"time|date|^ts$|edat$")
 
 
 class Columns(NamedTuple):
@@ -69,12 +72,18 @@ def choose_columns(
     if len({source, target, weighing}) < 3:
         raise ValueError(f"source, target and weight must be different columns of {list(names)}.")
     if weighing is None and weight is not None:
-        for position, name in enumerate(names):
-            if numeric[position] and position not in (source, target) and not _NOT_WEIGHTS.search(plain(name)):
-                warn(f"All edges count alike. Pass weight={name!r} to use that column, or weight=None to say so.")
-                break
+        _point_to_weights([name for at, name in enumerate(names) if numeric[at] and at not in (source, target)])
     named = all(isinstance(names[side], str) for side in (source, target)) and names[source] != names[target]
     return Columns(source, target, weighing, (names[source], names[target]) if named else ("source", "target"))
+
+
+def _point_to_weights(unused: list[Hashable]) -> None:
+    unused = [name for name in unused if not _NOT_WEIGHTS.search(plain(name))]
+    # A total stands after its parts.
+    likely = [name for name in unused if _LIKELY_WEIGHTS.search(plain(name))][-1:] or unused
+    if likely:
+        options = " or ".join(f"weight={name!r}" for name in likely[:5])
+        warn(f"All edges count alike. Pass {options} to use that column, or weight=None to say so.")
 
 
 def _ends(names: Sequence[Hashable], layout: TableLayout, weighing: int | None) -> tuple[int, int]:
@@ -84,7 +93,19 @@ def _ends(names: Sequence[Hashable], layout: TableLayout, weighing: int | None) 
         raise ValueError("Give both source and target, or neither.")
     if usual := usual_ends(names):
         return usual
-    doubtful = _ROW_NUMBERS.fullmatch(plain(names[0])) or any(re.search("time|date", plain(name)) for name in names[:2])
-    if len(names) > 2 and (doubtful or weighing in (0, 1)):
+    if len(names) > 2 and (weighing in (0, 1) or _first_two_are_doubtful([plain(name) for name in names])):
         raise ValueError(f"It is unclear which of the columns {list(names)} hold the nodes. Pass source= and target=.")
     return 0, 1
+
+
+def _first_two_are_doubtful(plains: list[str]) -> bool:
+    if _ROW_NUMBERS.fullmatch(plains[0]) or any(map(_TIMES.search, plains[:2])):
+        return True
+    if _are_twins(*plains[:2]):
+        return False
+    return any(name.endswith("id") for name in plains[2:]) or any(map(_are_twins, plains[1:], plains[2:]))
+
+
+def _are_twins(first: str, second: str) -> bool:
+    """As "interactor A" and "interactor B" are."""
+    return len(first) > 1 and first[:-1] == second[:-1] and first[-1:] + second[-1:] in ("12", "ab")

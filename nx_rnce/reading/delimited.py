@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from nx_rnce.graph.columns import usual_ends
-from nx_rnce.reading.ids import PLAIN_INTEGER, as_integers, has_padded_integer
+from nx_rnce.reading.ids import PLAIN_INTEGER, as_integers, doubt_ids, has_padded_integer
 from nx_rnce.reading.sniffing import SPACES, Line, find_header, guess_separator, is_number, split_lines, usual_width
 from nx_rnce.runtime.messages import warn
 
@@ -128,8 +128,11 @@ class Delimited:
         """Where a row of the table stands in the file."""
         return f"Line {next(islice(self._rows(), position, None)).number} of {self._path}"
 
-    def read(self, ids: Sequence[int]) -> pd.DataFrame:
-        """The table. The columns `ids` hold ints if all their cells are plain integers, and otherwise text."""
+    def read(self, ids: Sequence[int], apart: bool = False) -> pd.DataFrame:
+        """The table. The columns `ids` hold ints if all their cells are plain integers, and otherwise text.
+
+        With `apart`, that is decided for each column.
+        """
         if all(PLAIN_INTEGER.fullmatch(line.cells[at]) for line in self.sample for at in ids if at < len(line.cells)):
             # pandas reads integers several times faster than text, but would also take 007 for 7.
             frame = None if has_padded_integer(self._data, self.sep) else self._parse({})
@@ -139,9 +142,15 @@ class Delimited:
         with ThreadPoolExecutor() as pool:
             coded = list(pool.map(pd.factorize, [frame[at] for at in ids]))
         written = [names.astype(str).str.strip() for _, names in coded]
-        for at, (codes, _), names in zip(ids, coded, as_integers(written), strict=True):
+        typed = []
+        for columns in [[column] for column in written] if apart else [written]:
+            doubt_ids(columns, self._path)
+            typed += as_integers(columns)
+        for at, (codes, _), names in zip(ids, coded, typed, strict=True):
             merged, distinct = pd.factorize(names)
             frame[at] = pd.Categorical.from_codes(merged[codes], distinct)
+        if self.has_header and (again := np.logical_and.reduce([frame[at] == self.names[at] for at in ids])).any():
+            warn(f"{self.name_row(int(again.argmax()))} repeats the header. Delete it, unless it is a row.")
         return frame
 
     def _parse(self, kinds: dict[int, Any], keep: range | None = None) -> pd.DataFrame:
@@ -185,6 +194,7 @@ class Delimited:
 
     def weights(self, column: pd.Series) -> np.ndarray:
         """A column as checked weights, with 1 for an empty cell. A comma in a number is a decimal comma."""
+        self._refuse_thousands_points(column.name)
         numbers = column.fillna(1) if column.dtype.kind in "iuf" else self._text_to_numbers(column)
         values = numbers.to_numpy(np.float64, na_value=np.nan)
         if not (fine := (values >= 0) & (values < np.inf)).all():
@@ -193,7 +203,23 @@ class Delimited:
                 f"{self.name_row(at)} has the weight '{column.iloc[at]}'. A weight is a strength: a finite number, "
                 "zero or more. Correct it, or pass weight=None to ignore weights."
             )
+        empty = column.isna().to_numpy()
+        if empty.any() and 0 < values[~empty].max(initial=0) < 1:
+            warn(
+                f"{self.name_row(int(empty.argmax()))} has no weight and counts as 1, more than any other. Fill it in."
+            )
         return values
+
+    def _refuse_thousands_points(self, at: int) -> None:
+        """Where semicolons separate, 1.200 beside 950 is likely to be the larger."""
+        cells = {line.cells[at]: line for line in self.sample if at < len(line.cells) and line.cells[at]}
+        dotted = [cell for cell in cells if "." in cell]
+        grouped = all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell) for cell in dotted)
+        if self.sep == ";" and grouped and 0 < len(dotted) < len(cells):
+            raise ValueError(
+                f"Line {cells[dotted[0]].number} of {self._path} has the weight {dotted[0]!r}, whose point could mark "
+                "decimals or thousands. Save the weights with decimal commas and nothing else."
+            )
 
     def _text_to_numbers(self, column: pd.Series) -> pd.Series:
         texts = column.astype(object).fillna("1").astype(str).str.strip()

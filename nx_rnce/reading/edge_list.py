@@ -49,9 +49,9 @@ def read_edge_list(path: Path, table: Delimited, layout: TableLayout, weight: Ha
         for at in range(len(table.names))
     ]
     if not table.has_header and weight == DEFAULT_WEIGHT:
-        weight = _unnamed_weight(path, cells, layout)
+        weight = _unnamed_weight(path, cells, layout, table.sep)
     columns = choose_columns(table.names, layout, weight, [bool(own) and all(map(is_number, own)) for own in cells])
-    frame = table.read(columns[:2])
+    frame = table.read(columns[:2], apart=bool(layout.bipartite))
     if columns.weight is not None:
         frame[columns.weight] = table.weights(frame[columns.weight])
     source, target = (table.names[at] for at in columns[:2])
@@ -62,7 +62,7 @@ def read_edge_list(path: Path, table: Delimited, layout: TableLayout, weight: Ha
     ), f"{how}, nodes in columns {source!r} and {target!r}{weights}"
 
 
-def _unnamed_weight(path: Path, cells: list[list[str]], layout: TableLayout) -> int | None:
+def _unnamed_weight(path: Path, cells: list[list[str]], layout: TableLayout, sep: str) -> int | None:
     """The one column beside the nodes, unless it could be something else."""
     ends = {str(layout.source or 0), str(1 if layout.target is None else layout.target)}
     others = [at for at, own in enumerate(cells) if own and str(at) not in ends]
@@ -70,13 +70,16 @@ def _unnamed_weight(path: Path, cells: list[list[str]], layout: TableLayout) -> 
         return None
     choice = f"Pass weight={others[0]} to use column {others[0]} (counted from 0) as weights, or weight=None for none."
     if len(others) > 1:
-        raise ValueError(f"{path} has {len(cells)} columns and no header to say which holds weights. {choice}")
+        raise ValueError(
+            f"Cut at {sep!r}, {path} has {len(cells)} columns and no header to say which holds weights. {choice} "
+            "If those are not its columns, pass sep=. An adjacency matrix cannot be read from text."
+        )
     own = cells[others[0]]
     values = [float(cell.replace(",", ".")) for cell in own if is_number(cell)]
     if 2 * len(values) < len(own):
         raise ValueError(
             f"Column {others[0]} of {path} holds text such as {own[0]!r}, not weights. "
-            "Pass weight=None to ignore it, or quote names that have spaces."
+            "Pass weight=None to ignore it, with source= and target= if it holds nodes. Quote names that have spaces."
         )
     if min(values) >= _EARLIEST_STAMP or all(value in _YEARS for value in values):
         raise ValueError(

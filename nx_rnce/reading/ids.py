@@ -1,12 +1,16 @@
 """Ids stay as they were written. Only a file of plain integers gives ints."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from nx_rnce.runtime.messages import warn
+
 # Longer digit strings are no numbers to anybody, and Python refuses to convert them at 4,300 digits.
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
+_SPOILT_BY_A_SPREADSHEET = r"\d[.,]\d+E\+\d\d|#(?:N/A|REF!|NAME\?|VALUE!)"
 _CHUNK = 1 << 18
 
 
@@ -15,6 +19,23 @@ def as_integers(columns: list[pd.Index]) -> list[pd.Index]:
     if not all(PLAIN_INTEGER.fullmatch(cell) for column in columns for cell in column):
         return columns
     return [pd.Index([int(cell) for cell in column], object) for column in columns]
+
+
+def doubt_ids(columns: list[pd.Index], path: Path) -> None:
+    """Warn of ids that another program has changed, so that they split or merge nodes."""
+    for column in columns:
+        if len(spoilt := column[column.str.fullmatch(_SPOILT_BY_A_SPREADSHEET)]):
+            warn(
+                f"{path} has the id {spoilt[0]!r}, which a spreadsheet may have put in place of several others. "
+                "They are one node now. Save the ids as text."
+            )
+            return
+    decimals = [column for column in columns if all(re.fullmatch(r"-?\d+\.0", cell) for cell in column)]
+    if 0 < len(decimals) < len(columns):
+        warn(
+            f"One column of {path} has ids like {decimals[0][0]!r}, which is another node than "
+            f"{decimals[0][0][:-2]!r} in the other. Save both columns as integers."
+        )
 
 
 def typed_ids(names: list[str]) -> list:

@@ -13,6 +13,7 @@ _SEPARATORS = "\t", ";", ",", "|", SPACES
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[^,]+\s[^,]+\s\d+(,\d+)?")
 _LONGEST_TITLE = 20
+NO_VALUE = re.compile(r"#?n/?a|nan|null|none|-", re.IGNORECASE)
 
 
 class Line(NamedTuple):
@@ -102,9 +103,11 @@ def _is_header(top: Line, rest: list[Line], recurs: Callable[[str, int], bool]) 
     if not top.cells[0] and all(top.cells[1:]) and columns[0][:2] == ["0", "1"]:
         return True  # pandas wrote its index
     customary = usual_ends(top.cells) is not None
-    numbered = any(map(is_number, top.cells))
+    numbered = any(map(is_number, top.cells)) or any(map(NO_VALUE.fullmatch, top.cells[2:]))
     repeated = any(recurs(cell, top.number) for cell in top.cells[:2] if cell)
-    if not customary and (numbered or repeated):
+    # Two files joined end to end repeat their header.
+    ends = [cell for name, own in zip(top.cells[:2], columns, strict=False) for cell in own if cell != name]
+    if not customary and (numbered or (repeated and not (ends and all(map(is_number, ends))))):
         return False
     above_numbers = any(cell and own and all(map(is_number, own)) for cell, own in zip(top.cells, columns, strict=True))
     if not (numbered or repeated) and (customary or above_numbers):
