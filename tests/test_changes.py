@@ -59,13 +59,40 @@ def test_vectors_from_text_are_matched_by_their_spelling(tmp_path):
     np.testing.assert_array_equal(nx_rnce.update(nx_rnce.load(tmp_path / "kv.txt"), G)[list(kv)], kv.vectors)
 
 
-def test_a_table_needs_the_options_it_had():
-    table = pd.DataFrame({"user": [1, 1, 2], "item": [1, 2, 2]})
-    kv = nx_rnce.embed(table, bipartite=True, dim=16)
-    table.loc[3] = 3, 1
-    assert ("user", 3) in nx_rnce.update(kv, table, bipartite=True)
+@pytest.mark.parametrize("freeze", [True, False])
+def test_a_table_keeps_the_options_it_had(freeze, tmp_path):
+    table = pd.DataFrame({"shop": 9, "buyer": [1, 1, 2], "seller": [1, 2, 2]})
+    options = {"source": "buyer", "target": "seller", "directed": True, "bipartite": True, "weight": None}
+    nx_rnce.save(nx_rnce.embed(table, dim=16, **options), tmp_path / "kv.npz")
+    table.loc[3] = 9, 3, 1
+    kv = nx_rnce.update(nx_rnce.load(tmp_path / "kv.npz"), table, freeze=freeze)
+    assert kv.info["directed"]
+    asked = {"sources": [("buyer", 3)], "candidates": [("seller", 1), ("seller", 2)], "weight": None}
+    assert nx_rnce.predict_links(kv, table, **asked).target.tolist() == [("seller", 2)]
     with pytest.raises(ValueError, match="same options"):
-        nx_rnce.update(kv, table)
+        nx_rnce.update(kv, table, bipartite=False)
+
+
+PURCHASES = pd.DataFrame({"user": range(20), "item": [1, 2] * 10})
+
+
+def test_ids_that_have_turned_into_text_keep_their_vectors():
+    kv, today = nx_rnce.embed(PURCHASES, bipartite=True, dim=16), PURCHASES.astype({"item": str})
+    today.loc[20] = 0, "gift"
+    with pytest.warns(UserWarning, match="2 nodes are matched .* spelling"):
+        np.testing.assert_array_equal(nx_rnce.update(kv, today)["item", "1"], kv["item", 1])
+    with pytest.warns(UserWarning, match="spelling"):
+        links = nx_rnce.predict_links(kv, today, sources=[("user", 0)], candidates=[("item", 1), ("item", 2)])
+    assert links.target.tolist() == [("item", 2)]
+
+
+def test_a_graph_that_lacks_much_is_pointed_out():
+    kv, renamed = nx_rnce.embed(PURCHASES, bipartite=True, dim=16), PURCHASES.rename(columns={"item": "Item"})
+    for today, count in (PURCHASES[:4], 16), (renamed, 2):
+        with pytest.warns(UserWarning, match=f"^{count} of 22 vectors are dropped"):
+            nx_rnce.update(kv, today)
+    with pytest.raises(ValueError, match=r"No edge .*'Item'"):
+        nx_rnce.predict_links(kv, renamed)
 
 
 def test_align_undoes_a_rotation():

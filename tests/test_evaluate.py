@@ -124,3 +124,11 @@ def test_compare():
     assert table.loc[3, ["auc", "degree_auc"]].tolist() == alone.auc[["l2", "degrees only"]].tolist()
     with pytest.raises(TypeError, match="prone has no option 'beta'"):
         nx_rnce.compare(G, ["line2", "prone"], sweep={"beta": [0.1]})
+
+
+def test_a_tables_options_and_a_swept_seed():
+    table = nx.to_pandas_edgelist(groups(), "a", "b").assign(shop="x")[["shop", "a", "b"]]
+    options = {"source": "a", "target": "b", "dim": 16, "repeats": 1}
+    scores = nx_rnce.compare(table, "auto", sweep={"seed": [0, 1]}, **options)
+    assert scores.auc[0] != scores.auc[1]
+    assert scores.auc[0] == nx_rnce.evaluate.link_prediction(table, operators="l2", **options).auc["l2"]

@@ -2,6 +2,7 @@ import io
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import groups
 from matplotlib.figure import Figure
@@ -50,3 +51,9 @@ def test_training_curves(ax):
     assert positive.get_ydata()[-1] > negative.get_ydata()[-1]
     with pytest.raises(ValueError, match="no loss curve"):
         nx_rnce.plot.training(nx_rnce.prone(groups(), dim=4))
+
+
+def test_a_series_names_nodes_by_its_index(ax):
+    kv = node_vectors([0, 1], np.array([[0.0, 1], [2, 3]]))
+    nx_rnce.plot.embedding(kv, labels=pd.Series({0: 1, 7: 0}), ax=ax)
+    assert [(text.get_text(), *text.xy) for text in ax.texts] == [("1", 0, 1)]

@@ -8,9 +8,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from nx_rnce.analysis.top import top_scores
-from nx_rnce.graph.convert import to_csr
 from nx_rnce.methods.options import one_of, whole
 from nx_rnce.runtime.arrays import row_norms, row_slices, unit_rows
+from nx_rnce.vectors.matching import as_embedded, matching_rows
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_index, rows_of, trained_rows
 
 OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -77,7 +77,7 @@ def predict_links(
     ----------
     kv : NodeVectors
     G : graph
-        Its edges are left out. Convert a table that has options with :func:`to_csr` first.
+        Its edges are left out. A table is read with the options that `kv` was made with.
     k : int
         Predictions for each source.
     sources, candidates : iterable of nodes, optional
@@ -115,7 +115,8 @@ def predict_links(
 def _chosen_rows(kv: NodeVectors, nodes: Iterable[Hashable] | None, name: str) -> np.ndarray:
     if nodes is None:
         return trained_rows(kv)
-    if isinstance(nodes, str) or not isinstance(nodes, Iterable):
+    one_tuple = isinstance(nodes, tuple) and nodes in kv and not all(node in kv for node in nodes)
+    if one_tuple or isinstance(nodes, str) or not isinstance(nodes, Iterable):
         raise TypeError(f"{name} must be a list of nodes, such as [{nodes!r}].")
     rows = rows_of(kv, dict.fromkeys(nodes))
     return rows[np.isin(rows, trained_rows(kv))]
@@ -123,18 +124,18 @@ def _chosen_rows(kv: NodeVectors, nodes: Iterable[Hashable] | None, name: str) -
 
 def known_edges(kv: NodeVectors, G: Any, weight: Hashable) -> sp.csr_array:
     """By the rows of `kv`: the edges of `G`, and each node with itself."""
-    graph = to_csr(G, weight=weight)
-    rows = np.array([kv.key_to_index.get(node, -1) for node in graph.nodes], np.int32)
+    graph = as_embedded(kv, G, weight)
+    rows = matching_rows(kv, graph.nodes).astype(np.int32)
     shared = np.flatnonzero(rows >= 0).astype(np.int32)
-    if len(shared) == 0:
-        raise ValueError(
-            f"The graph and the vectors have no node in common: one has {graph.nodes[0]!r}, the other "
-            f"{kv.index_to_key[0]!r}. Convert a table with the options that it was embedded with."
-        )
     known = graph.to_scipy().astype(bool)
     if not np.array_equal(rows, np.arange(len(kv))):
         move = sp.csr_array((np.ones(len(shared), bool), (rows[shared], shared)), shape=(len(kv), len(rows)))
         known = move @ known @ move.T
+        if known.nnz == 0:
+            raise ValueError(
+                f"No edge of the graph joins two nodes that have vectors: {graph.nodes[int(rows.argmin())]!r}, for one, "
+                "has none. Read the graph with the same options and column names as for embedding it."
+            )
     return sp.csr_array(known + sp.eye_array(len(kv), dtype=bool, format="csr"))
 
 

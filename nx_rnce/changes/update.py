@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from nx_rnce.api import embed, method_named
 from nx_rnce.changes.align import align
 from nx_rnce.changes.fold_in import fold_in
 from nx_rnce.graph import measures
-from nx_rnce.graph.convert import to_csr
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.methods.job import fill_blanks
 from nx_rnce.methods.options import Seed
@@ -20,11 +18,12 @@ from nx_rnce.methods.public import checked
 from nx_rnce.runtime.blas import one_blas_thread
 from nx_rnce.runtime.messages import some, warn, warn_of_untrained
 from nx_rnce.sampling.streams import Stream
+from nx_rnce.vectors.matching import as_embedded, matching_rows
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_vectors, rows_of
-from nx_rnce.vectors.word2vec import as_word
 
 # What belonged to the earlier run or to the size of its graph, and is not carried over.
 _NOT_CARRIED = {"init", "weight", "workers", "seed", "schedule", "parts", "checkpoint", "client", "samples", "decay"}
+_FEWEST_KEPT = 0.75
 
 
 @checked
@@ -33,7 +32,8 @@ def update(
 ) -> NodeVectors:
     """Give a changed graph vectors in the coordinates of earlier ones.
 
-    A node that `G` no longer has is dropped, and one that was untrained counts as new.
+    A node that `G` no longer has is dropped, and one that was untrained counts as new. A table is read with
+    the options that `kv` was made with, unless you give others.
 
     Parameters
     ----------
@@ -65,14 +65,13 @@ def update(
     kv, stream = as_node_vectors(kv), Stream.from_seed(seed)
     if weight == "weight" and not isinstance(G, CSRGraph) and not str(kv.info.get("weight")).startswith("<"):
         weight = kv.info.get("weight", weight)
-    graph = to_csr(G, weight=weight)
-    earlier = _earlier_rows(kv, graph.nodes)
+    graph = as_embedded(kv, G, weight)
+    earlier = matching_rows(kv, graph.nodes)
+    _doubt_dropping(kv, graph, earlier)
+    earlier[np.isin(earlier, rows_of(kv, kv.untrained))] = -1
     old, isolated = np.flatnonzero(earlier >= 0), measures.isolated(graph)
     if len(old) == 0:
-        raise ValueError(
-            f"The graph has none of the nodes that have vectors: it has {graph.nodes[0]!r}, they have "
-            f"{kv.index_to_key[0]!r}. Read both with the same options, or call embed."
-        )
+        raise ValueError("None of the graph's nodes has a trained vector. Call embed.")
     tables = [np.zeros((len(graph), kv.vector_size), np.float32) for _ in range(1 if kv.context is None else 2)]
     for table, before in zip(tables, (kv.vectors, kv.context), strict=False):
         table[old] = before[earlier[old]]  # type: ignore[index]
@@ -87,6 +86,7 @@ def update(
     if not freeze:
         adapted = align(_train_again(folded, graph, seed), folded)
         adapted.info["weight"] = kv.info.get("weight", weight) if isinstance(G, CSRGraph) else weight
+        adapted.info |= {"table": folded.info["table"]} if "table" in folded.info else {}
         return adapted
     warn_of_untrained(untrained, len(graph))
     if len(cut_off):
@@ -98,23 +98,23 @@ def update(
     return folded
 
 
-def _earlier_rows(kv: NodeVectors, nodes: Sequence[Hashable]) -> np.ndarray:
-    """Each node's row in `kv`, or -1 if it has none that was trained."""
-    rows = np.array([kv.key_to_index.get(node, -1) for node in nodes])
-    if not kv.info:
-        # A text file spells nodes as words, and makes ints of them or not as the rest allows.
-        unclaimed = {as_word(kv.index_to_key[row]): row for row in np.setdiff1d(np.arange(len(kv)), rows)}
-        for position in np.flatnonzero(rows < 0).tolist():
-            word = as_word(nodes[position])
-            rows[position] = unclaimed.pop(word if word in unclaimed else as_word(str(nodes[position])), -1)
-    rows[np.isin(rows, rows_of(kv, kv.untrained))] = -1
-    return rows
+def _doubt_dropping(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> None:
+    """Warn if so much is gone that `graph` is likely to be only the news, or to name its nodes differently."""
+    kept = np.flatnonzero(rows >= 0)
+    if len(kept) < len(kv) and (len(kept) < _FEWEST_KEPT * len(kv) or graph.to_scipy()[kept][:, kept].nnz == 0):
+        dropped = [kv.index_to_key[row] for row in np.setdiff1d(np.arange(len(kv)), rows).tolist()]
+        warn(
+            f"{len(dropped):,} of {len(kv):,} vectors are dropped, as the graph lacks their nodes ({some(dropped)}). "
+            "To keep them, pass the whole graph, old edges too, with its nodes named as before."
+        )
 
 
 def _train_again(folded: NodeVectors, graph: CSRGraph, seed: Seed | None) -> NodeVectors:
     method = folded.info.get("method", "auto")
     if method not in METHODS:
         raise ValueError("These vectors were made from sequences. Call embed_sequences with init=kv to go on training.")
+    if folded.info.get("directed") and not graph.directed:
+        warn("The vectors were made from a directed graph, and this one is undirected. A table needs directed=True.")
     takes = inspect.signature(method_named(method)).parameters
     options = {name: value for name, value in folded.info.items() if name in takes and name not in _NOT_CARRIED}
     start = {"init": folded} if "init" in takes else {}

@@ -28,7 +28,7 @@ def say(message: str) -> None:
 
 def _read(path: Path, reading: Options) -> CSRGraph:
     rest = dict(reading)
-    layout = TableLayout(*(rest.pop(name, None) for name in TableLayout._fields))
+    layout = TableLayout.taken_from(rest)
     graph, how = read_and_describe(path, layout, rest.pop("weight", "weight"), **rest)
     direction, weights = "directed" if graph.directed else "undirected", "weighted" if graph.weighted else "unweighted"
     say(f"Read {path} ({how}): {len(graph):,} nodes, {graph.number_of_edges():,} edges, {direction}, {weights}.")

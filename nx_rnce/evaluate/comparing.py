@@ -19,6 +19,7 @@ from nx_rnce.evaluate.splits import split_edges
 from nx_rnce.graph.attributes import node_values
 from nx_rnce.graph.convert import to_csr
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.layout import LaidOut, TableLayout
 from nx_rnce.methods.options import CHECKS, fraction, whole
 from nx_rnce.runtime.messages import warn
 from nx_rnce.vectors.node_vectors import NodeVectors
@@ -63,7 +64,7 @@ def compare(
     weight : str or None
     seed : int
     **options
-        For every method.
+        For every method, or a table's as in :func:`~nx_rnce.to_csr`.
 
     Returns
     -------
@@ -83,10 +84,12 @@ def compare(
     if ("classification" in tasks) != (labels is not None):
         raise ValueError("labels and the task 'classification' go together. Give both or neither.")
     labels = None if labels is None else node_values(labels, G, "labels")
-    graph, train, repeats = to_csr(G, weight=weight), fraction("train", train), whole()("repeats", repeats)
+    train, repeats, seed = fraction("train", train), whole()("repeats", repeats), whole(0)("seed", seed)
+    graph = to_csr(LaidOut(G, TableLayout.taken_from(options)), weight=weight)
     splits = [split_edges(graph, seed=seed + repeat) for repeat in range(repeats)] if "links" in tasks else []
     entries = list(_entries(methods, sweep or {}, options | {"seed": seed}))
     for _, settings in entries:
+        whole(0)("seed", settings["seed"])
         _rehearse(settings, graph.directed)
 
     for row, settings in entries:
@@ -95,7 +98,7 @@ def compare(
                 if task == "links":
                     scores = []
                     for repeat, split in enumerate(splits):
-                        kv = _timed(row, split.train, task, settings | {"seed": seed + repeat})
+                        kv = _timed(row, split.train, task, settings | {"seed": settings["seed"] + repeat})
                         scores += score_split(kv, split, ["l2"], normalize)
                     table = mean_and_spread(scores, "operator")
                     row |= table.loc["l2"].to_dict() | {"degree_auc": table.auc[CONTROL]}

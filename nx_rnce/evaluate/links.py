@@ -15,6 +15,7 @@ from nx_rnce.evaluate.splits import EdgeSplit, Pairs, split_edges
 from nx_rnce.graph import measures
 from nx_rnce.graph.convert import to_csr
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.layout import LaidOut, TableLayout
 from nx_rnce.methods.options import one_of, whole
 from nx_rnce.runtime.arrays import row_slices
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, rows_of
@@ -59,7 +60,7 @@ def link_prediction(
     weight : str or None
     seed : int
     **options
-        For the method.
+        For the method, or a table's as in :func:`~nx_rnce.to_csr`.
 
     Returns
     -------
@@ -79,8 +80,8 @@ def link_prediction(
         raise TypeError("method must be a name or a function. Vectors of the whole graph have seen the hidden edges.")
     if isinstance(G, EdgeSplit) and test is not None:
         raise ValueError("test has no effect on a split that is already made. Leave it out.")
-    graph = None if isinstance(G, EdgeSplit) else to_csr(G, weight=weight)
-    scores = []
+    graph = None if isinstance(G, EdgeSplit) else to_csr(LaidOut(G, TableLayout.taken_from(options)), weight=weight)
+    scores, seed = [], whole(0)("seed", seed)
     for trial in range(seed, seed + whole()("repeats", repeats)):
         split = G if graph is None else split_edges(graph, 0.5 if test is None else test, seed=trial)
         if isinstance(method, str):

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from nx_rnce.evaluate.shared import features
 from nx_rnce.graph import measures
-from nx_rnce.graph.convert import to_csr
+from nx_rnce.vectors.matching import as_embedded
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, rows_of
 
 _TILE = 1024
@@ -42,7 +42,8 @@ def reconstruction(kv: NodeVectors, G: Any, *, normalize: bool = False, weight: 
     >>> nx_rnce.evaluate.reconstruction(nx_rnce.embed(G, task="reconstruction", seed=0), G) > 0.9
     True
     """
-    kv, graph = as_node_vectors(kv), to_csr(G, weight=weight)
+    kv = as_node_vectors(kv)
+    graph = as_embedded(kv, G, weight)
     if len(graph) > _MOST_NODES:
         raise ValueError(f"Comparing all pairs of {len(graph):,} nodes would take hours. Score a subgraph.")
     X = features(kv.vectors[rows_of(kv, graph.nodes)], normalize)

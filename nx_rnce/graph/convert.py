@@ -64,7 +64,7 @@ def to_csr(
         raise TypeError("A Dask DataFrame needs client= and one of the LINE methods. Otherwise pass its compute().")
     if layout.given():
         raise ValueError(
-            f"{layout.given()[0]} is an option for edge tables, and has no effect on a {type(G).__name__}."
+            f"{next(iter(layout.given()))} is an option for edge tables, and has no effect on a {type(G).__name__}."
         )
     if isinstance(G, CSRGraph):
         if weight is None:

@@ -18,9 +18,14 @@ class TableLayout(NamedTuple):
             if getattr(self, name) not in (None, True, False):
                 raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}.")
 
-    def given(self) -> list[str]:
-        """The names of the options that were given."""
-        return [name for name, value in self._asdict().items() if value is not None]
+    def given(self) -> dict[str, Any]:
+        """The options that were given."""
+        return {name: value for name, value in self._asdict().items() if value is not None}
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> "TableLayout":
+        """Remove a table's options from among others."""
+        return cls(*(options.pop(name, None) for name in cls._fields))
 
 
 class LaidOut(NamedTuple):

@@ -10,6 +10,7 @@ import numpy as np
 from _nx_rnce import __version__
 from nx_rnce.graph import measures
 from nx_rnce.graph.convert import to_csr
+from nx_rnce.graph.layout import LaidOut
 from nx_rnce.runtime.arrays import row_norms, unit_rows
 from nx_rnce.runtime.blas import one_blas_thread
 from nx_rnce.runtime.machine import require_memory, usable_cores
@@ -123,6 +124,8 @@ class GraphJob(Job):
         contents = graph.indices, graph.indptr, graph.weights
         super().__init__(method, options, graph.nodes, measures.isolated(graph), contents)
         self.findings["directed"] = graph.directed
+        if isinstance(arguments["G"], LaidOut) and (given := arguments["G"].layout.given()):
+            self.findings["table"] = {name: _for_the_record(value) for name, value in given.items()}
 
 
 def fill_blanks(vectors: np.ndarray, isolated: np.ndarray, stream: Stream, spare: np.ndarray | bool = False) -> None:
@@ -135,4 +138,5 @@ def fill_blanks(vectors: np.ndarray, isolated: np.ndarray, stream: Stream, spare
 
 def _for_the_record(value: Any) -> Any:
     """Plain values as they are; of vectors, generators and the like, only what they were."""
+    value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, str | float | int | tuple | None) else f"<{type(value).__name__}>"

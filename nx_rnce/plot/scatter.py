@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from nx_rnce.analysis.links import known_edges
@@ -47,9 +48,9 @@ def embedding(
         values than that a colour bar. Of several labels, the first counts.
     edges : bool
         Draw the edges of `G`, or a sample of 20,000.
-    labels : bool, list of nodes, or dict
-        Name all nodes, those listed, or those of a dict by its values. A name that would cover another is
-        left out, and at most 300 are drawn.
+    labels : bool, list of nodes, dict or pandas.Series
+        Name all nodes, those listed, or those of a dict or Series by its values. A name that would cover another
+        is left out, and at most 300 are drawn.
     projection : {"tsne", "pca"}
         For vectors of more than two dimensions. In t-SNE's picture, only nearness means something.
     seed : int
@@ -89,7 +90,7 @@ def embedding(
         ax.set(xticks=[], yticks=[])
     if edges:
         _draw_edges(ax, points, known_edges(kv, G, None)[rows][:, rows], seed)
-    if labels is not False:
+    if labels is not False and labels is not None:
         _name(ax, dict(zip(nodes, points, strict=True)), _names(kv, nodes, labels), size)
     return ax
 
@@ -127,6 +128,10 @@ def _draw_edges(ax: Any, points: np.ndarray, matrix: sp.csr_array, seed: int) ->
 def _names(kv: NodeVectors, nodes: list[Hashable], labels: Any) -> dict[Hashable, str]:
     if isinstance(labels, str):
         raise TypeError(f"labels must be True, a list of nodes or a dict, such as [{labels!r}].")
+    if isinstance(labels, pd.Series):  # a column of a table, which may list more than the graph
+        labels = {node: name for node, name in labels.dropna().items() if node in kv}
+        if not labels:
+            raise ValueError(f"The index of labels has none of the nodes, which are {some(nodes)}.")
     names = labels if isinstance(labels, Mapping) else {node: node for node in (nodes if labels is True else labels)}
     return {kv.index_to_key[kv.get_index(node)]: str(name) for node, name in names.items()}
 
@@ -147,7 +152,7 @@ def _name(ax: Any, places: dict[Hashable, np.ndarray], names: dict[Hashable, str
                 names[node], places[node], (dx * offset, dy * offset), textcoords="offset points", **style
             )
             box = text.get_window_extent()
-            if not box.count_overlaps(taken):
+            if box.x0 >= 0 and box.x1 <= ax.figure.bbox.x1 and not box.count_overlaps(taken):
                 taken.append(box)
                 break
             text.remove()

@@ -9,6 +9,7 @@ import numpy as np
 from gensim.models import KeyedVectors
 
 from nx_rnce.runtime.arrays import divisors, row_norms, unit_rows
+from nx_rnce.runtime.messages import some
 from nx_rnce.vectors.word2vec import write_word2vec
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ class NodeVectors(KeyedVectors):
         """The row of a node."""
         row = self.key_to_index.get(key, default)
         if row is None:
-            raise KeyError(f"Node {key!r} has no vector")
+            raise KeyError(f"Node {key!r} has no vector. Those that have one are {some(self.index_to_key)}")
         return row
 
     def get_vector(self, key: Hashable, norm: bool = False) -> np.ndarray:

@@ -1,0 +1,57 @@
+"""Which vector belongs to which node of a graph that comes later."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from nx_rnce.graph.convert import is_instance, to_csr
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.layout import LaidOut, TableLayout
+from nx_rnce.runtime.messages import warn
+from nx_rnce.vectors.node_vectors import NodeVectors
+from nx_rnce.vectors.word2vec import as_word
+
+
+def as_embedded(kv: NodeVectors, G: Any, weight: Hashable) -> CSRGraph:
+    """The graph. A table gets the options of the one that `kv` was made from, unless it has its own."""
+    table, layout = G if isinstance(G, LaidOut) else (G, TableLayout())
+    if is_instance(table, "pandas", "DataFrame"):
+        G = LaidOut(table, TableLayout(**kv.info.get("table", {}) | layout.given()))
+    return to_csr(G, weight=weight)
+
+
+def matching_rows(kv: NodeVectors, nodes: Sequence[Hashable]) -> np.ndarray:
+    """Each node's row in `kv`, or -1. Of the nodes and rows that are left over, those spelt alike match.
+
+    One id that is no integer turns all of a file's ids into text, and a text file of vectors spells every key.
+    """
+    rows = np.array([kv.key_to_index.get(node, -1) for node in nodes], np.intp)
+    missing = np.flatnonzero(rows < 0)
+    if len(missing) and len(nodes) - len(missing) < len(kv):
+        left = np.setdiff1d(np.arange(len(kv)), rows).tolist()
+        spell = _spelling if kv.info else _word
+        unclaimed = {spell(kv.index_to_key[row]): row for row in left}
+        rows[missing] = [unclaimed.pop(spell(nodes[at]), -1) for at in missing.tolist()]
+        if kv.info and len(respelt := missing[rows[missing] >= 0]):
+            warn(
+                f"{len(respelt):,} nodes are matched to vectors by their spelling, such as {nodes[respelt[0]]!r} to "
+                f"{kv.index_to_key[rows[respelt[0]]]!r}. If they are different nodes, rename them."
+            )
+    if (rows < 0).all():
+        raise ValueError(
+            f"The graph and the vectors have no node in common: one has {nodes[0]!r}, the other "
+            f"{kv.index_to_key[0]!r}. Read the graph with the same options as for embedding it."
+        )
+    return rows
+
+
+def _spelling(node: Hashable) -> Hashable:
+    if isinstance(node, tuple):
+        return tuple(map(_spelling, node))
+    return str(node) if type(node) is int else node
+
+
+def _word(node: Hashable) -> str:
+    """The same for a node as for what CSV or word2vec's format makes of it."""
+    return as_word(str(node)).replace(",_", ",")
