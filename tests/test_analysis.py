@@ -75,3 +75,8 @@ def test_the_neighbour_graph_agrees_with_most_similar():
 def test_communities(k):
     found = nx_rnce.communities(nx_rnce.embed(groups(), dim=16, seed=0), k, seed=0)
     assert sorted(map(sorted, found)) == np.arange(80).reshape(4, 20).tolist()
+
+
+def test_small_communities_stay_apart():
+    found = nx_rnce.communities(nx_rnce.embed(nx.caveman_graph(20, 4), seed=0), seed=0)
+    assert sorted(map(sorted, found)) == np.arange(80).reshape(20, 4).tolist()

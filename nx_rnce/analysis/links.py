@@ -133,8 +133,8 @@ def known_edges(kv: NodeVectors, G: Any, weight: Hashable) -> sp.csr_array:
         known = move @ known @ move.T
         if known.nnz == 0:
             raise ValueError(
-                f"No edge of the graph joins two nodes that have vectors: {graph.nodes[int(rows.argmin())]!r}, for one, "
-                "has none. Read the graph with the same options and column names as for embedding it."
+                f"No edge of the graph joins two nodes that have vectors: {graph.nodes[int(rows.argmin())]!r} has "
+                "none. Read the graph with the same options and column names as for embedding it."
             )
     return sp.csr_array(known + sp.eye_array(len(kv), dtype=bool, format="csr"))
 
