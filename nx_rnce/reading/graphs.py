@@ -64,7 +64,7 @@ def read_graph(
         By default a table is undirected, a matrix is directed if it is asymmetric, and other formats say.
     bipartite : bool, optional
         The two columns are separate sets of nodes, keyed like ``("user", 5)`` by the columns' names.
-        Without names the sides are "source" and "target".
+        Without names the sides are "source" and "target". A side of plain integers gives ints.
     sep : str, optional
         The separator; " " is any run of blanks. By default a tab, semicolon, comma, bar or blanks.
     header : bool, optional
