@@ -86,7 +86,8 @@ def update(
     if not freeze:
         adapted = align(_train_again(folded, graph, seed), folded)
         adapted.info["weight"] = kv.info.get("weight", weight) if isinstance(G, CSRGraph) else weight
-        adapted.info |= {"table": folded.info["table"]} if "table" in folded.info else {}
+        if "table" in folded.info:
+            adapted.info["table"] = folded.info["table"]
         return adapted
     warn_of_untrained(untrained, len(graph))
     if len(cut_off):

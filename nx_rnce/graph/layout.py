@@ -33,3 +33,8 @@ class LaidOut(NamedTuple):
 
     G: Any
     layout: TableLayout
+
+    @classmethod
+    def of(cls, G: Any) -> "LaidOut":
+        """`G` with the layout that it carries, or an empty one."""
+        return G if isinstance(G, LaidOut) else cls(G, TableLayout())

@@ -124,7 +124,7 @@ class GraphJob(Job):
         contents = graph.indices, graph.indptr, graph.weights
         super().__init__(method, options, graph.nodes, measures.isolated(graph), contents)
         self.findings["directed"] = graph.directed
-        if isinstance(arguments["G"], LaidOut) and (given := arguments["G"].layout.given()):
+        if given := LaidOut.of(arguments["G"]).layout.given():
             self.findings["table"] = {name: _for_the_record(value) for name, value in given.items()}
 
 

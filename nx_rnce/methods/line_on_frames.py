@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nx_rnce.graph.layout import LaidOut, TableLayout
+from nx_rnce.graph.layout import LaidOut
 from nx_rnce.graph.measures import out_strength
 from nx_rnce.graph.shards import Census, Shard, take_census
 from nx_rnce.methods.fitting import Fitter
@@ -46,7 +46,7 @@ def embed_line_on_frames(method: str, arguments: dict[str, Any]) -> Any:
     """NodeVectors; or with the option `output`, a Dask DataFrame of the folder."""
     options = dict(arguments)
     given = options.pop("G")
-    frame, layout = given if isinstance(given, LaidOut) else (given, TableLayout())
+    frame, layout = LaidOut.of(given)
     output = _check(options)
     census = take_census(frame, layout, options["weight"], options["client"])
     contents = np.empty(0), census.out_strength, census.strength, census.fingerprints

@@ -84,9 +84,9 @@ def checked(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*args: Any, **given: Any) -> Any:
-        if "G" in parameters and (laid := {name: given.pop(name) for name in TableLayout._fields if name in given}):
+        if "G" in parameters and (layout := TableLayout.taken_from(given)).given():
             named = dict(zip(parameters, args, strict=False)) | given
-            args, given = args[len(parameters) :], named | {"G": LaidOut(named["G"], TableLayout(**laid))}
+            args, given = args[len(parameters) :], named | {"G": LaidOut(named["G"], layout)}
         for name, value in given.items():
             if name not in parameters:
                 raise TypeError(f"{function.__name__} has no option {name!r}. {suggestion(name, options)}")

@@ -107,7 +107,8 @@ def _is_header(top: Line, rest: list[Line], recurs: Callable[[str, int], bool]) 
     repeated = any(recurs(cell, top.number) for cell in top.cells[:2] if cell)
     # Two files joined end to end repeat their header.
     ends = [cell for name, own in zip(top.cells[:2], columns, strict=False) for cell in own if cell != name]
-    if not customary and (numbered or (repeated and not (ends and all(map(is_number, ends))))):
+    nodes_are_numbers = bool(ends) and all(map(is_number, ends))
+    if not customary and (numbered or (repeated and not nodes_are_numbers)):
         return False
     above_numbers = any(cell and own and all(map(is_number, own)) for cell, own in zip(top.cells, columns, strict=True))
     if not (numbered or repeated) and (customary or above_numbers):

@@ -15,7 +15,7 @@ from nx_rnce.vectors.word2vec import as_word
 
 def as_embedded(kv: NodeVectors, G: Any, weight: Hashable) -> CSRGraph:
     """The graph. A table gets the options of the one that `kv` was made from, unless it has its own."""
-    table, layout = G if isinstance(G, LaidOut) else (G, TableLayout())
+    table, layout = LaidOut.of(G)
     if is_instance(table, "pandas", "DataFrame"):
         G = LaidOut(table, TableLayout(**kv.info.get("table", {}) | layout.given()))
     return to_csr(G, weight=weight)
