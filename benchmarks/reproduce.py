@@ -9,7 +9,7 @@ import numpy as np
 import protocol
 
 import nx_rnce
-from nx_rnce.runtime.arrays import unit_rows
+from nx_rnce.linalg.dense import unit_rows
 from nx_rnce.runtime.files import replacing
 
 PAPERS = tomllib.loads(Path(__file__).with_name("papers.toml").read_text())
@@ -87,7 +87,7 @@ def cell(paper, own, what):
 def print_table(name, arguments):
     rows = dict(PAPERS[name])
     columns = rows.pop("columns")
-    if not (arguments.everything or name == "Table 6"):
+    if not (arguments.everything or name == "PaddedMatrix 6"):
         wanted = ("kernel",) if name.startswith("Kernel") else (" plain", " w3")
         rows = {row: values for row, values in rows.items() if any(word in row for word in wanted)}
     one_graph = len({graph for graph, _ in columns}) == 1

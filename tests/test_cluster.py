@@ -40,8 +40,8 @@ def interfere(monkeypatch, at_step, action):
     """Do something in the middle of a step, while its tasks are in flight."""
     submit, steps = ClusterBlocks._submit_sweep, []
 
-    def submit_and_interfere(self, sweep, deal):
-        submit(self, sweep, deal)
+    def submit_and_interfere(self, sweep, split):
+        submit(self, sweep, split)
         steps.append(sweep)
         if len(steps) == at_step:
             action()

@@ -13,7 +13,7 @@ from helpers import groups, nearest_in_own_group
 
 import nx_rnce
 from _nx_rnce import METHODS, TRAINED
-from nx_rnce.training.objectives import DISTANCES
+from nx_rnce.options.declarations import DISTANCES
 
 VARIANTS = [(method, {}) for method in METHODS] + [
     ("auto", {"task": "links"}),
@@ -150,7 +150,7 @@ def test_function_backend_and_igraph_agree(method):
     ):
         np.testing.assert_array_equal(kv.vectors, expected)
     documented = [line.split(" : ")[0].strip() for line in function.__doc__.splitlines() if " : " in line]
-    assert set(inspect.signature(function).parameters) - {"backend", "backend_kwargs"} <= set(documented)
+    assert set(inspect.signature(function).parameters) - {"backend", "table"} <= set(documented)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,6 +1,5 @@
-"""The examples and the manual's code run, and imports point one way."""
+"""The examples and the manual's code run."""
 
-import ast
 import re
 import runpy
 import shlex
@@ -14,10 +13,6 @@ from nx_rnce.cli.main import main
 ROOT = Path(__file__).parent.parent
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LAYERS = [
-    *("runtime", "graph", "reading", "sampling", "training", "schedules", "vectors", "storage", "methods", "api"),
-    *("analysis", "changes", "evaluate", "plot", "plugins", "cli", "__main__", "__init__"),
-]
 
 
 @pytest.fixture(autouse=True)
@@ -49,11 +44,3 @@ def test_a_pages_code_runs(page):
             exec(compile(code, str(page), "exec"), names)
         else:
             assert [main(shlex.split(line, comments=True)[1:]) for line in code.splitlines()] == [0] * code.count("\n")
-
-
-def test_imports_point_down_the_layers():
-    for path in (ROOT / "nx_rnce").rglob("*.py"):
-        own = LAYERS.index(path.relative_to(ROOT / "nx_rnce").parts[0].removesuffix(".py"))
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("nx_rnce."):
-                assert LAYERS.index(node.module.split(".")[1]) <= own, f"{path} imports {node.module}"

@@ -14,7 +14,7 @@ from sklearn.multiclass import OneVsRestClassifier
 
 import nx_rnce
 from nx_rnce import evaluate
-from nx_rnce.evaluate import rebuilding
+from nx_rnce.evaluate import graph_reconstruction
 from nx_rnce.vectors.node_vectors import node_vectors
 
 
@@ -110,7 +110,7 @@ def test_reconstruction_in_tiles_against_all_pairs(seed, tile):
     distances, is_edge = np.array([(((X[u] - X[v]) ** 2).sum(), G.has_edge(u, v)) for u, v in combinations(G, 2)]).T
     expected = np.mean([is_edge[distances == distance].mean() for distance in np.sort(distances)[: G.size()]])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rebuilding, "_TILE", tile)
+        patch.setattr(graph_reconstruction, "_TILE", tile)
         assert evaluate.reconstruction(node_vectors(G, X), G) == pytest.approx(expected)
 
 

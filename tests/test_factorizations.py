@@ -7,13 +7,13 @@ from helpers import groups
 from scipy.special import iv
 
 import nx_rnce
-from nx_rnce.methods import factorizing
+from nx_rnce.pipeline import factorization
 
 
 @pytest.fixture(params=["dense", "sparse"], autouse=True)
 def solvers(request, monkeypatch):
     if request.param == "sparse":
-        monkeypatch.setattr(factorizing, "DENSE_NODES", 0)
+        monkeypatch.setattr(factorization, "DENSE_NODES", 0)
 
 
 def matrix(directed=False):
@@ -114,6 +114,6 @@ def test_netmf_refuses_a_large_component():
 
 @pytest.mark.parametrize("method", ["hope", "arope", "netmf", "strap"])
 def test_hours_of_work_are_refused(method, monkeypatch):
-    monkeypatch.setattr(factorizing, "_AN_HOUR", 100)
+    monkeypatch.setattr(factorization, "_AN_HOUR", 100)
     with pytest.raises(ValueError, match=r"hours.*prone"):
         nx_rnce.embed(groups(), method)

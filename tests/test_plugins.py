@@ -9,6 +9,8 @@ from sklearn.pipeline import make_pipeline
 
 import nx_rnce
 
+needs_3_6 = pytest.mark.skipif(not hasattr(nx, "panther_vector_similarity"), reason="Panther changed in NetworkX 3.6")
+
 
 def test_importing_networkx_or_us_loads_nothing_heavy(python):
     heavy = "{'nx_rnce', 'numba', 'gensim', 'igraph', 'pandas', 'scipy'} & set(sys.modules)"
@@ -37,16 +39,18 @@ def test_backend_priority_and_no_stale_cache(caplog):
     assert not np.array_equal(first.vectors, second.vectors)
 
 
+@needs_3_6
 def test_networkx_passes_its_own_tests_on_our_backend(python):
     arguments = ["--pyargs", "networkx.algorithms.tests.test_similarity", "-q", "-k", "panther or random_paths"]
     output = python(f"import pytest; raise SystemExit(pytest.main({arguments}))", NETWORKX_TEST_BACKEND="rnce")
     assert "xfailed" not in output
 
 
-@pytest.mark.parametrize("function", [nx.panther_similarity, nx.panther_vector_similarity])
+@needs_3_6
+@pytest.mark.parametrize("name", ["panther_similarity", "panther_vector_similarity"])
 @pytest.mark.parametrize("seed", [1, 2])
-def test_panther_gives_the_answers_of_networkx(function, seed):
-    G = nx.les_miserables_graph()
+def test_panther_gives_the_answers_of_networkx(name, seed):
+    G, function = nx.les_miserables_graph(), getattr(nx, name)
     assert function(G, "Valjean", seed=seed, backend="rnce") == pytest.approx(function(G, "Valjean", seed=seed))
 
 

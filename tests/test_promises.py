@@ -27,6 +27,7 @@ def unpickled(name):
     return pickle.loads((RELEASE / f"{name}.pickle").read_bytes())
 
 
+@pytest.mark.skipif(not hasattr(nx, "panther_vector_similarity"), reason="that release needed NetworkX 3.6")
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_program_that_uses_everything(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -39,6 +40,9 @@ def test_arguments_keep_their_names_places_and_defaults(name):
     parameters = inspect.signature(operator.attrgetter(name)(nx_rnce)).parameters.values()
     today = [[each.name, each.kind.name, repr(each.default)] for each in parameters]
     for place, released in enumerate(SIGNATURES[name]):
+        if released[1] == "VAR_KEYWORD":  # no program can use its name
+            assert today[-1][1] == "VAR_KEYWORD"
+            continue
         assert released == today[place] if released[1] == "POSITIONAL_OR_KEYWORD" else released in today
 
 

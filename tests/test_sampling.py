@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import nx_rnce
 from nx_rnce.graph import measures
-from nx_rnce.runtime.threads import Crew
+from nx_rnce.runtime.threads import ThreadPool
 from nx_rnce.sampling.alias import alias_table
 from nx_rnce.sampling.edge_index import EdgeIndex
 from nx_rnce.sampling.edges import EdgeSampler
@@ -170,8 +170,8 @@ def test_ring_distances_against_plain_time_warping():
                 costs[i + 1, j + 1] = step + min(costs[i, j], costs[i, j + 1], costs[i + 1, j])
         return costs[-1, -1]
 
-    with Crew(1) as crew:
-        distances = ring_distances(nx_rnce.to_csr(G), np.arange(25), crew)
+    with ThreadPool(1) as pool:
+        distances = ring_distances(nx_rnce.to_csr(G), np.arange(25), pool)
     for hops, node, offset in np.ndindex(LAYERS - 1, 20, distances.shape[2]):
         expected = warp(ring(node, hops + 1), ring(node + offset + 1, hops + 1))
         assert distances[hops + 1, node, offset] == pytest.approx(expected)

@@ -43,7 +43,7 @@ def test_a_sweep_visits_each_block_once_without_conflict(parts, tables):
 @given(st.integers(1, 6), st.integers(12, 50), st.integers(0, 2**32))
 def test_buckets_keep_the_order_of_their_pairs(parts, nodes, seed):
     rng = np.random.default_rng(seed)
-    partition = Partition.dealt(rng.permutation(nodes), parts, Stream.from_seed(seed))
+    partition = Partition.balanced(rng.permutation(nodes), parts, Stream.from_seed(seed))
     assert sorted(np.concatenate(partition.members)) == list(range(nodes))
     assert np.ptp([len(own) for own in partition.members]) <= 1
     pairs = rng.integers(nodes, size=(200, 2), dtype=np.uint32)
@@ -205,3 +205,13 @@ def test_checkpoint_format_1_opens(tmp_path):
     saved.write_bytes(saved.read_bytes()[:-8])
     with pytest.raises(ValueError, match="damaged"):
         nx_rnce.line2(nx.path_graph(5), **options)
+
+
+def test_an_option_newer_than_the_checkpoint_counts_only_if_it_is_chosen(tmp_path):
+    options = {"dim": 16, "seed": 0, "checkpoint": tmp_path}
+    first, index = nx_rnce.line2(KARATE, **options), json.loads((tmp_path / "checkpoint.json").read_text())
+    del index["settings"]["negatives"]
+    (tmp_path / "checkpoint.json").write_text(json.dumps(index))
+    np.testing.assert_array_equal(nx_rnce.line2(KARATE, **options).vectors, first.vectors)
+    with pytest.raises(ValueError, match="negatives=None, not 10"):
+        nx_rnce.line2(KARATE, negatives=10, **options)

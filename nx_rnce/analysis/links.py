@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from nx_rnce.analysis.top import top_scores
-from nx_rnce.methods.options import one_of, whole
-from nx_rnce.runtime.arrays import row_norms, row_slices, unit_rows
+from nx_rnce.linalg.dense import row_norms, row_slices, unit_rows
+from nx_rnce.linalg.top_k import top_scores
+from nx_rnce.options.checks import one_of, whole
+from nx_rnce.options.declarations import GraphOptions
 from nx_rnce.vectors.matching import as_embedded, matching_rows
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_index, rows_of, trained_rows
 
@@ -124,7 +125,7 @@ def _chosen_rows(kv: NodeVectors, nodes: Iterable[Hashable] | None, name: str) -
 
 def known_edges(kv: NodeVectors, G: Any, weight: Hashable) -> sp.csr_array:
     """By the rows of `kv`: the edges of `G`, and each node with itself."""
-    graph = as_embedded(kv, G, weight)
+    graph = as_embedded(kv, G, GraphOptions(weight=weight))
     rows = matching_rows(kv, graph.nodes).astype(np.int32)
     shared = np.flatnonzero(rows >= 0).astype(np.int32)
     known = graph.to_scipy().astype(bool)

@@ -6,9 +6,11 @@ import networkx as nx
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.analysis.top import top_scores
-from nx_rnce.methods.options import CHECKS, Seed, whole
-from nx_rnce.runtime.arrays import unit_rows
+from nx_rnce.linalg.dense import unit_rows
+from nx_rnce.linalg.top_k import top_scores
+from nx_rnce.options import checks
+from nx_rnce.options.checks import whole
+from nx_rnce.options.signatures import Seed
 from nx_rnce.runtime.machine import require_memory
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, trained_rows
 
@@ -97,7 +99,7 @@ def communities(kv: NodeVectors, k: int | None = None, *, seed: Seed | None = No
     from sklearn.cluster import KMeans  # slow to import
 
     kv = as_node_vectors(kv)
-    state = int(np.random.default_rng(None if seed is None else CHECKS["seed"]("seed", seed)).integers(2**31))
+    state = int(np.random.default_rng(None if seed is None else checks.seed("seed", seed)).integers(2**31))
     if k is None:
         found = nx.community.louvain_communities(_close_neighbours(kv), seed=state)
         groups = [{kv.index_to_key[row] for row in rows} for rows in found]

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from nx_rnce.runtime.arrays import row_slices
+from nx_rnce.linalg.dense import row_slices
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_vectors, rows_of
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components, dijkstra
 
-from nx_rnce.runtime.arrays import row_norms, unit_rows
-from nx_rnce.training.products import scaled
+from nx_rnce.linalg.dense import row_norms, unit_rows
+from nx_rnce.linalg.products import scaled
 
 _EXAMPLES = 3000
 _SMOOTHINGS = 3
@@ -70,9 +70,12 @@ def _spread(edges: sp.csr_array, table: np.ndarray, new: np.ndarray, hops: np.nd
         table[new[reached]] = means @ table
 
 
-def _regress(means: np.ndarray, vectors: np.ndarray, queries: np.ndarray, like: np.ndarray) -> np.ndarray:
-    """What is to `queries` as `vectors` are to `means`. The means are of the table that `like` is a sample of."""
-    into, _, origin = _whitening(like)
+def _regress(means: np.ndarray, vectors: np.ndarray, queries: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """Fit a ridge regression from neighbours' `means` to nodes' own `vectors`, and apply it to `queries`.
+
+    `sample` holds rows of the table that the means were taken from. It sets how the inputs are whitened.
+    """
+    into, _, origin = _whitening(sample)
     inputs, queries = (unit_rows((rows - origin) @ into) for rows in (means, queries))
     into, back, origin = _whitening(vectors)
     centred, dim = vectors - origin, vectors.shape[1]

@@ -2,19 +2,20 @@
 
 import copy
 import inspect
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from _nx_rnce import METHODS
-from nx_rnce.api import embed, method_named
 from nx_rnce.changes.align import align
 from nx_rnce.changes.fold_in import fold_in
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.methods.job import fill_blanks
-from nx_rnce.methods.options import Seed
-from nx_rnce.methods.public import checked
+from nx_rnce.methods.catalogue import embed, method_named
+from nx_rnce.options.checks import flag
+from nx_rnce.options.declarations import GraphOptions, Options, TableOptions
+from nx_rnce.options.signatures import Seed, documented
+from nx_rnce.pipeline.job import fill_blanks
 from nx_rnce.runtime.blas import one_blas_thread
 from nx_rnce.runtime.messages import some, warn, warn_of_untrained
 from nx_rnce.sampling.streams import Stream
@@ -22,15 +23,22 @@ from nx_rnce.vectors.matching import as_embedded, matching_rows
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_vectors, rows_of
 
 # What belonged to the earlier run or to the size of its graph, and is not carried over.
-_NOT_CARRIED = {"init", "weight", "workers", "seed", "schedule", "parts", "checkpoint", "client", "samples", "decay"}
+_NOT_CARRIED = {"init", "workers", "seed", "schedule", "parts", "checkpoint", "client", "samples", "decay"}
+_NOT_CARRIED |= GraphOptions.declarations().keys()
 _FEWEST_KEPT = 0.75
 
 
-@checked
+@documented
 def update(
-    kv: NodeVectors, G: Any, *, freeze: bool = True, weight: str | None = "weight", seed: Seed | None = None
+    kv: NodeVectors,
+    G: Any,
+    *,
+    freeze: bool = True,
+    weight: str | None = "weight",
+    seed: Seed | None = None,
+    **table: Unpack[TableOptions],
 ) -> NodeVectors:
-    """Give a changed graph vectors in the coordinates of earlier ones.
+    """Embed a changed graph incrementally, in the coordinates of earlier vectors.
 
     A node that `G` no longer has is dropped, and one that was untrained counts as new. A table is read with
     the options that `kv` was made with, unless you give others.
@@ -39,7 +47,7 @@ def update(
     ----------
     kv : NodeVectors
         From any method, or from a file. It is not changed.
-    {shared}
+    {options}
     freeze : bool
         Keep the old vectors bit for bit, and place each new node by its neighbours, at a cost that follows
         the new edges. If False, run the method again with its earlier settings, from the earlier vectors
@@ -62,19 +70,22 @@ def update(
     >>> bool((grown[3] == kv[3]).all()), grown.most_similar("new")[0][0] < 6
     (True, True)
     """
-    kv, stream = as_node_vectors(kv), Stream.from_seed(seed)
+    kv, freeze = as_node_vectors(kv), flag("freeze", freeze)
     if weight == "weight" and not isinstance(G, CSRGraph) and not str(kv.info.get("weight")).startswith("<"):
         weight = kv.info.get("weight", weight)
-    graph = as_embedded(kv, G, weight)
+    for name in table.keys() - TableOptions.__annotations__:
+        raise TypeError(f"update has no option {name!r}.")
+    graph = as_embedded(kv, G, Options.checked(weight=weight, seed=seed, **table))
+    stream = Stream.from_seed(seed)
     earlier = matching_rows(kv, graph.nodes)
-    _doubt_dropping(kv, graph, earlier)
+    _warn_if_much_is_dropped(kv, graph, earlier)
     earlier[np.isin(earlier, rows_of(kv, kv.untrained))] = -1
     old, isolated = np.flatnonzero(earlier >= 0), measures.isolated(graph)
     if len(old) == 0:
         raise ValueError("None of the graph's nodes has a trained vector. Call embed.")
     tables = [np.zeros((len(graph), kv.vector_size), np.float32) for _ in range(1 if kv.context is None else 2)]
-    for table, before in zip(tables, (kv.vectors, kv.context), strict=False):
-        table[old] = before[earlier[old]]  # type: ignore[index]
+    for rows, before in zip(tables, (kv.vectors, kv.context), strict=False):
+        rows[old] = before[earlier[old]]  # type: ignore[index]
     new, blank = np.flatnonzero((earlier < 0) & ~isolated), (earlier < 0) & isolated
     cut_off = new  # empty, unless the next step has work
     if len(new):
@@ -99,7 +110,7 @@ def update(
     return folded
 
 
-def _doubt_dropping(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> None:
+def _warn_if_much_is_dropped(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> None:
     """Warn if so much is gone that `graph` is likely to be only the news, or to name its nodes differently."""
     kept = np.flatnonzero(rows >= 0)
     if len(kept) < len(kv) and (len(kept) < _FEWEST_KEPT * len(kv) or graph.to_scipy()[kept][:, kept].nnz == 0):

@@ -9,38 +9,36 @@ from typing import Any
 
 import nx_rnce
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.layout import TableLayout
-from nx_rnce.methods.options import whole
-from nx_rnce.reading.graphs import read_and_describe
-from nx_rnce.reading.labels import read_labels
+from nx_rnce.inputs.files.graphs import read_and_describe
+from nx_rnce.inputs.files.labels import read_labels
+from nx_rnce.options.checks import whole
+from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions
 from nx_rnce.runtime.extras import import_extra
 from nx_rnce.runtime.files import replacing, writable
 from nx_rnce.runtime.messages import some
 from nx_rnce.storage.files import check_destination
 
-Options = Mapping[str, Any]
-_NONE: Options = MappingProxyType({})
+Flags = Mapping[str, Any]
+_NONE: Flags = MappingProxyType({})
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def _read(path: Path, reading: Options) -> CSRGraph:
-    rest = dict(reading)
-    layout = TableLayout.taken_from(rest)
-    graph, how = read_and_describe(path, layout, rest.pop("weight", "weight"), **rest)
+def _read(path: Path, reading: Flags) -> CSRGraph:
+    graph, how = read_and_describe(path, FileOptions.checked(**{"weight": DEFAULT_WEIGHT, **reading}))
     direction, weights = "directed" if graph.directed else "undirected", "weighted" if graph.weighted else "unweighted"
     say(f"Read {path} ({how}): {len(graph):,} nodes, {graph.number_of_edges():,} edges, {direction}, {weights}.")
     return graph
 
 
-def _with_start(embedding: Options) -> dict[str, Any]:
+def _with_start(embedding: Flags) -> dict[str, Any]:
     start = embedding.get("init", "")
     return {**embedding, **({"init": nx_rnce.load(start)} if Path(start).suffix else {})}
 
 
-def _refuse_unused(options: Options, reason: str, but: str = "") -> None:
+def _refuse_unused(options: Flags, reason: str, but: str = "") -> None:
     for name in options.keys() - {but}:
         raise ValueError(f"--{name.replace('_', '-')} has no effect {reason}. Leave it out.")
 
@@ -49,7 +47,7 @@ def _spell(node: Hashable) -> str:
     return ":".join(map(str, node)) if isinstance(node, tuple) else str(node)
 
 
-def embed(graph: Path, output: Path, reading: Options = _NONE, embedding: Options = _NONE) -> None:
+def embed(graph: Path, output: Path, reading: Flags = _NONE, embedding: Flags = _NONE) -> None:
     check_destination(output)
     if output.resolve() == graph.resolve():
         raise ValueError(f"The output would overwrite the graph {graph}. Name another file.")
@@ -80,16 +78,13 @@ def evaluate(
     graph: Path | None,
     repeats: int | None,
     normalize: bool,
-    reading: Options = _NONE,
-    embedding: Options = _NONE,
+    reading: Flags = _NONE,
+    embedding: Flags = _NONE,
 ) -> None:
     protocol: dict[str, Any] = {"normalize": normalize} | ({} if repeats is None else {"repeats": repeats})
     if vectors is None and graph and not labels:
-        print(
-            nx_rnce.evaluate.link_prediction(_read(graph, reading), **protocol, **_with_start(embedding))
-            .round(4)
-            .to_string()
-        )
+        scores = nx_rnce.evaluate.link_prediction(_read(graph, reading), **protocol, **_with_start(embedding))
+        print(scores.round(4).to_string())
         return
     if vectors is None or not (labels or graph):
         raise ValueError("Give vectors with --labels or --graph, or --graph alone for link prediction.")
@@ -111,7 +106,7 @@ def plot(
     graph: Path | None,
     names: bool,
     projection: str,
-    reading: Options = _NONE,
+    reading: Flags = _NONE,
 ) -> None:
     figure = import_extra("matplotlib.figure", "plot", "Plotting").Figure((8, 6.4), layout="constrained")
     if writable(output).suffix.lower()[1:] not in figure.canvas.get_supported_filetypes():

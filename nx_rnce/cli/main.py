@@ -3,14 +3,17 @@
 import argparse
 import re
 import sys
+import typing
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 from _nx_rnce import METHODS, __version__
+from nx_rnce.options.declarations import Declaration, FileOptions, Options
 
-_FLAG: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+READING = FileOptions.declarations()
+EMBEDDING = {name: each for name, each in Options.declarations().items() if each.is_flag and name not in READING}
 
 
 def _number(text: str) -> int | float:
@@ -25,66 +28,23 @@ def _or_none(text: str) -> str | None:
     return None if text.lower() == "none" else text
 
 
-def _numeric(meaning: str) -> dict[str, Any]:
-    return {"type": _number, "metavar": "N", "help": meaning}
-
-
-READING: dict[str, dict[str, Any]] = {
-    "source": {"metavar": "COLUMN", "help": "one end of an edge, by name or by position from 0"},
-    "target": {"metavar": "COLUMN", "help": "the other end"},
-    "weight": {"metavar": "COLUMN", "type": _or_none, "help": "the weights, or none to ignore them"},
-    "directed": _FLAG | {"help": "edges lead one way"},
-    "bipartite": {"action": "store_true", "help": "the two columns are separate sets of nodes"},
-    "sep": {"help": "the separator: a character, tab or space"},
-    "header": _FLAG | {"help": "the first row names the columns"},
-    "comments": {"metavar": "CHARACTERS", "help": "what begins a comment line (#%%)"},
-    "encoding": {"help": "of the text (UTF-8)"},
-    "variable": {"help": "which matrix of a .mat file"},
-}
-EMBEDDING: dict[str, dict[str, Any]] = {
-    "method": {"choices": METHODS, "metavar": "NAME", "help": ", ".join(METHODS) + " (auto)"},
-    "task": {"help": "auto: classification, links or reconstruction"},
-    "dim": _numeric("columns of the result (128)"),
-    "dist": {"type": _or_none, "help": "w1, w2, w3, gaussian, laplacian, or none for plain NCE"},
-    "beta": _numeric("the distance term's weight"),
-    "gamma": _numeric("the width of the gaussian and laplacian distances"),
-    "samples": _numeric("positive pairs trained"),
-    "num_walks": _numeric("walks from each node"),
-    "walk_length": _numeric("nodes in a walk"),
-    "window": _numeric("how far apart a pair may stand in a walk"),
-    "p": _numeric("node2vec: divides the weight of the step back"),
-    "q": _numeric("node2vec: divides the weight of a step outward"),
-    "weighted_bias": {"action": "store_true", "help": "node2vec+"},
-    "hierarchical": _FLAG | {"help": "deepwalk: hierarchical softmax"},
-    "rns": {"action": "store_true", "help": "LINE: robust negative sampling"},
-    "similarity": {"help": "verse: ppr, adjacency or simrank"},
-    "damping": _numeric("verse, auto: the chance that a walk goes on"),
-    "kernel": {"help": "kernel: gaussian or schoenberg"},
-    "sigma": _numeric("kernel: the Gaussian's width"),
-    "alpha": _numeric("kernel: Schoenberg's exponent"),
-    "decay": _numeric("hope: what each further step counts"),
-    "negatives": _numeric("for each positive pair (5)"),
-    "learning_rate": _numeric("the starting rate"),
-    "group_size": _numeric("pairs that share their negatives"),
-    "init": {"help": "random, spectral, or a file of earlier vectors"},
-    "workers": _numeric("threads"),
-    "seed": _numeric("makes the result repeatable"),
-    "schedule": {"help": "hogwild or blocks"},
-    "parts": _numeric("of the block schedule"),
-    "checkpoint": {"metavar": "DIR", "help": "a folder for snapshots; run the same command again to resume"},
-    "progress": _FLAG | {"help": "show a progress bar (in a terminal, after two seconds)"},
-}
-
-
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
 
 
-def _add_group(parser: argparse.ArgumentParser, title: str, options: dict[str, dict[str, Any]]) -> None:
-    group = parser.add_argument_group(title)
-    for name, settings in options.items():
-        group.add_argument("--" + name.replace("_", "-"), default=argparse.SUPPRESS, **settings)
+def _add_flags(group: Any, declarations: dict[str, Declaration]) -> None:
+    kinds = typing.get_type_hints(FileOptions) | typing.get_type_hints(Options)
+    for name, declared in declarations.items():
+        parsing: dict[str, Any] = {"type": _or_none if name in ("weight", "dist") else str}
+        if kinds[name] is bool:
+            parsing = {"action": argparse.BooleanOptionalAction}
+        elif kinds[name] in (int, float) or name == "seed":
+            parsing = {"type": _number, "metavar": "N"}
+        elif declared.choices:
+            parsing["metavar"] = "|".join(str(each).lower() for each in declared.choices)
+        meaning = declared.meaning.replace("%", "%%")
+        group.add_argument("--" + name.replace("_", "-"), default=argparse.SUPPRESS, help=meaning, **parsing)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -124,9 +84,11 @@ def _parser() -> argparse.ArgumentParser:
     plot.add_argument("--projection", choices=["tsne", "pca"], default="tsne")
 
     for each in embed, evaluate, plot:
-        _add_group(each, "reading the graph", READING)
-    _add_group(embed, "embedding", EMBEDDING)
-    _add_group(evaluate, "embedding, for link prediction", EMBEDDING)
+        _add_flags(each.add_argument_group("reading the graph"), READING)
+    for each, title in (embed, "embedding"), (evaluate, "embedding, for link prediction"):
+        group = each.add_argument_group(title)
+        group.add_argument("--method", choices=METHODS, default=argparse.SUPPRESS, help="auto by default")
+        _add_flags(group, EMBEDDING)
     return parser
 
 
@@ -135,7 +97,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = vars(_parser().parse_args(arguments))
     groups = {
         group: {name: given.pop(name) for name in options if name in given}
-        for group, options in (("reading", READING), ("embedding", EMBEDDING))
+        for group, options in (("reading", READING), ("embedding", ["method", *EMBEDDING]))
     }
     try:
         from nx_rnce.cli import commands
@@ -163,4 +125,4 @@ def in_flags(message: str) -> str:
             value, f"--{name} {value}".strip()
         )
 
-    return re.sub(rf"\b({'|'.join([*READING, *EMBEDDING])})=('[^']*'|[\w-]+(?:\.\d+)?)?", flag, message)
+    return re.sub(rf"\b({'|'.join([*READING, 'method', *EMBEDDING])})=('[^']*'|[\w-]+(?:\.\d+)?)?", flag, message)

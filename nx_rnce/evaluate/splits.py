@@ -8,9 +8,9 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from nx_rnce.graph import build, measures
-from nx_rnce.graph.convert import to_csr
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.methods.options import fraction, whole
+from nx_rnce.inputs.convert import to_csr
+from nx_rnce.options.checks import fraction, whole
 
 Pairs = list[tuple[Hashable, Hashable]]
 

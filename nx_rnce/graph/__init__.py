@@ -1,1 +1,1 @@
-"""Graphs in: conversion to CSR, and all checking of a graph."""
+"""CSRGraph: the data structure, building it, and measuring it."""

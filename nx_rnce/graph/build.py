@@ -14,7 +14,6 @@ from nx_rnce.graph.measures import sinks
 # Gives the two nodes of the edge at a position, for messages.
 EdgeAt = Callable[[int], tuple[Hashable, Hashable]]
 
-DEFAULT_WEIGHT = "weight"
 _LARGEST_COUNT = 2**31 - 1
 
 

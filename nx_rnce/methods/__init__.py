@@ -1,1 +1,1 @@
-"""One recipe a file, and what the recipes share."""
+"""One short recipe a method, and the catalogue of them."""

@@ -1,16 +1,33 @@
 """AROPE (Zhang et al. 2018): eigenvectors of the adjacency matrix, reweighted for higher orders."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from nx_rnce.methods.factorizing import Factorization, implicit
-from nx_rnce.methods.options import Seed
-from nx_rnce.methods.public import public
+from nx_rnce.options.declarations import Options, TableOptions
+from nx_rnce.options.signatures import Seed, runs
+from nx_rnce.pipeline.factorization import Factorization, implicit
+from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 
-@public
+def _embed(G: Any, options: Options) -> NodeVectors:
+    with Factorization(G, options) as job:
+        job.require_undirected()
+        job.require_tables(10)
+        job.require_lanczos(options.dim, products=3)
+        A = job.matrix.astype(np.float64)
+
+        def polynomial(x: np.ndarray) -> np.ndarray:
+            return A @ (x + A @ (0.1 * x + 0.01 * (A @ x)))
+
+        values, vectors = job.eigenpairs(implicit(job.data.active, polynomial, polynomial), options.dim, "LM")
+        vectors *= np.sqrt(np.abs(values))
+        return job.finish(vectors, vectors * np.sign(values))
+
+
+@dispatchable
+@runs(_embed)
 def arope(
     G: Any,
     *,
@@ -19,12 +36,13 @@ def arope(
     workers: int | None = None,
     seed: Seed | None = None,
     progress: bool | None = None,
+    **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed an undirected graph by AROPE: X√|λ| for the strongest eigenpairs of ``A + 0.1A² + 0.01A³``.
 
     Parameters
     ----------
-    {shared}
+    {options}
 
     Returns
     -------
@@ -38,15 +56,3 @@ def arope(
     >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
     True
     """
-    with Factorization("arope", locals()) as job:
-        job.require_undirected()
-        job.require_tables(10)
-        job.require_lanczos(dim, products=3)
-        A = job.matrix.astype(np.float64)
-
-        def polynomial(x: np.ndarray) -> np.ndarray:
-            return A @ (x + A @ (0.1 * x + 0.01 * (A @ x)))
-
-        values, vectors = job.eigenpairs(implicit(job.active, polynomial, polynomial), dim, "LM")
-        vectors *= np.sqrt(np.abs(values))
-        return job.finish(vectors, vectors * np.sign(values))

@@ -1,23 +1,45 @@
 """DeepWalk (Perozzi et al. 2014): windows of plain walks, and hierarchical softmax."""
 
-from typing import Any
+import dataclasses
+from typing import Any, Unpack
 
-from nx_rnce.methods.fitting import Fitter
-from nx_rnce.methods.job import GraphJob
-from nx_rnce.methods.options import DEFAULT_DIST, Folder, Seed
-from nx_rnce.methods.public import public
-from nx_rnce.methods.starts import start
-from nx_rnce.methods.trained import LEARNING_RATE
-from nx_rnce.methods.walking import sample_walks, settle_run, skip_gram, walk_objective
+from nx_rnce.linalg.padded import PaddedMatrix
+from nx_rnce.options.checks import refuse_unused
+from nx_rnce.options.declarations import DEFAULT_DIST, Options, TableOptions
+from nx_rnce.options.signatures import Folder, Seed, runs
+from nx_rnce.pipeline.dataset import prepare
+from nx_rnce.pipeline.initialization import initial_model
+from nx_rnce.pipeline.skip_gram import nce_defaults, sample_walks, skip_gram, walk_defaults
+from nx_rnce.pipeline.training import Training
+from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.sampling.walks import walker
-from nx_rnce.sampling.windows import LONGEST_RUN
+from nx_rnce.training.hierarchical_softmax import HierarchicalSoftmax
 from nx_rnce.training.model import Model
-from nx_rnce.training.tables import Table
-from nx_rnce.training.tree import HierarchicalSoftmax
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 
-@public
+def _embed(G: Any, given: Options) -> NodeVectors:
+    graph, data = prepare(G, given)
+    if given.dist == DEFAULT_DIST:
+        given = dataclasses.replace(given, dist=None if given.hierarchical else "w3")
+    if not given.hierarchical:
+        with Training(data, given, nce_defaults(given), walk_defaults(data)) as job:
+            job.require_tables(2)
+            return skip_gram(job, graph, *sample_walks(job, walker(graph)))
+
+    reason = "with hierarchical softmax, only with hierarchical=False"
+    refuse_unused(reason, dist=given.dist, beta=given.beta, gamma=given.gamma)
+    refuse_unused(reason, negatives=given.negatives, group_size=given.group_size)
+    with Training(data, given, walk_defaults(data)) as job:
+        job.require_tables(2)
+        sampler, counts = sample_walks(job, walker(graph))
+        model = Model(initial_model(job, graph, 1).nodes, PaddedMatrix(len(graph) - 1, given.dim))
+        job.fit(model, sampler, HierarchicalSoftmax(counts))
+        return job.result(model.nodes.release(), score="cosine")
+
+
+@dispatchable
+@runs(_embed)
 def deepwalk(
     G: Any,
     *,
@@ -41,12 +63,13 @@ def deepwalk(
     checkpoint: Folder | None = None,
     client: Any = None,
     progress: bool | None = None,
+    **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by DeepWalk: each node learns to predict the nodes near it in random walks.
 
     Parameters
     ----------
-    {shared}
+    {options}
     hierarchical : bool
         Use hierarchical softmax, which has no distance term, no negatives and no blocks: with a seed it
         runs on one thread. False uses NCE, with ``dist="w3"`` and 5 negatives by default, and is
@@ -63,22 +86,3 @@ def deepwalk(
     >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
     True
     """
-    with GraphJob("deepwalk", locals()) as job:
-        job.require_tables(2)
-        job.settle("init", "spectral")
-        if dist == DEFAULT_DIST:
-            job.options["dist"] = None if hierarchical else "w3"
-        fitter = Fitter(job, in_blocks=not hierarchical)
-        if not hierarchical:
-            job.settle("negatives", 5)
-            objective = walk_objective(job)
-            return skip_gram(fitter, job.graph, objective, *sample_walks(job, walker(job.graph), settle_run(fitter)))
-
-        for name in "dist", "beta", "gamma", "negatives", "group_size":
-            job.refuse(name, "with hierarchical softmax, only with hierarchical=False")
-        job.findings["score"] = "cosine"
-        job.settle("learning_rate", LEARNING_RATE)
-        sampler, counts = sample_walks(job, walker(job.graph), LONGEST_RUN)
-        model = Model(start(job, job.graph, 1).nodes, Table(len(job.nodes) - 1, dim))
-        fitter.fit(model, sampler, HierarchicalSoftmax(counts))
-        return job.result(model.nodes.release())

@@ -2,64 +2,34 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from nx_rnce.methods.factorizing import DENSE_NODES, Factorization, implicit
-from nx_rnce.methods.options import Seed
-from nx_rnce.methods.public import public
+from nx_rnce.options.declarations import Options, TableOptions
+from nx_rnce.options.signatures import Seed, runs
+from nx_rnce.pipeline.factorization import DENSE_NODES, Factorization, implicit
+from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 _TOLERANCE, _MOST_TERMS, _POWER_STEPS = 1e-8, 5000, 300
 
 
-@public
-def hope(
-    G: Any,
-    *,
-    dim: int = 128,
-    decay: float | None = None,
-    weight: str | None = "weight",
-    workers: int | None = None,
-    seed: Seed | None = None,
-    progress: bool | None = None,
-) -> NodeVectors:
-    """Embed by HOPE, which keeps direction: the SVD of ``(I - decay·A)⁻¹ decay·A``.
-
-    Parameters
-    ----------
-    {shared}
-    decay : float, optional
-        What each further step of a path counts, for weights scaled to mean 1. By default it is 0.5 over
-        the spectral radius of A, or over A's norm if the graph has no cycle.
-
-    Returns
-    -------
-    NodeVectors
-        The source half U√Σ beside the target half V√Σ. Its ``context`` is V√Σ beside zeros.
-
-    Examples
-    --------
-    >>> import networkx as nx, nx_rnce
-    >>> kv = nx_rnce.hope(nx.barbell_graph(6, 0), dim=4)
-    >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
-    True
-    """
-    with Factorization("hope", locals()) as job:
+def _embed(G: Any, options: Options) -> NodeVectors:
+    with Factorization(G, options) as job:
         job.require_tables(8)
-        job.require_lanczos(dim // 2, products=50)
+        job.require_lanczos(options.dim // 2, products=50)
         A = job.matrix.astype(np.float64)
         radius = _spectral_radius(job, A)
-        decay = job.settle("decay", 0.5 / (radius or float(job.svd(A, 1)[1][0])))
+        decay = options.decay or 0.5 / (radius or float(job.svd(A, 1)[1][0]))
         if decay * radius > 0.99:
             raise ValueError(
                 f"decay={decay:g} makes the Katz series diverge or crawl. Keep it under {0.99 / radius:.4g}."
             )
-        katz = implicit(job.active, partial(_katz, decay * A), partial(_katz, sp.csr_array(decay * A.T)))
-        return job.finish_halves(*job.svd(katz, math.ceil(dim / 2)))
+        katz = implicit(job.data.active, partial(_katz, decay * A), partial(_katz, sp.csr_array(decay * A.T)))
+        return job.finish_halves(*job.svd(katz, math.ceil(options.dim / 2)), decay=decay)
 
 
 def _katz(step: sp.csr_array, x: np.ndarray) -> np.ndarray:
@@ -76,15 +46,51 @@ def _katz(step: sp.csr_array, x: np.ndarray) -> np.ndarray:
 
 
 def _spectral_radius(job: Factorization, A: sp.csr_array) -> float:
-    if not job.graph.directed:
+    if not job.data.directed:
         return float(job.eigenpairs(A, 1, "LA")[0][0])
     # Edges on no cycle change no eigenvalue, but make them very hard to compute.
     component, edges = connected_components(A, connection="strong")[1], A.tocoo()
     cyclic = sp.csr_array((edges.data * (component[edges.row] == component[edges.col]), edges.coords), A.shape)
-    if job.active <= DENSE_NODES:
+    if job.data.active <= DENSE_NODES:
         return float(np.abs(np.linalg.eigvals(cyclic.toarray())).max())
-    x = np.ones(job.active)
+    x = np.ones(job.data.active)
     for _ in range(_POWER_STEPS):
         x += cyclic @ x  # the shift settles a periodic graph too, where Arnoldi's method does not
         x /= np.linalg.norm(x)
     return float(np.linalg.norm(cyclic @ x))
+
+
+@dispatchable
+@runs(_embed)
+def hope(
+    G: Any,
+    *,
+    dim: int = 128,
+    decay: float | None = None,
+    weight: str | None = "weight",
+    workers: int | None = None,
+    seed: Seed | None = None,
+    progress: bool | None = None,
+    **table: Unpack[TableOptions],
+) -> NodeVectors:
+    """Embed by HOPE, which keeps direction: the SVD of ``(I - decay·A)⁻¹ decay·A``.
+
+    Parameters
+    ----------
+    {options}
+    decay : float, optional
+        What each further step of a path counts, for weights scaled to mean 1. By default it is 0.5 over
+        the spectral radius of A, or over A's norm if the graph has no cycle.
+
+    Returns
+    -------
+    NodeVectors
+        The source half U√Σ beside the target half V√Σ. Its ``context`` is V√Σ beside zeros.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> kv = nx_rnce.hope(nx.barbell_graph(6, 0), dim=4)
+    >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
+    True
+    """

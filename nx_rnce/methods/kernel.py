@@ -1,19 +1,26 @@
 """Kernel node embeddings (Çelikkanat and Malliaros 2019): squared error on a kernel, over short walks."""
 
-from typing import Any
+from typing import Any, Unpack
 
-from nx_rnce.methods.fitting import Fitter
-from nx_rnce.methods.job import GraphJob, Job
-from nx_rnce.methods.options import Folder, Seed
-from nx_rnce.methods.public import public
-from nx_rnce.methods.walking import sample_walks, settle_run, skip_gram
+from nx_rnce.options.declarations import Options, TableOptions
+from nx_rnce.options.signatures import Folder, Seed, runs
+from nx_rnce.pipeline.dataset import prepare
+from nx_rnce.pipeline.skip_gram import kernel_defaults, sample_walks, skip_gram, walk_defaults
+from nx_rnce.pipeline.training import Training
+from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.sampling.walks import walker
-from nx_rnce.sampling.windows import Window
-from nx_rnce.training.objectives import Objective, kernel_loss
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 
-@public
+def _embed(G: Any, given: Options) -> NodeVectors:
+    graph, data = prepare(G, given)
+    with Training(data, given, Options(group_size=16), kernel_defaults(given), walk_defaults(data)) as job:
+        job.require_tables(2)
+        return skip_gram(job, graph, *sample_walks(job, walker(graph)))
+
+
+@dispatchable
+@runs(_embed)
 def kernel(
     G: Any,
     *,
@@ -36,6 +43,7 @@ def kernel(
     checkpoint: Folder | None = None,
     client: Any = None,
     progress: bool | None = None,
+    **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by a kernel: nodes that share short walks end close together, by Euclidean distance.
 
@@ -43,7 +51,7 @@ def kernel(
 
     Parameters
     ----------
-    {shared}
+    {options}
     kernel : {"gaussian", "schoenberg"}
         The kernel κ.
 
@@ -59,19 +67,3 @@ def kernel(
     >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
     True
     """
-    with GraphJob("kernel", locals()) as job:
-        job.require_tables(2)
-        job.settle("init", "random")
-        fitter, objective = Fitter(job), kernel_objective(job)
-        job.settle("group_size", 16)
-        sampler, counts = sample_walks(job, walker(job.graph), settle_run(fitter), Window.full)
-        return skip_gram(fitter, job.graph, objective, sampler, counts)
-
-
-def kernel_objective(job: Job) -> Objective:
-    """Settle the parameter of the job's kernel."""
-    name = job.options["kernel"]
-    own, default, other = ("sigma", 1.0, "alpha") if name == "gaussian" else ("alpha", 2.0, "sigma")
-    job.refuse(other, f"with kernel={name!r}, whose parameter is {own}")
-    job.findings["score"] = "distance"
-    return kernel_loss(name, job.settle(own, default))

@@ -1,16 +1,28 @@
 """LINE (Tang et al. 2015): edges as positive pairs."""
 
-from typing import Any
+from functools import partial
+from typing import Any, Unpack
 
-from nx_rnce.graph.convert import is_instance
-from nx_rnce.graph.layout import LaidOut
-from nx_rnce.methods.line_recipe import embed_line
-from nx_rnce.methods.options import Folder, Seed
-from nx_rnce.methods.public import public
+from nx_rnce.options.declarations import Options, TableOptions
+from nx_rnce.options.signatures import Folder, Seed, runs
+from nx_rnce.pipeline.line import train_line
+from nx_rnce.runtime.extras import is_instance
+from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 
-@public
+def _embed(orders: tuple[int, ...], G: Any, given: Options) -> NodeVectors:
+    if is_instance(G, "dask.dataframe", "DataFrame"):
+        from nx_rnce.pipeline.line_on_dask import train_line_on_dask  # it imports pandas
+
+        return train_line_on_dask(G, given, orders)
+    if given.output is not None:
+        raise ValueError("output is for a Dask DataFrame of edges. Write other results with nx_rnce.save.")
+    return train_line(G, given, orders)
+
+
+@dispatchable
+@runs(partial(_embed, (1,)))
 def line1(
     G: Any,
     *,
@@ -33,6 +45,7 @@ def line1(
     client: Any = None,
     output: Folder | None = None,
     progress: bool | None = None,
+    **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by first-order LINE: nodes joined by an edge get similar vectors.
 
@@ -41,7 +54,7 @@ def line1(
 
     Parameters
     ----------
-    {shared}
+    {options}
 
     Returns
     -------
@@ -54,10 +67,10 @@ def line1(
     >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
     True
     """
-    return _embed("line1", locals())
 
 
-@public
+@dispatchable
+@runs(partial(_embed, (2,)))
 def line2(
     G: Any,
     *,
@@ -80,6 +93,7 @@ def line2(
     client: Any = None,
     output: Folder | None = None,
     progress: bool | None = None,
+    **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by second-order LINE: nodes with the same neighbours get similar vectors.
 
@@ -88,7 +102,7 @@ def line2(
 
     Parameters
     ----------
-    {shared}
+    {options}
 
     Returns
     -------
@@ -102,10 +116,10 @@ def line2(
     >>> "Cosette" in dict(kv.most_similar("Valjean"))
     True
     """
-    return _embed("line2", locals())
 
 
-@public
+@dispatchable
+@runs(partial(_embed, (1, 2)))
 def line(
     G: Any,
     *,
@@ -128,12 +142,13 @@ def line(
     client: Any = None,
     output: Folder | None = None,
     progress: bool | None = None,
+    **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by full LINE: :func:`line1` and :func:`line2` side by side, each of ``dim / 2`` and length 1.
 
     Parameters
     ----------
-    {shared}
+    {options}
     beta : float or (float, float), optional
         The distance term's weight, or one for the first-order half and one for the second.
 
@@ -148,15 +163,3 @@ def line(
     >>> nx_rnce.line(nx.karate_club_graph(), dim=256, beta=(0.02, 0.01)).vectors.shape
     (34, 256)
     """
-    return _embed("line", locals())
-
-
-def _embed(method: str, arguments: dict[str, Any]) -> NodeVectors:
-    G = arguments["G"]
-    if is_instance(G.G if isinstance(G, LaidOut) else G, "dask.dataframe", "DataFrame"):
-        from nx_rnce.methods.line_on_frames import embed_line_on_frames  # it imports pandas
-
-        return embed_line_on_frames(method, arguments)
-    if arguments.pop("output") is not None:
-        raise ValueError("output is for a Dask DataFrame of edges. Write other results with nx_rnce.save.")
-    return embed_line(method, arguments)

@@ -1,17 +1,26 @@
 """node2vec (Grover and Leskovec 2016): windows of biased walks as positive pairs."""
 
-from typing import Any
+from typing import Any, Unpack
 
-from nx_rnce.methods.fitting import Fitter
-from nx_rnce.methods.job import GraphJob
-from nx_rnce.methods.options import Folder, Seed
-from nx_rnce.methods.public import public
-from nx_rnce.methods.walking import sample_walks, settle_run, skip_gram, walk_objective
+from nx_rnce.options.declarations import Options, TableOptions
+from nx_rnce.options.signatures import Folder, Seed, runs
+from nx_rnce.pipeline.dataset import prepare
+from nx_rnce.pipeline.skip_gram import nce_defaults, sample_walks, skip_gram, walk_defaults
+from nx_rnce.pipeline.training import Training
+from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.sampling.walks import walker
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 
-@public
+def _embed(G: Any, given: Options) -> NodeVectors:
+    graph, data = prepare(G, given)
+    with Training(data, given, nce_defaults(given), walk_defaults(data)) as job:
+        job.require_tables(2)
+        return skip_gram(job, graph, *sample_walks(job, walker(graph, given.p, given.q, given.weighted_bias)))
+
+
+@dispatchable
+@runs(_embed)
 def node2vec(
     G: Any,
     *,
@@ -37,6 +46,7 @@ def node2vec(
     checkpoint: Folder | None = None,
     client: Any = None,
     progress: bool | None = None,
+    **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by node2vec: nodes that stand in the same stretches of random walks get similar vectors.
 
@@ -45,7 +55,7 @@ def node2vec(
 
     Parameters
     ----------
-    {shared}
+    {options}
 
     Returns
     -------
@@ -59,9 +69,3 @@ def node2vec(
     >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
     True
     """
-    with GraphJob("node2vec", locals()) as job:
-        job.require_tables(2)
-        job.settle("init", "spectral")
-        fitter, objective = Fitter(job), walk_objective(job)
-        sampler, counts = sample_walks(job, walker(job.graph, p, q, weighted_bias), settle_run(fitter))
-        return skip_gram(fitter, job.graph, objective, sampler, counts)

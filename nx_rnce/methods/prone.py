@@ -1,61 +1,34 @@
 """ProNE (Zhang et al. 2019): a sparse factorization, then a band-pass filter on the graph."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import iv
 
-from nx_rnce.methods.factorizing import Factorization
-from nx_rnce.methods.options import Seed
-from nx_rnce.methods.public import public
-from nx_rnce.runtime.arrays import unit_rows
-from nx_rnce.training.products import multiply_add, scaled
-from nx_rnce.training.tables import Table
+from nx_rnce.linalg.dense import unit_rows
+from nx_rnce.linalg.padded import PaddedMatrix
+from nx_rnce.linalg.products import multiply_add, scaled
+from nx_rnce.options.declarations import Options, TableOptions
+from nx_rnce.options.signatures import Seed, runs
+from nx_rnce.pipeline.factorization import Factorization
+from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 _ORDER, _CENTRE, _WIDTH = 10, 0.2, 0.5
 
 
-@public
-def prone(
-    G: Any,
-    *,
-    dim: int = 128,
-    weight: str | None = "weight",
-    workers: int | None = None,
-    seed: Seed | None = None,
-    progress: bool | None = None,
-) -> NodeVectors:
-    """Embed an undirected graph by ProNE, the quickest of the factorizations.
-
-    Parameters
-    ----------
-    {shared}
-
-    Returns
-    -------
-    NodeVectors
-        Rows of length 1.
-
-    Examples
-    --------
-    >>> import networkx as nx, nx_rnce
-    >>> kv = nx_rnce.prone(nx.barbell_graph(6, 0), dim=4)
-    >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
-    True
-    """
-    with Factorization("prone", locals()) as job:
+def _embed(G: Any, options: Options) -> NodeVectors:
+    with Factorization(G, options) as job:
         job.require_undirected()
         job.require_tables(9)
-        job.findings["score"] = "cosine"
-        left, values, _ = job.svd(_shifted_logs(job.matrix), dim, iterations=5)
+        left, values, _ = job.svd(_shifted_logs(job.matrix), options.dim, iterations=5)
         job.progress.advance(0.6)
         filtered = _band_pass(job, unit_rows(left * np.sqrt(values))).astype(np.float64)
         # The SVD of a tall matrix, from its small Gram matrix.
         squares, directions = np.linalg.eigh(filtered.T @ filtered)
         kept = np.flatnonzero(squares > 1e-12 * squares[-1])[::-1]
-        return job.finish(filtered @ (directions[:, kept] * squares[kept] ** -0.25), unit=True)
+        return job.finish(filtered @ (directions[:, kept] * squares[kept] ** -0.25), unit=True, score="cosine")
 
 
 def _shifted_logs(matrix: sp.csr_array) -> sp.csr_array:
@@ -71,10 +44,10 @@ def _band_pass(job: Factorization, signal: np.ndarray) -> np.ndarray:
     """The authors' recurrence, which has M² - 2 where Chebyshev's has twice the first term."""
     looped = sp.csr_array(job.matrix + sp.eye_array(len(signal), dtype=np.float32))
     steps = scaled(looped, 1 / looped.sum(axis=1))
-    older, newer, spare = Table.of(signal), Table(*signal.shape), Table(*signal.shape)
+    older, newer, spare = PaddedMatrix.of(signal), PaddedMatrix(*signal.shape), PaddedMatrix(*signal.shape)
 
-    def shifted_laplacian(table: Table, out: Table, factor: float = 1.0, keep: float = 0.0) -> None:
-        multiply_add(steps, table, out, job.crew, (-factor, factor * (1 - _CENTRE), keep))
+    def shifted_laplacian(table: PaddedMatrix, out: PaddedMatrix, factor: float = 1.0, keep: float = 0.0) -> None:
+        multiply_add(steps, table, out, job.pool, (-factor, factor * (1 - _CENTRE), keep))
 
     shifted_laplacian(older, spare)
     shifted_laplacian(spare, newer, 0.5)
@@ -87,3 +60,35 @@ def _band_pass(job: Factorization, signal: np.ndarray) -> np.ndarray:
         older, newer = newer, older
         rest -= float((-1) ** order * 2 * iv(order, _WIDTH)) * newer.values
     return looped @ rest
+
+
+@dispatchable
+@runs(_embed)
+def prone(
+    G: Any,
+    *,
+    dim: int = 128,
+    weight: str | None = "weight",
+    workers: int | None = None,
+    seed: Seed | None = None,
+    progress: bool | None = None,
+    **table: Unpack[TableOptions],
+) -> NodeVectors:
+    """Embed an undirected graph by ProNE, the quickest of the factorizations.
+
+    Parameters
+    ----------
+    {options}
+
+    Returns
+    -------
+    NodeVectors
+        Rows of length 1.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> kv = nx_rnce.prone(nx.barbell_graph(6, 0), dim=4)
+    >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
+    True
+    """

@@ -1,5 +1,6 @@
 """Embeddings of the items in a user's own sequences."""
 
+import dataclasses
 import math
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -7,22 +8,42 @@ from typing import Any
 import numpy as np
 
 from nx_rnce.graph import measures
-from nx_rnce.graph.from_sequences import from_sequences
-from nx_rnce.methods.fitting import Fitter
-from nx_rnce.methods.job import Job
-from nx_rnce.methods.kernel import kernel_objective
-from nx_rnce.methods.options import DEFAULT_DIST, Folder, Seed
-from nx_rnce.methods.public import checked
-from nx_rnce.methods.walking import settle_run, skip_gram, walk_objective
+from nx_rnce.inputs.from_sequences import from_sequences
+from nx_rnce.options.checks import refuse_unused
+from nx_rnce.options.declarations import DEFAULT_DIST, Options
+from nx_rnce.options.signatures import Folder, Seed, runs
+from nx_rnce.pipeline.dataset import Dataset
+from nx_rnce.pipeline.skip_gram import kernel_defaults, nce_defaults, skip_gram, walk_defaults, window_of
+from nx_rnce.pipeline.training import Training
 from nx_rnce.sampling.walks import Walks
-from nx_rnce.sampling.windows import SequenceSampler, Window
+from nx_rnce.sampling.windows import SequenceSampler
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 # As many as node2vec's ten walks of eighty give a node.
 _OCCURRENCES_AN_ITEM, _MOST_EPOCHS = 800, 200
 
 
-@checked
+def _embed(sequences: Iterable[Any], given: Options) -> NodeVectors:
+    graph, items, bounds = from_sequences(sequences)
+    data = Dataset(graph.nodes, measures.isolated(graph), len(graph.indices), False, (graph.indices, items, bounds))
+    if given.dist == DEFAULT_DIST:
+        given = dataclasses.replace(given, dist=None if given.kernel else "w3")
+    if given.kernel:
+        refuse_unused("with a kernel loss", dist=given.dist, beta=given.beta, gamma=given.gamma)
+    else:
+        refuse_unused("without a kernel", sigma=given.sigma, alpha=given.alpha)
+    epochs = min(math.ceil(_OCCURRENCES_AN_ITEM * data.active / len(items)), _MOST_EPOCHS)
+    loss = kernel_defaults(given) if given.kernel else nce_defaults(given)
+    with Training(data, given, Options(epochs=epochs), loss, walk_defaults(data)) as job:
+        job.require_tables(2)
+        counts, shuffled = (
+            np.bincount(items, minlength=len(graph)),
+            Walks(items, bounds).shuffled(job.stream.child("order")),
+        )
+        return skip_gram(job, graph, SequenceSampler(shuffled, job.options.epochs, window_of(job, counts)), counts)
+
+
+@runs(_embed)
 def embed_sequences(
     sequences: Iterable[Iterable[Hashable]],
     *,
@@ -53,7 +74,7 @@ def embed_sequences(
     ----------
     sequences : iterable of iterables
         Of any hashable items. They are read once, and held as 4 bytes an item.
-    {shared}
+    {options}
     epochs : int, optional
         Passes over the sequences. By default, more for less data.
     kernel : {"gaussian", "schoenberg"}, optional
@@ -71,19 +92,3 @@ def embed_sequences(
     >>> nx_rnce.embed_sequences(visits, dim=8, seed=0).index_to_key
     ['home', 'tents', 'stoves', 'novels', 'poetry']
     """
-    options = {name: value for name, value in locals().items() if name != "sequences"}
-    graph, items, bounds = from_sequences(sequences)
-    with Job("sequences", options, graph.nodes, measures.isolated(graph), (graph.indices, items, bounds)) as job:
-        job.require_tables(2)
-        if dist == DEFAULT_DIST:
-            job.options["dist"] = None if kernel else "w3"
-        for name in ("dist", "beta", "gamma") if kernel else ("sigma", "alpha"):
-            job.refuse(name, "with a kernel loss" if kernel else "without a kernel")
-        job.settle("init", "random" if kernel else "spectral")
-        epochs = job.settle("epochs", min(math.ceil(_OCCURRENCES_AN_ITEM * job.active / len(items)), _MOST_EPOCHS))
-        counts = np.bincount(items, minlength=len(graph))
-        fitter = Fitter(job)
-        reach = (Window.full if kernel else Window.of_word2vec)(window, counts, settle_run(fitter))
-        sampler = SequenceSampler(Walks(items, bounds).shuffled(job.stream.child("order")), epochs, reach)
-        objective = kernel_objective(job) if kernel else walk_objective(job)
-        return skip_gram(fitter, graph, objective, sampler, counts)

@@ -1,16 +1,17 @@
 """STRAP (Yin and Wei 2019): the SVD of log personalized PageRank, taken both ways."""
 
 import math
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.methods.factorizing import Factorization
-from nx_rnce.methods.options import Seed
-from nx_rnce.methods.public import public
+from nx_rnce.linalg.push import BackwardPush
+from nx_rnce.options.declarations import Options, TableOptions
+from nx_rnce.options.signatures import Seed, runs
+from nx_rnce.pipeline.factorization import Factorization
 from nx_rnce.runtime.machine import require_memory
-from nx_rnce.training.push import BackwardPush
+from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 _RESTART, _EPSILON = 0.5, 1e-5
@@ -19,7 +20,33 @@ _TRIAL_TARGETS = 256
 _BYTES_AN_ENTRY = 40
 
 
-@public
+def _embed(G: Any, options: Options) -> NodeVectors:
+    with Factorization(G, options) as job:
+        job.require_tables(4)
+        matrices = [job.matrix, sp.csr_array(job.matrix.T)] if job.data.directed else [job.matrix]
+        pushes = [BackwardPush(matrix, _RESTART, _EPSILON) for matrix in matrices]
+        _require_room(job, pushes[0])
+        columns = [
+            push.all_columns(job.pool, lambda done: job.progress.advance(done / 2 / len(pushes))) for push in pushes
+        ]
+        logs = sp.csr_array(columns[0].T + columns[-1])
+        del columns
+        logs.data = np.log(np.maximum(logs.data / np.float32(_EPSILON), 1))
+        logs.eliminate_zeros()
+        return job.finish_halves(*job.svd(logs, math.ceil(options.dim / 2)))
+
+
+def _require_room(job: Factorization, push: BackwardPush) -> None:
+    """Judge the whole job by a few targets, spread over the range of degrees."""
+    targets = np.argsort(np.diff(job.matrix.indptr))[:: math.ceil(job.data.active / _TRIAL_TARGETS)]
+    columns, work = push.columns(targets)
+    factor = job.data.active / len(targets)
+    require_memory(_BYTES_AN_ENTRY * factor * columns.nnz, f"strap with {job.data.active:,} nodes", job.ALTERNATIVE)
+    job.require_work(factor * (3 * work + 2 * job.options.dim * columns.nnz))
+
+
+@dispatchable
+@runs(_embed)
 def strap(
     G: Any,
     *,
@@ -28,6 +55,7 @@ def strap(
     workers: int | None = None,
     seed: Seed | None = None,
     progress: bool | None = None,
+    **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by STRAP, which keeps direction: the SVD of ``log max(1, S/ε)``.
 
@@ -36,7 +64,7 @@ def strap(
 
     Parameters
     ----------
-    {shared}
+    {options}
 
     Returns
     -------
@@ -50,25 +78,3 @@ def strap(
     >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
     True
     """
-    with Factorization("strap", locals()) as job:
-        job.require_tables(4)
-        matrices = [job.matrix, sp.csr_array(job.matrix.T)] if job.graph.directed else [job.matrix]
-        pushes = [BackwardPush(matrix, _RESTART, _EPSILON) for matrix in matrices]
-        _require_room(job, pushes[0])
-        columns = [
-            push.all_columns(job.crew, lambda done: job.progress.advance(done / 2 / len(pushes))) for push in pushes
-        ]
-        logs = sp.csr_array(columns[0].T + columns[-1])
-        del columns
-        logs.data = np.log(np.maximum(logs.data / np.float32(_EPSILON), 1))
-        logs.eliminate_zeros()
-        return job.finish_halves(*job.svd(logs, math.ceil(dim / 2)))
-
-
-def _require_room(job: Factorization, push: BackwardPush) -> None:
-    """Judge the whole job by a few targets, spread over the range of degrees."""
-    targets = np.argsort(np.diff(job.matrix.indptr))[:: math.ceil(job.active / _TRIAL_TARGETS)]
-    columns, work = push.columns(targets)
-    factor = job.active / len(targets)
-    require_memory(_BYTES_AN_ENTRY * factor * columns.nnz, f"strap with {job.active:,} nodes", job.ALTERNATIVE)
-    job.require_work(factor * (3 * work + 2 * job.dim * columns.nnz))

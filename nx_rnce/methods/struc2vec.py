@@ -1,19 +1,31 @@
 """struc2vec (Ribeiro et al. 2017): windows of walks between structurally alike nodes."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from nx_rnce.methods.fitting import Fitter
-from nx_rnce.methods.job import GraphJob
-from nx_rnce.methods.options import Folder, Seed
-from nx_rnce.methods.public import public
-from nx_rnce.methods.walking import sample_walks, settle_run, skip_gram, walk_objective
+from nx_rnce.options.declarations import Options, TableOptions
+from nx_rnce.options.signatures import Folder, Seed, runs
+from nx_rnce.pipeline.dataset import prepare
+from nx_rnce.pipeline.skip_gram import nce_defaults, sample_walks, skip_gram, walk_defaults
+from nx_rnce.pipeline.training import Training
+from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.sampling.structure import StructuralWalker, layer_bytes
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 
-@public
+def _embed(G: Any, given: Options) -> NodeVectors:
+    graph, data = prepare(G, given)
+    # A spectral start knows where nodes are, not what roles they have.
+    with Training(data, given, Options(init="random"), nce_defaults(given), walk_defaults(data)) as job:
+        job.require_tables(2, layer_bytes(data.active))
+        return skip_gram(
+            job, graph, *sample_walks(job, StructuralWalker(graph, np.flatnonzero(~data.isolated), job.pool))
+        )
+
+
+@dispatchable
+@runs(_embed)
 def struc2vec(
     G: Any,
     *,
@@ -36,6 +48,7 @@ def struc2vec(
     checkpoint: Folder | None = None,
     client: Any = None,
     progress: bool | None = None,
+    **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by struc2vec: nodes with the same role get similar vectors, however far apart they are.
 
@@ -44,7 +57,7 @@ def struc2vec(
 
     Parameters
     ----------
-    {shared}
+    {options}
 
     Returns
     -------
@@ -58,9 +71,3 @@ def struc2vec(
     >>> nx_rnce.struc2vec(nx.barbell_graph(10, 6), seed=0).most_similar(9)[0][0]
     16
     """
-    with GraphJob("struc2vec", locals()) as job:
-        job.require_tables(2, layer_bytes(job.active))
-        job.settle("init", "random")  # a spectral start knows places, not roles
-        fitter, objective = Fitter(job), walk_objective(job)
-        walker = StructuralWalker(job.graph, np.flatnonzero(~job.isolated), job.crew)
-        return skip_gram(fitter, job.graph, objective, *sample_walks(job, walker, settle_run(fitter)))

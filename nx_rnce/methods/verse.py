@@ -1,17 +1,21 @@
 """VERSE (Tsitsulin et al. 2018): a node and a sample of a similarity to it as a positive pair."""
 
+import dataclasses
 import math
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from nx_rnce.graph import measures
-from nx_rnce.methods.fitting import Fitter
-from nx_rnce.methods.job import GraphJob
-from nx_rnce.methods.options import Folder, Seed
-from nx_rnce.methods.public import public
-from nx_rnce.methods.starts import start
-from nx_rnce.methods.trained import negative_sampling, regularized, release, settle_beta
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.options.checks import refuse_unused
+from nx_rnce.options.declarations import Options, TableOptions
+from nx_rnce.options.signatures import Folder, Seed, runs
+from nx_rnce.pipeline import nce
+from nx_rnce.pipeline.dataset import prepare
+from nx_rnce.pipeline.initialization import initial_model
+from nx_rnce.pipeline.training import Training
+from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.sampling.edges import EdgeSampler
 from nx_rnce.sampling.pagerank import PageRankSampler, SimRankSampler
 from nx_rnce.sampling.sampler import Sampler
@@ -22,11 +26,39 @@ from nx_rnce.vectors.node_vectors import NodeVectors
 _BETAS = {"w1": 0.01, "w2": 0.02, "w3": 0.01, "gaussian": 0.05, "laplacian": 0.01}
 _RANDOM_SPREAD = 0.5
 _SAMPLES_A_NODE = 10_000
-_RUN = 8
+_STREAK = 8
 _SPECTRAL_LENGTH = 1.5
 
 
-@public
+def _embed(G: Any, given: Options) -> NodeVectors:
+    graph, data = prepare(G, given)
+    own = Options(init="spectral", learning_rate=0.0025, samples=_SAMPLES_A_NODE * data.active, group_size=32)
+    if given.similarity == "adjacency":
+        refuse_unused("with similarity='adjacency'", damping=given.damping)
+    else:
+        own = dataclasses.replace(own, damping=0.85)
+    with Training(data, given, own, nce.distance_defaults(given, _BETAS)) as job:
+        job.require_tables(1)
+        biases = {"positive_bias": math.log(data.active), "negative_bias": math.log(data.active / given.negatives)}
+        learner = nce.negative_sampling(job, nce.regularized(job.options, **biases), np.ones(len(graph)))
+        model = initial_model(job, graph, 1, spread=_RANDOM_SPREAD, length=_SPECTRAL_LENGTH)
+        job.fit(model, _sampler(job, graph), learner, decays=False)
+        return job.result(*nce.release(model))
+
+
+def _sampler(job: Training, graph: CSRGraph) -> Sampler:
+    samples, damping, sources = job.options.samples, job.options.damping, 1.0 * ~job.data.isolated
+    if job.options.similarity == "ppr":
+        visits = Visits(sources, visit_sizes(graph, 1, job.parts), samples, 1 / (1 - damping))
+        return PageRankSampler(graph, visits, damping, with_start=True)
+    sizes = visit_sizes(graph, min(_STREAK, job.options.group_size), job.parts)
+    if job.options.similarity == "simrank":
+        return SimRankSampler(graph, Visits(sources, sizes, samples), damping)
+    return EdgeSampler(graph, Visits(1.0 * ~measures.sinks(graph), sizes, samples))
+
+
+@dispatchable
+@runs(_embed)
 def verse(
     G: Any,
     *,
@@ -49,6 +81,7 @@ def verse(
     checkpoint: Folder | None = None,
     client: Any = None,
     progress: bool | None = None,
+    **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by VERSE: the dot products of one table learn a similarity between nodes.
 
@@ -56,7 +89,7 @@ def verse(
 
     Parameters
     ----------
-    {shared}
+    {options}
     similarity : {"ppr", "adjacency", "simrank"}
         Personalized PageRank, a node's own edges, or SimRank.
     damping : float, optional
@@ -75,29 +108,3 @@ def verse(
     >>> bool(kv.similarity(0, 1) > kv.similarity(0, 11))
     True
     """
-    with GraphJob("verse", locals()) as job:
-        job.require_tables(1)
-        job.settle("init", "spectral")
-        job.settle("learning_rate", 0.0025)
-        job.settle("samples", _SAMPLES_A_NODE * job.active)
-        job.settle("group_size", 32)
-        fitter = Fitter(job)
-        biases = {"positive_bias": math.log(job.active), "negative_bias": math.log(job.active / negatives)}
-        update = negative_sampling(job, regularized(job, settle_beta(job, _BETAS), **biases), np.ones(len(job.nodes)))
-        sampler = _sampler(job, fitter.parts)
-        model = start(job, job.graph, 1, spread=_RANDOM_SPREAD, length=_SPECTRAL_LENGTH)
-        fitter.fit(model, sampler, update, decays=False)
-        return job.result(*release(model))
-
-
-def _sampler(job: GraphJob, parts: int) -> Sampler:
-    graph, samples, similarity = job.graph, job.options["samples"], job.options["similarity"]
-    run = min(_RUN, job.options["group_size"])
-    if similarity == "adjacency":
-        job.refuse("damping", "with similarity='adjacency'")
-        return EdgeSampler(graph, Visits(1.0 * ~measures.sinks(graph), visit_sizes(graph, run, parts), samples))
-    damping, sources = job.settle("damping", 0.85), 1.0 * ~job.isolated
-    if similarity == "simrank":
-        return SimRankSampler(graph, Visits(sources, visit_sizes(graph, run, parts), samples), damping)
-    visits = Visits(sources, visit_sizes(graph, 1, parts), samples, 1 / (1 - damping))
-    return PageRankSampler(graph, visits, damping, with_start=True)

@@ -5,8 +5,8 @@ import scipy.sparse as sp
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
-from nx_rnce.analysis.top import top_scores
-from nx_rnce.runtime.arrays import unit_rows
+from nx_rnce.linalg.dense import unit_rows
+from nx_rnce.linalg.top_k import top_scores
 
 # t-SNE takes minutes beyond a few thousand points, so it lays out a sample and the others join their nearest.
 _LANDMARKS, _ANCHORS = 4000, 3

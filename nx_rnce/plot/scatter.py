@@ -10,8 +10,8 @@ import pandas as pd
 import scipy.sparse as sp
 
 from nx_rnce.analysis.links import known_edges
-from nx_rnce.graph.attributes import node_values
-from nx_rnce.methods.options import one_of
+from nx_rnce.inputs.attributes import node_values
+from nx_rnce.options.checks import one_of
 from nx_rnce.plot.axes import axes, legend
 from nx_rnce.plot.projection import project
 from nx_rnce.runtime.messages import some

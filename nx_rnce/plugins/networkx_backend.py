@@ -12,7 +12,7 @@ from typing import Any
 
 import nx_rnce
 from _nx_rnce import DISPATCH_PREFIX, NETWORKX_FUNCTIONS, OWN_FUNCTIONS
-from nx_rnce.graph.dispatch import undispatched
+from nx_rnce.runtime.networkx_internals import forget_conversion, undispatched
 
 
 class _Backend:
@@ -37,7 +37,7 @@ def _uncached(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def call(G: Any, *args: Any, **options: Any) -> Any:
         # Left there, the entry would tie the graph in a cycle and make the next call warn of staleness.
-        (getattr(G, "__networkx_cache__", None) or {}).get("backends", {}).pop("rnce", None)
+        forget_conversion(G)
         return function(G, *args, **options)
 
     return call

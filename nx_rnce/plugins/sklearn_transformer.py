@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from nx_rnce.analysis.links import edge_vectors
-from nx_rnce.api import embed
+from nx_rnce.methods.catalogue import embed
 
 
 class NodeEmbedder(TransformerMixin, BaseEstimator):

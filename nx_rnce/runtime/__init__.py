@@ -1,1 +1,1 @@
-"""The machine: compiling, threads, memory and the progress bar."""
+"""The machine and the host libraries: compiling, threads, memory, messages."""

@@ -1,6 +1,7 @@
 """Optional dependencies."""
 
 import importlib
+import sys
 from types import ModuleType
 
 
@@ -13,3 +14,8 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs {module.split('.')[0]}, which comes with the extra {extra!r}: "
             f"pip install 'nx-rnce[{extra}]'"
         ) from error
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """`isinstance` without the import: if the module is not loaded, nothing is of its classes."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))

@@ -1,31 +1,35 @@
 """How functions are compiled and cached."""
 
+import functools
 import hashlib
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
 
+from nx_rnce.runtime.numba_internals import CALLED_FROM_PYTHON, INLINED
 
-def _source_digest() -> str:
-    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode() + Path(__file__).read_bytes())
-    package = Path(__file__).parent.parent
-    for folder in "sampling", "training":
-        for path in sorted((package / folder).glob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:10]
+_ROOT = Path(__file__).parents[2]
 
 
-_DIGEST = _source_digest()
+@functools.cache
+def _sources(module: str) -> frozenset[bytes]:
+    """The text of a module and of all our modules that it imports from, however indirectly."""
+    path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    text = path.read_bytes() if path.exists() else b""
+    imported = re.findall(r"^from (nx_rnce\.\S+) import", text.decode(), re.MULTILINE)
+    return frozenset([text]).union(*map(_sources, imported))
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    # numba's cache notices neither an edited callee in another file nor NUMBA_BOUNDSCHECK,
-    # but it names its files after the function.
-    function.__qualname__ += f"_{_DIGEST}"
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    # numba's cache notices neither an edited callee in another file nor NUMBA_BOUNDSCHECK.
+    # It does name its files after the function, so a digest of both goes into the name.
+    inputs = [repr(numba.config.BOUNDSCHECK).encode(), *sorted(_sources(function.__module__))]
+    function.__qualname__ += "_" + hashlib.sha256(b"".join(inputs)).hexdigest()[:10]
+    options = {"nogil": True, "error_model": "numpy", **CALLED_FROM_PYTHON}
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # no folder is writable: compile in every process
@@ -33,12 +37,5 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a helper into the kernels that call it. It counts no references, so it cannot allocate."""
-    return numba.njit(
-        function,
-        error_model="numpy",
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        _nrt=False,
-    )
+    """Compile a helper into the functions that call it. It counts no references, so it cannot allocate."""
+    return numba.njit(function, error_model="numpy", **INLINED)

@@ -4,29 +4,21 @@ import math
 import os
 from pathlib import Path
 
-_CGROUP = Path("/sys/fs/cgroup")
+import joblib
 
-
-def _container_limit(name: str) -> list[int]:
-    """The numbers in a cgroup file; none where there is no such file or no limit."""
-    try:
-        return [int(field) for field in (_CGROUP / name).read_text().split()]
-    except (OSError, ValueError):
-        return []
+_CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def usable_cores() -> int:
     """Count the cores left to this process by its affinity mask and its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if quota := _container_limit("cpu.max"):
-        cores = min(cores, math.ceil(quota[0] / quota[1]))
-    return cores
+    return joblib.cpu_count()
 
 
 def usable_memory() -> float:
     """Bytes of physical memory, or the container's limit. Infinite where the system does not say."""
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
-    return min([physical, *_container_limit("memory.max"), *_container_limit("memory/memory.limit_in_bytes")])
+    limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if os.access(path, os.R_OK)]
+    return min([physical, *(int(limit) for limit in limits if limit.isdecimal())])
 
 
 def require_memory(needed: float, job: str, advice: str) -> None:

@@ -4,9 +4,6 @@ import difflib
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
-from pathlib import Path
-
-import networkx
 
 _SHOWN = 5
 
@@ -25,9 +22,8 @@ def suggestion(given: object, valid: Iterable[object]) -> str:
 
 def warn(message: str) -> None:
     """Warn at the user's own line, however many wrappers lie between."""
-    ours = tuple(str(Path(file).parent) for file in (Path(__file__).parent, networkx.__file__))
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith((*ours, "<class 'networkx")):
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("nx_rnce", "networkx"):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
 

@@ -1,4 +1,4 @@
-"""Threads for kernels that release the GIL.
+"""Threads for compiled functions that release the GIL.
 
 numba's own `prange` kills a forked child or aborts on concurrent calls, and Ctrl-C waits for it.
 A pool that lives for one call has none of these faults.
@@ -12,12 +12,12 @@ from typing import Self, TypeVar
 Item = TypeVar("Item")
 
 
-class Crew:
+class ThreadPool:
     """`size` threads, the caller's among them, that share out short tasks."""
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._pool = ThreadPoolExecutor(max(size - 1, 1), thread_name_prefix="nx_rnce")
+        self._executor = ThreadPoolExecutor(max(size - 1, 1), thread_name_prefix="nx_rnce")
         self._stopped = threading.Event()
         self._compiled: set[object] = set()
 
@@ -26,9 +26,9 @@ class Crew:
 
     def __exit__(self, *_: object) -> None:
         self._stopped.set()
-        self._pool.shutdown()
+        self._executor.shutdown()
 
-    def run(self, task: Callable[[Item], object], items: Sequence[Item]) -> None:
+    def for_each(self, task: Callable[[Item], object], items: Sequence[Item]) -> None:
         """Call `task` on every item, and return when all are done. An error or Ctrl-C stops the rest."""
         waiting = iter(items)
 
@@ -47,16 +47,16 @@ class Crew:
         if items and code not in self._compiled:
             self._compiled.add(code)
             task(next(waiting))
-        helpers = [self._pool.submit(work) for _ in range(min(self.size, len(items)) - 1)]
+        helpers = [self._executor.submit(work) for _ in range(min(self.size, len(items)) - 1)]
         work()
         for helper in helpers:
             helper.result()
 
-    def run_slices(self, task: Callable[[int, int], object], count: int, size: int) -> None:
+    def for_slices(self, task: Callable[[int, int], object], count: int, size: int) -> None:
         """Call `task(start, stop)` on consecutive slices of `range(count)`, at most `size` long."""
         starts = range(0, count, size)
         if starts and task.__code__ not in self._compiled:
             self._compiled.add(task.__code__)
             task(0, min(size, count))
             starts = starts[1:]
-        self.run(lambda start: task(start, min(start + size, count)), starts)
+        self.for_each(lambda start: task(start, min(start + size, count)), starts)

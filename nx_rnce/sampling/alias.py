@@ -6,7 +6,7 @@ if a 32-bit coin is under the threshold, or else takes its alias.
 
 import numpy as np
 
-from nx_rnce.runtime.jit import inline, kernel
+from nx_rnce.runtime.jit import compiled, inline
 from nx_rnce.sampling.streams import below
 
 
@@ -36,7 +36,7 @@ def equal_weights() -> np.ndarray:
     return np.empty((0, 2), np.uint32)
 
 
-@kernel
+@compiled
 def _pair_up(share: np.ndarray, bounds: np.ndarray, stacks: np.ndarray, table: np.ndarray) -> None:
     for segment in range(len(bounds) - 1):
         start, stop = bounds[segment], bounds[segment + 1]

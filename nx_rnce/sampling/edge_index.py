@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.runtime.jit import inline, kernel
+from nx_rnce.runtime.jit import compiled, inline
 from nx_rnce.sampling.streams import below, word
 
 _EDGES_A_WORD = 5
@@ -32,7 +32,7 @@ def _signature(index: EdgeIndex, tail: np.uint32, head: np.uint32) -> tuple[int,
     return below(bits, len(index.bloom)), one << (bits & six) | one << (bits >> np.uint64(6) & six)
 
 
-@kernel
+@compiled
 def _fill(index: EdgeIndex) -> None:
     for tail in range(len(index.indptr) - 1):
         for edge in range(index.indptr[tail], index.indptr[tail + 1]):

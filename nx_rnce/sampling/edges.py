@@ -3,14 +3,14 @@
 import numpy as np
 
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.runtime.jit import kernel
+from nx_rnce.runtime.jit import compiled
 from nx_rnce.sampling.sources import Visits
 from nx_rnce.sampling.steps import Steps, pick_edge
 from nx_rnce.sampling.streams import Stream
 
 
 class EdgeSampler:
-    """At each visit to a source, a run of its edges, each drawn by weight.
+    """At each visit to a source, a streak of its edges, each drawn by weight.
 
     If the visits are weighted by out-strength, every pair is an edge drawn by weight. Pairs with one
     source cost the trainer far less than as many unrelated ones.
@@ -29,7 +29,7 @@ class EdgeSampler:
         return pairs
 
 
-@kernel
+@compiled
 def _draw_edges(steps: Steps, sources: np.ndarray, sizes: np.ndarray, words: np.ndarray, pairs: np.ndarray) -> None:
     i = np.uint64(0)
     for s in range(len(sources)):

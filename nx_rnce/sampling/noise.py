@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nx_rnce.runtime.jit import kernel
+from nx_rnce.runtime.jit import compiled
 from nx_rnce.sampling.alias import alias_table, pick
 from nx_rnce.sampling.edge_index import EdgeIndex, find_edge
 from nx_rnce.sampling.streams import Stream, word
@@ -30,7 +30,7 @@ class Noise:
         _redraw(self._table, self._members, edges, pairs, drawn, stream.key)
 
 
-@kernel
+@compiled
 def _draw(table: np.ndarray, members: np.ndarray, key: np.uint64, nodes: np.ndarray) -> None:
     for i in range(len(nodes)):
         nodes[i] = pick(table, np.int64(0), len(table), word(key, i))
@@ -38,7 +38,7 @@ def _draw(table: np.ndarray, members: np.ndarray, key: np.uint64, nodes: np.ndar
         nodes[i] = members[nodes[i]]
 
 
-@kernel
+@compiled
 def _redraw(
     table: np.ndarray,
     members: np.ndarray,

@@ -6,7 +6,7 @@ import numpy as np
 
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.runtime.jit import kernel
+from nx_rnce.runtime.jit import compiled
 from nx_rnce.sampling.sources import Visits
 from nx_rnce.sampling.steps import Steps, step_or_stay
 from nx_rnce.sampling.streams import Stream, uniform, word
@@ -37,7 +37,7 @@ class PageRankSampler:
         return pairs
 
 
-@kernel
+@compiled
 def _walk_together(
     steps: Steps,
     sources: np.ndarray,
@@ -79,7 +79,7 @@ class SimRankSampler:
         return pairs
 
 
-@kernel
+@compiled
 def _walk_back_and_forth(backward: Steps, forward: Steps, damping: float, key: np.uint64, pairs: np.ndarray) -> None:
     for i in range(len(pairs)):
         own, node, taken = word(key, i), pairs[i, 0], 0

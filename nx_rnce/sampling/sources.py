@@ -4,24 +4,24 @@ import numpy as np
 
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.runtime.jit import kernel
+from nx_rnce.runtime.jit import compiled
 from nx_rnce.sampling.alias import alias_table, pick
 from nx_rnce.sampling.sampler import Budget
 from nx_rnce.sampling.streams import GOLDEN, Stream, below, word
 
 
-def visit_sizes(graph: CSRGraph, run: int, parts: int = 1) -> np.ndarray:
-    """How many draws to make from each node at a visit, so that about `run` fall into one of `parts` parts.
+def visit_sizes(graph: CSRGraph, streak: int, parts: int = 1) -> np.ndarray:
+    """How many draws to make from each node at a visit, so that about `streak` fall into one of `parts` parts.
 
-    A node with few edges gets no more than `run` for each, or one step would repeat an edge many times.
+    A node with few edges gets no more than `streak` for each, or one step would repeat an edge many times.
     """
     if parts == 1:
-        return np.full(len(graph), run, np.uint32)
+        return np.full(len(graph), streak, np.uint32)
     ways = np.diff(graph.indptr)
     if graph.weighted:
         heaviest = graph.to_scipy().max(axis=1).toarray().ravel()
         ways = np.rint(measures.out_strength(graph) / np.where(heaviest > 0, heaviest, 1))
-    return (run * np.clip(ways, 1, parts)).astype(np.uint32)
+    return (streak * np.clip(ways, 1, parts)).astype(np.uint32)
 
 
 class Visits:
@@ -46,7 +46,7 @@ class Visits:
         return nodes
 
 
-@kernel
+@compiled
 def _visit(table: np.ndarray, key: np.uint64, first: int, nodes: np.ndarray) -> None:
     for i in range(len(nodes)):
         nodes[i] = pick(table, np.int64(0), len(table), key + np.uint64(first + i) * GOLDEN)

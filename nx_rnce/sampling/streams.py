@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from nx_rnce.runtime.jit import inline, kernel
+from nx_rnce.runtime.jit import compiled, inline
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -41,7 +41,7 @@ class Stream:
         return out
 
     def generator(self) -> np.random.Generator:
-        """A NumPy generator, for work outside the kernels."""
+        """A NumPy generator, for work outside compiled code."""
         return np.random.default_rng(int(self.key))
 
 
@@ -72,7 +72,7 @@ def uniform(bits: np.uint64) -> float:
     return np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 
-@kernel
+@compiled
 def _fill(key: np.uint64, out: np.ndarray) -> None:
     # Alone in its loop the hash vectorizes, and the table look-ups that follow overlap their cache misses.
     for i in range(len(out)):

@@ -8,8 +8,8 @@ import scipy.sparse as sp
 
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.runtime.jit import inline, kernel
-from nx_rnce.runtime.threads import Crew
+from nx_rnce.runtime.jit import compiled, inline
+from nx_rnce.runtime.threads import ThreadPool
 from nx_rnce.sampling.alias import alias_table
 from nx_rnce.sampling.steps import Steps, degree, pick_edge
 from nx_rnce.sampling.streams import Stream, uniform, word
@@ -39,10 +39,10 @@ def layer_bytes(nodes: int) -> int:
 class StructuralWalker:
     """Walks that step between alike nodes within a layer, and move between the layers."""
 
-    def __init__(self, graph: CSRGraph, members: np.ndarray, crew: Crew) -> None:
+    def __init__(self, graph: CSRGraph, members: np.ndarray, pool: ThreadPool) -> None:
         order = members[_order_by_degree(graph, members)]
         views = [graph, measures.reverse(graph)] if graph.directed else [graph]
-        distances = np.cumsum(sum(ring_distances(view, order, crew) for view in views), axis=0)
+        distances = np.cumsum(sum(ring_distances(view, order, pool) for view in views), axis=0)
         layers = [_layer(distance, order, len(graph)) for distance in distances]
         stacked = sp.vstack(layers, format="csr")
         table = alias_table(stacked.data, stacked.indptr)
@@ -63,7 +63,7 @@ def _order_by_degree(graph: CSRGraph, members: np.ndarray) -> np.ndarray:
     return np.lexsort([key[members].astype(np.float32) for key in reversed(keys)])
 
 
-def ring_distances(graph: CSRGraph, order: np.ndarray, crew: Crew) -> np.ndarray:
+def ring_distances(graph: CSRGraph, order: np.ndarray, pool: ThreadPool) -> np.ndarray:
     """`[k, i, c]` is the distance between the k-hop rings of `order[i]` and `order[i + c + 1]`."""
     degrees = measures.out_strength(graph)[order] + _DEGREE_OFFSET
     levels, level_of = np.unique(np.rint(np.log(degrees) / math.log(_DEGREE_RATIO)), return_inverse=True)
@@ -77,16 +77,16 @@ def ring_distances(graph: CSRGraph, order: np.ndarray, crew: Crew) -> np.ndarray
             own.marks, own.queue = np.full(len(order), -1, np.int32), np.empty(len(order) + 1, np.uint32)
         _count_rings(indptr, indices, level_of, start, stop, own.marks, own.queue, rings)
 
-    crew.run_slices(count, len(order), _NODES_A_TASK)
+    pool.for_slices(count, len(order), _NODES_A_TASK)
     gaps = _DEGREE_RATIO ** np.abs(levels[:, None] - levels) - 1
     distances = np.full((LAYERS, len(order), _reach(len(order))), np.inf)
-    crew.run_slices(
+    pool.for_slices(
         lambda start, stop: _compare(degrees, rings, gaps, start, stop, distances), len(order), _NODES_A_TASK
     )
     return distances
 
 
-@kernel
+@compiled
 def _count_rings(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -116,7 +116,7 @@ def _count_rings(
                 rings[centre, ring, level_of[node]] += 1
 
 
-@kernel
+@compiled
 def _compare(
     degrees: np.ndarray, rings: np.ndarray, gaps: np.ndarray, start: int, stop: int, distances: np.ndarray
 ) -> None:
@@ -166,7 +166,7 @@ def _chance_to_rise(layer: sp.csr_array) -> np.ndarray:
     return weight / (weight + 1)
 
 
-@kernel
+@compiled
 def _walk_layers(steps: Steps, up: np.ndarray, starts: np.ndarray, length: int, key: np.uint64, walks: Walks) -> None:
     (layers, nodes), counter = up.shape, 0
     for w in range(len(starts)):

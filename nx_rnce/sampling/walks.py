@@ -6,7 +6,7 @@ import numpy as np
 
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.runtime.jit import inline, kernel
+from nx_rnce.runtime.jit import compiled, inline
 from nx_rnce.sampling.edge_index import EdgeIndex, find_edge
 from nx_rnce.sampling.steps import Steps, degree, pick_edge
 from nx_rnce.sampling.streams import Stream, uniform, word
@@ -58,7 +58,7 @@ class _PlainWalker:
         return walks.trimmed()
 
 
-@kernel
+@compiled
 def _walk_plainly(steps: Steps, starts: np.ndarray, length: int, key: np.uint64, walks: Walks) -> None:
     # All walkers take a step before any takes the next, so that their cache misses overlap.
     nodes, edges = walks.nodes.reshape(-1, length), np.empty(len(starts), np.uint64)
@@ -106,7 +106,7 @@ class _BiasedWalker:
         return walks.trimmed()
 
 
-@kernel
+@compiled
 def _walk_with_bias(steps: Steps, bias: _Bias, starts: np.ndarray, length: int, key: np.uint64, walks: Walks) -> None:
     filled = 0
     for w in range(len(starts)):

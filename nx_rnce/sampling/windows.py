@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nx_rnce.runtime.jit import kernel
-from nx_rnce.runtime.threads import Crew
+from nx_rnce.runtime.jit import compiled
+from nx_rnce.runtime.threads import ThreadPool
 from nx_rnce.sampling.sampler import Budget
 from nx_rnce.sampling.streams import Stream, below, uniform, word
 from nx_rnce.sampling.walks import Walker, Walks
 
-LONGEST_RUN = 255
+LONGEST_STREAK = 255
 # So few that the rows of their nodes stay in a core's own cache.
-_RUNS_A_SHUFFLE = 1024
+_STREAKS_A_SHUFFLE = 1024
 _FREQUENT = 1e-3
-# Added to a run's offset from its centre, to keep it positive.
+# Added to a streak's offset from its centre, to keep it positive.
 _ORIGIN = 1 << 16
 _PILOT_STEPS, _PILOT_STEPS_A_TASK = 1 << 19, 1 << 16
 
@@ -26,17 +26,17 @@ class Window(NamedTuple):
     width: int
     shrinks: bool  # at random for each centre, as in word2vec
     keep: np.ndarray  # the chance that a node is not skipped
-    run: int  # how many pairs of a centre stay together
+    streak: int  # how many pairs of a centre stay together
 
     @classmethod
-    def of_word2vec(cls, width: int, counts: np.ndarray, run: int) -> "Window":
+    def of_word2vec(cls, width: int, counts: np.ndarray, streak: int) -> "Window":
         """Skip frequent nodes as word2vec does. In a small graph, only those above the mean are frequent."""
         ratio = max(_FREQUENT, 1 / np.count_nonzero(counts)) * counts.sum() / np.maximum(counts, 1)
-        return cls(width, True, np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32), run)
+        return cls(width, True, np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32), streak)
 
     @classmethod
-    def full(cls, width: int, counts: np.ndarray, run: int) -> "Window":
-        return cls(width, False, np.ones(len(counts), np.float32), run)
+    def full(cls, width: int, counts: np.ndarray, streak: int) -> "Window":
+        return cls(width, False, np.ones(len(counts), np.float32), streak)
 
     def pairs_a_centre(self, length: float) -> float:
         """Roughly, in sequences of this length."""
@@ -46,18 +46,19 @@ class Window(NamedTuple):
         """The pairs whose centres stand at the positions `centres`, by default all."""
         centres = range(len(walks.nodes)) if centres is None else centres
         reach = min(self.width, int(np.diff(walks.bounds).max()) - 1)
-        kept, runs = np.empty(len(walks.nodes) + 1, np.uint32), np.empty((len(centres) * 2 * reach + 1, 2), np.uint32)
-        count, total = _find_runs(walks, self, centres.start, centres.stop, stream.key, kept, runs)
+        kept = np.empty(len(walks.nodes) + 1, np.uint32)
+        streaks = np.empty((len(centres) * 2 * reach + 1, 2), np.uint32)
+        count, total = _find_streaks(walks, self, centres.start, centres.stop, stream.key, kept, streaks)
         pairs = np.empty((total, 2), np.uint32)
-        _spell_out(kept, runs[:count], stream.child("order").key, pairs)
+        _spell_out(kept, streaks[:count], stream.child("order").key, pairs)
         return pairs
 
 
-@kernel
-def _find_runs(
-    walks: Walks, window: Window, first: int, stop: int, key: np.uint64, kept: np.ndarray, runs: np.ndarray
+@compiled
+def _find_streaks(
+    walks: Walks, window: Window, first: int, stop: int, key: np.uint64, kept: np.ndarray, streaks: np.ndarray
 ) -> tuple[int, int]:
-    """Cut each centre's window into runs `(centre, offset << 8 | size)` of the nodes that are kept."""
+    """Cut each centre's window into streaks `(centre, offset << 8 | size)` of the nodes that are kept."""
     filled = count = total = 0
     for w in range(len(walks.bounds) - 1):
         low, centres, others = filled, 0, 0
@@ -71,24 +72,22 @@ def _find_runs(
             reach = 1 + below(word(key, 2 * centre + 1), window.width) if window.shrinks else window.width
             start = max(centre - reach, low)
             contexts = min(centre + reach + 1, filled) - start - 1
-            for offset in range(0, contexts, window.run):
-                runs[count, 0], runs[count, 1] = (
-                    centre,
-                    (start + offset - centre + _ORIGIN) << 8 | min(window.run, contexts - offset),
-                )
+            for offset in range(0, contexts, window.streak):
+                streaks[count, 0] = centre
+                streaks[count, 1] = (start + offset - centre + _ORIGIN) << 8 | min(window.streak, contexts - offset)
                 count += 1
             total += contexts
     return count, total
 
 
-@kernel
-def _spell_out(kept: np.ndarray, runs: np.ndarray, key: np.uint64, pairs: np.ndarray) -> None:
+@compiled
+def _spell_out(kept: np.ndarray, streaks: np.ndarray, key: np.uint64, pairs: np.ndarray) -> None:
     # In a random order: neighbours in a walk that shared their negatives would all be pushed one way.
-    filled, pool = np.uint64(0), _RUNS_A_SHUFFLE
-    for done in range(len(runs)):
-        chosen = np.uint64(done + below(word(key, done), min(pool - done % pool, len(runs) - done)))
-        centre, code = np.int64(runs[chosen, 0]), np.int64(runs[chosen, 1])
-        runs[chosen, 0], runs[chosen, 1] = runs[done, 0], runs[done, 1]
+    filled, pool = np.uint64(0), _STREAKS_A_SHUFFLE
+    for done in range(len(streaks)):
+        chosen = np.uint64(done + below(word(key, done), min(pool - done % pool, len(streaks) - done)))
+        centre, code = np.int64(streaks[chosen, 0]), np.int64(streaks[chosen, 1])
+        streaks[chosen, 0], streaks[chosen, 1] = streaks[done, 0], streaks[done, 1]
         start = centre + (code >> 8) - _ORIGIN
         for at in range(start, start + (code & 255)):
             pairs[filled, 0], pairs[filled, 1] = kept[np.uint64(centre)], kept[np.uint64(at + (at >= centre))]
@@ -106,7 +105,7 @@ class Rounds(NamedTuple):
         starts = self.starts[np.arange(numbers.start, numbers.stop) % len(self.starts)]
         return self.walker.walk(starts, self.length, stream.child("walks", numbers.start))
 
-    def count_visits(self, nodes: int, stream: Stream, crew: Crew) -> np.ndarray:
+    def count_visits(self, nodes: int, stream: Stream, pool: ThreadPool) -> np.ndarray:
         """How often a round visits each node, estimated from walks that are not kept."""
         counts, lock = np.zeros(nodes, np.int64), threading.Lock()
 
@@ -116,7 +115,7 @@ class Rounds(NamedTuple):
                 np.add.at(counts, visited, 1)
 
         rounds = max(_PILOT_STEPS // (len(self.starts) * self.length), 1)
-        crew.run_slices(count, rounds * len(self.starts), max(_PILOT_STEPS_A_TASK // self.length, 1))
+        pool.for_slices(count, rounds * len(self.starts), max(_PILOT_STEPS_A_TASK // self.length, 1))
         return counts
 
 

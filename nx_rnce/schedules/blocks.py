@@ -9,26 +9,26 @@ from nx_rnce.sampling.noise import Noise
 from nx_rnce.sampling.sampler import Sampler
 from nx_rnce.sampling.streams import Stream
 from nx_rnce.schedules.local import LocalSchedule
+from nx_rnce.schedules.loop import Advance
 from nx_rnce.schedules.parts import Buckets, Partition
 from nx_rnce.schedules.plan import Plan, batches, share
-from nx_rnce.schedules.run import Advance
 from nx_rnce.schedules.timetable import Block, Timetable
 from nx_rnce.training.model import Model
-from nx_rnce.training.updates import NegativeSampling
+from nx_rnce.training.negative_sampling import NegativeSampling
 
 _BATCHES_A_TASK = 16
 
 
-class Deal(NamedTuple):
+class PartsWithNoise(NamedTuple):
     """One step's parts, and the noise of each."""
 
     partition: Partition
     noise: list[Noise]
 
     @classmethod
-    def of(cls, plan: Plan[NegativeSampling], ranking: np.ndarray, parts: int, step: int) -> "Deal":
-        partition = Partition.dealt(ranking, parts, plan.stream.child("deal", step))
-        return cls(partition, [Noise(plan.update.noise_weights, own) for own in partition.members])
+    def of(cls, plan: Plan[NegativeSampling], ranking: np.ndarray, parts: int, step: int) -> "PartsWithNoise":
+        partition = Partition.balanced(ranking, parts, plan.stream.child("deal", step))
+        return cls(partition, [Noise(plan.learner.noise_weights, own) for own in partition.members])
 
     def buckets(self, sampler: Sampler, numbers: range, stream: Stream) -> Buckets:
         """Draw some batches and sort their pairs."""
@@ -36,12 +36,12 @@ class Deal(NamedTuple):
 
     def negatives(self, plan: Plan[NegativeSampling], sweep: int, block: Block, pairs: np.ndarray) -> np.ndarray:
         """The negatives for a block's pairs."""
-        return plan.update.draw_negatives(pairs, self.noise[block.context], plan.stream.child(sweep, *block))
+        return plan.learner.draw_negatives(pairs, self.noise[block.context], plan.stream.child(sweep, *block))
 
 
 def rank_nodes(plan: Plan[NegativeSampling]) -> np.ndarray:
     """The nodes from the busiest down."""
-    return np.argsort(-plan.update.noise_weights, kind="stable").astype(np.uint32)
+    return np.argsort(-plan.learner.noise_weights, kind="stable").astype(np.uint32)
 
 
 def timetable_for(sampler: Sampler, model: Model, parts: int) -> Timetable:
@@ -58,26 +58,26 @@ class Blocks(LocalSchedule):
         self.steps = self._timetable.steps
 
     def train(self, step: int, advance: Advance) -> None:
-        deal = Deal.of(self.plan, self._ranking, self.parts, step)
+        split = PartsWithNoise.of(self.plan, self._ranking, self.parts, step)
         for sweep in self._timetable.sweeps_of(step):
-            self._sweep(sweep, deal, advance)
+            self._sweep(sweep, split, advance)
 
-    def _sweep(self, sweep: int, deal: Deal, advance: Advance) -> None:
+    def _sweep(self, sweep: int, split: PartsWithNoise, advance: Advance) -> None:
         plan, timetable = self.plan, self._timetable
         numbers = share(batches(self.sampler), sweep, timetable.sweeps)
-        count = max(len(numbers) // _BATCHES_A_TASK, min(len(numbers), self.crew.size), 1)
+        count = max(len(numbers) // _BATCHES_A_TASK, min(len(numbers), self.pool.size), 1)
         drawn: dict[int, Buckets] = {}
 
         def draw(lot: int) -> None:
-            drawn[lot] = deal.buckets(self.sampler, share(numbers, lot, count), plan.stream)
+            drawn[lot] = split.buckets(self.sampler, share(numbers, lot, count), plan.stream)
 
         def train_blocks(blocks: list[Block]) -> None:
             for block in blocks:
                 pairs = np.concatenate([drawn[lot].block(*block) for lot in range(count)])
-                plan.update.train_against(self.model, pairs, deal.negatives(plan, sweep, block, pairs), rate)
+                plan.learner.train_against(self.model, pairs, split.negatives(plan, sweep, block, pairs), rate)
             advance(len(blocks) / (timetable.sweeps * self.parts**2))
 
-        self.crew.run(draw, range(count))
+        self.pool.for_each(draw, range(count))
         for tasks, done in timetable.rounds(sweep):
             rate = plan.rate(done)
-            self.crew.run(train_blocks, tasks)
+            self.pool.for_each(train_blocks, tasks)

@@ -6,7 +6,7 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -51,8 +51,11 @@ class Checkpoint:
             if version > FORMAT:
                 raise ValueError(f"The checkpoint in {folder} is from a newer nx_rnce. Upgrade to resume it.")
 
-    def claim(self, graph: str, settings: dict[str, Any], key: int) -> None:
-        """Record what the run is, or refuse if the folder holds another."""
+    def claim(self, graph: str, settings: dict[str, Any], chosen: Container[str], key: int) -> None:
+        """Record what the run is, or refuse if the folder holds another.
+
+        An option that is newer than the checkpoint counts only if it is among those `chosen` by the caller.
+        """
         settings = json.loads(json.dumps(settings))
         if not self.index:
             self.index = {"nx_rnce_checkpoint": FORMAT, "graph": graph, "settings": settings, "key": key, "fits": {}}
@@ -60,8 +63,8 @@ class Checkpoint:
         before = self.index["settings"]
         changes = [
             f"{name}={before.get(name)!r}, not {settings.get(name)!r}"
-            for name in sorted({*before, *settings})
-            if before.get(name) != settings.get(name)
+            for name in sorted(settings)
+            if before.get(name) != settings[name] and (name in before or name in chosen)
         ]
         if self.index["graph"] != graph or changes or self.index["key"] != key:
             other = "another graph" if self.index["graph"] != graph else "; ".join(changes) or "another seed"

@@ -1,4 +1,4 @@
-"""The block schedule as Dask tasks. Table parts live on the workers.
+"""The block schedule as Dask tasks. PaddedMatrix parts live on the workers.
 
 Every task is a pure function, so Dask can repeat what a lost worker held. The chain of tasks begins
 at the latest snapshot, which bounds how much that can be.
@@ -14,20 +14,20 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from nx_rnce.linalg.padded import PaddedMatrix, table_bytes
 from nx_rnce.runtime.extras import import_extra
 from nx_rnce.runtime.messages import warn
 from nx_rnce.sampling.sampler import Sampler
 from nx_rnce.sampling.streams import Stream
-from nx_rnce.schedules.blocks import Deal, rank_nodes
+from nx_rnce.schedules.blocks import PartsWithNoise, rank_nodes
 from nx_rnce.schedules.checkpoint import read_rows, write_rows
+from nx_rnce.schedules.loop import Advance
 from nx_rnce.schedules.monitor import check_values
 from nx_rnce.schedules.parts import Partition
 from nx_rnce.schedules.plan import Plan, batches, share
-from nx_rnce.schedules.run import Advance
 from nx_rnce.schedules.timetable import Block, Timetable
 from nx_rnce.training.model import Model
-from nx_rnce.training.tables import Table, table_bytes
-from nx_rnce.training.updates import NegativeSampling
+from nx_rnce.training.negative_sampling import NegativeSampling
 
 Future: TypeAlias = Any
 
@@ -58,7 +58,7 @@ class Cluster:
         """Warn before Dask spills, pauses and restarts workers without end."""
         limit = min(filter(None, self.client.run(_memory_limit).values()), default=math.inf)
         held = tables * math.ceil(parts / max(len(self._workers), 1))
-        # Training copies two parts while two more arrive, and a new deal copies what is held.
+        # Training copies two parts while two more arrive, and a new partition copies what is held.
         needed = (_WORKER_BYTES + part_bytes * (held + max(held, 4))) / _USABLE_MEMORY
         if needed > limit:
             warn(
@@ -110,7 +110,7 @@ class ClusterBlocks:
         self._plan = cluster.publish(plan)
         self._ranking = cluster.submit(rank_nodes, self._plan)
         self._parts = range(timetable.parts)
-        nodes = len(plan.update.noise_weights)
+        nodes = len(plan.learner.noise_weights)
         cluster.check_memory(table_bytes(nodes // timetable.parts, dim), timetable.parts, timetable.tables)
         self._home = cluster.submit(Partition.in_order, nodes, len(self._parts))
         self._home_sizes = [len(range(part, nodes, len(self._parts))) for part in self._parts]
@@ -157,18 +157,18 @@ class ClusterBlocks:
         return values
 
     def train(self, step: int, advance: Advance) -> None:
-        deal = self._cluster.submit(Deal.of, self._plan, self._ranking, len(self._parts), step)
-        self._regroup(self._cluster.submit(operator.attrgetter("partition"), deal))
+        split = self._cluster.submit(PartsWithNoise.of, self._plan, self._ranking, len(self._parts), step)
+        self._regroup(self._cluster.submit(operator.attrgetter("partition"), split))
         for sweep in self._timetable.sweeps_of(step):
             self._cluster.count_workers()
-            self._submit_sweep(sweep, deal)
+            self._submit_sweep(sweep, split)
             self._cluster.finish([part for table in self._tables for part in table])
             advance(1 / self._timetable.sweeps)
 
-    def _submit_sweep(self, sweep: int, deal: Future) -> None:
+    def _submit_sweep(self, sweep: int, split: Future) -> None:
         cluster, sweeps = self._cluster, self._timetable.sweeps
         drawn = [
-            cluster.submit(_draw, *feed, deal, sweep, sweeps, place=number / len(self._feeds))
+            cluster.submit(_draw, *feed, split, sweep, sweeps, place=number / len(self._feeds))
             for number, feed in enumerate(self._feeds)
         ]
         by_source = list(zip(*(cluster.unpack(lot, len(self._parts)) for lot in drawn), strict=True))
@@ -178,7 +178,7 @@ class ClusterBlocks:
                 held = list(dict.fromkeys([(0, blocks[0].source), (context_side, blocks[0].context)]))
                 values = [self._tables[side][part] for side, part in held]
                 pairs = [list(by_source[block.source]) for block in blocks]
-                trained = self._at(blocks[0].source, _train, self._plan, deal, sweep, done, blocks, pairs, values)
+                trained = self._at(blocks[0].source, _train, self._plan, split, sweep, done, blocks, pairs, values)
                 for (side, part), future in zip(held, cluster.unpack(trained, len(held)), strict=True):
                     self._tables[side][part] = future
 
@@ -203,7 +203,7 @@ def _unpickle(path: Path) -> Any:
 
 
 def _uniform(shape: tuple[int, int], half_width: float, stream: Stream) -> np.ndarray:
-    table = Table(*shape)
+    table = PaddedMatrix(*shape)
     table.fill_uniform(half_width, stream.generator())
     return table.release()
 
@@ -237,27 +237,27 @@ def _join(pieces: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
 
 
 def _draw(
-    sampler: Sampler, stream: Stream, index: int, count: int, deal: Deal, sweep: int, sweeps: int
+    sampler: Sampler, stream: Stream, index: int, count: int, split: PartsWithNoise, sweep: int, sweeps: int
 ) -> list[list[np.ndarray]]:
     """`[source][context]` is a block's pairs."""
-    buckets = deal.buckets(sampler, share(share(batches(sampler), sweep, sweeps), index, count), stream)
+    buckets = split.buckets(sampler, share(share(batches(sampler), sweep, sweeps), index, count), stream)
     return [[buckets.block(source, context) for context in range(buckets.parts)] for source in range(buckets.parts)]
 
 
 def _train(
     plan: Plan[NegativeSampling],
-    deal: Deal,
+    split: PartsWithNoise,
     sweep: int,
     done: float,
     blocks: list[Block],
     lots: list[list[list[np.ndarray]]],
     values: list[np.ndarray],
 ) -> list[np.ndarray]:
-    tables, row_of = [Table.of(part) for part in values], deal.partition.row_of
+    tables, row_of = [PaddedMatrix.of(part) for part in values], split.partition.row_of
     model = Model(tables[0], tables[-1])
     for block, own in zip(blocks, lots, strict=True):
         pairs = np.concatenate([lot[block.context] for lot in own])
-        negatives = deal.negatives(plan, sweep, block, pairs)
-        plan.update.train_against(model, row_of.take(pairs), row_of.take(negatives), plan.rate(done))
+        negatives = split.negatives(plan, sweep, block, pairs)
+        plan.learner.train_against(model, row_of.take(pairs), row_of.take(negatives), plan.rate(done))
         model = Model(model.contexts, model.nodes)  # a task's second block runs the other way
     return [table.release() for table in tables]

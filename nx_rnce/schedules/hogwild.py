@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from nx_rnce.schedules.local import LocalSchedule
+from nx_rnce.schedules.loop import Advance
 from nx_rnce.schedules.plan import STAGES, batches, share
-from nx_rnce.schedules.run import Advance
 
 
 @dataclass
@@ -17,7 +17,7 @@ class Hogwild(LocalSchedule):
 
         def train_batch(batch: int) -> None:
             pairs = self.sampler.draw(batch, plan.stream)
-            plan.update.train(self.model, pairs, plan.rate(batch / len(every)), plan.stream.child("noise", batch))
+            plan.learner.train(self.model, pairs, plan.rate(batch / len(every)), plan.stream.child("noise", batch))
             advance(1 / len(every))
 
-        self.crew.run(train_batch, share(every, step, self.steps))
+        self.pool.for_each(train_batch, share(every, step, self.steps))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nx_rnce.runtime.threads import Crew
+from nx_rnce.runtime.threads import ThreadPool
 from nx_rnce.sampling.sampler import Sampler
 from nx_rnce.schedules.checkpoint import read_rows, write_rows
 from nx_rnce.schedules.monitor import check_values
@@ -20,7 +20,7 @@ class LocalSchedule:
     plan: Plan
     sampler: Sampler
     model: Model
-    crew: Crew
+    pool: ThreadPool
     steps: int = field(init=False)
 
     def take(self, side: int, rows: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nx_rnce.runtime.arrays import row_slices
+from nx_rnce.linalg.dense import row_slices
 from nx_rnce.sampling.sampler import Sampler
 from nx_rnce.sampling.streams import Stream
 from nx_rnce.schedules.plan import Plan, batches
@@ -47,6 +47,6 @@ class Monitor:
             return
         check_values(model.take(NODES, self._pairs[:, 0]), self._plan.learning_rate)
         with np.errstate(all="ignore"):
-            point = self._plan.update.measure(model, self._pairs, self._plan.stream.child("probe"))
+            point = self._plan.learner.measure(model, self._pairs, self._plan.stream.child("probe"))
         for name, value in point.items():
             self.curves.setdefault(name, []).append(value)

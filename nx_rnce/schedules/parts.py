@@ -1,13 +1,11 @@
-"""Nodes dealt into parts, and pairs sorted into the blocks between the parts."""
+"""Nodes split into parts, and pairs sorted into the blocks between the parts."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nx_rnce.runtime.jit import kernel
+from nx_rnce.runtime.jit import compiled
 from nx_rnce.sampling.streams import Stream
-
-MOST_PARTS = 256
 
 
 class Partition(NamedTuple):
@@ -31,11 +29,11 @@ class Partition(NamedTuple):
         return cls.of(np.array_split(np.arange(nodes, dtype=np.uint32), parts))
 
     @classmethod
-    def dealt(cls, ranking: np.ndarray, parts: int, stream: Stream) -> "Partition":
-        """Deal each `parts` consecutive nodes of `ranking` at random, so that the parts get equal work."""
+    def balanced(cls, ranking: np.ndarray, parts: int, stream: Stream) -> "Partition":
+        """Share out every `parts` consecutive nodes of `ranking` at random, so that the parts get equal work."""
         nobody = len(ranking)
-        hands = np.append(ranking, [nobody] * (-len(ranking) % parts)).astype(np.uint32).reshape(-1, parts)
-        return cls.of([hand[hand != nobody] for hand in stream.generator().permuted(hands, axis=1).T])
+        tiers = np.append(ranking, [nobody] * (-len(ranking) % parts)).astype(np.uint32).reshape(-1, parts)
+        return cls.of([part[part != nobody] for part in stream.generator().permuted(tiers, axis=1).T])
 
 
 class Buckets(NamedTuple):
@@ -59,7 +57,7 @@ class Buckets(NamedTuple):
         return self.pairs[self.bounds[block] : self.bounds[block + 1]]
 
 
-@kernel
+@compiled
 def _sort(pairs: np.ndarray, part_of: np.ndarray, blocks: np.ndarray, buckets: Buckets) -> None:
     bounds, one = buckets.bounds, np.uint64(1)
     for i in range(len(pairs)):

@@ -5,9 +5,9 @@ from typing import Generic, TypeVar
 
 from nx_rnce.sampling.sampler import Sampler
 from nx_rnce.sampling.streams import Stream
-from nx_rnce.training.updates import Update
+from nx_rnce.training.model import Learner
 
-SomeUpdate = TypeVar("SomeUpdate", bound=Update, covariant=True)
+SomeLearner = TypeVar("SomeLearner", bound=Learner, covariant=True)
 
 # Points on a training curve, after the first.
 STAGES = 20
@@ -15,10 +15,10 @@ _LOWEST_RATE = 1e-4
 
 
 @dataclass(frozen=True)
-class Plan(Generic[SomeUpdate]):
+class Plan(Generic[SomeLearner]):
     """An objective and a learning rate, which falls linearly if it `decays`."""
 
-    update: SomeUpdate
+    learner: SomeLearner
     learning_rate: float
     stream: Stream
     decays: bool = True

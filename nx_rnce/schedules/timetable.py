@@ -2,7 +2,7 @@
 
 A block holds the pairs from one part to another, and takes its negatives from the second. Blocks
 that share no rows can train at once. A sweep visits every block, and a step is the sweeps between
-two deals of the parts.
+two partitions of the nodes.
 """
 
 import math
@@ -14,7 +14,7 @@ from nx_rnce.schedules.plan import STAGES, share
 
 # By the number of tables. With one, a node forgets a part while it meets the others, so sweeps are shorter.
 _PAIRS_A_NODE_AND_SWEEP = {1: 20, 2: 40}
-_MOST_DEALS = {1: 100, 2: STAGES}
+_MOST_PARTITIONS = {1: 100, 2: STAGES}
 _FEWEST_PAIRS_A_BLOCK, _PAIRS_OF_A_LONE_BLOCK = 1 << 11, 1 << 19
 _NODES_A_BLOCK = 500
 _MOST_DEFAULT_PARTS = 32
@@ -50,7 +50,7 @@ class Timetable:
 
     @property
     def steps(self) -> int:
-        return min(self.sweeps, _MOST_DEALS[self.tables])
+        return min(self.sweeps, _MOST_PARTITIONS[self.tables])
 
     def sweeps_of(self, step: int) -> range:
         return share(range(self.sweeps), step, self.steps)

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from gensim.models import KeyedVectors
 
-from nx_rnce.reading.formats import reading_as
-from nx_rnce.reading.graphs import read_parquet
-from nx_rnce.reading.ids import typed_ids
-from nx_rnce.reading.sniffing import guess_separator
+from nx_rnce.inputs.files.formats import reading_as
+from nx_rnce.inputs.files.graphs import read_parquet
+from nx_rnce.inputs.files.ids import typed_ids
+from nx_rnce.inputs.files.sniffing import guess_separator
 from nx_rnce.runtime.extras import import_extra
 from nx_rnce.vectors.node_vectors import NodeVectors, node_index, node_vectors
 from nx_rnce.vectors.word2vec import as_texts
@@ -70,10 +70,8 @@ def read_parquet_vectors(path: Path) -> NodeVectors:
 
 
 def _from_table(path: Path, keys: list[Hashable], table: pd.DataFrame) -> NodeVectors:
-    if table.shape[1] < 2 or [str(name).lower() for name in table.columns] != [
-        "node",
-        *map(str, range(table.shape[1] - 1)),
-    ]:
+    expected = ["node", *map(str, range(table.shape[1] - 1))]
+    if table.shape[1] < 2 or [str(name).lower() for name in table.columns] != expected:
         raise ValueError(f"{path} holds no vectors: its first row should name the columns node, 0, 1 and so on.")
     numbers = table.iloc[:, 1:].apply(pd.to_numeric, errors="coerce")
     return _checked(path, keys, np.ascontiguousarray(numbers.to_numpy(np.float32)).copy())

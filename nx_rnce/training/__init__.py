@@ -1,1 +1,1 @@
-"""Row arithmetic, objectives and schedules. Arrays only."""
+"""Objectives and their gradient steps. Arrays only."""

@@ -2,20 +2,19 @@
 
 import numpy as np
 
-from nx_rnce.runtime.jit import inline, kernel
+from nx_rnce.linalg.rows import add, assign, dot, fetch, squared_distance
+from nx_rnce.linalg.simd import Rows, first_lane, splat
+from nx_rnce.runtime.jit import compiled, inline
 from nx_rnce.training.objectives import Objective, attraction, is_kernel, repulsion
-from nx_rnce.training.rows import add, assign, dot, fetch, is_frozen, squared_distance
-from nx_rnce.training.simd import Rows, first_lane, splat
 
 _PAIRS_AHEAD = 2
 _X, _X_ERR = 0, 1
 
 
-@kernel
+@compiled
 def train_singly(
     X: Rows,
     H: Rows,
-    frozen: np.ndarray,
     pairs: np.ndarray,
     noise: np.ndarray,
     objective: Objective,
@@ -35,8 +34,7 @@ def train_singly(
         along, shrink = rate * first_lane(weights[0]), rate * first_lane(weights[1])
         assign(own, _X_ERR, X, i)
         add(own, _X_ERR, -shrink, along, H, j)  # 2
-        if not is_frozen(frozen, j):
-            add(H, j, 1 - shrink, along, own, _X)  # 3
+        add(H, j, 1 - shrink, along, own, _X)  # 3
         x_shrink = _shortening(own, _X, penalty)
         for n in range(noise.shape[1]):  # 4
             j = noise[t, n]  # 5
@@ -45,17 +43,15 @@ def train_singly(
             shrink = along * is_kernel(objective)
             x_shrink += shrink
             add(own, _X_ERR, 1.0, along, H, j)  # 6
-            if not is_frozen(frozen, j):
-                add(H, j, 1 - shrink - _shortening(H, j, penalty / (noise.shape[1] + 1)), along, own, _X)  # 7
+            add(H, j, 1 - shrink - _shortening(H, j, penalty / (noise.shape[1] + 1)), along, own, _X)  # 7
         if x_shrink:
             add(own, _X_ERR, 1.0, -x_shrink, own, _X)
-        if not is_frozen(frozen, i):
-            add(X, i, 1.0, 1.0, own, _X_ERR)  # 9
+        add(X, i, 1.0, 1.0, own, _X_ERR)  # 9
 
 
 @inline
 def _shortening(table: Rows, row: int, length: float) -> float:
-    """The share of a row that is `length` long: the penalty of RNS."""
+    """The fraction to take off a row so that it gets shorter by `length`. This is the norm penalty of RNS."""
     if length == 0:
         return 0.0
     square = dot(table, row, table, row)

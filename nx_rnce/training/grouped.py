@@ -1,41 +1,32 @@
 """Algorithm 1 for groups of pairs that share their negatives.
 
 A group is scored, then weighed in one vector pass, then moved. Its negatives are fetched and written
-once. Consecutive pairs with one source form a run, whose scores against the negatives are the same,
+once. Consecutive pairs with one source form a streak, whose scores against the negatives are the same,
 so they are computed once and counted once for each pair.
 """
 
 import threading
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy import uint64 as index  # numba checks a signed index for wrapping around
 
-from nx_rnce.runtime.jit import inline, kernel
+from nx_rnce.linalg.padded import aligned_zeros, partial_sums, scratch_rows
+from nx_rnce.linalg.rows import row_sums
+from nx_rnce.linalg.simd import LANES, Rows, load, partial_dot, prefetch, row_count, store, tile_count
+from nx_rnce.options.declarations import LARGEST_GROUP
+from nx_rnce.runtime.jit import compiled, inline
+from nx_rnce.runtime.numba_internals import remember_type
 from nx_rnce.training.objectives import Objective, attraction, is_kernel, repulsion, uses_distance
-from nx_rnce.training.rows import is_frozen, row_sums
-from nx_rnce.training.simd import (
-    LANES,
-    Rows,
-    load,
-    partial_dot,
-    prefetch,
-    row_count,
-    store,
-    tile_count,
-)
-from nx_rnce.training.tables import aligned_zeros, partial_sums, scratch_rows
 
-LARGEST_GROUP = 32
 _DOTS, _SQUARES, _NEGATIVES = 0, LARGEST_GROUP, 2 * LARGEST_GROUP
 
 
 class Scratch(NamedTuple):
     """One thread's working memory. Its slots are a group's dot products, distances, then negative scores."""
 
-    run_starts: np.ndarray
-    run_sources: np.ndarray
+    streak_starts: np.ndarray
+    streak_sources: np.ndarray
     moved: Rows
     shared: Rows  # the negatives' rows as the group found them
     partials: Rows  # (slot, tile): sums that still have to be added across their lanes
@@ -44,9 +35,7 @@ class Scratch(NamedTuple):
 
 
 class _TypedScratch(Scratch):
-    """Carries its numba type, which would otherwise be worked out in Python at every call."""
-
-    _numba_type_: object
+    """A subclass, since a plain named tuple cannot hold the attribute that `remember_type` sets."""
 
 
 _own = threading.local()
@@ -59,21 +48,17 @@ def thread_scratch(like: Rows, negatives: int) -> Scratch:
         slots = _NEGATIVES + LARGEST_GROUP * negatives
         weights, starts = aligned_zeros(slots // LANES, LANES), np.zeros(LARGEST_GROUP + 1, np.int64)
         rows = scratch_rows(like, negatives), partial_sums(like, slots)
-        _own.shape, _own.scratch = (
-            shape,
-            _TypedScratch(
-                starts, np.zeros(LARGEST_GROUP, np.uint32), scratch_rows(like, 1), *rows, weights.ravel(), Rows(weights)
-            ),
-        )
-        _own.scratch._numba_type_ = numba.typeof(_own.scratch)
+        sources = np.zeros(LARGEST_GROUP, np.uint32)
+        _own.scratch = _TypedScratch(starts, sources, scratch_rows(like, 1), *rows, weights.ravel(), Rows(weights))
+        _own.shape = shape
+        remember_type(_own.scratch)
     return _own.scratch
 
 
-@kernel
+@compiled
 def train_groups(
     X: Rows,
     H: Rows,
-    frozen: np.ndarray,
     pairs: np.ndarray,
     noise: np.ndarray,
     group_size: int,
@@ -86,13 +71,13 @@ def train_groups(
     for g in range(len(noise)):
         first = g * group_size
         stop = min(first + group_size, len(pairs))
-        runs = _find_runs(ends, first, stop, scratch.run_starts)
+        streaks = _find_streaks(ends, first, stop, scratch.streak_starts)
         for t in range(tile_count(X)):
-            _score(X, H, t, ends, runs, noise, g, objective, scratch)
-        _weigh(ends, runs, objective, rate, scratch)
+            _score(X, H, t, ends, streaks, noise, g, objective, scratch)
+        _weigh(ends, streaks, objective, rate, scratch)
         for t in range(tile_count(X)):
-            _move_negatives(X, H, t, frozen, runs, noise, g, shrinks, scratch)
-            _move_pairs(X, H, t, frozen, ends, runs, shrinks, scratch)
+            _move_negatives(X, H, t, streaks, noise, g, shrinks, scratch)
+            _move_pairs(X, H, t, ends, streaks, shrinks, scratch)
 
 
 @inline
@@ -106,13 +91,13 @@ def _context(ends: np.ndarray, p: int) -> int:
 
 
 @inline
-def _find_runs(ends: np.ndarray, first: int, stop: int, starts: np.ndarray) -> int:
-    starts[0], runs = first, 1
+def _find_streaks(ends: np.ndarray, first: int, stop: int, starts: np.ndarray) -> int:
+    starts[0], streaks = first, 1
     for p in range(first + 1, stop):
-        starts[index(runs)] = p
-        runs += _source(ends, p) != _source(ends, p - 1)
-    starts[index(runs)] = stop
-    return runs
+        starts[index(streaks)] = p
+        streaks += _source(ends, p) != _source(ends, p - 1)
+    starts[index(streaks)] = stop
+    return streaks
 
 
 @inline
@@ -121,18 +106,18 @@ def _score(
     H: Rows,
     t: int,
     ends: np.ndarray,
-    runs: int,
+    streaks: int,
     noise: np.ndarray,
     g: int,
     objective: Objective,
     scratch: Scratch,
 ) -> None:
-    starts, shared, partials = scratch.run_starts, scratch.shared, scratch.partials
+    starts, shared, partials = scratch.streak_starts, scratch.shared, scratch.partials
     negatives, first, last = row_count(shared), starts[0], len(ends) // 2 - 1
-    size = starts[index(runs)] - first
+    size = starts[index(streaks)] - first
     for k in range(negatives):
         store(shared, k, t, load(H, noise[index(g), k], t))
-    for r in range(runs):
+    for r in range(streaks):
         start = starts[r]
         x = load(X, _source(ends, start), t)
         for p in range(start, starts[r + 1]):
@@ -152,49 +137,46 @@ def _score(
 
 
 @inline
-def _weigh(ends: np.ndarray, runs: int, objective: Objective, rate: float, scratch: Scratch) -> None:
-    partials, out, starts = scratch.partials, scratch.weight_lanes, scratch.run_starts
+def _weigh(ends: np.ndarray, streaks: int, objective: Objective, rate: float, scratch: Scratch) -> None:
+    partials, out, starts = scratch.partials, scratch.weight_lanes, scratch.streak_starts
     negatives = row_count(scratch.shared)
-    for slot in range(0, starts[index(runs)] - starts[0], LANES):
+    for slot in range(0, starts[index(streaks)] - starts[0], LANES):
         along, shrink = attraction(objective, row_sums(partials, slot), row_sums(partials, _SQUARES + slot))
         store(out, slot // LANES, 0, rate * along)
         store(out, (_SQUARES + slot) // LANES, 0, rate * shrink)
-    for slot in range(_NEGATIVES, _NEGATIVES + runs * negatives, LANES):
+    for slot in range(_NEGATIVES, _NEGATIVES + streaks * negatives, LANES):
         store(out, slot // LANES, 0, rate * repulsion(objective, row_sums(partials, slot)))
-    for r in range(runs):
-        scratch.run_sources[r], size = _source(ends, starts[r]), np.float32(starts[r + 1] - starts[r])
+    for r in range(streaks):
+        scratch.streak_sources[r], size = _source(ends, starts[r]), np.float32(starts[r + 1] - starts[r])
         for k in range(negatives):
             scratch.weights[index(_NEGATIVES + r * negatives + k)] *= size
 
 
 @inline
 def _move_negatives(
-    X: Rows, H: Rows, t: int, frozen: np.ndarray, runs: int, noise: np.ndarray, g: int, shrinks: bool, scratch: Scratch
+    X: Rows, H: Rows, t: int, streaks: int, noise: np.ndarray, g: int, shrinks: bool, scratch: Scratch
 ) -> None:
     weights, negatives = scratch.weights, row_count(scratch.shared)
     for k in range(negatives):
         prefetch(H, noise[index(min(g + 1, len(noise) - 1)), k], t)
         j = noise[index(g), k]
         h, pushed = load(H, j, t), np.float32(0)
-        for r in range(runs):
+        for r in range(streaks):
             along = weights[index(_NEGATIVES + r * negatives + k)]
-            h = h + along * load(X, scratch.run_sources[r], t)
+            h = h + along * load(X, scratch.streak_sources[r], t)
             pushed += along
         if shrinks:
             h = h - pushed * load(scratch.shared, k, t)
-        if not is_frozen(frozen, j):
-            store(H, j, t, h)
+        store(H, j, t, h)
 
 
 @inline
-def _move_pairs(
-    X: Rows, H: Rows, t: int, frozen: np.ndarray, ends: np.ndarray, runs: int, shrinks: bool, scratch: Scratch
-) -> None:
-    starts, weights, negatives = scratch.run_starts, scratch.weights, row_count(scratch.shared)
+def _move_pairs(X: Rows, H: Rows, t: int, ends: np.ndarray, streaks: int, shrinks: bool, scratch: Scratch) -> None:
+    starts, weights, negatives = scratch.streak_starts, scratch.weights, row_count(scratch.shared)
     first, last = starts[0], len(ends) // 2 - 1
-    size = starts[index(runs)] - first
-    for r in range(runs):
-        start, stop, i = starts[r], starts[r + 1], scratch.run_sources[r]
+    size = starts[index(streaks)] - first
+    for r in range(streaks):
+        start, stop, i = starts[r], starts[r + 1], scratch.streak_sources[r]
         prefetch(X, _source(ends, min(start + size, last)), t)
         moved, shrunk = load(X, i, t), np.float32(0)
         for p in range(start, stop):
@@ -211,7 +193,5 @@ def _move_pairs(
         x = load(X, i, t)
         for p in range(start, stop):
             j, along, shrink = _context(ends, p), weights[index(p - first)], weights[index(_SQUARES + p - first)]
-            if not is_frozen(frozen, j):
-                store(H, j, t, (np.float32(1) - shrink) * load(H, j, t) + along * x)
-        if not is_frozen(frozen, i):
-            store(X, i, t, load(scratch.moved, 0, t))
+            store(H, j, t, (np.float32(1) - shrink) * load(H, j, t) + along * x)
+        store(X, i, t, load(scratch.moved, 0, t))

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nx_rnce.linalg.functions import exp, log, sigmoid
+from nx_rnce.linalg.simd import Vector, at_least, at_most, splat, sqrt
+from nx_rnce.options.declarations import DISTANCES
 from nx_rnce.runtime.jit import inline
-from nx_rnce.training.functions import exp, log, sigmoid
-from nx_rnce.training.simd import Vector, at_least, at_most, splat, sqrt
 
-DISTANCES = (None, "w1", "w2", "w3", "gaussian", "laplacian")
-KERNELS = ("gaussian", "schoenberg")
+# The values of `Objective.form`. The first six are in the order of DISTANCES.
 _PLAIN, _W1, _W2, _W3, _GAUSSIAN, _LAPLACIAN, _GAUSSIAN_KERNEL, _SCHOENBERG_KERNEL = range(8)
 # Keeps 1/r finite where two rows coincide.
 _TINY_SQUARE = 1e-12

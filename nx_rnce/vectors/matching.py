@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from nx_rnce.graph.convert import is_instance, to_csr
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.layout import LaidOut, TableLayout
+from nx_rnce.inputs.convert import convert
+from nx_rnce.options.declarations import GraphOptions
+from nx_rnce.runtime.extras import is_instance
 from nx_rnce.runtime.messages import warn
 from nx_rnce.vectors.node_vectors import NodeVectors
 from nx_rnce.vectors.word2vec import as_word
 
 
-def as_embedded(kv: NodeVectors, G: Any, weight: Hashable) -> CSRGraph:
-    """The graph. A table gets the options of the one that `kv` was made from, unless it has its own."""
-    table, layout = LaidOut.of(G)
-    if is_instance(table, "pandas", "DataFrame"):
-        G = LaidOut(table, TableLayout(**kv.info.get("table", {}) | layout.given()))
-    return to_csr(G, weight=weight)
+def as_embedded(kv: NodeVectors, G: Any, options: GraphOptions) -> CSRGraph:
+    """The graph. A table is read with the options that `kv` was made with, unless `options` has others."""
+    if is_instance(G, "pandas", "DataFrame"):
+        options = options.with_defaults(GraphOptions(**kv.info.get("table", {})))
+    return convert(G, options)
 
 
 def matching_rows(kv: NodeVectors, nodes: Sequence[Hashable]) -> np.ndarray:

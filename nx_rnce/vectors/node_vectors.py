@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gensim.models import KeyedVectors
 
-from nx_rnce.runtime.arrays import divisors, row_norms, unit_rows
+from nx_rnce.linalg.dense import divisors, row_norms, unit_rows
 from nx_rnce.runtime.messages import some
 from nx_rnce.vectors.word2vec import write_word2vec
 

@@ -1,0 +1,144 @@
+"""`compare`: several methods on one graph."""
+
+import inspect
+import itertools
+import time
+import warnings
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any
+
+import networkx as nx
+import pandas as pd
+
+from nx_rnce.evaluate.graph_reconstruction import reconstruction
+from nx_rnce.evaluate.link_auc import CONTROL, score_split
+from nx_rnce.evaluate.node_classification import classification
+from nx_rnce.evaluate.scoring import mean_and_spread
+from nx_rnce.evaluate.splits import split_edges
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.inputs.attributes import node_values
+from nx_rnce.inputs.convert import convert_and_pop
+from nx_rnce.methods.catalogue import embed, method_named
+from nx_rnce.options.checks import fraction, one_of, whole
+from nx_rnce.options.declarations import TASKS
+from nx_rnce.runtime.messages import warn
+from nx_rnce.vectors.node_vectors import NodeVectors
+
+# A rehearsal needs no budget, and must leave no trace.
+_NOT_REHEARSED = "samples", "checkpoint", "client", "parts", "init", "decay"
+
+
+def compare(
+    G: Any,
+    methods: str | Iterable[str] | Mapping[str, Mapping[str, Any]] = ("auto", "line2", "node2vec", "verse", "kernel"),
+    *,
+    labels: Any = None,
+    tasks: str | Iterable[str] | None = None,
+    sweep: Mapping[str, Iterable[Any]] | None = None,
+    train: float = 0.5,
+    repeats: int = 3,
+    normalize: bool = False,
+    weight: Hashable = "weight",
+    seed: int = 0,
+    **options: Any,
+) -> pd.DataFrame:
+    """Try methods on your graph, on the same splits, and tabulate their scores and times.
+
+    Parameters
+    ----------
+    G : graph
+    methods : list of str, or dict
+        Names of methods, or your own names for sets of options: ``{"plain": {"method": "line2", "dist": None}}``.
+    labels : str, dict or pandas.Series, optional
+        As for :func:`~nx_rnce.evaluate.classification`.
+    tasks : list of {"classification", "links", "reconstruction"}, optional
+        By default classification if there are labels, and otherwise links. "auto" is told each task.
+    sweep : dict, optional
+        Lists of values to try in every combination, such as ``{"beta": [0.01, 0.1], "dim": [32, 128]}``.
+    train : float
+        The share of the labels that classification learns from.
+    repeats : int
+        Splits of the labels or of the edges. Each split of the edges is embedded anew.
+    normalize : bool
+        Score unit vectors.
+    weight : str or None
+    seed : int
+    **options
+        For every method, or a table's as in :func:`~nx_rnce.to_csr`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each method and combination. ``seconds`` is the time of one embedding without compilation,
+        for the first task. Links are scored with the operator "l2", beside the control ``degree_auc``.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> table = nx_rnce.compare(nx.karate_club_graph(), ["line1", "line2"], labels="club", sweep={"beta": [0.01, 0.1]})
+    >>> table.columns.tolist(), len(table)
+    (['method', 'beta', 'seconds', 'micro_f1', 'micro_f1_std', 'macro_f1', 'macro_f1_std'], 4)
+    """
+    tasks = ("links" if labels is None else "classification") if tasks is None else tasks
+    tasks = [one_of(TASKS)("task", task) for task in ([tasks] if isinstance(tasks, str) else tasks)]
+    if ("classification" in tasks) != (labels is not None):
+        raise ValueError("labels and the task 'classification' go together. Give both or neither.")
+    labels = None if labels is None else node_values(labels, G, "labels")
+    train, repeats, seed = fraction("train", train), whole()("repeats", repeats), whole(0)("seed", seed)
+    graph = convert_and_pop(G, weight, options)
+    splits = [split_edges(graph, seed=seed + repeat) for repeat in range(repeats)] if "links" in tasks else []
+    entries = list(_entries(methods, sweep or {}, options | {"seed": seed}))
+    for _, settings in entries:
+        whole(0)("seed", settings["seed"])
+        _rehearse(settings, graph.directed)
+
+    for row, settings in entries:
+        try:
+            for task in tasks:
+                if task == "links":
+                    scores = []
+                    for repeat, split in enumerate(splits):
+                        kv = _timed(row, split.train, task, settings | {"seed": settings["seed"] + repeat})
+                        scores += score_split(kv, split, ["l2"], normalize)
+                    table = mean_and_spread(scores, "operator")
+                    row |= table.loc["l2"].to_dict() | {"degree_auc": table.auc[CONTROL]}
+                elif task == "classification":
+                    kv, protocol = _timed(row, graph, task, settings), {"repeats": repeats, "seed": seed}
+                    row |= classification(kv, labels, train=train, normalize=normalize, **protocol).iloc[0].to_dict()
+                else:
+                    row["precision"] = reconstruction(_timed(row, graph, task, settings), graph, normalize=normalize)
+        except (MemoryError, FloatingPointError) as error:  # the other rows are still worth having
+            warn(f"{row['method']} has no scores. {error}")
+    return pd.DataFrame([row for row, _ in entries])
+
+
+def _entries(methods: Any, sweep: Mapping[str, Iterable[Any]], shared: dict[str, Any]) -> Iterator[tuple[dict, dict]]:
+    """The start of each row, and its options."""
+    if not isinstance(methods, Mapping):
+        methods = {name: {} for name in ([methods] if isinstance(methods, str) else methods)}
+    for name, values in sweep.items():
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise ValueError(f"sweep takes a list of values for each option, such as {{{name!r}: [{values!r}]}}.")
+    for (name, own), *values in itertools.product(methods.items(), *sweep.values()):
+        swept = dict(zip(sweep, values, strict=True))
+        yield {"method": name, **swept}, {"method": name, **shared, **own, **swept}
+
+
+def _rehearse(settings: dict[str, Any], directed: bool) -> None:
+    """Run on a tiny graph: a bad option fails before anything long has run, and compiling is not timed."""
+    takes = inspect.signature(method_named(settings["method"])).parameters
+    kept = {name: value for name, value in settings.items() if name not in _NOT_REHEARSED or name not in takes}
+    kept["progress"] = False
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            embed(nx.cycle_graph(8, nx.DiGraph if directed else nx.Graph), **kept)
+        except FloatingPointError:
+            return
+
+
+def _timed(row: dict[str, Any], graph: CSRGraph, task: str, settings: dict[str, Any]) -> NodeVectors:
+    started = time.perf_counter()
+    kv = embed(graph, **({"task": task} if settings["method"] == "auto" else {}) | settings)
+    row.setdefault("seconds", time.perf_counter() - started)
+    return kv

@@ -1,0 +1,121 @@
+"""Node classification."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+
+from nx_rnce.evaluate.scoring import features, mean_and_spread
+from nx_rnce.inputs.attributes import node_values
+from nx_rnce.options.checks import fraction, whole
+from nx_rnce.runtime.blas import one_blas_thread
+from nx_rnce.runtime.machine import require_memory, usable_cores
+from nx_rnce.runtime.messages import some, warn
+from nx_rnce.runtime.threads import ThreadPool
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors
+
+_MOST_LABELS = 10_000
+
+
+def classification(
+    kv: NodeVectors,
+    labels: Any,
+    G: Any = None,
+    *,
+    train: float | Iterable[float] = (0.1, 0.5),
+    repeats: int = 10,
+    normalize: bool = False,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Score how well the vectors predict node labels.
+
+    As in the papers, one logistic regression for each label (L2, C = 1, no intercept) learns from
+    a random share of the labelled nodes. Each other node is given as many labels as it truly has.
+
+    Parameters
+    ----------
+    kv : NodeVectors
+    labels : str, dict or pandas.Series
+        The name of a node attribute of `G`, or labels by node. A list, tuple or set is several labels.
+        Nodes with none, None or NaN are left out.
+    G : graph, optional
+        The NetworkX or igraph graph, if `labels` is a name.
+    train : float or list of float
+        The shares of the labelled nodes to learn from.
+    repeats : int
+        Random splits for each share.
+    normalize : bool
+        Scale the vectors to length 1 first.
+    seed : int
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each share, with ``micro_f1`` and ``macro_f1`` and the standard deviation of each.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> G = nx.karate_club_graph()
+    >>> scores = nx_rnce.evaluate.classification(nx_rnce.embed(G, seed=0), "club", G, train=0.5)
+    >>> bool(scores.loc[0.5, "micro_f1"] > 0.9)
+    True
+    """
+    kv = as_node_vectors(kv)
+    rows, truth = _label_matrix(kv, node_values(labels, G, "labels"))
+    X = features(kv.vectors[rows], normalize)
+    shares = [fraction("train", share) for share in (train if isinstance(train, Iterable) else [train])]
+    if not shares or int(min(shares) * len(rows)) < 2:
+        raise ValueError(
+            f"train={train} leaves fewer than two of {len(rows):,} labelled nodes to learn from. Raise it."
+        )
+    trials = [
+        (share, whole(0)("seed", seed) + repeat) for share in shares for repeat in range(whole()("repeats", repeats))
+    ]
+    scores = {}
+    with ThreadPool(usable_cores()) as pool, one_blas_thread():
+        pool.for_each(lambda trial: scores.update({trial: _f1(X, truth, *trial)}), trials)
+    return mean_and_spread([{"train": trial[0], **scores[trial]} for trial in trials], "train")
+
+
+def _label_matrix(kv: NodeVectors, labels: dict[Any, list[Any]]) -> tuple[np.ndarray, np.ndarray]:
+    """The labelled rows, and which labels each has."""
+    strangers = [node for node in labels if node not in kv]
+    if len(strangers) == len(labels):
+        raise ValueError(
+            f"None of the labelled nodes ({some(strangers)}) has a vector; those are {some(kv.index_to_key)}."
+        )
+    if strangers:
+        warn(f"{len(strangers):,} labelled nodes have no vector, and are left out: {some(strangers)}.")
+    rows = [row for row, node in enumerate(kv) if node in labels]
+    own = [labels[kv.index_to_key[row]] for row in rows]
+    # Sorted, since the order of a set changes from one process to the next, and it breaks ties.
+    columns = {
+        label: column for column, label in enumerate(sorted({label for each in own for label in each}, key=repr))
+    }
+    if not 2 <= len(columns) <= _MOST_LABELS:
+        raise ValueError(
+            f"Classification needs from 2 to {_MOST_LABELS:,} different labels, and there are {len(columns):,}."
+        )
+    require_memory(40 * len(rows) * len(columns), f"{len(columns):,} labels on {len(rows):,} nodes", "Pass fewer.")
+    truth = np.zeros((len(rows), len(columns)), bool)
+    for position, each in enumerate(own):
+        truth[position, [columns[label] for label in each]] = True
+    return np.array(rows), truth
+
+
+def _f1(X: np.ndarray, truth: np.ndarray, share: float, seed: int) -> dict[str, float]:
+    order, count = np.random.default_rng(seed).permutation(len(X)), int(share * len(X))
+    known, known_truth, hidden_truth = X[order[:count]], truth[order[:count]], truth[order[count:]]
+    # A label that all or none of the training nodes have needs no model.
+    weights, offsets = np.zeros((X.shape[1], truth.shape[1])), np.where(known_truth[0], np.inf, -np.inf)
+    for label in np.flatnonzero(known_truth.min(axis=0) != known_truth.max(axis=0)):
+        model = LogisticRegression(solver="newton-cg", fit_intercept=False, tol=1e-5)
+        weights[:, label], offsets[label] = model.fit(known, known_truth[:, label]).coef_[0], 0
+    ranking = np.argsort(-(X[order[count:]] @ weights + offsets), axis=1, kind="stable")
+    guessed = np.zeros_like(hidden_truth)
+    np.put_along_axis(guessed, ranking, np.arange(truth.shape[1]) < hidden_truth.sum(axis=1)[:, None], axis=1)
+    return {f"{kind}_f1": f1_score(hidden_truth, guessed, average=kind, zero_division=0) for kind in ("micro", "macro")}

@@ -1,0 +1,42 @@
+"""What users know about their nodes: labels, colours, names."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from nx_rnce.inputs.from_igraph import node_names
+from nx_rnce.runtime.extras import is_instance
+from nx_rnce.runtime.messages import suggestion
+
+
+def node_values(given: Any, G: Any, option: str) -> dict[Hashable, list[Any]]:
+    """Each node's values, from an attribute of `G`, a mapping or a Series. None and NaN are no values."""
+    if isinstance(given, str):
+        items = _attribute(G, given, option)
+    elif isinstance(given, Mapping | pd.Series):
+        items = given.items()
+    else:
+        raise TypeError(f"{option} must be a node attribute's name, a dict or a Series, not a {type(given).__name__}.")
+    values = defaultdict(list)
+    for node, value in items:
+        for each in value if isinstance(value, list | tuple | set | frozenset | np.ndarray) else [value]:
+            if pd.isna(each) is not True:
+                values[node].append(each)
+    return dict(values)
+
+
+def _attribute(G: Any, name: str, option: str) -> Any:
+    if isinstance(G, nx.Graph):
+        names = {key for data in G.nodes.values() for key in data}
+    elif is_instance(G, "igraph", "Graph"):
+        names = set(G.vs.attributes())
+    else:
+        raise ValueError(f"{option}={name!r} names a node attribute, so pass the NetworkX or igraph graph as G.")
+    if name not in names:
+        others = suggestion(name, sorted(names, key=str)) if names else "The nodes have no attributes."
+        raise ValueError(f"No node has the attribute {name!r}. {others}")
+    return G.nodes(data=name) if isinstance(G, nx.Graph) else zip(node_names(G), G.vs[name], strict=True)

@@ -1,0 +1,241 @@
+"""Delimited text to a pandas table, with ids as they were written."""
+
+import io
+import re
+import warnings
+from collections.abc import Container, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from nx_rnce.inputs.columns import usual_ends
+from nx_rnce.inputs.files.ids import PLAIN_INTEGER, as_integers, has_padded_integer, warn_of_altered_ids
+from nx_rnce.inputs.files.sniffing import (
+    SPACES,
+    Line,
+    find_header,
+    guess_separator,
+    is_number,
+    split_lines,
+    usual_width,
+)
+from nx_rnce.runtime.messages import warn
+
+_SAMPLE_LINES = 500
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "\\s+": SPACES}
+# For `str`, pandas makes a Python object of every cell, which takes ten times as long.
+_TEXT = "large_string[pyarrow]" if find_spec("pyarrow") else str
+
+
+class Delimited:
+    """A text whose separator and header are known. Where the ids are `known`, a header is a row without one.
+
+    Attributes
+    ----------
+    names : the columns' names, or their positions if there is no header
+    sample : the first rows, as text
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        text: str,
+        sep: str | None,
+        header: bool | None,
+        comments: str,
+        known: Container[str] | None = None,
+    ) -> None:
+        self._path, self._data = path, text.encode()
+        notes = self._blank_comments(comments)
+        head = self._head()
+        if not any(map(str.strip, head)):
+            hint = (
+                f" All its lines are comments; pass comments='' if {notes[0][0]} begins a node's name." if notes else ""
+            )
+            raise ValueError(f"{path} has no rows, so there are no nodes and no edges.{hint}")
+        found = guess_separator(head) if sep is None else _SEPARATOR_NAMES.get(sep, sep)
+        if found is None:
+            raise ValueError(
+                f"The lines of {path} have one column, and two are needed. Pass sep= if it has an unusual separator."
+            )
+        if len(found) != 1 or not found.isascii():
+            raise ValueError(f"sep must be one ASCII character, or ' ' for any run of blanks, not {sep!r}.")
+        self.sep = found
+        lines = list(split_lines(head, self.sep))
+        names, first = None, 0
+        if known is not None:
+            first = next((at for at, line in enumerate(lines) if line.cells[0] in known or is_number(line.cells[0])), 0)
+            names = lines[first - 1].cells if first and len(lines[first - 1].cells) == len(lines[first].cells) else None
+        elif lines:
+            names, first = find_header(lines, header, self._recurs)
+        self.sample = lines[first:]
+        if not self.sample:
+            raise ValueError(f"{path} has a header but no rows, so there are no nodes and no edges.")
+        self._width = len(names) if names else usual_width(self.sample)
+        self._first = self.sample[0].number
+        names = names or (self._names_in_comment(notes) if header is None else None)
+        self.has_header = names is not None
+        self.names: list[Hashable] = list(names or range(self._width))
+        self._warn_of_rows_in_comments(notes)
+
+    def _head(self) -> list[str]:
+        lines, filled = [], 0
+        for line in self._stream():
+            lines.append(line)
+            if (filled := filled + bool(line.strip())) == _SAMPLE_LINES:
+                break
+        return lines
+
+    def _stream(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="\n")
+
+    def _blank_comments(self, markers: str) -> list[str]:
+        """Empty the comment lines, so that the others keep their numbers, and return them."""
+        notes: list[str] = []
+        if any(marker.encode() in self._data for marker in markers):
+            pattern = re.compile(b"\n *((?:%s)[^\n]*)" % b"|".join(re.escape(marker.encode()) for marker in markers))
+            data = b"\n" + self._data
+            notes = [note.decode() for note in pattern.findall(data)]
+            self._data = pattern.sub(b"\n", data)[1:]
+        return notes
+
+    def _names_in_comment(self, notes: list[str]) -> list[str] | None:
+        for line in split_lines((note[1:] for note in notes[: self._first]), self.sep):
+            if len(line.cells) == self._width and usual_ends(line.cells):
+                return line.cells
+        return None
+
+    def _warn_of_rows_in_comments(self, notes: list[str]) -> None:
+        for note in notes[:_SAMPLE_LINES]:
+            cells = next(split_lines([note], self.sep), Line(0, [])).cells
+            if re.match(r".\w", note) and len(cells) == self._width and not usual_ends(cells):
+                warn(f"{note!r} in {self._path} is taken for a comment. If it is a row, pass comments=''.")
+                return
+
+    def _after(self, line: int) -> io.BytesIO:
+        source = io.BytesIO(self._data)
+        for _ in range(line):
+            source.readline()
+        return source
+
+    def _recurs(self, cell: str, line: int) -> bool:
+        word, inside = re.escape(cell.encode()), b'[^\n "%s]' % re.escape(self.sep.encode() + b"\t")
+        # The word comes first in the pattern, so that the search can skip ahead to it.
+        pattern = re.compile(b"%s(?<!%s%s)(?!%s)" % (word, inside, word, inside))
+        return pattern.search(self._data, self._after(line).tell()) is not None
+
+    def _rows(self) -> Iterator[Line]:
+        return split_lines(islice(self._stream(), self._first - 1, None), self.sep, self._first)
+
+    def name_row(self, position: int) -> str:
+        """Where a row of the table stands in the file."""
+        return f"Line {next(islice(self._rows(), position, None)).number} of {self._path}"
+
+    def read(self, ids: Sequence[int], apart: bool = False) -> pd.DataFrame:
+        """The table. The columns `ids` hold ints if all their cells are plain integers, and otherwise text.
+
+        With `apart`, that is decided for each column.
+        """
+        if all(PLAIN_INTEGER.fullmatch(line.cells[at]) for line in self.sample for at in ids if at < len(line.cells)):
+            # pandas reads integers several times faster than text, but would also take 007 for 7.
+            frame = None if has_padded_integer(self._data, self.sep) else self._parse({})
+            if frame is not None and all(frame[at].dtype.kind in "iu" for at in ids):
+                return self._checked(frame, ids)
+        frame = self._checked(self._parse(dict.fromkeys(ids, _TEXT)), ids)
+        with ThreadPoolExecutor() as pool:
+            coded = list(pool.map(pd.factorize, [frame[at] for at in ids]))
+        written = [names.astype(str).str.strip() for _, names in coded]
+        typed = []
+        for columns in [[column] for column in written] if apart else [written]:
+            warn_of_altered_ids(columns, self._path)
+            typed += as_integers(columns)
+        for at, (codes, _), names in zip(ids, coded, typed, strict=True):
+            merged, distinct = pd.factorize(names)
+            frame[at] = pd.Categorical.from_codes(merged[codes], distinct)
+        if self.has_header and (again := np.logical_and.reduce([frame[at] == self.names[at] for at in ids])).any():
+            warn(f"{self.name_row(int(again.argmax()))} repeats the header. Delete it, unless it is a row.")
+        return frame
+
+    def _parse(self, kinds: dict[int, Any], keep: range | None = None) -> pd.DataFrame:
+        source = self._after(self._first - 1)
+        sep = r"\s+" if self.sep == SPACES else self.sep
+        options = {"index_col": False, "keep_default_na": False, "na_values": [""], "skipinitialspace": True}
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `read` looks at what came of the ids
+                warnings.simplefilter("error", pd.errors.ParserWarning)
+                frame = pd.read_csv(source, sep=sep, names=range(self._width), usecols=keep, dtype=kinds, **options)
+        except (pd.errors.ParserError, pd.errors.ParserWarning):
+            if keep is None:
+                self._check_lines(())
+                return self._parse(kinds, keep=range(self._width))  # any further cells are empty, then
+            self._refuse(Line(max(line.number for line in self._rows()), []), "has a quote that is never closed")
+        return frame.dropna(how="all") if frame[0].hasnans else frame
+
+    def _checked(self, frame: pd.DataFrame, ids: Sequence[int]) -> pd.DataFrame:
+        # pandas fills a short line up in silence, and joins the lines between two stray quotes.
+        if b'"' in self._data and any(frame[at].astype(str).str.contains("\n").any() for at in ids):
+            self._check_lines(ids)
+        if any(frame[at].hasnans for at in {*ids, self._width - 1}):
+            self._check_lines(ids)
+        return frame
+
+    def _check_lines(self, ids: Sequence[int]) -> None:
+        for line in self._rows():
+            if len(line.cells) < self._width or any(line.cells[self._width :]):
+                self._refuse(
+                    line, f"has {len(line.cells)} cell{'s' * (len(line.cells) > 1)} where {self._width} are expected"
+                )
+            if not all(line.cells[at] for at in ids):
+                self._refuse(line, "has an empty cell where a name should be")
+            if any("\n" in line.cells[at] for at in ids):
+                self._refuse(line, "has a quote that is not closed on it")
+
+    def _refuse(self, line: Line, fault: str) -> NoReturn:
+        shown = f": {self.sep.join(line.cells)[:60]!r}" if line.cells else ""
+        raise ValueError(f"Line {line.number} of {self._path} {fault}{shown}. Correct it, or make it a comment with #.")
+
+    def weights(self, column: pd.Series) -> np.ndarray:
+        """A column as checked weights, with 1 for an empty cell. A comma in a number is a decimal comma."""
+        self._refuse_thousands_points(column.name)
+        numbers = column.fillna(1) if column.dtype.kind in "iuf" else self._text_to_numbers(column)
+        values = numbers.to_numpy(np.float64, na_value=np.nan)
+        if not (fine := (values >= 0) & (values < np.inf)).all():
+            at = int(fine.argmin())
+            raise ValueError(
+                f"{self.name_row(at)} has the weight '{column.iloc[at]}'. A weight is a strength: a finite number, "
+                "zero or more. Correct it, or pass weight=None to ignore weights."
+            )
+        empty = column.isna().to_numpy()
+        if empty.any() and 0 < values[~empty].max(initial=0) < 1:
+            warn(
+                f"{self.name_row(int(empty.argmax()))} has no weight and counts as 1, more than any other. Fill it in."
+            )
+        return values
+
+    def _refuse_thousands_points(self, at: int) -> None:
+        """Where semicolons separate, 1.200 beside 950 is likely to be the larger."""
+        cells = {line.cells[at]: line for line in self.sample if at < len(line.cells) and line.cells[at]}
+        dotted = [cell for cell in cells if "." in cell]
+        grouped = all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell) for cell in dotted)
+        if self.sep == ";" and grouped and 0 < len(dotted) < len(cells):
+            raise ValueError(
+                f"Line {cells[dotted[0]].number} of {self._path} has the weight {dotted[0]!r}, whose point could mark "
+                "decimals or thousands. Save the weights with decimal commas and nothing else."
+            )
+
+    def _text_to_numbers(self, column: pd.Series) -> pd.Series:
+        texts = column.astype(object).fillna("1").astype(str).str.strip()
+        commas = texts.str.contains(",")
+        if self.sep != ";" and commas.any() and texts[commas].str.fullmatch(r"[1-9]\d{0,2},\d{3}").all():
+            at = int(commas.argmax())
+            raise ValueError(
+                f"{self.name_row(at)} has the weight {texts.iloc[at]!r}, whose comma could mark decimals or thousands. "
+                "Save the weights with decimal points and nothing else."
+            )
+        return pd.to_numeric(texts.str.replace(",", "."), errors="coerce")

@@ -1,0 +1,119 @@
+"""What the first lines of a delimited file say about it: separator, title and header."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from nx_rnce.inputs.columns import usual_ends
+
+SPACES = " "
+_SEPARATORS = "\t", ";", ",", "|", SPACES
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_DECIMAL_COMMA = re.compile(r"[^,]+\s[^,]+\s\d+(,\d+)?")
+_LONGEST_TITLE = 20
+NO_VALUE = re.compile(r"#?n/?a|nan|null|none|-", re.IGNORECASE)
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def split_lines(lines: Iterable[str], sep: str, first: int = 1) -> Iterator[Line]:
+    """The lines that are not empty, in cells. SPACES stands for any run of blanks."""
+    if sep == SPACES:
+        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+    reader, number = csv.reader(lines, delimiter=sep, skipinitialspace=True), first
+    try:
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                yield Line(number, cells)
+            number = first + reader.line_num
+    except csv.Error:
+        raise ValueError(f"Line {number} has an endless cell. Is a closing quote missing?") from None
+
+
+def usual_width(lines: list[Line]) -> int:
+    """How many cells most lines have. In a tie, the most."""
+    counts = Counter(len(line.cells) for line in lines[-(len(lines) // 2 + 1) :] + lines)
+    return max(counts, key=lambda width: (counts[width], width))
+
+
+def guess_separator(sample: list[str]) -> str | None:
+    """The first that cuts most lines into two cells or more."""
+    filled = [line.strip() for line in sample if line.strip()]
+    if all(map(_DECIMAL_COMMA.fullmatch, filled[1:] or filled)) and not any(
+        re.search("[\t;]", line) for line in filled
+    ):
+        return SPACES
+    for sep in _SEPARATORS:
+        if any(
+            usual_ends(line.cells) and (len(line.cells) == 2 or sep != SPACES) for line in split_lines(filled[:1], sep)
+        ):
+            return sep
+    for sep in _SEPARATORS:
+        lines = [Line(line.number, list(filter(None, line.cells))) for line in split_lines(sample, sep)]
+        if lines and usual_width(lines) >= 2:
+            return sep
+    return None
+
+
+def find_header(
+    lines: list[Line], header: bool | None, recurs: Callable[[str, int], bool]
+) -> tuple[list[str] | None, int]:
+    """The column names if there are any, and which of `lines` is the first row. Lines above are a title.
+
+    `recurs` tells whether a text is a cell again below a line, as a node's name may be and a column's is not.
+    """
+    if header is False:
+        return None, 0
+    width = usual_width(lines)
+    at = next((at for at, line in enumerate(lines[:_LONGEST_TITLE]) if _names_columns(line, width)), None)
+    if at is None or not all(_could_be_title(line, width) for line in lines[:at]):
+        full = (at for at, line in enumerate(lines) if len(line.cells) == width and sum(map(bool, line.cells)) > 1)
+        at = next(full, 0)
+        if not all(_could_be_title(line, width) for line in lines[:at]):
+            return None, 0  # the reader will name the bad line
+    top, rest = lines[at], lines[at + 1 :]
+    if header or _is_header(top, rest, recurs):
+        return top.cells, at + 1
+    # Above numbers, words can only be a title. Above names, they may be a broken row.
+    return None, at if all(map(is_number, top.cells[:2])) else 0
+
+
+def _names_columns(line: Line, width: int) -> bool:
+    return len(line.cells) == width and usual_ends(line.cells) is not None
+
+
+def _could_be_title(line: Line, width: int) -> bool:
+    filled = list(filter(None, line.cells))
+    return not is_number(filled[0]) and (len(filled) != width or not any(map(is_number, filled)))
+
+
+def _is_header(top: Line, rest: list[Line], recurs: Callable[[str, int], bool]) -> bool:
+    columns = [
+        [line.cells[at] for line in rest if at < len(line.cells) and line.cells[at]] for at in range(len(top.cells))
+    ]
+    if not top.cells[0] and all(top.cells[1:]) and columns[0][:2] == ["0", "1"]:
+        return True  # pandas wrote its index
+    customary = usual_ends(top.cells) is not None
+    numbered = any(map(is_number, top.cells)) or any(map(NO_VALUE.fullmatch, top.cells[2:]))
+    repeated = any(recurs(cell, top.number) for cell in top.cells[:2] if cell)
+    # Two files joined end to end repeat their header.
+    ends = [cell for name, own in zip(top.cells[:2], columns, strict=False) for cell in own if cell != name]
+    nodes_are_numbers = bool(ends) and all(map(is_number, ends))
+    if not customary and (numbered or (repeated and not nodes_are_numbers)):
+        return False
+    above_numbers = any(cell and own and all(map(is_number, own)) for cell, own in zip(top.cells, columns, strict=True))
+    if not (numbered or repeated) and (customary or above_numbers):
+        return True
+    raise ValueError(
+        f"Line {top.number} ({', '.join(top.cells)}) could be a header or a row of data. "
+        "Pass header=True or header=False."
+    )

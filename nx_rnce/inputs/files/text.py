@@ -1,0 +1,49 @@
+"""A file, compressed or not, as bytes or as text with plain line ends."""
+
+import lzma
+import zipfile
+import zlib
+from pathlib import Path
+
+import smart_open
+
+_COMPRESSIONS = ".gz", ".bz2", ".xz", ".zip"
+
+
+def format_suffix(path: Path) -> str:
+    """The extension under any compression, in lower case."""
+    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path).suffix.lower()
+
+
+def read_bytes(path: Path) -> bytes:
+    """The file, unpacked if its extension says so."""
+    with smart_open.open(str(path.absolute()), "rb") as file:  # absolute, so that no name passes for a URL
+        try:
+            return _only_member(path) if path.suffix.lower() == ".zip" else file.read()
+        except (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+            raise ValueError(f"{path} is cut short, or is not what its extension says: {error}") from None
+
+
+def _only_member(path: Path) -> bytes:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if len(names) != 1:
+            raise ValueError(f"{path} holds {len(names)} files. Unpack it, and name the one to read.")
+        return archive.read(names[0])
+
+
+def read_text(path: Path, encoding: str | None) -> str:
+    """The file's text. It is UTF-8 unless `encoding` says otherwise."""
+    data, encoding = read_bytes(path), encoding or "utf-8"
+    way_out = "Pass its encoding, such as encoding='cp1252' or 'utf-16', or save it as UTF-8."
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"Line {line} of {path} is not {encoding} text. {way_out}") from None
+    except LookupError:
+        raise ValueError(f"Unknown encoding {encoding!r}. Try 'utf-8', 'cp1252' or 'utf-16'.") from None
+    if "\0" in text:
+        raise ValueError(f"{path} is not {encoding} text: it holds zero bytes. {way_out}")
+    text = text.removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -1,0 +1,1 @@
+"""Numerical building blocks: SIMD, sparse products, eigenvectors, top-k search. Arrays only."""

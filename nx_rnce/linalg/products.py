@@ -1,0 +1,81 @@
+"""A sparse matrix times a table, on several threads."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from nx_rnce.linalg.dense import unit_rows
+from nx_rnce.linalg.padded import PaddedMatrix
+from nx_rnce.linalg.simd import Rows, load, prefetch_to_read, store, tile_count
+from nx_rnce.runtime.jit import compiled
+from nx_rnce.runtime.threads import ThreadPool
+
+_ENTRIES_A_TASK = 1 << 16
+_ENTRIES_AHEAD = 6
+
+
+def scaled(matrix: sp.csr_array, left: np.ndarray, right: np.ndarray | None = None) -> sp.csr_array:
+    """diag(left) · matrix · diag(right), in float32."""
+    data = matrix.data * np.repeat(left, np.diff(matrix.indptr))
+    if right is not None:
+        data *= right[matrix.indices]
+    return sp.csr_array((data.astype(np.float32), matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def multiply_add(
+    matrix: sp.csr_array,
+    table: PaddedMatrix,
+    out: PaddedMatrix,
+    pool: ThreadPool,
+    terms: tuple[float, float, float],
+    added: PaddedMatrix | None = None,
+) -> None:
+    """With `terms = (a, b, c)`, set `out = a * matrix @ table + b * added + c * out`.
+
+    `matrix` is float32, `out` is not `table`, and `added` is `table` unless given.
+    """
+    indptr, indices = (part.astype(np.int32, copy=False).view(np.uint32) for part in (matrix.indptr, matrix.indices))
+    a, b, c = map(float, terms)
+    extra = (added or table).rows
+
+    def task(start: int, stop: int) -> None:
+        _multiply_add(indptr, indices, matrix.data, start, stop, a, table.rows, b, extra, c, out.rows)
+
+    rows = matrix.shape[0]
+    pool.for_slices(task, rows, max(_ENTRIES_A_TASK * rows // (matrix.nnz + rows), 1))
+
+
+def smooth(matrix: sp.csr_array, table: PaddedMatrix, damping: float, steps: int, pool: ThreadPool) -> PaddedMatrix:
+    """Unit rows, each mixed with the others by personalized PageRank, as unit rows again."""
+    strengths = matrix @ np.ones(matrix.shape[0], np.float32)
+    walk = scaled(matrix, 1 / np.where(strengths > 0, strengths, 1))
+    unit_rows(table.values, out=table.values)
+    mixed, spares = table, [PaddedMatrix(*table.values.shape), PaddedMatrix(*table.values.shape)]
+    for step in range(steps):
+        multiply_add(walk, mixed, spares[step % 2], pool, (damping, 1 - damping, 0.0), table)
+        mixed = spares[step % 2]
+    unit_rows(mixed.values, out=table.values)
+    return table
+
+
+@compiled
+def _multiply_add(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    start: int,
+    stop: int,
+    a: float,
+    table: Rows,
+    b: float,
+    added: Rows,
+    c: float,
+    out: Rows,
+) -> None:
+    last = len(indices) - 1
+    for i in range(start, stop):
+        for t in range(tile_count(table)):
+            total = b * load(added, i, t) + c * load(out, i, t)
+            for e in range(np.int64(indptr[i]), np.int64(indptr[i + 1])):
+                prefetch_to_read(table, indices[min(e + _ENTRIES_AHEAD, last)], t)
+                total = total + (a * data[e]) * load(table, indices[e], t)
+            store(out, i, t, total)

@@ -1,0 +1,50 @@
+"""Arithmetic on whole rows of tiled tables, for compiled code."""
+
+from nx_rnce.linalg.simd import Rows, Vector, lane_sum, lane_sums, load, partial_dot, prefetch, splat, store, tile_count
+from nx_rnce.runtime.jit import inline
+
+
+@inline
+def fetch(table: Rows, row: int) -> None:
+    for t in range(tile_count(table)):
+        prefetch(table, row, t)
+
+
+@inline
+def dot(A: Rows, i: int, B: Rows, j: int) -> float:
+    total = splat(0.0)
+    for t in range(tile_count(A)):
+        total = total + partial_dot(load(A, i, t), load(B, j, t))
+    return lane_sum(total)
+
+
+@inline
+def squared_distance(A: Rows, i: int, B: Rows, j: int) -> float:
+    total = splat(0.0)
+    for t in range(tile_count(A)):
+        gap = load(A, i, t) - load(B, j, t)
+        total = total + partial_dot(gap, gap)
+    return lane_sum(total)
+
+
+@inline
+def row_sums(partials: Rows, first: int) -> Vector:
+    """Lane i is the sum of row `first + i`."""
+    total = lane_sums(partials, first, 0)
+    for t in range(1, tile_count(partials)):
+        total = total + lane_sums(partials, first, t)
+    return total
+
+
+@inline
+def assign(A: Rows, i: int, B: Rows, j: int) -> None:
+    """A[i] = B[j]"""
+    for t in range(tile_count(A)):
+        store(A, i, t, load(B, j, t))
+
+
+@inline
+def add(A: Rows, i: int, keep: float, weight: float, B: Rows, j: int) -> None:
+    """A[i] = keep * A[i] + weight * B[j]"""
+    for t in range(tile_count(A)):
+        store(A, i, t, keep * load(A, i, t) + weight * load(B, j, t))

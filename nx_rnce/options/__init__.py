@@ -1,0 +1,1 @@
+"""Every option, declared and checked once. It imports no other library, so that --help is instant."""

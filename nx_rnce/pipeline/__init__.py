@@ -1,0 +1,1 @@
+"""What the methods' recipes share, from a checked graph to NodeVectors."""

@@ -1,0 +1,46 @@
+"""What one call learns from."""
+
+import hashlib
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nx_rnce.graph import measures
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.inputs.convert import convert
+from nx_rnce.options.declarations import GraphOptions
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The nodes of a graph, of sequences or of a Dask DataFrame."""
+
+    nodes: Sequence[Hashable]
+    isolated: np.ndarray
+    entries: int  # directed edges that are held in this process
+    directed: bool
+    contents: Sequence[np.ndarray]  # arrays that tell this input from any other
+
+    @cached_property
+    def active(self) -> int:
+        """The number of nodes that have an edge to another."""
+        return int(np.count_nonzero(~self.isolated))
+
+    def digest(self) -> str:
+        """A fingerprint, by which a checkpoint knows its input."""
+        # The text of other objects can change from one process to the next.
+        names = [node if isinstance(node, str | int) else None for node in self.nodes]
+        digest = hashlib.sha256(ascii(names).encode())
+        for array in self.contents:
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def prepare(G: Any, options: GraphOptions) -> tuple[CSRGraph, Dataset]:
+    """Convert and check a user's graph."""
+    graph = convert(G, options)
+    contents = graph.indices, graph.indptr, graph.weights
+    return graph, Dataset(graph.nodes, measures.isolated(graph), len(graph.indices), graph.directed, contents)

@@ -1,0 +1,28 @@
+"""Every private name of NetworkX's that we use, all of its dispatcher. tests/test_internals.py checks each."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import networkx as nx
+from networkx.utils.backends import _registered_algorithms
+
+from _nx_rnce import DISPATCH_PREFIX
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def dispatchable(function: Function) -> Function:
+    """Let `function` take `backend=` and follow NetworkX's backend priority."""
+    name = DISPATCH_PREFIX + function.__name__
+    _registered_algorithms.pop(name, None)  # or reloading our module would raise
+    return cast(Function, nx._dispatchable(function, name=name, preserve_edge_attrs=True))
+
+
+def undispatched(function: Function) -> Function:
+    """The function itself, for a call that has already chosen its backend."""
+    return getattr(function, "orig_func", function)
+
+
+def forget_conversion(G: object) -> None:
+    """Drop what NetworkX has cached on a graph for our backend."""
+    (getattr(G, "__networkx_cache__", None) or {}).get("backends", {}).pop("rnce", None)

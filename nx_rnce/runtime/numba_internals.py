@@ -1,0 +1,26 @@
+"""Every name of numba's that we use and that numba does not promise to keep. tests/test_internals.py checks each."""
+
+from typing import Any
+
+import numba
+from numba.core import cgutils as cgutils
+from numba.core.registry import cpu_target
+
+# Options of `njit`. Leaving out the wrappers that nobody calls shortens compilation.
+CALLED_FROM_PYTHON = {"no_cfunc_wrapper": True}
+INLINED = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def target_features() -> str:
+    """The instruction sets that numba compiles for, such as "+avx2,-avx512f"."""
+    return cpu_target.target_context.codegen().magic_tuple()[2]
+
+
+def remember_type(value: Any, numba_type: Any = None) -> None:
+    """Store a value's numba type on it. Otherwise numba works it out in Python at every call."""
+    value._numba_type_ = numba.typeof(value) if numba_type is None else numba_type
+
+
+def checks_bounds(context: Any) -> bool:
+    """Whether the function being compiled should check its indices."""
+    return context.enable_boundscheck

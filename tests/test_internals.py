@@ -1,0 +1,54 @@
+"""The private names of numba and NetworkX that we use. A test that fails here names the one that has changed."""
+
+import importlib
+import re
+from pathlib import Path
+
+import networkx as nx
+import numba
+import pytest
+
+NAMES = [
+    *(f"numba.core.cgutils:{name}" for name in ("do_boundscheck", "get_or_insert_function", "make_anonymous_struct")),
+    "numba.core.cgutils:unpack_tuple",
+    "numba.core.registry:cpu_target.target_context.codegen",
+    "numba.core.registry:cpu_target.target_context.enable_boundscheck",
+    *(f"numba.core.cpu:CPUTargetOptions.{name}" for name in ("_nrt", "forceinline", "no_cfunc_wrapper")),
+    "numba.core.cpu:CPUTargetOptions.no_cpython_wrapper",
+    "networkx:_dispatchable",
+    "networkx:shortest_path.orig_func",
+    "networkx.utils.backends:_registered_algorithms",
+]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_name_exists(name):
+    module, _, path = name.partition(":")
+    value = importlib.import_module(module)
+    for part in path.split("."):
+        assert hasattr(value, part), f"{name} is gone. Mend nx_rnce/runtime/*_internals.py."
+        value = getattr(value, part)
+
+
+def test_magic_tuple_lists_the_processors_features():
+    from nx_rnce.runtime.numba_internals import target_features
+
+    assert re.fullmatch(r"([+-][\w.-]+,?)*", target_features())
+
+
+def test_numba_type_attribute_is_read():
+    class Tagged:
+        _numba_type_ = numba.float32
+
+    assert numba.typeof(Tagged()) == numba.float32
+
+
+def test_networkx_cache_attribute_is_a_dict():
+    assert nx.Graph().__networkx_cache__ == {}
+
+
+def test_they_are_used_in_two_files_only():
+    private = re.compile(r"numba\.core|_numba_type_|_nrt\b|\._dispatchable|orig_func|__networkx_|networkx\.utils")
+    sources = (Path(__file__).parent.parent / "nx_rnce").rglob("*.py")
+    found = {path.name for path in sources if private.search(path.read_text(encoding="utf-8"))}
+    assert found == {"numba_internals.py", "networkx_internals.py"}
