@@ -95,6 +95,44 @@ def test_a_graph_that_lacks_much_is_pointed_out():
         nx_rnce.predict_links(kv, renamed)
 
 
+@pytest.mark.parametrize("method", ["auto", "line2"])
+def test_only_the_new_edges(method):
+    kv = nx_rnce.embed(YESTERDAY, method, dim=16, seed=0)
+    news = pd.DataFrame([*TODAY.edges(NEW), (5, 6)], columns=["source", "target"])
+    with pytest.warns(UserWarning, match="keep=True"):
+        nx_rnce.update(kv, news)
+    grown = nx_rnce.update(kv, news, keep=True, seed=0)
+    assert (grown.index_to_key[:75], sorted(grown.index_to_key[75:]), grown.untrained) == (kv.index_to_key, NEW, [])
+    np.testing.assert_array_equal(grown.vectors[:75], kv.vectors)
+    assert [grown.most_similar(node)[0][0] // 20 for node in NEW] == [node // 20 for node in NEW]
+    with pytest.raises(ValueError, match="whole graph"):
+        nx_rnce.update(kv, news, keep=True, freeze=False)
+
+
+def test_the_weight_is_remembered():
+    G = nx.path_graph(4)
+    G.add_edge(0, 3, score=0)
+    kv = node_vectors(range(4), np.float32([[0, 1], [1, 1], [2, 1], [3, 1]]), info={"weight": "score"})
+
+    def known(G, **options):
+        return nx_rnce.predict_links(kv, G, sources=[0], candidates=[3], **options).empty
+
+    assert (known(G), known(G, weight="weight"), known(G, weight=None), known(nx.cycle_graph(4))) == (0, 1, 1, 1)
+    assert nx_rnce.evaluate.reconstruction(kv, G) == 1 > nx_rnce.evaluate.reconstruction(kv, G, weight="weight")
+    G.add_edge("new", 0, score=0)
+    with pytest.warns(UserWarning, match="'new'"):
+        assert nx_rnce.update(kv, G).untrained == ["new"]
+    assert nx_rnce.update(kv, G, weight="weight").untrained == []
+    assert len(nx_rnce.update(kv, nx.to_numpy_array(nx.path_graph(5)))) == 5
+
+
+def test_ignoring_the_weights_is_remembered():
+    kv = node_vectors(range(4), np.eye(4, dtype=np.float32), info={"weight": None})
+    G = nx.Graph([(0, 1), (2, 3), (4, 0), (4, 3, {"weight": 50})])
+    plain, remembered = (nx_rnce.update(kv, nx_rnce.to_csr(G, weight=name), seed=0) for name in (None, "weight"))
+    np.testing.assert_array_equal(plain.vectors, remembered.vectors)
+
+
 def test_align_undoes_a_rotation():
     X, rotation = np.random.default_rng(0).normal(size=(30, 5)).astype(np.float32), ortho_group.rvs(5, random_state=0)
     turned = node_vectors(range(30), X @ rotation, 2 * X @ rotation)

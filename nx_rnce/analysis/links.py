@@ -10,8 +10,7 @@ import scipy.sparse as sp
 from nx_rnce.linalg.dense import row_norms, row_slices, unit_rows
 from nx_rnce.linalg.top_k import top_scores
 from nx_rnce.options.checks import one_of, whole
-from nx_rnce.options.declarations import GraphOptions
-from nx_rnce.vectors.matching import as_embedded, matching_rows
+from nx_rnce.vectors.matching import AS_EMBEDDED, edges_as_embedded, matching_rows
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_index, rows_of, trained_rows
 
 OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -66,7 +65,7 @@ def predict_links(
     *,
     sources: Iterable[Hashable] | None = None,
     candidates: Iterable[Hashable] | None = None,
-    weight: Hashable = "weight",
+    weight: Hashable = AS_EMBEDDED,
 ) -> pd.DataFrame:
     """Find each node's likeliest edges that `G` does not have yet.
 
@@ -84,7 +83,7 @@ def predict_links(
     sources, candidates : iterable of nodes, optional
         Whom to predict for, and what to choose from. By default all of `kv`.
     weight : str or None
-        An edge whose weight is zero is not known.
+        An edge whose weight is zero is not known. By default, the attribute that `kv` was made with.
 
     Returns
     -------
@@ -125,7 +124,7 @@ def _chosen_rows(kv: NodeVectors, nodes: Iterable[Hashable] | None, name: str) -
 
 def known_edges(kv: NodeVectors, G: Any, weight: Hashable) -> sp.csr_array:
     """By the rows of `kv`: the edges of `G`, and each node with itself."""
-    graph = as_embedded(kv, G, GraphOptions(weight=weight))
+    graph = edges_as_embedded(kv, G, weight)
     rows = matching_rows(kv, graph.nodes).astype(np.int32)
     shared = np.flatnonzero(rows >= 0).astype(np.int32)
     known = graph.to_scipy().astype(bool)

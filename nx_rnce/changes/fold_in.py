@@ -28,7 +28,9 @@ def fold_in(
     """
     is_old = np.zeros(matrix.shape[0], np.float32)
     is_old[old] = 1
-    examples = generator.choice(old, min(len(old), _EXAMPLES), replace=False)
+    with_edges = old[np.diff(matrix.indptr)[old] > 0]
+    pool = with_edges if len(with_edges) else old
+    examples = generator.choice(pool, min(len(pool), _EXAMPLES), replace=False)
     say = np.maximum(np.diff(matrix.indptr), 1) ** _DEGREE_POWER
     edges, example_edges = (scaled(matrix[rows], np.ones(len(rows)), say) for rows in (new, examples))
     example_edges.data[example_edges.indices == np.repeat(examples, np.diff(example_edges.indptr))] = 0
@@ -38,7 +40,8 @@ def fold_in(
     for table in tables:
         _spread(edges, table, new, hops, is_old.copy())
     joined = example_edges @ is_old > 0
-    if joined.any():
+    # A few new edges between old nodes are no sample of the graph, and the plain mean is better than a fit to them.
+    if joined.sum() >= min(len(old) / 2, _EXAMPLES / 3):
         inputs = _mean(example_edges, is_old) @ tables[0]
         means = tables[0][new[~cut_off]]
         for table in tables:

@@ -1,6 +1,7 @@
 """`update`: yesterday's vectors for today's graph."""
 
 import copy
+import dataclasses
 import inspect
 from typing import Any, Unpack
 
@@ -9,7 +10,7 @@ import numpy as np
 from _nx_rnce import METHODS
 from nx_rnce.changes.align import align
 from nx_rnce.changes.fold_in import fold_in
-from nx_rnce.graph import measures
+from nx_rnce.graph import build, measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.methods.catalogue import embed, method_named
 from nx_rnce.options.checks import flag
@@ -19,12 +20,12 @@ from nx_rnce.pipeline.job import fill_blanks
 from nx_rnce.runtime.blas import one_blas_thread
 from nx_rnce.runtime.messages import some, warn, warn_of_untrained
 from nx_rnce.sampling.streams import Stream
-from nx_rnce.vectors.matching import as_embedded, matching_rows
+from nx_rnce.vectors.matching import AS_EMBEDDED, as_embedded, matching_rows, remembered_weight
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_vectors, rows_of
 
 # What belonged to the earlier run or to the size of its graph, and is not carried over.
 _NOT_CARRIED = {"init", "workers", "seed", "schedule", "parts", "checkpoint", "client", "samples", "decay"}
-_NOT_CARRIED |= GraphOptions.declarations().keys()
+_NOT_CARRIED |= {"table", *GraphOptions.declarations()}
 _FEWEST_KEPT = 0.75
 
 
@@ -34,14 +35,15 @@ def update(
     G: Any,
     *,
     freeze: bool = True,
-    weight: str | None = "weight",
+    keep: bool = False,
+    weight: str | None = AS_EMBEDDED,
     seed: Seed | None = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed a changed graph incrementally, in the coordinates of earlier vectors.
 
-    A node that `G` no longer has is dropped, and one that was untrained counts as new. A table is read with
-    the options that `kv` was made with, unless you give others.
+    A node that `G` no longer has is dropped unless you `keep` it, and one that was untrained counts as new.
+    A table is read with the options that `kv` was made with, unless you give others.
 
     Parameters
     ----------
@@ -52,13 +54,15 @@ def update(
         Keep the old vectors bit for bit, and place each new node by its neighbours, at a cost that follows
         the new edges. If False, run the method again with its earlier settings, from the earlier vectors
         where it is trained, and :func:`align` the result.
+    keep : bool
+        Keep the vectors of the nodes that `G` lacks, so that `G` may hold only the new edges.
     weight : str or None
         The edge attribute that holds weights. By default, the one that `kv` was made with.
 
     Returns
     -------
     NodeVectors
-        In the node order of `G`.
+        In the node order of `G`. With `keep`, the old nodes keep their rows and the new ones follow.
 
     Examples
     --------
@@ -69,45 +73,66 @@ def update(
     >>> grown = nx_rnce.update(kv, G)
     >>> bool((grown[3] == kv[3]).all()), grown.most_similar("new")[0][0] < 6
     (True, True)
+    >>> len(nx_rnce.update(grown, nx.Graph([("newer", 7), ("newer", 8)]), keep=True))
+    14
     """
-    kv, freeze = as_node_vectors(kv), flag("freeze", freeze)
-    if weight == "weight" and not isinstance(G, CSRGraph) and not str(kv.info.get("weight")).startswith("<"):
-        weight = kv.info.get("weight", weight)
+    kv, freeze, keep = as_node_vectors(kv), flag("freeze", freeze), flag("keep", keep)
+    if keep and not freeze:
+        raise ValueError("freeze=False trains again, which needs the whole graph. Pass that, and leave out keep=True.")
     for name in table.keys() - TableOptions.__annotations__:
         raise TypeError(f"update has no option {name!r}.")
     graph = as_embedded(kv, G, Options.checked(weight=weight, seed=seed, **table))
-    stream = Stream.from_seed(seed)
     earlier = matching_rows(kv, graph.nodes)
+    if keep:
+        graph, earlier = _with_all_nodes_of(kv, graph, earlier)
     _warn_if_much_is_dropped(kv, graph, earlier)
-    earlier[np.isin(earlier, rows_of(kv, kv.untrained))] = -1
-    old, isolated = np.flatnonzero(earlier >= 0), measures.isolated(graph)
-    if len(old) == 0:
-        raise ValueError("None of the graph's nodes has a trained vector. Call embed.")
-    tables = [np.zeros((len(graph), kv.vector_size), np.float32) for _ in range(1 if kv.context is None else 2)]
-    for rows, before in zip(tables, (kv.vectors, kv.context), strict=False):
-        rows[old] = before[earlier[old]]  # type: ignore[index]
-    new, blank = np.flatnonzero((earlier < 0) & ~isolated), (earlier < 0) & isolated
-    cut_off = new  # empty, unless the next step has work
-    if len(new):
-        with one_blas_thread():
-            cut_off = fold_in(measures.symmetric_matrix(graph), tables, old, new, stream.generator())
-    fill_blanks(tables[0], blank, stream, spare=earlier >= 0)
-    untrained = [graph.nodes[row] for row in np.flatnonzero(blank).tolist()]
-    folded = node_vectors(graph.nodes, tables[0], tables[1] if tables[1:] else None, copy.deepcopy(kv.info), untrained)
+    folded, adrift = _folded(kv, graph, earlier, Stream.from_seed(seed))
     if not freeze:
         adapted = align(_train_again(folded, graph, seed), folded)
-        adapted.info["weight"] = kv.info.get("weight", weight) if isinstance(G, CSRGraph) else weight
+        # A CSRGraph does not say where its weights came from.
+        unnamed = isinstance(G, CSRGraph) and weight is not None
+        adapted.info["weight"] = kv.info.get("weight", "weight") if unnamed else remembered_weight(kv, G, weight)
         if "table" in folded.info:
             adapted.info["table"] = folded.info["table"]
         return adapted
-    warn_of_untrained(untrained, len(graph))
-    if len(cut_off):
-        adrift = [graph.nodes[row] for row in cut_off.tolist()]
+    warn_of_untrained(folded.untrained, len(graph))
+    if adrift:
         warn(
             f"{len(adrift):,} new nodes have no path to an old one ({some(adrift)}). "
             "Their vectors say only which of them are joined. freeze=False trains them."
         )
     return folded
+
+
+def _with_all_nodes_of(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray) -> tuple[CSRGraph, np.ndarray]:
+    """The graph's edges on the nodes of `kv` followed by the new ones, and each of those nodes' row in `kv`, or -1."""
+    rows, added = earlier.copy(), int(np.count_nonzero(earlier < 0))
+    rows[earlier < 0] = len(kv) + np.arange(added)
+    nodes = [*kv, *[None] * added]
+    for row, node in zip(rows.tolist(), graph.nodes, strict=True):
+        nodes[row] = node
+    whole = build.from_edges(nodes, rows[measures.sources(graph)], rows[graph.indices], graph.weights, directed=True)
+    return dataclasses.replace(whole, directed=graph.directed), np.r_[np.arange(len(kv)), np.full(added, -1)]
+
+
+def _folded(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream) -> tuple[NodeVectors, list[Any]]:
+    """The old vectors with the new nodes placed among them, and the new nodes that no path joins to an old one."""
+    is_old = (earlier >= 0) & ~np.isin(earlier, rows_of(kv, kv.untrained))
+    old, isolated = np.flatnonzero(is_old), measures.isolated(graph)
+    if len(old) == 0:
+        raise ValueError("None of the graph's nodes has a trained vector. Call embed.")
+    tables = [np.zeros((len(graph), kv.vector_size), np.float32) for _ in range(1 if kv.context is None else 2)]
+    for rows, before in zip(tables, (kv.vectors, kv.context), strict=False):
+        rows[old] = before[earlier[old]]  # type: ignore[index]
+    new, blank = np.flatnonzero(~is_old & ~isolated), ~is_old & isolated
+    cut_off = new  # empty, unless the next step has work
+    if len(new):
+        with one_blas_thread():
+            cut_off = fold_in(measures.symmetric_matrix(graph), tables, old, new, stream.generator())
+    fill_blanks(tables[0], blank, stream, spare=is_old)
+    untrained = [graph.nodes[row] for row in np.flatnonzero(blank).tolist()]
+    folded = node_vectors(graph.nodes, tables[0], tables[1] if tables[1:] else None, copy.deepcopy(kv.info), untrained)
+    return folded, [graph.nodes[row] for row in cut_off.tolist()]
 
 
 def _warn_if_much_is_dropped(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> None:
@@ -117,7 +142,7 @@ def _warn_if_much_is_dropped(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray)
         dropped = [kv.index_to_key[row] for row in np.setdiff1d(np.arange(len(kv)), rows).tolist()]
         warn(
             f"{len(dropped):,} of {len(kv):,} vectors are dropped, as the graph lacks their nodes ({some(dropped)}). "
-            "To keep them, pass the whole graph, old edges too, with its nodes named as before."
+            "To keep them, pass keep=True, or the whole graph with its nodes named as before."
         )
 
 

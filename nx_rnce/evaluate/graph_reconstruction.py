@@ -8,15 +8,14 @@ import scipy.sparse as sp
 
 from nx_rnce.evaluate.scoring import features
 from nx_rnce.graph import measures
-from nx_rnce.options.declarations import GraphOptions
-from nx_rnce.vectors.matching import as_embedded
+from nx_rnce.vectors.matching import AS_EMBEDDED, edges_as_embedded
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, rows_of
 
 _TILE = 1024
 _MOST_NODES = 1_000_000
 
 
-def reconstruction(kv: NodeVectors, G: Any, *, normalize: bool = False, weight: Hashable = "weight") -> float:
+def reconstruction(kv: NodeVectors, G: Any, *, normalize: bool = False, weight: Hashable = AS_EMBEDDED) -> float:
     """The share of edges among the closest pairs of nodes, taking as many pairs as there are edges.
 
     Distance is Euclidean, direction and self-loops are ignored, and pairs that tie for the last place share
@@ -30,7 +29,7 @@ def reconstruction(kv: NodeVectors, G: Any, *, normalize: bool = False, weight: 
     normalize : bool
         Scale the vectors to length 1 first.
     weight : str or None
-        An edge whose weight is zero does not count.
+        An edge whose weight is zero does not count. By default, the attribute that `kv` was made with.
 
     Returns
     -------
@@ -44,7 +43,7 @@ def reconstruction(kv: NodeVectors, G: Any, *, normalize: bool = False, weight: 
     True
     """
     kv = as_node_vectors(kv)
-    graph = as_embedded(kv, G, GraphOptions(weight=weight))
+    graph = edges_as_embedded(kv, G, weight)
     if len(graph) > _MOST_NODES:
         raise ValueError(f"Comparing all pairs of {len(graph):,} nodes would take hours. Score a subgraph.")
     X = features(kv.vectors[rows_of(kv, graph.nodes)], normalize)

@@ -7,10 +7,16 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+LARGEST_COUNT = 2**31 - 1
+_ADVICE = "Let to_csr build it from a SciPy matrix, and do not edit its arrays."
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CSRGraph:
     """A checked graph in compressed sparse rows. :func:`to_csr` makes one; treat it as read-only.
+
+    One that you build or edit yourself is checked whenever it is used. Its rows need not be sorted, nor its
+    weights scaled, and its arrays may be of any integer or float type.
 
     Attributes
     ----------
@@ -36,6 +42,16 @@ class CSRGraph:
     weights: np.ndarray
     directed: bool
 
+    def __post_init__(self) -> None:
+        if self.directed not in (True, False):
+            raise ValueError(f"A CSRGraph's directed must be True or False, not {self.directed!r}.")
+        arrays = {name: np.asarray(getattr(self, name)) for name in ("indptr", "indices", "weights")}
+        _check_bounds(len(self), **arrays)
+        for name, array in arrays.items():
+            with np.errstate(over="ignore"):  # an infinite weight is refused where the graph is used
+                narrow = np.ascontiguousarray(array, np.float32 if name == "weights" else np.int32)
+            object.__setattr__(self, name, narrow)
+
     def __len__(self) -> int:
         return len(self.nodes)
 
@@ -47,14 +63,41 @@ class CSRGraph:
     @cached_property
     def weighted(self) -> bool:
         """Whether any two edges differ in weight."""
-        return bool(self.weights.min() != self.weights.max())
+        return len(self.weights) > 0 and bool(self.weights.min() != self.weights.max())
 
     def number_of_edges(self) -> int:
         """Count the edges: an undirected one once, and parallel ones as one."""
         if self.directed:
             return len(self.indices)
+        _check_bounds(len(self), self.indptr, self.indices, self.weights)
         return (len(self.indices) + int(np.count_nonzero(self.to_scipy().diagonal()))) // 2
 
     def to_scipy(self) -> sp.csr_array:
         """The adjacency matrix, sharing this graph's memory."""
         return sp.csr_array((self.weights, self.indices, self.indptr), shape=(len(self), len(self)))
+
+
+def _check_bounds(nodes: int, indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> None:
+    """Refuse arrays that would lead compiled code, ours or SciPy's, outside its memory."""
+    for name, array, kinds in ("indptr", indptr, "iu"), ("indices", indices, "iu"), ("weights", weights, "biuf"):
+        if array.ndim != 1 or (array.size and array.dtype.kind not in kinds):
+            wanted = "numbers" if name == "weights" else "integers"
+            raise ValueError(
+                f"A CSRGraph's {name} must be a flat array of {wanted}, not {array.dtype} of shape {array.shape}."
+            )
+    if max(nodes, len(indices)) > LARGEST_COUNT:
+        raise ValueError(f"A CSRGraph holds at most {LARGEST_COUNT:,} nodes, and as many edges. Embed a subgraph.")
+    if len(indptr) != nodes + 1 or len(weights) != len(indices):
+        raise ValueError(
+            f"A CSRGraph of {nodes:,} nodes and {len(indices):,} indices needs {nodes + 1:,} entries in indptr and "
+            f"{len(indices):,} weights, not {len(indptr):,} and {len(weights):,}. {_ADVICE}"
+        )
+    if indptr[0] != 0 or indptr[-1] != len(indices) or (indptr[1:] < indptr[:-1]).any():
+        raise ValueError(
+            f"The CSRGraph's indptr must rise from 0 to {len(indices):,}, its number of indices. {_ADVICE}"
+        )
+    if len(indices) and not 0 <= indices.min() <= indices.max() < nodes:
+        raise ValueError(
+            f"The CSRGraph's indices must be rows from 0 to {nodes - 1:,}, "
+            f"and they run from {indices.min():,} to {indices.max():,}. {_ADVICE}"
+        )

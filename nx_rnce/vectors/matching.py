@@ -1,24 +1,59 @@
 """Which vector belongs to which node of a graph that comes later."""
 
+import dataclasses
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.validation import validated
 from nx_rnce.inputs.convert import convert
-from nx_rnce.options.declarations import GraphOptions
+from nx_rnce.options.declarations import DEFAULT_WEIGHT, GraphOptions
 from nx_rnce.runtime.extras import is_instance
 from nx_rnce.runtime.messages import warn
 from nx_rnce.vectors.node_vectors import NodeVectors
 from nx_rnce.vectors.word2vec import as_word
 
 
+class _Default(str):
+    """Equal to the same text when a user passes it, but not identical."""
+
+
+# The default of `weight` in every function that takes vectors and their graph.
+AS_EMBEDDED: str = _Default(DEFAULT_WEIGHT)
+
+
 def as_embedded(kv: NodeVectors, G: Any, options: GraphOptions) -> CSRGraph:
-    """The graph. A table is read with the options that `kv` was made with, unless `options` has others."""
+    """The graph, read with the weight and the table's options that `kv` was made with, unless `options` has others."""
+    options = dataclasses.replace(options, weight=remembered_weight(kv, G, options.weight))
     if is_instance(G, "pandas", "DataFrame"):
         options = options.with_defaults(GraphOptions(**kv.info.get("table", {})))
-    return convert(G, options)
+    return convert(validated(G), options)
+
+
+def edges_as_embedded(kv: NodeVectors, G: Any, weight: Hashable) -> CSRGraph:
+    """`as_embedded`, to learn only which edges there are. For that, `G` need not have the remembered weight."""
+    try:
+        return as_embedded(kv, G, GraphOptions(weight=weight))
+    except ValueError as error:
+        if weight is not AS_EMBEDDED or remembered_weight(kv, G, weight) == DEFAULT_WEIGHT:
+            raise
+        try:
+            return as_embedded(kv, G, GraphOptions(weight=DEFAULT_WEIGHT))
+        except ValueError:
+            raise error from None
+
+
+def remembered_weight(kv: NodeVectors, G: Any, weight: Hashable) -> Hashable:
+    """`weight` if the user gave it, and otherwise that of `kv`, where it can apply to `G`."""
+    if weight is not AS_EMBEDDED:
+        return weight
+    before = kv.info.get("weight", DEFAULT_WEIGHT)
+    has_no_names = isinstance(G, CSRGraph | np.ndarray) or sp.issparse(G)
+    # Of a name that is no plain value, `info` holds only the type, as "<type>".
+    return DEFAULT_WEIGHT if (has_no_names and before is not None) or str(before).startswith("<") else before
 
 
 def matching_rows(kv: NodeVectors, nodes: Sequence[Hashable]) -> np.ndarray:

@@ -1,0 +1,69 @@
+"""A CSRGraph that comes from the user may be hand-built, unpickled or edited, and compiled code checks no bounds."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from nx_rnce.graph import build, measures
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.runtime.jit import compiled
+
+_ROUNDING = 1e-4
+
+
+def validated(G: Any) -> Any:
+    """Refuse a CSRGraph that is no graph, and put any other into the form that `to_csr` gives. Other inputs pass.
+
+    A graph that has that form already costs a few passes over its arrays, and none is copied.
+    """
+    if not isinstance(G, CSRGraph):
+        return G
+    nodes = G.nodes.tolist() if hasattr(G.nodes, "tolist") else G.nodes
+    # Building it anew checks the bounds, and forgets what was cached.
+    graph = dataclasses.replace(G, nodes=nodes if isinstance(nodes, Sequence) else list(nodes))
+    if not isinstance(graph.nodes, range) and len(set(graph.nodes)) < len(graph):
+        raise ValueError(
+            f"The CSRGraph lists the node {Counter(graph.nodes).most_common(1)[0][0]!r} twice. Rename one."
+        )
+    build.check_weights(graph.weights, build.edges_of_rows(graph.nodes, graph.indptr, graph.indices))
+    if not _is_tidy(graph):
+        tidy = build.from_adjacency(graph.nodes, graph.to_scipy().astype(np.float64), graph.directed)
+        graph = dataclasses.replace(graph, indptr=tidy.indptr, indices=tidy.indices, weights=tidy.weights)
+    if not graph.directed and (at := _first_unmirrored(graph.indptr, graph.indices, graph.weights)) >= 0:
+        u, v = build.edges_of_rows(graph.nodes, graph.indptr, graph.indices)(at)
+        raise ValueError(
+            f"The CSRGraph is undirected, but its edge {(u, v)!r} has no {(v, u)!r} of equal weight. "
+            "List each edge in both rows, or pass directed=True."
+        )
+    return graph
+
+
+def _is_tidy(graph: CSRGraph) -> bool:
+    """Whether the rows rise, the weights are positive with mean 1, and an edge joins two nodes."""
+    weights = graph.weights
+    if len(weights) == 0 or weights.min() == 0 or abs(weights.mean(dtype=np.float64) - 1) > _ROUNDING:
+        return False
+    only_loops = len(weights) <= len(graph) and measures.sinks(graph).all()
+    return graph.to_scipy().has_canonical_format and not only_loops
+
+
+@compiled
+def _first_unmirrored(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> int:
+    """The position of an edge that has no mirror image, or -1. Unlike a transpose, this copies no edges."""
+    # The rows rise, so each row's edges to earlier rows are met in their order.
+    unmet = indptr[:-1].copy()
+    for row in range(len(unmet)):
+        for at in range(unmet[row], indptr[row + 1]):
+            other = indices[at]
+            mirror = unmet[other]
+            if other < row or mirror == indptr[other + 1] or indices[mirror] > row:
+                return at
+            if indices[mirror] < row:
+                return mirror
+            if abs(weights[mirror] - weights[at]) > _ROUNDING * weights[at]:
+                return at
+            unmet[other] += 1
+    return -1
