@@ -4,16 +4,17 @@ import csv
 import os
 from collections.abc import Hashable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from gensim.models import KeyedVectors
 
 from nx_rnce.inputs.files.formats import reading_as
 from nx_rnce.inputs.files.graphs import read_parquet
 from nx_rnce.inputs.files.ids import typed_ids
 from nx_rnce.inputs.files.sniffing import guess_separator
 from nx_rnce.runtime.extras import import_extra
+from nx_rnce.storage.word2vec_text import parse_word2vec
 from nx_rnce.vectors.node_vectors import NodeVectors, node_index, node_vectors
 from nx_rnce.vectors.word2vec import as_texts
 
@@ -29,10 +30,13 @@ def vector_table(keys: Sequence[Hashable] | np.ndarray, vectors: np.ndarray) -> 
 
 
 def write_csv(kv: NodeVectors, path: Path) -> None:
+    _require_finite(kv)
     keys = [
         "'" + text if text.startswith(_FORMULA_STARTS) and not isinstance(node, int | float) else text
         for node, text in zip(kv, as_texts(kv), strict=True)
     ]
+    if cut := [key for key in keys if "\0" in key]:
+        raise ValueError(f"CSV cannot hold the node {cut[0]!r}, as readers stop at its NUL. Save as .npz.")
     # Quotes keep a name with a semicolon in one cell where that is the separator.
     vector_table(keys, kv.vectors).to_csv(path, index=False, quoting=csv.QUOTE_NONNUMERIC, float_format=_Shortest)
 
@@ -60,13 +64,21 @@ def read_csv(path: Path) -> NodeVectors:
 
 def write_parquet(kv: NodeVectors, path: Path) -> None:
     import_extra("pyarrow", "parquet", "Parquet")
+    _require_finite(kv)
     keys = node_index(kv.index_to_key)
     vector_table(keys if keys.dtype.kind in "iu" else as_texts(kv), kv.vectors).to_parquet(path, index=False)
 
 
 def read_parquet_vectors(path: Path) -> NodeVectors:
     table = read_parquet(path)
-    return _from_table(path, table.iloc[:, 0].tolist(), table)
+    if table.index.name == "node" and "node" not in table:  # as `to_dataframe` has it
+        table = table.reset_index()
+    return _from_table(path, [_as_key(cell) for cell in table.iloc[:, 0].tolist()] if table.size else [], table)
+
+
+def _as_key(cell: Any) -> Hashable:
+    """Parquet gives a tuple back as an array."""
+    return tuple(map(_as_key, cell.tolist())) if isinstance(cell, np.ndarray) else cell
 
 
 def _from_table(path: Path, keys: list[Hashable], table: pd.DataFrame) -> NodeVectors:
@@ -78,14 +90,26 @@ def _from_table(path: Path, keys: list[Hashable], table: pd.DataFrame) -> NodeVe
 
 
 def write_text(kv: NodeVectors, path: Path) -> None:
+    _require_finite(kv)
     kv.save_word2vec_format(path)
 
 
 def read_text(path: Path) -> NodeVectors:
     with reading_as(path, "word2vec text"):
         _require_line_end(path)
-        words = KeyedVectors.load_word2vec_format(str(path.resolve()))
-    return _checked(path, typed_ids([str(word) for word in words.index_to_key]), words.vectors)
+        words, vectors = parse_word2vec(path)
+    return _checked(path, typed_ids(words), vectors)
+
+
+def _require_finite(kv: NodeVectors) -> None:
+    """In these formats, a NaN cannot be told from a damaged cell."""
+    with np.errstate(over="ignore"):
+        whole = np.isfinite(kv.vectors.astype(np.float32, copy=False)).all(axis=1)
+    if not whole.all():
+        raise ValueError(
+            f"The vector of {kv.index_to_key[whole.argmin()]!r} is not finite, so the file could not be loaded again. "
+            "Correct it, or save as .npz."
+        )
 
 
 def _require_line_end(path: Path) -> None:

@@ -1,12 +1,15 @@
 """`save` and `load`, by a file's extension."""
 
 import os
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from nx_rnce.runtime.extras import import_extra
-from nx_rnce.runtime.files import replacing, writable
+from nx_rnce.runtime.files import expanded, replacing, writable
 from nx_rnce.storage import exchange, native
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors
 
@@ -41,7 +44,7 @@ def check_destination(path: Path) -> None:
 
 
 def save(kv: NodeVectors, path: str | os.PathLike[str]) -> None:
-    """Write vectors to a file, whole or not at all.
+    """Write vectors to a file, whole or not at all. A file that is replaced keeps its permissions.
 
     Parameters
     ----------
@@ -61,8 +64,28 @@ def save(kv: NodeVectors, path: str | os.PathLike[str]) -> None:
     [(0, 0), (0, 1)]
     """
     kv, write = as_node_vectors(kv), _format_of(Path(path)).write
+    _check_consistent(kv)
     with replacing(path) as temporary:
         write(kv, temporary)
+
+
+def _check_consistent(kv: NodeVectors) -> None:
+    """The attributes are public, and may have been edited into something that `load` would refuse."""
+    vectors = kv.vectors
+    if (
+        not isinstance(vectors, np.ndarray)
+        or vectors.ndim != 2
+        or not vectors.shape[1]
+        or vectors.dtype.kind not in "iuf"
+    ):
+        raise ValueError("Cannot save: kv.vectors must be a NumPy matrix of numbers, with a row for each node.")
+    if len(vectors) != len(kv):
+        raise ValueError(
+            f"Cannot save {len(vectors):,} vectors for {len(kv):,} nodes. "
+            "Add nodes with kv.add_vectors, and choose some with kv.vectors_for_all."
+        )
+    if len(set(kv)) < len(kv):
+        raise ValueError(f"Cannot save: kv has two rows for the node {Counter(kv).most_common(1)[0][0]!r}. Rename one.")
 
 
 def load(path: str | os.PathLike[str]) -> NodeVectors:
@@ -86,7 +109,7 @@ def load(path: str | os.PathLike[str]) -> NodeVectors:
     ...     nx_rnce.load(path)[9].tolist()
     [0.0, 1.0]
     """
-    path = Path(path)
+    path = expanded(path)
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}.")
     return (_FORMATS[".parquet"] if path.is_dir() else _format_of(path)).read(path)

@@ -1,6 +1,7 @@
 """Our own .npz format, which keeps everything and holds no pickle. docs/formats.md describes it."""
 
 import json
+import math
 import zipfile
 import zlib
 from collections.abc import Hashable
@@ -9,19 +10,27 @@ from typing import Any
 
 import numpy as np
 
-from nx_rnce.vectors.node_vectors import NodeVectors, node_vectors, rows_of
+from nx_rnce.vectors.node_vectors import NodeVectors, node_vectors
 
 FORMAT = 1
 _MARK, _TUPLE = "nx_rnce_format", "__tuple__"
 
 
 def write_native(kv: NodeVectors, path: Path) -> None:
+    keys, untrained = [_plain_key(key) for key in kv.index_to_key], set(kv.untrained)
+    if len({_as_key(key) for key in keys}) < len(keys):
+        raise ValueError("Cannot save: several nodes are NaN, and could not be told apart again. Rename them.")
+    if kv.context is not None and (np.shape(kv.context) != kv.vectors.shape or np.asarray(kv.context).dtype.hasobject):
+        raise ValueError(
+            f"Cannot save: kv.context must be a matrix of numbers with the shape of kv.vectors, {kv.vectors.shape}, "
+            f"and it has {np.shape(kv.context)}. Edit both alike, or set kv.context = None."
+        )
     arrays: dict[str, Any] = {
         _MARK: np.int64(FORMAT),
         "vectors": kv.vectors,
-        "keys": _as_json([_plain_key(key) for key in kv.index_to_key]),
-        "untrained": rows_of(kv, kv.untrained).astype(np.int64),
-        "info": _as_json(_plain_info(kv.info)),
+        "keys": _as_json(keys),
+        "untrained": np.flatnonzero([node in untrained for node in kv]).astype(np.int64),
+        "info": _as_json(_plain_info(dict(kv.info))),
     }
     if kv.context is not None:
         arrays["context"] = kv.context
@@ -51,7 +60,11 @@ def _from_arrays(arrays: Any) -> NodeVectors:
     )
     vectors, context = arrays["vectors"], arrays.get("context")
     kv = node_vectors(keys, vectors, context, info, [keys[row] for row in arrays["untrained"]])
-    if len(kv.key_to_index) != len(vectors) or (context is not None and context.shape != vectors.shape):
+    if vectors.ndim != 2 or vectors.dtype.kind not in "biuf" or not isinstance(info, dict):
+        raise ValueError("its vectors are no matrix of numbers, or its info is no dictionary")
+    if not len(keys) == len(kv.key_to_index) == len(vectors) or (
+        context is not None and context.shape != vectors.shape
+    ):
         raise ValueError("its keys and tables do not match")
     return kv
 
@@ -61,10 +74,10 @@ def _as_json(value: object) -> np.ndarray:
 
 
 def _plain_key(key: Any) -> Any:
-    if isinstance(key, str | int | float | None):
-        return key
     if isinstance(key, np.integer | np.floating | np.bool_):
-        return key.item()
+        key = key.item()
+    if isinstance(key, str | int | float | None):
+        return math.nan if key != key else key  # JSON gives back one and the same NaN
     if isinstance(key, tuple):
         return [_plain_key(part) for part in key]
     raise ValueError(
@@ -80,7 +93,7 @@ def _as_key(value: Any) -> Hashable:
 def _plain_info(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, dict) and all(isinstance(name, str) for name in value):
+    if isinstance(value, dict) and all(isinstance(name, str) and name != _TUPLE for name in value):
         return {name: _plain_info(each) for name, each in value.items()}
     if isinstance(value, list | tuple):
         items = [_plain_info(each) for each in value]

@@ -9,6 +9,7 @@ import numpy as np
 from gensim.models import KeyedVectors
 
 from nx_rnce.linalg.dense import divisors, row_norms, unit_rows
+from nx_rnce.runtime.errors import MissingNodeError
 from nx_rnce.runtime.messages import some
 from nx_rnce.vectors.word2vec import write_word2vec
 
@@ -97,7 +98,7 @@ class NodeVectors(KeyedVectors):
         """The row of a node."""
         row = self.key_to_index.get(key, default)
         if row is None:
-            raise KeyError(f"Node {key!r} has no vector. Those that have one are {some(self.index_to_key)}")
+            raise MissingNodeError(f"Node {key!r} has no vector. Those that have one are {some(self.index_to_key)}")
         return row
 
     def get_vector(self, key: Hashable, norm: bool = False) -> np.ndarray:
@@ -210,11 +211,15 @@ class NodeVectors(KeyedVectors):
         weights = np.asarray(weights)
         nodes, weights = ([keys], weights[None]) if weights.ndim == 1 else (list(keys), weights)
         super().add_vectors(nodes, weights, extras, replace)
-        if self.context is not None:
-            self.context = np.vstack([self.context, self.vectors[len(self.context) :]])
+        self._extend_context()
         if replace:
             replaced = set(nodes)
             self.untrained = [node for node in self.untrained if node not in replaced]
+
+    def resize_vectors(self, seed: int = 0) -> None:
+        """Give random vectors to the nodes that were appended to `index_to_key`."""
+        super().resize_vectors(seed)
+        self._extend_context()
 
     def sort_by_descending_frequency(self) -> None:
         """Reorder the rows by their ``count`` attribute."""
@@ -237,6 +242,10 @@ class NodeVectors(KeyedVectors):
         write_word2vec(self, fname, *args, **kwargs)
 
     # Helpers
+
+    def _extend_context(self) -> None:
+        if self.context is not None:
+            self.context = np.vstack([self.context, self.vectors[len(self.context) :]])
 
     @staticmethod
     def _could_be_node(value: object) -> bool:
@@ -289,7 +298,7 @@ _DICT_VALUES: Any = type({}.values())
 
 
 def _as_text(path: Any) -> Any:
-    return os.fspath(path) if isinstance(path, os.PathLike) else path
+    return os.path.expanduser(path) if isinstance(path, str | os.PathLike) else path
 
 
 def node_vectors(

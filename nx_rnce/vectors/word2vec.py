@@ -42,7 +42,7 @@ def write_word2vec(
     sort_attr: str = "count",
 ) -> None:
     """Have gensim write a stand-in keyed by words: given nodes 0..n-1, it writes every row twice."""
-    words = KeyedVectors(kv.vector_size)
+    words = KeyedVectors(kv.vectors.shape[1])
     words.index_to_key = as_texts(kv.index_to_key, as_word)
     words.key_to_index = {word: row for row, word in enumerate(words.index_to_key)}
     words.vectors, words.expandos = kv.vectors, kv.expandos
