@@ -1,4 +1,5 @@
 import sys
+from unittest.mock import Mock
 
 import networkx as nx
 import numpy as np
@@ -58,6 +59,7 @@ def test_bipartite_nodes_are_named_by_side(run):
         ("embed edges.csv -o edges.csv", "would overwrite"),
         ("embed edges.csv -o v.npz --weight score", "--weight 'score' names no column"),
         ("embed edges.csv -o v.npz --p 2", "no option 'p'"),
+        ("evaluate --graph edges.csv --method hope --negatives 2", "Leave out --negatives"),
         ("similar edges.csv 1", "no vectors"),
         ("evaluate", "--labels"),
     ],
@@ -67,6 +69,31 @@ def test_a_failure_is_one_line(run, line, message):
     assert status == 1
     (complaint,) = (line for line in err.splitlines() if not line.startswith("Read "))
     assert message in complaint
+
+
+def test_a_node_without_a_vector_is_one_line(run, tmp_path):
+    run("embed edges.csv -o v.npz --method prone --dim 4")
+    (tmp_path / "other.csv").write_text("source,target\n1,999\n")
+    status, _, err = run("evaluate v.npz --graph other.csv")
+    assert (status, err.splitlines()[-1][:38]) == (1, "nx-rnce: error: Node 999 has no vector")
+
+
+@pytest.mark.parametrize("fault", [TypeError, KeyError, IndexError])
+def test_a_fault_of_ours_keeps_its_traceback(run, monkeypatch, fault):
+    monkeypatch.setattr(nx_rnce, "load", Mock(side_effect=fault))
+    with pytest.raises(fault):
+        run("similar v.npz 1")
+
+
+@pytest.mark.parametrize("line", ["--debug similar v.npz 1", "similar v.npz 1 --debug"])
+def test_debug_shows_every_traceback(run, line):
+    with pytest.raises(FileNotFoundError):
+        run(line)
+
+
+def test_the_home_folder(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert "would overwrite" in run("embed edges.csv --output=~/edges.csv")[2]
 
 
 def test_a_missing_extra_is_named(run, monkeypatch):

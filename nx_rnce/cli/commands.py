@@ -1,5 +1,6 @@
 """What each command does. Results go to standard output, and the rest to standard error."""
 
+import inspect
 import sys
 import time
 from collections.abc import Hashable, Mapping
@@ -43,12 +44,23 @@ def _refuse_unused(options: Flags, reason: str, but: str = "") -> None:
         raise ValueError(f"--{name.replace('_', '-')} has no effect {reason}. Leave it out.")
 
 
+def _check_flags(embedding: Flags) -> None:
+    """Refuse a flag that the method lacks, before a large graph is read."""
+    from nx_rnce.methods.catalogue import method_named  # `similar` should not wait for the methods' import
+
+    method = embedding.get("method", "auto")
+    takes = inspect.signature(method_named(method)).parameters
+    for name in sorted(embedding.keys() - {"method", *takes}):
+        raise ValueError(f"{method} has no option {name!r}. Leave out --{name.replace('_', '-')}, or change --method.")
+
+
 def _spell(node: Hashable) -> str:
     return ":".join(map(str, node)) if isinstance(node, tuple) else str(node)
 
 
 def embed(graph: Path, output: Path, reading: Flags = _NONE, embedding: Flags = _NONE) -> None:
     check_destination(output)
+    _check_flags(embedding)
     if output.resolve() == graph.resolve():
         raise ValueError(f"The output would overwrite the graph {graph}. Name another file.")
     read, started = _read(graph, reading), time.perf_counter()
@@ -83,6 +95,7 @@ def evaluate(
 ) -> None:
     protocol: dict[str, Any] = {"normalize": normalize} | ({} if repeats is None else {"repeats": repeats})
     if vectors is None and graph and not labels:
+        _check_flags(embedding)
         scores = nx_rnce.evaluate.link_prediction(_read(graph, reading), **protocol, **_with_start(embedding))
         print(scores.round(4).to_string())
         return

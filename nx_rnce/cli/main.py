@@ -6,14 +6,17 @@ import sys
 import typing
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NoReturn
 
 from _nx_rnce import METHODS, __version__
 from nx_rnce.options.declarations import Declaration, FileOptions, Options
+from nx_rnce.runtime.errors import MissingNodeError
+from nx_rnce.runtime.files import expanded
 
 READING = FileOptions.declarations()
 EMBEDDING = {name: each for name, each in Options.declarations().items() if each.is_flag and name not in READING}
+# What the user or the machine can cause. Anything else is a fault of ours, and keeps its traceback.
+_EXPECTED = ValueError, MissingNodeError, OSError, MemoryError, FloatingPointError, ImportError
 
 
 def _number(text: str) -> int | float:
@@ -57,32 +60,34 @@ def _parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=meaning, description=meaning, allow_abbrev=False)
 
     embed = command("embed", "give every node of a graph file a vector")
-    embed.add_argument("graph", type=Path, help="delimited text, Parquet, .mtx, .mat, .npz, GML, GraphML or Pajek")
+    embed.add_argument("graph", type=expanded, help="delimited text, Parquet, .mtx, .mat, .npz, GML, GraphML or Pajek")
     embed.add_argument(
-        "-o", "--output", type=Path, required=True, help=".npz keeps everything; or .csv, .parquet, .txt"
+        "-o", "--output", type=expanded, required=True, help=".npz keeps everything; or .csv, .parquet, .txt"
     )
 
     similar = command("similar", "list the nodes nearest to a node, or to the mean of several")
-    similar.add_argument("vectors", type=Path)
+    similar.add_argument("vectors", type=expanded)
     similar.add_argument("nodes", nargs="+", metavar="node", help="of a bipartite graph as SIDE:ID, such as user:5")
     similar.add_argument("-k", type=int, default=10, help="how many (10)")
 
     evaluate = command("evaluate", "score vectors by labels or by a graph, or a method by link prediction")
-    evaluate.add_argument("vectors", type=Path, nargs="?")
-    evaluate.add_argument("--labels", type=Path, help="a file of nodes and labels: scores classification")
+    evaluate.add_argument("vectors", type=expanded, nargs="?")
+    evaluate.add_argument("--labels", type=expanded, help="a file of nodes and labels: scores classification")
     evaluate.add_argument("--train", type=float, nargs="+", default=[0.1, 0.5], help="shares to learn from (0.1 0.5)")
-    evaluate.add_argument("--graph", type=Path, help="scores reconstruction; without vectors, link prediction")
+    evaluate.add_argument("--graph", type=expanded, help="scores reconstruction; without vectors, link prediction")
     evaluate.add_argument("--repeats", type=int, help="random splits (10 of labels, 3 of edges)")
     evaluate.add_argument("--normalize", action="store_true", help="score unit vectors")
 
     plot = command("plot", "draw vectors in two dimensions")
-    plot.add_argument("vectors", type=Path)
-    plot.add_argument("-o", "--output", type=Path, required=True, help=".png, .svg or .pdf")
-    plot.add_argument("--labels", type=Path, help="a file of nodes and labels to colour by")
-    plot.add_argument("--graph", type=Path, help="draw its edges")
+    plot.add_argument("vectors", type=expanded)
+    plot.add_argument("-o", "--output", type=expanded, required=True, help=".png, .svg or .pdf")
+    plot.add_argument("--labels", type=expanded, help="a file of nodes and labels to colour by")
+    plot.add_argument("--graph", type=expanded, help="draw its edges")
     plot.add_argument("--names", action="store_true", help="name the nodes")
     plot.add_argument("--projection", choices=["tsne", "pca"], default="tsne")
 
+    for each in parser, *commands.choices.values():
+        each.add_argument("--debug", action="store_true", default=argparse.SUPPRESS, help="show a failure's traceback")
     for each in embed, evaluate, plot:
         _add_flags(each.add_argument_group("reading the graph"), READING)
     for each, title in (embed, "embedding"), (evaluate, "embedding, for link prediction"):
@@ -95,6 +100,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     given = vars(_parser().parse_args(arguments))
+    debug = given.pop("debug", False)
     groups = {
         group: {name: given.pop(name) for name in options if name in given}
         for group, options in (("reading", READING), ("embedding", ["method", *EMBEDDING]))
@@ -107,9 +113,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: commands.say(f"Warning: {in_flags(str(message))}")
             getattr(commands, given.pop("command"))(**given, **{name: own for name, own in groups.items() if own})
     except KeyboardInterrupt:
+        if debug:
+            raise
         print("nx-rnce: stopped", file=sys.stderr)
         return 130
-    except (ValueError, TypeError, KeyError, OSError, MemoryError, FloatingPointError, ImportError) as error:
+    except _EXPECTED as error:
+        if debug:
+            raise
         message = str(error.args[0] if isinstance(error, KeyError) else error)
         print("nx-rnce: error:", " ".join(in_flags(message).splitlines()), file=sys.stderr)
         return 1
