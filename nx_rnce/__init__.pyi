@@ -12,6 +12,7 @@ from .evaluate.comparison import compare as compare
 from .graph.csr import CSRGraph as CSRGraph
 from .inputs.convert import to_csr as to_csr
 from .inputs.files.graphs import read_graph as read_graph
+from .links.predictor import LinkPredictor as LinkPredictor
 from .methods.arope import arope as arope
 from .methods.auto import auto as auto
 from .methods.catalogue import embed as embed

@@ -6,7 +6,6 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from nx_rnce.graph.validation import validated
 from nx_rnce.inputs.convert import convert
 from nx_rnce.linalg.dense import row_slices
 from nx_rnce.options.declarations import Options, TableOptions
@@ -18,7 +17,7 @@ from nx_rnce.sampling.walks import walker
 
 
 def _walk(G: Any, options: Options) -> list[list[Hashable]]:
-    graph, stream = convert(validated(G), options), Stream.from_seed(options.seed)
+    graph, stream = convert(G, options), Stream.from_seed(options.seed)
     count, length = options.num_walks * len(graph), options.walk_length
     advice = "Ask for fewer at a time, or call node2vec, which stores none."
     require_memory(count * (8 * length + 72), f"A list of {count:,} walks", advice)

@@ -15,7 +15,7 @@ from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.methods.catalogue import embed, method_named
 from nx_rnce.options.checks import flag
 from nx_rnce.options.declarations import GraphOptions, Options, TableOptions
-from nx_rnce.options.signatures import Seed, documented
+from nx_rnce.options.signatures import Seed, documented, refuse_unknown
 from nx_rnce.pipeline.job import fill_blanks
 from nx_rnce.runtime.blas import one_blas_thread
 from nx_rnce.runtime.messages import some, warn, warn_of_untrained
@@ -79,8 +79,7 @@ def update(
     kv, freeze, keep = as_node_vectors(kv), flag("freeze", freeze), flag("keep", keep)
     if keep and not freeze:
         raise ValueError("freeze=False trains again, which needs the whole graph. Pass that, and leave out keep=True.")
-    for name in table.keys() - TableOptions.__annotations__:
-        raise TypeError(f"update has no option {name!r}.")
+    refuse_unknown("update", table)
     graph = as_embedded(kv, G, Options.checked(weight=weight, seed=seed, **table))
     earlier = matching_rows(kv, graph.nodes)
     if keep:

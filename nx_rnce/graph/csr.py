@@ -3,12 +3,20 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 LARGEST_COUNT = 2**31 - 1
 _ADVICE = "Let to_csr build it from a SciPy matrix, and do not edit its arrays."
+
+
+class NodeTypes(NamedTuple):
+    """Row `i` has the type `names[codes[i]]`."""
+
+    codes: np.ndarray
+    names: tuple[Hashable, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +36,10 @@ class CSRGraph:
     weights : ndarray of float32
         One for each of `indices`: positive, with mean 1.
     directed : bool
+    node_types : NodeTypes or None
+        The ``names`` of the types, and each row's position among them in ``codes``.
+    relations : dict or None
+        The adjacency matrix of each edge type. `weights` holds their sum, in which no relation drowns another.
 
     Examples
     --------
@@ -41,6 +53,8 @@ class CSRGraph:
     indices: np.ndarray
     weights: np.ndarray
     directed: bool
+    node_types: NodeTypes | None = None
+    relations: dict[Hashable, sp.csr_array] | None = None
 
     def __post_init__(self) -> None:
         if self.directed not in (True, False):

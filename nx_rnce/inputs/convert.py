@@ -9,9 +9,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.validation import validated
 from nx_rnce.inputs.from_igraph import from_igraph
 from nx_rnce.inputs.from_matrix import from_matrix
 from nx_rnce.inputs.from_networkx import from_networkx
+from nx_rnce.inputs.sides import from_biadjacency, with_sides_of_keys
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, GraphOptions
 from nx_rnce.options.signatures import documented
 from nx_rnce.runtime.extras import is_instance
@@ -33,13 +35,14 @@ def to_csr(
     ----------
     G : graph
         A NetworkX or igraph graph, a square SciPy sparse or NumPy matrix, or a pandas edge table.
-        It is not changed.
+        A rectangular sparse matrix is a bipartite graph of its rows and columns. `G` is not changed.
     {options}
     directed : bool, optional
         Whether a table's edges lead one way. If not, repeated rows add, except that a table that lists
         every pair both ways with equal weight has one edge for each pair.
     bipartite : bool, optional
         A table's two columns are separate sets of nodes, keyed like ``("user", 5)`` by the columns' names.
+        So are a matrix's rows and columns, as ``("source", 3)`` and ``("target", 8)``.
 
     Returns
     -------
@@ -58,16 +61,23 @@ def to_csr(
 
 def convert(G: Any, options: GraphOptions) -> CSRGraph:
     """`to_csr`, for options that are already checked."""
+    return with_sides_of_keys(_edges(G, options))
+
+
+def _edges(G: Any, options: GraphOptions) -> CSRGraph:
     if is_instance(G, "pandas", "DataFrame"):
         from nx_rnce.inputs.from_table import from_table  # only users of pandas should wait for its import
 
         return from_table(G, options)
     if is_instance(G, "dask.dataframe", "DataFrame"):
         raise TypeError("A Dask DataFrame needs client= and one of the LINE methods. Otherwise pass its compute().")
+    if _is_biadjacency(G, options):
+        return from_biadjacency(G, options.weight)
     for name in options.for_tables():
         raise ValueError(f"{name} is an option for edge tables, and has no effect on a {type(G).__name__}.")
     weight = options.weight
     if isinstance(G, CSRGraph):
+        G = validated(G)
         if weight is None:
             return dataclasses.replace(G, weights=np.ones_like(G.weights))
         if weight != DEFAULT_WEIGHT:
@@ -83,6 +93,14 @@ def convert(G: Any, options: GraphOptions) -> CSRGraph:
         f"Cannot read a graph from a {type(G).__name__}. Pass a NetworkX or igraph graph, "
         "a square SciPy sparse or NumPy matrix, a pandas edge table, or what read_graph(path) returns."
     )
+
+
+def _is_biadjacency(G: Any, options: GraphOptions) -> bool:
+    """A dense rectangle could as well list edges or features, so it needs bipartite=True."""
+    if not (sp.issparse(G) or isinstance(G, np.ndarray)) or G.ndim != 2:
+        return False
+    given = options.for_tables()
+    return given == {"bipartite": True} or (not given and sp.issparse(G) and G.shape[0] != G.shape[1])
 
 
 def convert_and_pop(G: Any, weight: Hashable, options: dict[str, Any]) -> CSRGraph:

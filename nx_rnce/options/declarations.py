@@ -9,7 +9,7 @@ from nx_rnce.options import checks
 from nx_rnce.options.checks import Check, anything, flag, flag_or_bit, number, one_of, positive, whole
 
 DISTANCES = (None, "w1", "w2", "w3", "gaussian", "laplacian")
-TASKS = ("classification", "links", "reconstruction")
+TASKS = ("classification", "links", "recommend", "reconstruction")
 # For a method that has a distance term only with some objectives. None cannot say so: it means plain NCE.
 DEFAULT_DIST = "default"
 DEFAULT_WEIGHT = "weight"

@@ -6,7 +6,7 @@ import os
 import re
 import textwrap
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -53,6 +53,12 @@ def runs(recipe: Callable[[Any, Options], Any]) -> Callable[[Function], Function
         return documented(cast(Function, call))
 
     return decorate
+
+
+def refuse_unknown(function: str, table: Mapping[str, Any]) -> None:
+    """For a function that takes `**table` and has no recipe."""
+    for name in table.keys() - TableOptions.__annotations__:
+        raise TypeError(f"{function} has no option {name!r}.")
 
 
 def documented(function: Function) -> Function:

@@ -10,7 +10,6 @@ import numpy as np
 
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.validation import validated
 from nx_rnce.inputs.convert import convert
 from nx_rnce.options.declarations import GraphOptions
 
@@ -42,6 +41,10 @@ class Dataset:
 
 def prepare(G: Any, options: GraphOptions) -> tuple[CSRGraph, Dataset]:
     """Convert and check a user's graph."""
-    graph = convert(validated(G), options)
+    graph = convert(G, options)
+    return graph, dataset_of(graph)
+
+
+def dataset_of(graph: CSRGraph) -> Dataset:
     contents = graph.indices, graph.indptr, graph.weights
-    return graph, Dataset(graph.nodes, measures.isolated(graph), len(graph.indices), graph.directed, contents)
+    return Dataset(graph.nodes, measures.isolated(graph), len(graph.indices), graph.directed, contents)

@@ -8,7 +8,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.validation import validated
 from nx_rnce.inputs.convert import convert
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, GraphOptions
 from nx_rnce.runtime.extras import is_instance
@@ -30,7 +29,7 @@ def as_embedded(kv: NodeVectors, G: Any, options: GraphOptions) -> CSRGraph:
     options = dataclasses.replace(options, weight=remembered_weight(kv, G, options.weight))
     if is_instance(G, "pandas", "DataFrame"):
         options = options.with_defaults(GraphOptions(**kv.info.get("table", {})))
-    return convert(validated(G), options)
+    return convert(G, options)
 
 
 def edges_as_embedded(kv: NodeVectors, G: Any, weight: Hashable) -> CSRGraph:

@@ -1,0 +1,58 @@
+"""Graphs with several types of node or of edge. A graph without them has one of each."""
+
+import dataclasses
+from collections.abc import Hashable
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from nx_rnce.graph import build
+from nx_rnce.graph.csr import CSRGraph
+
+
+def type_codes(graph: CSRGraph) -> np.ndarray:
+    return np.zeros(len(graph), np.int32) if graph.node_types is None else graph.node_types.codes
+
+
+def relations_of(graph: CSRGraph) -> dict[Hashable, sp.csr_array]:
+    return graph.relations or {None: graph.to_scipy()}
+
+
+def with_relations(graph: CSRGraph, relations: dict[Hashable, sp.csr_array]) -> CSRGraph:
+    """The same nodes with other edges. A graph without edge types has the one relation None."""
+    merged = build.from_adjacency(graph.nodes, _balanced_sum(list(relations.values())), graph.directed)
+    arrays = {"indptr": merged.indptr, "indices": merged.indices, "weights": merged.weights}
+    return dataclasses.replace(graph, **arrays, relations=None if list(relations) == [None] else relations)
+
+
+def _balanced_sum(matrices: list[sp.csr_array]) -> sp.csr_array:
+    first, *rest = matrices
+    return sum(rest, first.copy())
+
+
+def separates(graph: CSRGraph, second_side: np.ndarray) -> bool:
+    """Whether every edge joins a flagged node and another."""
+    return bool((np.repeat(second_side, np.diff(graph.indptr)) != second_side[graph.indices]).all())
+
+
+def is_bipartite(graph: CSRGraph) -> bool:
+    """Whether the graph has two types of node, and every edge joins one of each."""
+    return graph.node_types is not None and len(graph.node_types.names) == 2 and separates(graph, type_codes(graph))
+
+
+def two_colouring(graph: CSRGraph) -> np.ndarray:
+    """Flag the nodes at an odd distance from the first of their component. Only `separates` says if that worked."""
+    # In the double cover, an even path stays on its copy of the nodes and an odd one changes over.
+    matrix = graph.to_scipy()
+    cover = sp.block_array([[None, matrix], [matrix, None]], format="csr")
+    own, opposite = connected_components(cover, directed=False)[1].reshape(2, -1)
+    return own > opposite
+
+
+def undirected(graph: CSRGraph) -> CSRGraph:
+    """The graph with every edge leading both ways."""
+    if not graph.directed:
+        return graph
+    mirrored = {name: build.mirrored(edges) for name, edges in relations_of(graph).items()}
+    return with_relations(dataclasses.replace(graph, directed=False), mirrored)

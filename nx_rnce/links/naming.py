@@ -1,0 +1,57 @@
+"""From a user's nodes to rows, and from rows to the tables that users get."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.typed import is_bipartite
+from nx_rnce.links.metrics import Scored
+from nx_rnce.runtime.errors import MissingNodeError
+from nx_rnce.runtime.messages import some
+from nx_rnce.vectors.node_vectors import NodeVectors, node_index
+
+FIRST_SIDE, SECOND_SIDE = 0, 1
+
+
+class Names:
+    """The nodes of a graph. In a bipartite one, a bare id stands for ("user", id) or ("item", id) as its place says."""
+
+    def __init__(self, graph: CSRGraph, vectors: NodeVectors) -> None:
+        self._rows, self._keys = vectors.key_to_index, node_index(vectors.index_to_key)
+        self._sides = graph.node_types.names if graph.node_types and is_bipartite(graph) else ()
+
+    def row(self, node: Hashable, side: int) -> int:
+        row = self._rows.get(node)
+        if row is None and self._sides:
+            row = self._rows.get((self._sides[side], node))
+        if row is None:
+            raise MissingNodeError(
+                f"The graph has no node {node!r}. Its nodes are {some(self._keys[:6].tolist())} "
+                "For a new node, pass its neighbours to top_for."
+            )
+        return row
+
+    def distinct_rows(self, nodes: Any, name: str, side: int) -> np.ndarray:
+        one_tuple = isinstance(nodes, tuple) and nodes in self._rows and not all(node in self._rows for node in nodes)
+        if one_tuple or isinstance(nodes, str) or not isinstance(nodes, Iterable):
+            raise TypeError(f"{name} must be a list of nodes, such as [{nodes!r}].")
+        return np.array(list(dict.fromkeys(self.row(node, side) for node in nodes)), np.int64)
+
+    def pair_rows(self, pairs: Any) -> tuple[np.ndarray, np.ndarray]:
+        if isinstance(pairs, pd.DataFrame):
+            named = {"source", "target"} <= set(pairs.columns)
+            pairs = (pairs[["source", "target"]] if named else pairs).itertuples(index=False, name=None)
+        ends = []
+        for pair in pairs.tolist() if isinstance(pairs, np.ndarray) else pairs:
+            if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
+                raise ValueError(f"{pair!r} is not a pair of nodes. Pass a list of pairs, such as [(u, v)].")
+            ends.append((self.row(pair[0], FIRST_SIDE), self.row(pair[1], SECOND_SIDE)))
+        sources, targets = np.array(ends, np.int64).reshape(-1, 2).T
+        return sources, targets
+
+    def table(self, found: Scored) -> pd.DataFrame:
+        ends = {"source": self._keys[found.sources], "target": self._keys[found.targets]}
+        return pd.DataFrame({**ends, "score": found.scores}, copy=False)

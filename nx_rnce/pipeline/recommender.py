@@ -1,0 +1,84 @@
+"""Vectors of users and items whose dot product ranks the items: `task="recommend"`."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.typed import type_codes
+from nx_rnce.inputs.convert import convert
+from nx_rnce.inputs.sides import as_users_and_items, with_declared_sides
+from nx_rnce.linalg.dense import unit_rows
+from nx_rnce.options.checks import refuse_unused
+from nx_rnce.options.declarations import Options
+from nx_rnce.pipeline import nce
+from nx_rnce.pipeline.dataset import dataset_of
+from nx_rnce.pipeline.initialization import initial_model
+from nx_rnce.pipeline.training import Training
+from nx_rnce.sampling.edges import EdgeSampler
+from nx_rnce.sampling.sources import Visits, visit_sizes
+from nx_rnce.training.softmax import SampledSoftmax
+from nx_rnce.vectors.node_vectors import NodeVectors
+
+# A user's last column. An item's is its popularity, so that their product is _POPULARITY × log(degree).
+USER_CONSTANT = 0.25
+_POPULARITY = 0.065
+_TEMPERATURE, _RATE, _EPOCHS, _FEWEST_PAIRS = 0.11, 0.2, 10, 50_000
+_BETAS = {"w1": 0.25, "w2": 0.25, "w3": 0.08, "gaussian": 0.3, "laplacian": 0.6}
+_USER_POWER, _NOISE_POWER = 0.5, 0.3
+_STREAK, _GROUP, _NEGATIVES = 16, 2048, 768
+
+
+def recommend(G: Any, given: Options) -> NodeVectors:
+    """Unit vectors, trained by a softmax over the items, and a last column for popularity."""
+    refuse_unused("with task='recommend', which pairs users with their own items", damping=given.damping)
+    if given.dim < 2:
+        raise ValueError("task='recommend' keeps one column for popularity, so dim must be 2 or more.")
+    graph = _with_tame_weights(as_users_and_items(with_declared_sides(convert(G, given), G)))
+    data, degrees, is_item = dataset_of(graph), np.diff(graph.indptr), type_codes(graph) == 1
+    items = int(np.count_nonzero(degrees[is_item]))
+    own = Options(
+        init="spectral",
+        samples=max(_EPOCHS * data.entries // 2, _FEWEST_PAIRS),
+        learning_rate=_RATE,
+        negatives=min(max(items // 2, 8), _NEGATIVES),
+        group_size=min(max(items, 32), _GROUP),
+    )
+    with Training(data, given, own, nce.distance_defaults(given, _BETAS)) as job:
+        job.require_tables(3)
+        options, model = job.options, initial_model(job, graph, 2, slice(0, given.dim - 1), length=1.0, spread=0.15)
+        if isinstance(options.init, str):
+            model.contexts.values[:] = model.nodes.values
+        noise = np.where(is_item, degrees**_NOISE_POWER, 0)
+        softmax = SampledSoftmax(
+            nce.regularized(options), noise, options.negatives, options.group_size, None, _TEMPERATURE
+        )
+        sizes = visit_sizes(graph, max(min(_STREAK, options.group_size // 16), 1), job.parts)
+        job.fit(
+            model,
+            EdgeSampler(graph, Visits(np.where(is_item, 0, degrees**_USER_POWER), sizes, options.samples)),
+            softmax,
+        )
+        vectors = np.zeros((len(graph), given.dim), np.float32)
+        vectors[:, :-1] = model.nodes.values
+        np.copyto(vectors[:, :-1], model.contexts.values, where=is_item[:, None])
+        usual = float(np.log(degrees[is_item & (degrees > 0)]).mean())
+        kv = job.result(vectors, log_popularity=usual)
+    # Of a node without edges only the last column is known: a new user is offered what is popular.
+    kv.vectors[data.isolated] = 0
+    finish_rows(kv.vectors, degrees, is_item, usual)
+    return kv
+
+
+def finish_rows(vectors: np.ndarray, degrees: np.ndarray, is_item: np.ndarray, log_popularity: float) -> None:
+    """Scale the directions to length 1, and fill in the last column. `log_popularity` is the mean log of a degree."""
+    unit_rows(vectors[:, :-1], out=vectors[:, :-1])
+    popularity = _POPULARITY / USER_CONSTANT * (np.log(np.maximum(degrees, 0.5)) - log_popularity)
+    vectors[:, -1] = np.where(is_item, popularity, USER_CONSTANT)
+
+
+def _with_tame_weights(graph: CSRGraph) -> CSRGraph:
+    """Play counts and amounts span powers of ten, and say less than that about taste."""
+    weights = np.log2(1 + graph.weights.astype(float) / np.median(graph.weights)).clip(1e-3)
+    return dataclasses.replace(graph, weights=weights / weights.mean()) if graph.weighted else graph
