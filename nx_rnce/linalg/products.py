@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.linalg.dense import unit_rows
+from nx_rnce.linalg.dense import row_slices, unit_rows
 from nx_rnce.linalg.padded import PaddedMatrix
 from nx_rnce.linalg.simd import Rows, load, prefetch_to_read, store, tile_count
 from nx_rnce.runtime.jit import compiled
@@ -11,14 +11,20 @@ from nx_rnce.runtime.threads import ThreadPool
 
 _ENTRIES_A_TASK = 1 << 16
 _ENTRIES_AHEAD = 6
+_LARGE_TABLE = 1 << 26  # bytes
 
 
 def scaled(matrix: sp.csr_array, left: np.ndarray, right: np.ndarray | None = None) -> sp.csr_array:
     """diag(left) · matrix · diag(right), in float32."""
-    data = matrix.data * np.repeat(left, np.diff(matrix.indptr))
-    if right is not None:
-        data *= right[matrix.indices]
-    return sp.csr_array((data.astype(np.float32), matrix.indices, matrix.indptr), shape=matrix.shape)
+    data, indptr, rows = np.empty(len(matrix.data), np.float32), matrix.indptr, matrix.shape[0]
+    # In pieces, since the factors may be float64.
+    for some in row_slices(rows, len(data) // max(rows, 1)):
+        entries = slice(indptr[some.start], indptr[some.stop])
+        values = matrix.data[entries] * np.repeat(left[some], np.diff(indptr[some.start : some.stop + 1]))
+        if right is not None:
+            values *= right[matrix.indices[entries]]
+        data[entries] = values
+    return sp.csr_array((data, matrix.indices, indptr), shape=matrix.shape)
 
 
 def multiply_add(
@@ -44,16 +50,31 @@ def multiply_add(
     pool.for_slices(task, rows, max(_ENTRIES_A_TASK * rows // (matrix.nnz + rows), 1))
 
 
-def smooth(matrix: sp.csr_array, table: PaddedMatrix, damping: float, steps: int, pool: ThreadPool) -> PaddedMatrix:
-    """Unit rows, each mixed with the others by personalized PageRank, as unit rows again."""
+def smooth(
+    matrix: sp.csr_array, table: PaddedMatrix, damping: float | np.ndarray, steps: int, pool: ThreadPool
+) -> PaddedMatrix:
+    """Unit rows, each mixed with the others by personalized PageRank, as unit rows again.
+
+    The table is changed in place. `damping` is one number, or one for each row.
+    """
     strengths = matrix @ np.ones(matrix.shape[0], np.float32)
-    walk = scaled(matrix, 1 / np.where(strengths > 0, strengths, 1))
+    dampings = np.asarray(damping, np.float32)
+    walk, kept = scaled(matrix, dampings / np.where(strengths > 0, strengths, 1)), 1 - dampings[..., None]
     unit_rows(table.values, out=table.values)
-    mixed, spares = table, [PaddedMatrix(*table.values.shape), PaddedMatrix(*table.values.shape)]
-    for step in range(steps):
-        multiply_add(walk, mixed, spares[step % 2], pool, (damping, 1 - damping, 0.0), table)
-        mixed = spares[step % 2]
-    unit_rows(mixed.values, out=table.values)
+    rows, dim = table.values.shape
+    # Columns mix on their own, so a large table goes in halves, and its two working copies take the room of one.
+    width = dim if table.padded.nbytes < _LARGE_TABLE else -(-dim // 2)
+    mixed, spare = PaddedMatrix(rows, width), PaddedMatrix(rows, width)
+    for first in range(0, dim, width):
+        own = table.values[:, first : first + width]
+        used = slice(0, own.shape[1])
+        mixed.values[:, used] = own
+        for _ in range(steps):
+            np.multiply(own, kept, out=spare.values[:, used])
+            multiply_add(walk, mixed, spare, pool, (1.0, 0.0, 1.0), spare)
+            mixed, spare = spare, mixed
+        own[:] = mixed.values[:, used]
+    unit_rows(table.values, out=table.values)
     return table
 
 

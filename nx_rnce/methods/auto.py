@@ -6,14 +6,17 @@ import numpy as np
 
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.linalg.padded import PaddedMatrix
 from nx_rnce.linalg.products import smooth
 from nx_rnce.options.checks import refuse_unused
 from nx_rnce.options.declarations import Options, TableOptions
 from nx_rnce.options.signatures import Folder, Seed, runs
-from nx_rnce.pipeline import nce
+from nx_rnce.pipeline import first_default, nce
 from nx_rnce.pipeline.dataset import Dataset, prepare
 from nx_rnce.pipeline.initialization import initial_model
+from nx_rnce.pipeline.negative_end import add_negative_end
 from nx_rnce.pipeline.training import Training
+from nx_rnce.pipeline.weights import tempered
 from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.sampling.edges import EdgeSampler
 from nx_rnce.sampling.pagerank import PageRankSampler
@@ -21,66 +24,130 @@ from nx_rnce.sampling.sources import Visits, visit_sizes
 from nx_rnce.training.negative_sampling import NegativeSampling
 from nx_rnce.vectors.node_vectors import NodeVectors
 
-# A walk lasts until it has gathered this much entropy, in nats, on average.
-_WALK_ENTROPY = {"classification": 9.0, "links": 20.0}
-_DAMPINGS = 0.1, 0.95
+_REVISION = 2
 _BETAS = {"w1": 0.05, "w2": 0.1, "w3": 0.01, "gaussian": 0.5, "laplacian": 0.5}
 _AGAINST_DIRECTION = 0.5
-_SOURCE_POWER = 0.75
-_STREAK = 3
-# What a linear classifier wants at its usual regularization: this length, and a constant beside it.
-_LENGTH, _CONSTANT, _FEWEST_FOR_A_CONSTANT = 2.0, 1.5, 16
+_STREAK, _MOST_REPEATS = 3, 12
+_PAIRS_A_NODE, _PAIRS_AN_ENTRY = 300, 15
+# A small graph takes a fraction of a second anyway, so it gets more.
+_FEWEST_PAIRS, _MOST_PAIRS_A_NODE = 5_000_000, 5000
+# A node with this many edges takes half of its vector from its neighbours.
+_FEW_EDGES, _MOST_SMOOTHINGS = 7, 10
+# About what a linear classifier wants at its usual regularization.
+_LENGTH = 2.25
 # For links, a node's squared length is 1 + this / degree: the fewer its edges, the less surely it is placed.
 _UNCERTAINTY = 3.5
 
 
 def _embed(G: Any, given: Options) -> NodeVectors:
-    graph, data = prepare(G, given)
-    graph = measures.both_ways(graph, _AGAINST_DIRECTION)
-    shared = Options(init="spectral", samples=nce.default_samples(data.active, len(graph.indices)))
-    return (_from_edges if given.task == "reconstruction" else _from_walks)(graph, data, given, shared)
+    return embed_graph(*prepare(G, given), given)
 
 
-def _from_walks(graph: CSRGraph, data: Dataset, given: Options, shared: Options) -> NodeVectors:
-    """The sum of node and context vectors, trained on what walks reach, and smoothed."""
+def embed_graph(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
+    """The default's vectors for a graph that is converted already."""
+    if resumed := first_default.resumed_options(given):
+        given = given.with_defaults(resumed)
+    else:
+        graph = tempered(graph)
+    recipe = {"classification": _for_similarity, "links": _for_links, "reconstruction": _for_reconstruction}[given.task]
+    if given.task == "classification" and (resumed or first_default.has_constant(given.init)):
+        recipe = _as_first_released
+    return recipe(measures.both_ways(graph, _AGAINST_DIRECTION), data, given, None if resumed else _REVISION)
+
+
+def _for_similarity(graph: CSRGraph, data: Dataset, given: Options, revision: int | None) -> NodeVectors:
+    """Short training on what walks reach, smoothed, with the negative end of the spectrum where that is strong."""
     entropy = measures.step_entropy(graph)
-    damping = round(float(np.clip(1 - max(entropy, 1e-6) / _WALK_ENTROPY[given.task], *_DAMPINGS)), 3)
-    own = Options(damping=damping, negatives=5, learning_rate=nce.LEARNING_RATE, group_size=32)
-    with Training(data, given, own, shared, nce.distance_defaults(given, _BETAS)) as job:
-        job.require_tables(3)
-        dim, damping = given.dim, job.options.damping
-        columns = dim - (given.task == "classification" and dim >= _FEWEST_FOR_A_CONSTANT)
-        sources = np.where(data.isolated, 0, measures.out_strength(graph)) ** _SOURCE_POWER
-        walks = visit_sizes(graph, max(round(_STREAK * (1 - damping) * job.parts), 1))
-        visits = Visits(sources, walks, job.options.samples, 1 / (1 - damping))
-        model = initial_model(job, graph, 2, slice(0, columns))
-        job.fit(model, PageRankSampler(graph, visits, damping, with_start=False), _learner(job, graph))
-        table = model.nodes
-        table.values += model.contexts.values
-        del model
-        if given.task == "links":
-            vectors = smooth(graph.to_scipy(), table, damping, 20, job.pool).release()
-            vectors *= np.sqrt(1 + _UNCERTAINTY / np.maximum(np.diff(graph.indptr), 1), dtype=np.float32)[:, None]
-        else:
-            smooth(graph.to_scipy(), table, 0.5, 4, job.pool)
-            vectors = np.full((len(graph), dim), _CONSTANT, np.float32)
-            np.multiply(table.values, _LENGTH, out=vectors[:, :columns])
+    samples = _PAIRS_A_NODE * data.active + _PAIRS_AN_ENTRY * len(graph.indices)
+    damping = given.damping or _damping((max(entropy, 0) / 6) ** 1.5)
+    own = Options(
+        damping=damping,
+        samples=max(samples, min(_FEWEST_PAIRS, _MOST_PAIRS_A_NODE * data.active)),
+        # A long walk repeats its pairs within a group, so only short ones can take a higher rate.
+        learning_rate=round(nce.LEARNING_RATE * (1 if _has_dominant_node(graph, data) else 2 - damping), 3),
+    )
+    distance = nce.distance_defaults(given, _BETAS | {"w3": 0.02})
+    with Training(data, given, own, _shared(graph, data), distance, revision=revision) as job:
+        table = _train_on_walks(job, graph, given.dim, source_power=0.5, repeats=_MOST_REPEATS)
+        steps = min(round(2 / (1 - damping)), _MOST_SMOOTHINGS)
+        smooth(graph.to_scipy(), table, _FEW_EDGES / (_FEW_EDGES + np.diff(graph.indptr)), steps, job.pool)
+        negative_end = add_negative_end(job, measures.symmetric_matrix(graph), table)
+        table.values *= _LENGTH
+        return job.result(table.release(), score="cosine", step_entropy=entropy, negative_end=negative_end)
+
+
+def _for_links(graph: CSRGraph, data: Dataset, given: Options, revision: int | None) -> NodeVectors:
+    """Longer walks, and lengths that tell of degrees."""
+    entropy = measures.step_entropy(graph)
+    own, distance = Options(damping=_damping(entropy / 20)), nce.distance_defaults(given, _BETAS)
+    with Training(data, given, own, _shared(graph, data), distance, revision=revision) as job:
+        table = _train_on_walks(job, graph, given.dim)
+        vectors = smooth(graph.to_scipy(), table, job.options.damping, 20, job.pool).release()
+        vectors *= np.sqrt(1 + _UNCERTAINTY / np.maximum(np.diff(graph.indptr), 1), dtype=np.float32)[:, None]
         return job.result(vectors, score="cosine", step_entropy=entropy)
 
 
-def _from_edges(graph: CSRGraph, data: Dataset, given: Options, shared: Options) -> NodeVectors:
+def _for_reconstruction(graph: CSRGraph, data: Dataset, given: Options, revision: int | None) -> NodeVectors:
     """One table, trained hard on the edges alone."""
     refuse_unused("with task='reconstruction', which pairs neighbours only", damping=given.damping)
     sources = np.where(data.isolated, 0, measures.out_strength(graph))
-    # A node that fills much of a group takes all those steps at once, which at this rate would diverge.
-    group_size = 4 if 16 * sources.max() > sources.sum() else 16
+    group_size = 4 if _has_dominant_node(graph, data) else 16
     own = Options(negatives=10, learning_rate=2 * nce.LEARNING_RATE, group_size=group_size)
-    with Training(data, given, own, shared, nce.distance_defaults(given, _BETAS | {"w3": 0.015})) as job:
-        job.require_tables(3)
-        model = initial_model(job, graph, 1)
+    distance = nce.distance_defaults(given, _BETAS | {"w3": 0.015})
+    with Training(data, given, own, _shared(graph, data), distance, revision=revision) as job:
+        job.require_tables(2)
         visits = Visits(sources, visit_sizes(graph, 2, job.parts), job.options.samples)
-        job.fit(model, EdgeSampler(graph, visits), _learner(job, graph))
+        sampler, learner = EdgeSampler(graph, visits), _learner(job, graph)
+        model = initial_model(job, graph, 1)
+        job.fit(model, sampler, learner)
         return job.result(model.nodes.release())
+
+
+def _as_first_released(graph: CSRGraph, data: Dataset, given: Options, revision: int | None) -> NodeVectors:
+    """Go on from a checkpoint or from vectors of the first release, in their layout."""
+    entropy = measures.step_entropy(graph)
+    own, distance = Options(damping=_damping(entropy / 9)), nce.distance_defaults(given, _BETAS)
+    with Training(data, given, own, _shared(graph, data), distance, revision=revision) as job:
+        table = _train_on_walks(job, graph, first_default.trained_columns(given.dim))
+        vectors = first_default.with_constant(smooth(graph.to_scipy(), table, 0.5, 4, job.pool).values, given.dim)
+        return job.result(vectors, score="cosine", step_entropy=entropy)
+
+
+def _shared(graph: CSRGraph, data: Dataset) -> Options:
+    samples = nce.default_samples(data.active, len(graph.indices))
+    return Options(init="spectral", samples=samples, negatives=5, learning_rate=nce.LEARNING_RATE, group_size=32)
+
+
+def _damping(chance_to_stop: float) -> float:
+    return round(float(np.clip(1 - chance_to_stop, 0.1, 0.95)), 3)
+
+
+def _has_dominant_node(graph: CSRGraph, data: Dataset) -> bool:
+    """A node that fills much of a group takes all those steps at once, which at twice the usual rate would diverge."""
+    strengths = measures.out_strength(graph)[~data.isolated]
+    return bool(16 * strengths.max() > strengths.sum())
+
+
+def _train_on_walks(
+    job: Training, graph: CSRGraph, columns: int, source_power: float = 0.75, repeats: int | None = None
+) -> PaddedMatrix:
+    """The sum of node and context vectors, for sources that are drawn by a power of their degree.
+
+    One visit to a source yields about `repeats` pairs for each of its edges at most.
+    """
+    job.require_tables(2)
+    damping = job.options.damping
+    sources = np.where(job.data.isolated, 0, measures.out_strength(graph)) ** source_power
+    walks = visit_sizes(graph, max(round(_STREAK * (1 - damping) * job.parts), 1))
+    if repeats:
+        walks = np.minimum(walks, visit_sizes(graph, max(round(repeats * (1 - damping)), 1), job.parts))
+    visits = Visits(sources, walks, job.options.samples, 1 / (1 - damping))
+    # Before the tables, so that their temporaries do not add to the peak of memory.
+    sampler, learner = PageRankSampler(graph, visits, damping, with_start=False), _learner(job, graph)
+    model = initial_model(job, graph, 2, slice(0, columns))
+    job.fit(model, sampler, learner)
+    model.nodes.values += model.contexts.values
+    return model.nodes
 
 
 def _learner(job: Training, graph: CSRGraph) -> NegativeSampling:
