@@ -133,6 +133,16 @@ def test_ignoring_the_weights_is_remembered():
     np.testing.assert_array_equal(plain.vectors, remembered.vectors)
 
 
+@pytest.mark.parametrize("directed", [False, True])
+def test_vectors_know_the_components_of_their_graph(directed, tmp_path):
+    G = nx.gnm_random_graph(300, 220, seed=0, directed=directed)
+    kv = node_vectors(list(G), np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32))
+    nx_rnce.save(nx_rnce.align(nx_rnce.update(kv, G), kv).vectors_for_all(list(G)[::-1]), tmp_path / "kv.npz")
+    found = nx.utils.groups(nx_rnce.load(tmp_path / "kv.npz").minor_components).values()
+    expected = sorted(nx.connected_components(G.to_undirected()), key=len)[:-1]
+    assert sorted(map(sorted, found)) == sorted(map(sorted, expected))
+
+
 def test_align_undoes_a_rotation():
     X, rotation = np.random.default_rng(0).normal(size=(30, 5)).astype(np.float32), ortho_group.rvs(5, random_state=0)
     turned = node_vectors(range(30), X @ rotation, 2 * X @ rotation)

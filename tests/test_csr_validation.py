@@ -73,6 +73,10 @@ def test_edited_weights_count():
     assert ["b", "a"] not in nx_rnce.random_walks(graph, num_walks=30, walk_length=2, seed=0)
 
 
+def test_bad_weights_can_be_ignored():
+    assert len(nx_rnce.random_walks(CSRGraph(**PATH | {"weights": [np.nan] * 4}), num_walks=1, weight=None)) == 3
+
+
 def test_our_own_graphs_are_not_copied():
     graph = nx_rnce.to_csr(nx.les_miserables_graph())
     assert all(vars(validated(graph))[name] is vars(graph)[name] for name in ("nodes", "indptr", "indices", "weights"))

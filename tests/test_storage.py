@@ -1,5 +1,6 @@
 import csv
 import os
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -192,3 +193,8 @@ def test_the_home_folder(tmp_path, monkeypatch):
     kv.save("~/kv.model", sep_limit=1)
     assert load(Path("~/kv.npz")).index_to_key == load(tmp_path / "kv.npz").index_to_key == [1]
     np.testing.assert_array_equal(kv.load("~/kv.model").vectors, kv.vectors)
+
+
+def test_older_pickles_can_be_saved(tmp_path):
+    save(pickle.loads((Path(__file__).parent / "data/release-1/vectors.pickle").read_bytes()), tmp_path / "kv.npz")
+    assert load(tmp_path / "kv.npz").minor_components == {}

@@ -18,7 +18,7 @@ from nx_rnce.sampling.walks import walker
 
 
 def _walk(G: Any, options: Options) -> list[list[Hashable]]:
-    graph, stream = convert(validated(G), options), Stream.from_seed(options.seed)
+    graph, stream = convert(validated(G, options.weight), options), Stream.from_seed(options.seed)
     count, length = options.num_walks * len(graph), options.walk_length
     advice = "Ask for fewer at a time, or call node2vec, which stores none."
     require_memory(count * (8 * length + 72), f"A list of {count:,} walks", advice)

@@ -47,4 +47,5 @@ def align(kv: NodeVectors, reference: NodeVectors) -> NodeVectors:
     )
     rotation = (left @ right).astype(np.float32)
     context = None if kv.context is None else kv.context @ rotation
-    return node_vectors(kv.index_to_key, kv.vectors @ rotation, context, copy.deepcopy(kv.info), kv.untrained)
+    info = copy.deepcopy(kv.info)
+    return node_vectors(kv.index_to_key, kv.vectors @ rotation, context, info, kv.untrained, kv.minor_components)

@@ -11,6 +11,7 @@ from _nx_rnce import METHODS
 from nx_rnce.changes.align import align
 from nx_rnce.changes.fold_in import fold_in
 from nx_rnce.graph import build, measures
+from nx_rnce.graph.components import minor_components
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.methods.catalogue import embed, method_named
 from nx_rnce.options.checks import flag
@@ -87,6 +88,8 @@ def update(
         graph, earlier = _with_all_nodes_of(kv, graph, earlier)
     _warn_if_much_is_dropped(kv, graph, earlier)
     folded, adrift = _folded(kv, graph, earlier, Stream.from_seed(seed))
+    if not keep:  # the new edges alone do not say what is connected
+        folded.minor_components = minor_components(graph)
     if not freeze:
         adapted = align(_train_again(folded, graph, seed), folded)
         # A CSRGraph does not say where its weights came from.

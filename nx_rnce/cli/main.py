@@ -86,8 +86,10 @@ def _parser() -> argparse.ArgumentParser:
     plot.add_argument("--names", action="store_true", help="name the nodes")
     plot.add_argument("--projection", choices=["tsne", "pca"], default="tsne")
 
-    for each in parser, *commands.choices.values():
-        each.add_argument("--debug", action="store_true", default=argparse.SUPPRESS, help="show a failure's traceback")
+    for anywhere in parser, *commands.choices.values():
+        anywhere.add_argument(
+            "--debug", action="store_true", default=argparse.SUPPRESS, help="show a failure's traceback"
+        )
     for each in embed, evaluate, plot:
         _add_flags(each.add_argument_group("reading the graph"), READING)
     for each, title in (embed, "embedding"), (evaluate, "embedding, for link prediction"):

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from nx_rnce.runtime.jit import compiled
 _ROUNDING = 1e-4
 
 
-def validated(G: Any) -> Any:
+def validated(G: Any, weight: Hashable = "weight") -> Any:
     """Refuse a CSRGraph that is no graph, and put any other into the form that `to_csr` gives. Other inputs pass.
 
     A graph that has that form already costs a few passes over its arrays, and none is copied.
@@ -24,6 +24,8 @@ def validated(G: Any) -> Any:
     nodes = G.nodes.tolist() if hasattr(G.nodes, "tolist") else G.nodes
     # Building it anew checks the bounds, and forgets what was cached.
     graph = dataclasses.replace(G, nodes=nodes if isinstance(nodes, Sequence) else list(nodes))
+    if weight is None:
+        graph = dataclasses.replace(graph, weights=np.ones_like(graph.weights))
     if not isinstance(graph.nodes, range) and len(set(graph.nodes)) < len(graph):
         raise ValueError(
             f"The CSRGraph lists the node {Counter(graph.nodes).most_common(1)[0][0]!r} twice. Rename one."

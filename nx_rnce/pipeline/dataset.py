@@ -42,6 +42,6 @@ class Dataset:
 
 def prepare(G: Any, options: GraphOptions) -> tuple[CSRGraph, Dataset]:
     """Convert and check a user's graph."""
-    graph = convert(validated(G), options)
+    graph = convert(validated(G, options.weight), options)
     contents = graph.indices, graph.indptr, graph.weights
     return graph, Dataset(graph.nodes, measures.isolated(graph), len(graph.indices), graph.directed, contents)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from nx_rnce.vectors.node_vectors import NodeVectors, node_vectors
+from nx_rnce.vectors.node_vectors import NodeVectors, component_of_rows, node_vectors
 
 FORMAT = 1
 _MARK, _TUPLE = "nx_rnce_format", "__tuple__"
@@ -34,6 +34,8 @@ def write_native(kv: NodeVectors, path: Path) -> None:
     }
     if kv.context is not None:
         arrays["context"] = kv.context
+    if kv.minor_components:
+        arrays["components"] = component_of_rows(kv)
     with path.open("wb") as file:
         np.savez(file, **arrays)
 
@@ -66,6 +68,8 @@ def _from_arrays(arrays: Any) -> NodeVectors:
         context is not None and context.shape != vectors.shape
     ):
         raise ValueError("its keys and tables do not match")
+    if "components" in arrays:
+        kv.minor_components = {key: own for key, own in zip(keys, arrays["components"].tolist(), strict=True) if own}
     return kv
 
 

@@ -30,7 +30,7 @@ def as_embedded(kv: NodeVectors, G: Any, options: GraphOptions) -> CSRGraph:
     options = dataclasses.replace(options, weight=remembered_weight(kv, G, options.weight))
     if is_instance(G, "pandas", "DataFrame"):
         options = options.with_defaults(GraphOptions(**kv.info.get("table", {})))
-    return convert(validated(G), options)
+    return convert(validated(G, options.weight), options)
 
 
 def edges_as_embedded(kv: NodeVectors, G: Any, weight: Hashable) -> CSRGraph:

@@ -35,6 +35,8 @@ class NodeVectors(KeyedVectors):
         The method, every resolved setting, the seed, the version and the loss over training.
     untrained : list
         Nodes with no edge to another. Their rows mean nothing, and no query offers them.
+    minor_components : dict
+        For each node outside the graph's largest component, a number that stands for its own.
 
     Examples
     --------
@@ -51,6 +53,10 @@ class NodeVectors(KeyedVectors):
         self.context: np.ndarray | None = None
         self.info: dict[str, Any] = {}
         self.untrained: list[Hashable] = []
+        self.minor_components: dict[Hashable, int] = {}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update({"minor_components": {}} | state)  # which older pickles lack
 
     def __repr__(self) -> str:
         method = f", by {self.info['method']}" if "method" in self.info else ""
@@ -120,6 +126,7 @@ class NodeVectors(KeyedVectors):
         subset = node_vectors(
             nodes, self.vectors[rows], context, dict(self.info), [node for node in nodes if node in untrained]
         )
+        subset.minor_components = {node: own for node, own in self.minor_components.items() if node in subset}
         if copy_vecattrs:
             subset.expandos = {name: values[rows] for name, values in self.expandos.items()}
         return subset
@@ -307,6 +314,7 @@ def node_vectors(
     context: np.ndarray | None = None,
     info: dict[str, Any] | None = None,
     untrained: Iterable[Hashable] = (),
+    minor_components: dict[Hashable, int] | None = None,
 ) -> NodeVectors:
     """Wrap tables without copying them."""
     kv = NodeVectors(vectors.shape[1])
@@ -314,6 +322,7 @@ def node_vectors(
     kv.key_to_index = dict(zip(kv.index_to_key, range(len(nodes)), strict=True))
     kv.next_index = len(nodes)
     kv.vectors, kv.context, kv.info, kv.untrained = vectors, context, info or {}, list(untrained)
+    kv.minor_components = dict(minor_components or {})
     return kv
 
 
@@ -332,6 +341,13 @@ def rows_of(kv: NodeVectors, nodes: Iterable[Hashable]) -> np.ndarray:
 def trained_rows(kv: NodeVectors) -> np.ndarray:
     """The rows that mean something."""
     return np.delete(np.arange(len(kv)), rows_of(kv, kv.untrained))
+
+
+def component_of_rows(kv: NodeVectors) -> np.ndarray:
+    """A number for each row's component, with 0 for the largest and for nodes that were added by hand."""
+    if not kv.minor_components:
+        return np.zeros(len(kv), np.int64)
+    return np.array([kv.minor_components.get(node, 0) for node in kv], np.int64)
 
 
 def node_index(nodes: list[Hashable]) -> "pandas.Index":
