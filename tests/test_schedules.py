@@ -210,7 +210,8 @@ def test_checkpoint_format_1_opens(tmp_path):
 def test_an_option_newer_than_the_checkpoint_counts_only_if_it_is_chosen(tmp_path):
     options = {"dim": 16, "seed": 0, "checkpoint": tmp_path}
     first, index = nx_rnce.line2(KARATE, **options), json.loads((tmp_path / "checkpoint.json").read_text())
-    del index["settings"]["negatives"]
+    del index["settings"]["negatives"], index["digest"]
+    index["nx_rnce_checkpoint"] = 1
     (tmp_path / "checkpoint.json").write_text(json.dumps(index))
     np.testing.assert_array_equal(nx_rnce.line2(KARATE, **options).vectors, first.vectors)
     with pytest.raises(ValueError, match="negatives=None, not 10"):

@@ -1,5 +1,6 @@
 """A folder from which a run can resume. docs/formats.md describes it."""
 
+import hashlib
 import json
 import os
 import re
@@ -8,14 +9,14 @@ import shutil
 import time
 from collections.abc import Container, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 import numpy as np
 
-from nx_rnce.runtime.files import replacing
+from nx_rnce.runtime.files import expanded, replacing
 from nx_rnce.schedules.monitor import Curves
 
-FORMAT = 1
+FORMAT = 2
 _INDEX = "checkpoint.json"
 _SNAPSHOT = re.compile(r"snapshot-\d+-\d+-[0-9a-f]{8}")
 _TABLES = "nodes", "contexts"
@@ -37,7 +38,7 @@ class Checkpoint:
     """What a run is, and the latest snapshot of each model that it trains."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = Path(folder).resolve()
+        self.folder = expanded(folder).resolve()
         if self.folder.exists() and not self.folder.is_dir():
             raise NotADirectoryError(f"checkpoint must be a folder, and {folder} is a file.")
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -45,11 +46,13 @@ class Checkpoint:
         if (path := self.folder / _INDEX).exists():
             try:
                 self.index = json.loads(path.read_bytes())
-                version = self.index["nx_rnce_checkpoint"]
+                is_newer = self.index["nx_rnce_checkpoint"] > FORMAT
             except (ValueError, KeyError, TypeError):
                 raise ValueError(f"{path} is not an nx_rnce checkpoint. Choose another folder.") from None
-            if version > FORMAT:
+            if is_newer:
                 raise ValueError(f"The checkpoint in {folder} is from a newer nx_rnce. Upgrade to resume it.")
+            if not _is_intact(self.index):
+                _refuse(path, self.folder)
 
     def claim(self, graph: str, settings: dict[str, Any], chosen: Container[str], key: int) -> None:
         """Record what the run is, or refuse if the folder holds another.
@@ -75,12 +78,51 @@ class Checkpoint:
 
     def commit(self) -> None:
         """Write the index, and only then drop the snapshots that it no longer names."""
+        self.index["nx_rnce_checkpoint"] = FORMAT
+        self.index["digest"] = _index_digest(self.index)
         with replacing(self.folder / _INDEX) as path:
             path.write_text(json.dumps(self.index, indent=1), encoding="utf-8")
         current = {fit["folder"] for fit in self.index["fits"].values()}
         for path in self.folder.iterdir():
             if _SNAPSHOT.fullmatch(path.name) and path.name not in current:
                 shutil.rmtree(path)
+
+
+def _index_digest(index: dict[str, Any]) -> str:
+    rest = {name: value for name, value in index.items() if name != "digest"}
+    return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
+
+
+def _is_intact(index: dict[str, Any]) -> bool:
+    if "digest" in index or index["nx_rnce_checkpoint"] != 1:
+        return index.get("digest") == _index_digest(index)
+    # Format 1 has no digest, so only its form can be checked.
+    try:
+        return _has_fields(index, graph=str, settings=dict, key=int, fits=dict) and all(
+            _has_fields(fit, step=int, curves=dict) and fit["step"] >= 0 and _SNAPSHOT.fullmatch(fit["folder"])
+            for fit in index["fits"].values()
+        )
+    except (KeyError, TypeError):
+        return False
+
+
+def _has_fields(record: dict[str, Any], **kinds: type) -> bool:
+    return all(isinstance(record[name], kind) for name, kind in kinds.items())
+
+
+def _table_digests(folder: Path) -> dict[str, str]:
+    digests = {}
+    for path in sorted(path for table in _TABLES for path in folder.glob(f"{table}-*.npy")):
+        with path.open("rb") as file:
+            digests[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digests
+
+
+def _refuse(path: Path, checkpoint: Path) -> NoReturn:
+    raise ValueError(
+        f"The checkpoint is damaged: {path} is not as it was written. "
+        f"Restore it from a copy, or delete {checkpoint} to start afresh."
+    ) from None
 
 
 class Snapshots:
@@ -91,6 +133,9 @@ class Snapshots:
         self._fit = str(fit)
         self._pause = pause
         self._next = time.monotonic() + pause
+        fit_before = checkpoint.index["fits"].get(self._fit, {})
+        if "files" in fit_before and fit_before["files"] != _table_digests(self.folder()):
+            _refuse(self.folder(), checkpoint.folder)
 
     def latest(self) -> Snapshot | None:
         fit = self._checkpoint.index["fits"].get(self._fit)
@@ -109,7 +154,8 @@ class Snapshots:
         folder = self._checkpoint.folder / f"snapshot-{self._fit}-{step}-{secrets.token_hex(4)}"
         folder.mkdir()
         tables.write(folder)
-        self._checkpoint.index["fits"][self._fit] = {"step": step, "curves": curves, "folder": folder.name}
+        record = {"step": step, "curves": curves, "folder": folder.name, "files": _table_digests(folder)}
+        self._checkpoint.index["fits"][self._fit] = record
         self._checkpoint.commit()
         self._next = time.monotonic() + max(self._pause, _PAUSE_PER_WRITING * (time.monotonic() - started))
 
@@ -124,12 +170,14 @@ def read_rows(folder: Path, side: int, first: int, out: np.ndarray) -> np.ndarra
     """Fill `out` with the rows of a table from `first` on, however they were cut into files."""
     found = 0
     for start, values in _stretches(folder, side):
+        if values.dtype != out.dtype or values.shape[1:] != out.shape[1:]:
+            _refuse(folder, folder.parent)
         low, high = max(start, first), min(start + len(values), first + len(out))
         if low < high:
             out[low - first : high - first] = values[low - start : high - start]
             found += high - low
     if found != len(out):
-        raise ValueError(f"The snapshot {folder} is incomplete. Delete {folder.parent} to start afresh.")
+        _refuse(folder, folder.parent)
     return out
 
 
@@ -138,4 +186,4 @@ def _stretches(folder: Path, side: int) -> Iterator[tuple[int, np.ndarray]]:
         try:
             yield int(path.stem.split("-")[1]), np.load(path, mmap_mode="r")
         except (ValueError, EOFError):
-            raise ValueError(f"{path} is damaged. Delete {folder.parent} to start afresh.") from None
+            _refuse(path, folder.parent)
