@@ -77,7 +77,7 @@ def _edges(G: Any, options: GraphOptions) -> CSRGraph:
         raise ValueError(f"{name} is an option for edge tables, and has no effect on a {type(G).__name__}.")
     weight = options.weight
     if isinstance(G, CSRGraph):
-        G = validated(G)
+        G = validated(G, weight)
         if weight is None:
             return dataclasses.replace(G, weights=np.ones_like(G.weights))
         if weight != DEFAULT_WEIGHT:
