@@ -95,24 +95,49 @@ def test_rns_penalty(tables, offset, z):
     assert rns_penalty(1000, 20, 64, 5, tables) == pytest.approx(expected)
 
 
+def summed_steps(model, pairs, noise, dist):
+    """The tables after every pair has taken the step that it would take alone."""
+    X, H = copies(model)
+    for i, j in pairs:
+        x, h = model.nodes.values[i], model.contexts.values[j]
+        spring = min(BETA * LAMBDAS[dist](np.linalg.norm(x - h)), CAP) * (x - h) if i != j or X is not H else 0
+        away = -sigmoid(model.contexts.values[noise] @ x)
+        X[i] += RATE * (sigmoid(-x @ h) * h - spring + away @ model.contexts.values[noise])
+        H[j] += RATE * (sigmoid(-x @ h) * x + spring)
+        H[noise] += RATE * np.outer(away, x)
+    return X, H
+
+
 @pytest.mark.parametrize("dim", [2, 100, 128, 300])
 @pytest.mark.parametrize("tables", [1, 2])
 @given(seed=st.integers(0, 2**32), size=st.integers(2, 18), dist=st.sampled_from(DISTANCES))
 def test_a_group_takes_the_sum_of_its_pairs_steps(dim, tables, seed, size, dist):
     rng = np.random.default_rng(seed)
     model, nodes = random_model(rng, dim, tables), rng.permutation(NODES)
-    pairs, noise = np.column_stack([np.sort(rng.choice(nodes[:18], size)), nodes[18 : 18 + size]]), nodes[-NEGATIVES:]
-    X, H = copies(model)
-    for i, j in pairs:
-        x, h = model.nodes.values[i], model.contexts.values[j]
-        spring = min(BETA * LAMBDAS[dist](np.linalg.norm(x - h)), CAP) * (x - h)
-        away = -sigmoid(model.contexts.values[noise] @ x)
-        X[i] += RATE * (sigmoid(-x @ h) * h - spring + away @ model.contexts.values[noise])
-        H[j] += RATE * (sigmoid(-x @ h) * x + spring)
-        H[noise] += RATE * np.outer(away, x)
+    pairs, noise = np.column_stack([rng.choice(nodes[:6], size), nodes[18 : 18 + size]]), nodes[-NEGATIVES:]
+    X, H = summed_steps(model, pairs, noise, dist)
     train(model, nce(dist, BETA, GAMMA, cap=CAP), pairs, [noise], group_size=32)
-    # A source is read after the negatives have moved, which changes nothing as they are other rows.
     assert_tables(model, X, H)
+
+
+@pytest.mark.parametrize("dist", DISTANCES)
+def test_a_node_paired_with_itself_takes_both_halves_of_the_step(dist):
+    model, pairs, noise = random_model(np.random.default_rng(0), 100, 1), [(0, 1), (0, 0), (3, 3)], [5, 6, 7]
+    X, H = summed_steps(model, pairs, noise, dist)
+    train(model, nce(dist, BETA, GAMMA, cap=CAP), pairs, [noise], group_size=32)
+    assert_tables(model, X, H)
+
+
+@pytest.mark.parametrize("objective", [nce("w3", BETA), kernel_loss("schoenberg", 1.5)], ids=["w3", "kernel"])
+def test_groups_follow_one_another(objective):
+    rng = np.random.default_rng(0)
+    together, apart = (random_model(np.random.default_rng(1), 100, 2) for _ in range(2))
+    pairs = np.column_stack([rng.integers(NODES, size=25).repeat(3), rng.integers(NODES, size=75)])
+    noise = rng.integers(NODES, size=(3, NEGATIVES))
+    train(together, objective, pairs, noise, group_size=32)
+    for g in range(3):
+        train(apart, objective, pairs[32 * g : 32 * (g + 1)], noise[g : g + 1], group_size=32)
+    assert_tables(together, *copies(apart))
 
 
 def gradient(loss, table, rows):

@@ -1,28 +1,21 @@
 """Float32 matrices, laid out for SIMD."""
 
 import contextlib
-import functools
 import mmap
 
 import numpy as np
 
 from nx_rnce.linalg.dense import row_slices
-from nx_rnce.linalg.simd import LANES, Rows
-from nx_rnce.runtime.numba_internals import target_features
+from nx_rnce.linalg.simd import LANES, Rows, register_lanes
 
 _HUGE_PAGE = 1 << 21
-
-
-@functools.cache
-def _widest_tile() -> int:
-    """Compiled loops keep up to three tiles in registers."""
-    features = target_features()
-    return 128 if "+avx512f" in features else 64 if "+avx" in features else 32
+# Half of the registers that AVX2 and SSE have.
+_REGISTERS_A_TILE = 8
 
 
 def _tiling(dim: int) -> tuple[int, int]:
     """The number of tiles in a row and their lanes."""
-    count = -(-dim // _widest_tile())
+    count = -(-dim // (_REGISTERS_A_TILE * register_lanes()))
     return count, -(-dim // (count * LANES)) * LANES
 
 
@@ -52,8 +45,13 @@ def scratch_rows(like: Rows, count: int) -> Rows:
 
 
 def partial_sums(like: Rows, count: int) -> Rows:
-    """`count` rows of working memory, with LANES floats for each tile of `like`."""
-    return Rows(aligned_zeros(count, like.matrix.shape[1] // like.lanes * LANES))
+    """`count` rows of working memory, with room for a `partial_dot` of each tile of `like`."""
+    return register_rows(count, like.matrix.shape[1] // like.lanes)
+
+
+def register_rows(count: int, registers: int = 1) -> Rows:
+    """`count` rows of working memory whose tiles are single registers."""
+    return Rows(aligned_zeros(count, registers * register_lanes()), register_lanes())
 
 
 class PaddedMatrix:

@@ -1,6 +1,6 @@
 """Arithmetic on whole rows of tiled tables, for compiled code."""
 
-from nx_rnce.linalg.simd import Rows, Vector, lane_sum, lane_sums, load, partial_dot, prefetch, splat, store, tile_count
+from nx_rnce.linalg.simd import Rows, lane_sum, load, partial_dot, prefetch, store, tile_count
 from nx_rnce.runtime.jit import inline
 
 
@@ -12,28 +12,20 @@ def fetch(table: Rows, row: int) -> None:
 
 @inline
 def dot(A: Rows, i: int, B: Rows, j: int) -> float:
-    total = splat(0.0)
-    for t in range(tile_count(A)):
+    total = partial_dot(load(A, i, 0), load(B, j, 0))
+    for t in range(1, tile_count(A)):
         total = total + partial_dot(load(A, i, t), load(B, j, t))
     return lane_sum(total)
 
 
 @inline
 def squared_distance(A: Rows, i: int, B: Rows, j: int) -> float:
-    total = splat(0.0)
-    for t in range(tile_count(A)):
+    gap = load(A, i, 0) - load(B, j, 0)
+    total = partial_dot(gap, gap)
+    for t in range(1, tile_count(A)):
         gap = load(A, i, t) - load(B, j, t)
         total = total + partial_dot(gap, gap)
     return lane_sum(total)
-
-
-@inline
-def row_sums(partials: Rows, first: int) -> Vector:
-    """Lane i is the sum of row `first + i`."""
-    total = lane_sums(partials, first, 0)
-    for t in range(1, tile_count(partials)):
-        total = total + lane_sums(partials, first, t)
-    return total
 
 
 @inline

@@ -23,16 +23,25 @@ from numba.extending import (
     unbox,
 )
 
-from nx_rnce.runtime.numba_internals import cgutils, checks_bounds, remember_type
+from nx_rnce.runtime.numba_internals import cgutils, checks_bounds, remember_type, target_features
 
 # Floats in a cache line. Tiles are multiples of it, and scores are worked on this many at a time.
 LANES = 16
+# Floats in 128 bits.
+_QUAD = 4
 
 Vector: TypeAlias = Any
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 # Fused multiply-adds, but no reordering, and NaN stays NaN so that divergence shows.
 _FLAGS = ("contract",)
+
+
+@functools.cache
+def register_lanes() -> int:
+    """Floats in one of the widest registers that numba compiles for."""
+    features = target_features()
+    return 16 if "+avx512f" in features else 8 if "+avx" in features else _QUAD
 
 
 class Rows:
@@ -170,14 +179,33 @@ def store(_: Any, table: Any, row: Any, tile: Any, x: Any) -> Any:
     return types.void(table, types.intp, types.intp, _VectorType(table.lanes)), emit
 
 
-def _prefetch(table: _RowsType, for_writing: bool) -> Any:
+@intrinsic
+def one_row(_: Any, table: Any, row: Any) -> Any:
+    """A row as a table of its own, which is read faster.
+
+    Its address passes through an empty piece of assembly. Otherwise LLVM adds the row's offset again
+    in every instruction, and Intel's processors split each such instruction in two.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        number, pointer = args[1].type, _FLOAT.as_pointer()
+        start = builder.bitcast(_address(context, builder, table, args[0], (args[1], number(0))), pointer)
+        start = builder.asm(ir.FunctionType(pointer, [pointer]), "", "=r,0", [start], side_effect=False)
+        start.attributes.add("readnone")
+        start.attributes.add("nounwind")
+        return cgutils.make_anonymous_struct(builder, [start, number(1)])
+
+    return _rows_type(table.tiles, table.lanes, 1)(table, types.intp), emit
+
+
+def _prefetch(table: _RowsType, for_writing: bool, lines: slice = slice(None)) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         bytes_ = ir.IntType(8).as_pointer()
         kind = ir.FunctionType(ir.VoidType(), [bytes_, _INT, _INT, _INT])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         start = builder.bitcast(_address(context, builder, table, args[0], args[1:]), bytes_)
         keep_close, data = _INT(3), _INT(1)
-        for offset in range(0, 4 * table.lanes, 4 * LANES):
+        for offset in range(0, 4 * table.lanes, 4 * LANES)[lines]:
             builder.call(hint, [builder.gep(start, [_INT(offset)]), _INT(int(for_writing)), keep_close, data])
 
     return types.void(table, types.intp, types.intp), emit
@@ -187,6 +215,18 @@ def _prefetch(table: _RowsType, for_writing: bool) -> Any:
 def prefetch(_: Any, table: Any, row: Any, tile: Any) -> Any:
     """Start fetching a tile that will be written."""
     return _prefetch(table, for_writing=True)
+
+
+@intrinsic
+def prefetch_even(_: Any, table: Any, row: Any, tile: Any) -> Any:
+    """Half of `prefetch`: every other cache line. A core can wait for only a few lines at once."""
+    return _prefetch(table, for_writing=True, lines=slice(0, None, 2))
+
+
+@intrinsic
+def prefetch_odd(_: Any, table: Any, row: Any, tile: Any) -> Any:
+    """The other half."""
+    return _prefetch(table, for_writing=True, lines=slice(1, None, 2))
 
 
 @intrinsic
@@ -215,6 +255,12 @@ def splat(_: Any, number: Any) -> Any:
 
 
 @intrinsic
+def zero_tile(_: Any, table: Any) -> Any:
+    """A tile to add to. It holds minus zero, which LLVM may drop from a sum."""
+    return _VectorType(table.lanes)(table), lambda *_: ir.VectorType(_FLOAT, table.lanes)([-0.0] * table.lanes)
+
+
+@intrinsic
 def first_lane(_: Any, x: Any) -> Any:
     """The number in lane 0."""
     return types.float32(x), lambda context, builder, signature, args: builder.extract_element(args[0], _INT(0))
@@ -222,21 +268,52 @@ def first_lane(_: Any, x: Any) -> Any:
 
 @intrinsic
 def partial_dot(_: Any, x: Any, y: Any) -> Any:
-    """LANES numbers whose sum is the dot product of two tiles."""
+    """One register of numbers whose sum is the dot product of two tiles."""
+    width = register_lanes()
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         total = None
-        for start in range(0, x.lanes, LANES):
-            a, b = (_shuffle(builder, arg, arg, range(start, start + LANES)) for arg in args)
+        for start in range(0, x.lanes, width):
+            a, b = (_shuffle(builder, arg, arg, range(start, start + width)) for arg in args)
             total = builder.fmul(a, b) if total is None else _call(builder, "fmuladd", a, b, total)
         return total
 
-    return _VectorType(LANES)(x, y), emit
+    return _VectorType(width)(x, y), emit
+
+
+@intrinsic
+def trade(_: Any, total: Any, own: Any, other: Any, tile: Any, along: Any, keep: Any) -> Any:
+    """For a tile of two single rows, return `total + along * own`, and set `own = keep * own + along * other`.
+
+    It goes register by register. Written on whole tiles, this would need more registers than AVX2 has.
+    """
+    register = _VectorType(register_lanes())
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        place, pointer = (args[3].type(0), args[3]), context.get_value_type(register).as_pointer()
+        starts = [
+            builder.bitcast(_address(context, builder, signature.args[i], args[i], place), pointer) for i in (1, 2)
+        ]
+        along, keep = (_widen(context, builder, number, types.float32, register) for number in args[4:])
+        sums, lanes = args[0], range(total.lanes)
+        for r in range(total.lanes // register.lanes):
+            places, here = (
+                [builder.gep(start, [_INT(r)]) for start in starts],
+                lanes[r * register.lanes :][: register.lanes],
+            )
+            h, x = (builder.load(place, align=4) for place in places)
+            part = _call(builder, "fmuladd", along, h, _shuffle(builder, sums, sums, here))
+            builder.store(_call(builder, "fmuladd", along, x, builder.fmul(keep, h)), places[0], align=4)
+            part = _shuffle(builder, part, part, [lane % register.lanes for lane in lanes])
+            sums = _shuffle(builder, sums, part, [lane + total.lanes * (lane in here) for lane in lanes])
+        return sums
+
+    return total(total, own, other, types.intp, types.float32, types.float32), emit
 
 
 @intrinsic
 def lane_sum(_: Any, x: Any) -> Any:
-    """The sum of LANES lanes."""
+    """The sum of a register's lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         total = args[0]
@@ -248,21 +325,38 @@ def lane_sum(_: Any, x: Any) -> Any:
     return types.float32(x), emit
 
 
+def _merge(builder: Any, a: Any, b: Any, rows: int) -> Any:
+    """Join two vectors that each hold partial sums of `rows` rows into one that holds those of all."""
+    width = a.type.count
+    if rows >= width:
+        return _shuffle(builder, a, b, range(2 * width))
+    if rows < _QUAD:
+        # Within quads for as long as possible: a shuffle across them costs more.
+        lanes = [quad + at for quad in range(0, width, _QUAD) for at in (0, 2, width, width + 2)]
+        step = 1
+    else:
+        lanes = [quad + at for quad in range(0, 2 * width, 2 * _QUAD) for at in range(_QUAD)]
+        step = _QUAD
+    return builder.fadd(_shuffle(builder, a, b, lanes), _shuffle(builder, a, b, [lane + step for lane in lanes]))
+
+
 @intrinsic
-def lane_sums(_: Any, partials: Any, first: Any, tile: Any) -> Any:
-    """Lane i is the sum of `partials[first + i, tile]`: LANES sums for two shuffles each, not four."""
+def lane_sums(_: Any, partials: Any, first: Any) -> Any:
+    """Lane i is the sum of row `first + i`, whose tiles are registers: LANES sums for two shuffles each."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rows = (builder.add(args[1], args[1].type(i)) for i in range(LANES))
-        sums = [builder.load(_address(context, builder, partials, args[0], (row, args[2])), align=4) for row in rows]
+        number = args[1].type
+
+        def tiles_added(row: Any) -> Any:
+            places = (_address(context, builder, partials, args[0], (row, number(t))) for t in range(partials.tiles))
+            return functools.reduce(builder.fadd, [builder.load(place, align=4) for place in places])
+
+        sums = [tiles_added(builder.add(args[1], number(i))) for i in range(LANES)]
         while len(sums) > 1:
-            sums = [
-                builder.fadd(*(_shuffle(builder, a, b, range(odd, 2 * LANES, 2)) for odd in (0, 1)))
-                for a, b in zip(sums[::2], sums[1::2], strict=True)
-            ]
+            sums = [_merge(builder, a, b, LANES // len(sums)) for a, b in zip(sums[::2], sums[1::2], strict=True)]
         return sums[0]
 
-    return _VectorType(LANES)(partials, types.intp, types.intp), emit
+    return _VectorType(LANES)(partials, types.intp), emit
 
 
 @intrinsic

@@ -3,6 +3,9 @@
 A group is scored, then weighed in one vector pass, then moved. Its negatives are fetched and written
 once. Consecutive pairs with one source form a streak, whose scores against the negatives are the same,
 so they are computed once and counted once for each pair.
+
+The number of instructions decides the speed. So each pass keeps one tile in registers and takes its
+other operands straight from memory, and a distance comes from the dot product and the two lengths.
 """
 
 import threading
@@ -11,25 +14,49 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64 as index  # numba checks a signed index for wrapping around
 
-from nx_rnce.linalg.padded import aligned_zeros, partial_sums, scratch_rows
-from nx_rnce.linalg.rows import row_sums
-from nx_rnce.linalg.simd import LANES, Rows, load, partial_dot, prefetch, row_count, store, tile_count
+from nx_rnce.linalg.padded import aligned_zeros, register_rows, scratch_rows
+from nx_rnce.linalg.rows import add
+from nx_rnce.linalg.simd import (
+    LANES,
+    Rows,
+    Vector,
+    at_least,
+    lane_sums,
+    load,
+    one_row,
+    partial_dot,
+    prefetch,
+    prefetch_even,
+    prefetch_odd,
+    row_count,
+    store,
+    tile_count,
+    trade,
+    zero_tile,
+)
 from nx_rnce.options.declarations import LARGEST_GROUP
 from nx_rnce.runtime.jit import compiled, inline
 from nx_rnce.runtime.numba_internals import remember_type
-from nx_rnce.training.objectives import Objective, attraction, is_kernel, repulsion, uses_distance
+from nx_rnce.training.objectives import Objective, attraction, is_kernel, repulsion
 
-_DOTS, _SQUARES, _NEGATIVES = 0, LARGEST_GROUP, 2 * LARGEST_GROUP
+# Where each kind of slot begins.
+_DOTS = 0  # by pair: x·h, then `along`
+_SQUARES = LARGEST_GROUP  # by pair: x·x + h·h, then `shrink`
+_LENGTHS = 2 * LARGEST_GROUP  # by streak: x·x
+_NEGATIVES = 3 * LARGEST_GROUP  # by streak and negative: the score, then `along`
 
 
 class Scratch(NamedTuple):
-    """One thread's working memory. Its slots are a group's dot products, distances, then negative scores."""
+    """One thread's working memory.
 
-    streak_starts: np.ndarray
-    streak_sources: np.ndarray
-    moved: Rows
-    shared: Rows  # the negatives' rows as the group found them
-    partials: Rows  # (slot, tile): sums that still have to be added across their lanes
+    A slot holds first a score, in `partials`, and then what weighing makes of it, in `weights`.
+    """
+
+    streak_starts: np.ndarray  # counted from the group's first pair
+    streak_of: np.ndarray  # by pair
+    sources: Rows  # by streak, as the group found them
+    negatives: Rows  # as the group found them
+    partials: Rows  # by slot: sums that still have to be added across their lanes
     weights: np.ndarray  # by slot
     weight_lanes: Rows  # the same memory, LANES slots at a time
 
@@ -46,10 +73,10 @@ def thread_scratch(like: Rows, negatives: int) -> Scratch:
     shape = like.matrix.shape[1], like.lanes, negatives
     if getattr(_own, "shape", None) != shape:
         slots = _NEGATIVES + LARGEST_GROUP * negatives
-        weights, starts = aligned_zeros(slots // LANES, LANES), np.zeros(LARGEST_GROUP + 1, np.int64)
-        rows = scratch_rows(like, negatives), partial_sums(like, slots)
-        sources = np.zeros(LARGEST_GROUP, np.uint32)
-        _own.scratch = _TypedScratch(starts, sources, scratch_rows(like, 1), *rows, weights.ravel(), Rows(weights))
+        weights = aligned_zeros(slots // LANES, LANES)
+        streaks = np.zeros(LARGEST_GROUP + 1, np.uint32), np.zeros(LARGEST_GROUP, np.uint32)
+        rows = scratch_rows(like, LARGEST_GROUP), scratch_rows(like, negatives), register_rows(slots)
+        _own.scratch = _TypedScratch(*streaks, *rows, weights.ravel(), Rows(weights))
         _own.shape = shape
         remember_type(_own.scratch)
     return _own.scratch
@@ -67,17 +94,21 @@ def train_groups(
     scratch: Scratch,
 ) -> None:
     """Train on `pairs` in consecutive groups, group `g` against the negatives `noise[g]`."""
-    ends, shrinks = pairs.reshape(-1), is_kernel(objective)
+    ends, drawn, negatives = pairs.reshape(-1), noise.reshape(-1), row_count(scratch.negatives)
     for g in range(len(noise)):
         first = g * group_size
-        stop = min(first + group_size, len(pairs))
-        streaks = _find_streaks(ends, first, stop, scratch.streak_starts)
-        for t in range(tile_count(X)):
-            _score(X, H, t, ends, streaks, noise, g, objective, scratch)
-        _weigh(ends, streaks, objective, rate, scratch)
-        for t in range(tile_count(X)):
-            _move_negatives(X, H, t, streaks, noise, g, shrinks, scratch)
-            _move_pairs(X, H, t, ends, streaks, shrinks, scratch)
+        size = min(group_size, len(pairs) - first)
+        ahead = min(first + size, len(pairs) - size)
+        streaks = _find_streaks(ends, first, size, scratch)
+        _score_negatives(X, H, ends, first, streaks, drawn, g * negatives, scratch)
+        if is_kernel(objective):
+            _dots_to_distances(streaks, scratch)
+        _score_pairs(H, ends, first, size, ahead, scratch)
+        _weigh(size, streaks, objective, np.float32(rate), scratch)
+        if is_kernel(objective):
+            _shrink(X, H, ends, first, streaks, drawn, g * negatives, scratch)
+        _move_negatives(H, drawn, g * negatives, streaks, scratch)
+        _move_pairs(X, H, ends, first, streaks, ahead, scratch)
 
 
 @inline
@@ -91,107 +122,138 @@ def _context(ends: np.ndarray, p: int) -> int:
 
 
 @inline
-def _find_streaks(ends: np.ndarray, first: int, stop: int, starts: np.ndarray) -> int:
-    starts[0], streaks = first, 1
-    for p in range(first + 1, stop):
+def _find_streaks(ends: np.ndarray, first: int, size: int, scratch: Scratch) -> int:
+    starts, streaks, before = scratch.streak_starts, 0, -1
+    for p in range(size):
+        source = np.int64(_source(ends, first + p))
         starts[index(streaks)] = p
-        streaks += _source(ends, p) != _source(ends, p - 1)
-    starts[index(streaks)] = stop
+        streaks += source != before
+        scratch.streak_of[p], before = streaks - 1, source
+    starts[index(streaks)] = size
     return streaks
 
 
 @inline
-def _score(
-    X: Rows,
-    H: Rows,
-    t: int,
-    ends: np.ndarray,
-    streaks: int,
-    noise: np.ndarray,
-    g: int,
-    objective: Objective,
-    scratch: Scratch,
-) -> None:
-    starts, shared, partials = scratch.streak_starts, scratch.shared, scratch.partials
-    negatives, first, last = row_count(shared), starts[0], len(ends) // 2 - 1
-    size = starts[index(streaks)] - first
-    for k in range(negatives):
-        store(shared, k, t, load(H, noise[index(g), k], t))
-    for r in range(streaks):
-        start = starts[r]
-        x = load(X, _source(ends, start), t)
-        for p in range(start, starts[r + 1]):
-            prefetch(H, _context(ends, min(p + size, last)), t)
-            h = load(H, _context(ends, p), t)
-            store(partials, _DOTS + p - first, t, partial_dot(x, h))
-            if uses_distance(objective):
-                gap = x - h
-                store(partials, _SQUARES + p - first, t, partial_dot(gap, gap))
-        if is_kernel(objective):
-            for k in range(negatives):
-                gap = x - load(shared, k, t)
-                store(partials, _NEGATIVES + r * negatives + k, t, partial_dot(gap, gap))
-        else:
-            for k in range(negatives):
-                store(partials, _NEGATIVES + r * negatives + k, t, partial_dot(x, load(shared, k, t)))
+def _add_up(partials: Rows, slot: int, t: int, part: Vector) -> None:
+    """Add tile `t`'s part to a slot."""
+    store(partials, slot, 0, part + load(partials, slot, 0) if t else part)
 
 
 @inline
-def _weigh(ends: np.ndarray, streaks: int, objective: Objective, rate: float, scratch: Scratch) -> None:
-    partials, out, starts = scratch.partials, scratch.weight_lanes, scratch.streak_starts
-    negatives = row_count(scratch.shared)
-    for slot in range(0, starts[index(streaks)] - starts[0], LANES):
-        along, shrink = attraction(objective, row_sums(partials, slot), row_sums(partials, _SQUARES + slot))
-        store(out, slot // LANES, 0, rate * along)
-        store(out, (_SQUARES + slot) // LANES, 0, rate * shrink)
-    for slot in range(_NEGATIVES, _NEGATIVES + streaks * negatives, LANES):
-        store(out, slot // LANES, 0, rate * repulsion(objective, row_sums(partials, slot)))
+def _score_negatives(
+    X: Rows, H: Rows, ends: np.ndarray, first: int, streaks: int, drawn: np.ndarray, own: int, scratch: Scratch
+) -> None:
+    negatives, partials = row_count(scratch.negatives), scratch.partials
+    for k in range(negatives):
+        row = one_row(H, drawn[index(own + k)])
+        for t in range(tile_count(H)):
+            store(scratch.negatives, k, t, load(row, 0, t))
     for r in range(streaks):
-        scratch.streak_sources[r], size = _source(ends, starts[r]), np.float32(starts[r + 1] - starts[r])
-        for k in range(negatives):
-            scratch.weights[index(_NEGATIVES + r * negatives + k)] *= size
+        row, copy = one_row(X, _source(ends, first + scratch.streak_starts[r])), one_row(scratch.sources, r)
+        for t in range(tile_count(X)):
+            x = load(row, 0, t)
+            store(copy, 0, t, x)
+            _add_up(partials, _LENGTHS + r, t, partial_dot(x, x))
+            for k in range(negatives):
+                _add_up(partials, _NEGATIVES + r * negatives + k, t, partial_dot(x, load(scratch.negatives, k, t)))
 
 
 @inline
-def _move_negatives(
-    X: Rows, H: Rows, t: int, streaks: int, noise: np.ndarray, g: int, shrinks: bool, scratch: Scratch
-) -> None:
-    weights, negatives = scratch.weights, row_count(scratch.shared)
+def _dots_to_distances(streaks: int, scratch: Scratch) -> None:
+    negatives, partials = row_count(scratch.negatives), scratch.partials
     for k in range(negatives):
-        prefetch(H, noise[index(min(g + 1, len(noise) - 1)), k], t)
-        j = noise[index(g), k]
-        h, pushed = load(H, j, t), np.float32(0)
+        h = load(scratch.negatives, k, 0)
+        length = partial_dot(h, h)
+        for t in range(1, tile_count(scratch.negatives)):
+            h = load(scratch.negatives, k, t)
+            length = length + partial_dot(h, h)
         for r in range(streaks):
-            along = weights[index(_NEGATIVES + r * negatives + k)]
-            h = h + along * load(X, scratch.streak_sources[r], t)
-            pushed += along
-        if shrinks:
-            h = h - pushed * load(scratch.shared, k, t)
-        store(H, j, t, h)
+            slot = _NEGATIVES + r * negatives + k
+            store(partials, slot, 0, length + load(partials, _LENGTHS + r, 0) - 2 * load(partials, slot, 0))
 
 
 @inline
-def _move_pairs(X: Rows, H: Rows, t: int, ends: np.ndarray, streaks: int, shrinks: bool, scratch: Scratch) -> None:
-    starts, weights, negatives = scratch.streak_starts, scratch.weights, row_count(scratch.shared)
-    first, last = starts[0], len(ends) // 2 - 1
-    size = starts[index(streaks)] - first
+def _score_pairs(H: Rows, ends: np.ndarray, first: int, size: int, ahead: int, scratch: Scratch) -> None:
+    partials = scratch.partials
+    for p in range(size):
+        r = scratch.streak_of[p]
+        source, context = one_row(scratch.sources, r), one_row(H, _context(ends, first + p))
+        coming = one_row(H, _context(ends, ahead + p))
+        for t in range(tile_count(H)):
+            prefetch_even(coming, 0, t)
+        h = load(context, 0, 0)
+        dot, lengths = partial_dot(h, load(source, 0, 0)), partial_dot(h, h)
+        for t in range(1, tile_count(H)):
+            h = load(context, 0, t)
+            dot, lengths = dot + partial_dot(h, load(source, 0, t)), lengths + partial_dot(h, h)
+        store(partials, _DOTS + p, 0, dot)
+        store(partials, _SQUARES + p, 0, lengths + load(partials, _LENGTHS + r, 0))
+
+
+@inline
+def _weigh(size: int, streaks: int, objective: Objective, rate: float, scratch: Scratch) -> None:
+    partials, out, starts = scratch.partials, scratch.weight_lanes, scratch.streak_starts
+    negatives = row_count(scratch.negatives)
+    for slot in range(_NEGATIVES, _NEGATIVES + streaks * negatives, LANES):
+        store(out, slot // LANES, 0, rate * repulsion(objective, lane_sums(partials, slot)))
+    for p in range(0, size, LANES):
+        dots = lane_sums(partials, _DOTS + p)
+        along, shrink = attraction(objective, dots, at_least(lane_sums(partials, _SQUARES + p) - 2 * dots, 0.0))
+        store(out, (_DOTS + p) // LANES, 0, rate * along)
+        store(out, (_SQUARES + p) // LANES, 0, rate * shrink)
     for r in range(streaks):
-        start, stop, i = starts[r], starts[r + 1], scratch.streak_sources[r]
-        prefetch(X, _source(ends, min(start + size, last)), t)
-        moved, shrunk = load(X, i, t), np.float32(0)
-        for p in range(start, stop):
-            shrunk += weights[index(_SQUARES + p - first)]
-        for k in range(negatives * shrinks):
-            shrunk += weights[index(_NEGATIVES + r * negatives + k)]
-        # One tile stays in registers at a time. Two would not fit on AVX2.
-        moved = (np.float32(1) - shrunk) * moved
+        pairs = np.float32(starts[r + 1] - starts[r])
         for k in range(negatives):
-            moved = moved + weights[index(_NEGATIVES + r * negatives + k)] * load(scratch.shared, k, t)
-        for p in range(start, stop):
-            moved = moved + weights[index(p - first)] * load(H, _context(ends, p), t)
-        store(scratch.moved, 0, t, moved)
-        x = load(X, i, t)
-        for p in range(start, stop):
-            j, along, shrink = _context(ends, p), weights[index(p - first)], weights[index(_SQUARES + p - first)]
-            store(H, j, t, (np.float32(1) - shrink) * load(H, j, t) + along * x)
-        store(X, i, t, load(scratch.moved, 0, t))
+            scratch.weights[index(_NEGATIVES + r * negatives + k)] *= pairs
+
+
+@inline
+def _shrink(
+    X: Rows, H: Rows, ends: np.ndarray, first: int, streaks: int, drawn: np.ndarray, own: int, scratch: Scratch
+) -> None:
+    """Under a kernel loss, negative pairs shrink their rows too."""
+    weights, negatives = scratch.weights, row_count(scratch.negatives)
+    for r in range(streaks):
+        total = np.float32(0)
+        for k in range(negatives):
+            total += weights[index(_NEGATIVES + r * negatives + k)]
+        add(X, _source(ends, first + scratch.streak_starts[r]), 1.0, -total, scratch.sources, r)
+    for k in range(negatives):
+        total = np.float32(0)
+        for r in range(streaks):
+            total += weights[index(_NEGATIVES + r * negatives + k)]
+        add(H, drawn[index(own + k)], 1.0, -total, scratch.negatives, k)
+
+
+@inline
+def _move_negatives(H: Rows, drawn: np.ndarray, own: int, streaks: int, scratch: Scratch) -> None:
+    weights, negatives = scratch.weights, row_count(scratch.negatives)
+    for k in range(negatives):
+        row = one_row(H, drawn[index(own + k)])
+        coming = one_row(H, drawn[index(min(own + negatives + k, len(drawn) - 1))])
+        for t in range(tile_count(H)):
+            prefetch(coming, 0, t)
+            h = load(row, 0, t)
+            for r in range(streaks):
+                h = h + weights[index(_NEGATIVES + r * negatives + k)] * load(scratch.sources, r, t)
+            store(row, 0, t, h)
+
+
+@inline
+def _move_pairs(X: Rows, H: Rows, ends: np.ndarray, first: int, streaks: int, ahead: int, scratch: Scratch) -> None:
+    starts, weights, negatives = scratch.streak_starts, scratch.weights, row_count(scratch.negatives)
+    for r in range(streaks):
+        start, stop, source = np.int64(starts[r]), np.int64(starts[r + 1]), one_row(scratch.sources, r)
+        row, coming = one_row(X, _source(ends, first + start)), one_row(X, _source(ends, ahead + start))
+        for t in range(tile_count(X)):
+            prefetch(coming, 0, t)
+            step, shrunk = zero_tile(X), np.float32(0)
+            for k in range(negatives):
+                step = step + weights[index(_NEGATIVES + r * negatives + k)] * load(scratch.negatives, k, t)
+            for p in range(start, stop):
+                prefetch_odd(H, _context(ends, ahead + p), t)
+                along, shrink = weights[index(_DOTS + p)], weights[index(_SQUARES + p)]
+                step = trade(step, one_row(H, _context(ends, first + p)), source, t, along, np.float32(1) - shrink)
+                shrunk += shrink
+            # Added to the row as it is now: with one table, it may have been one of its own contexts.
+            store(row, 0, t, load(row, 0, t) + (step - shrunk * load(source, 0, t)))

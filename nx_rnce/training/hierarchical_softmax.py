@@ -6,8 +6,8 @@ import numpy as np
 
 from nx_rnce.linalg.functions import sigmoid
 from nx_rnce.linalg.padded import aligned_zeros, partial_sums, scratch_rows
-from nx_rnce.linalg.rows import add, assign, fetch, row_sums
-from nx_rnce.linalg.simd import LANES, Rows, load, partial_dot, store, tile_count
+from nx_rnce.linalg.rows import add, assign, fetch
+from nx_rnce.linalg.simd import LANES, Rows, lane_sums, load, partial_dot, store, tile_count
 from nx_rnce.runtime.jit import compiled, inline
 from nx_rnce.sampling.streams import Stream
 from nx_rnce.training.model import CONTEXTS, NODES, Model, Readable
@@ -109,7 +109,7 @@ def _step(X: Rows, i: int, depth: int, rate: float, scratch: _Scratch) -> None:
         for d in range(depth):
             store(scratch.partials, d, t, partial_dot(x, load(scratch.path, d, t)))
     for first in range(0, depth, LANES):
-        errors = load(scratch.turn_lanes, first // LANES, 0) - sigmoid(row_sums(scratch.partials, first))
+        errors = load(scratch.turn_lanes, first // LANES, 0) - sigmoid(lane_sums(scratch.partials, first))
         store(scratch.step_lanes, first // LANES, 0, rate * errors)
     for t in range(tile_count(X)):
         x = moved = load(X, i, t)
