@@ -5,9 +5,22 @@ import sys
 import pytest
 from hypothesis import settings
 
+import nx_rnce
+
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("repeatable")
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Write a file, and read its graph."""
+
+    def write_and_read(content, name="edges.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return nx_rnce.read_graph(tmp_path / name, **options)
+
+    return write_and_read
 
 
 @pytest.fixture

@@ -47,13 +47,71 @@ def test_a_missing_weight_is_one():
     assert edge_weights(to_csr(igraph.Graph([(0, 1), (1, 2)], edge_attrs={"weight": [None, 99]}))) == expected
 
 
-@pytest.mark.parametrize("bad", [-1, np.nan, np.inf, "3", [1]])
+@pytest.mark.parametrize("bad", [-1, np.inf, "3", [1]])
 def test_a_bad_weight_names_its_edge(bad):
     G = nx.Graph([("a", "b", {"weight": 1}), ("b", "c", {"weight": bad})])
     for given_as in G, igraph.Graph.from_networkx(G), nx.to_pandas_edgelist(G):
         with pytest.raises(ValueError, match=r"Edge \('b', 'c'\).*weight=None"):
             to_csr(given_as)
         assert not to_csr(given_as, weight=None).weighted
+
+
+def test_nan_is_a_fault_in_a_graph_but_a_tables_way_to_leave_a_weight_out():
+    G = nx.Graph([("a", "b", {"weight": 5}), ("b", "c", {"weight": np.nan})])
+    with pytest.raises(ValueError, match=r"Edge \('b', 'c'\) has weight nan"):
+        to_csr(G)
+    expected, table = both_ways({("a", "b"): 5, ("b", "c"): 1}), nx.to_pandas_edgelist(G)
+    with pytest.warns(UserWarning, match=r"Edge \('b', 'c'\) has NaN"):
+        assert edge_weights(to_csr(table)) == expected
+    for column in pd.array([5, None], "Int64"), pd.array([5, None], "double[pyarrow]"), np.array([5, pd.NA]):
+        assert edge_weights(to_csr(table.assign(weight=column))) == expected
+
+
+@pytest.mark.parametrize("name", ["value", "Weight", "combined_score"])
+def test_weights_under_another_name_are_pointed_out(name):
+    G = nx.Graph([("a", "b", {name: 1, "year": 1}), ("b", "c", {name: 5, "year": 2})])
+    for given_as in G, igraph.Graph.from_networkx(G):
+        with pytest.warns(UserWarning, match=f"Pass weight='{name}' to"):
+            assert not to_csr(given_as).weighted
+    to_csr(nx.Graph([("a", "b", {name: 1}), ("b", "c", {name: 1})]))  # all alike, so nothing is lost
+
+
+def test_a_masked_cell_is_no_edge():
+    assert edge_weights(to_csr(np.ma.masked_equal([[0, 1, 9], [1, 0, 9], [9, 9, 0]], 9))) == both_ways({(0, 1): 1})
+
+
+@pytest.mark.parametrize(
+    ("kind", "exact"), [("float16", 2**11), ("float32", 2**24), ("Float32", 2**24), (float, 2**53)]
+)
+def test_ids_must_be_exact_in_their_float_type(kind, exact):
+    assert len(to_csr(pd.DataFrame({"u": [exact - 1], "v": [1]}).astype(kind))) == 2
+    with pytest.raises(ValueError, match="too large to be exact"):
+        to_csr(pd.DataFrame({"u": [exact], "v": [1]}).astype(kind))
+
+
+def test_numbers_beside_the_same_numbers_as_text_are_pointed_out():
+    with pytest.warns(UserWarning, match="2 and '2' are two nodes"):
+        to_csr(pd.DataFrame({"u": [1, 2], "v": ["2", "x"]}))
+
+
+def test_the_ends_may_be_in_the_index():
+    table = pd.DataFrame({"source": [*"abb"], "target": [*"bcc"], "weight": [1, 2, 3], "year": 2000})
+    assert edge_weights(to_csr(table.groupby(["source", "target"]).sum())) == edge_weights(to_csr(table))
+
+
+def test_a_matrix_as_pandas_makes_it():
+    G = nx.DiGraph([(7, 8, {"weight": 2}), (8, 9), (9, 7)])
+    table = nx.to_pandas_adjacency(G)
+    texts = table.rename(columns=str)
+    for given_as in texts, texts.reset_index(), table[[9, 8, 7]], table.replace(0, np.nan):
+        assert (
+            edge_weights(to_csr(given_as)) == edge_weights(to_csr(given_as, directed=True)) == edge_weights(to_csr(G))
+        )
+    counts = pd.crosstab(pd.Series([*"aab"]), pd.Series([*"xyz"]))
+    with pytest.raises(ValueError, match="bipartite=True"):
+        to_csr(counts)
+    pairs = [(("source", row), ("target", column)) for row, column in ("ax", "ay", "bz")]
+    assert edge_weights(to_csr(counts, bipartite=True)) == both_ways(dict.fromkeys(pairs, 1))
 
 
 def test_an_unknown_weight_lists_those_there_are():

@@ -24,15 +24,6 @@ EXPECTED = both_ways({("Zoë", "007"): 1, ("007", "NA"): 4, ("NA", "Zoë"): 2})
 ROWS = CLEAN.partition("\n")[2]
 
 
-@pytest.fixture
-def read(tmp_path):
-    def write_and_read(content, name="edges.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_graph(tmp_path / name, **options)
-
-    return write_and_read
-
-
 SAVED = {
     "clean": CLEAN,
     "no header": ROWS,
@@ -58,6 +49,12 @@ SAVED = {
     "timestamps": "time,to,from,weight\n1700000000,Zoë,007,0.5\n1700000001,007,NA,2\n1700000002,NA,Zoë,1\n",
     "both directions": ROWS + "007,Zoë,0.5\nNA,007,2\nZoë,NA,1\n",
     "repeated rows": ROWS.replace("NA,2", "NA,1.5") + "NA,007,0.5\n",
+    "two colons": CLEAN.replace(",", "::"),
+    "line break in a cell": CLEAN.replace("weight", "weight,note")
+    .replace("5\n", '5,"a\n# b, c"\n')
+    .replace("2\n", "2,\n")
+    .replace("1\n", "1,d\n"),
+    "networkx with commas": "Zoë,007,{'weight': 0.5, 'kind': 'a b'}\n007,NA,{'weight': 2}\nNA,Zoë,{'weight': None}\n",
     "networkx": "Zoë 007 {'weight': 0.5, 'kind': 'a b'}\n007 NA {'weight': np.float64(2.0)}\nNA Zoë {}\n",
 }
 
@@ -125,7 +122,6 @@ def test_whatever_a_csv_writer_writes(tmp_path_factory, edges, sep):
         ("source,target\n1,2\nsource,target\n3,4\n", "Line 1 .* could be a header"),
         ("buyer,good\n1,2\nbuyer,good\n3,4\n", "Line 1 .* could be a header"),
         ("buyer,good\n" + "1,2\n" * 600 + "buyer,good\n3,4\n", "Line 1 .* could be a header"),
-        ("a\tb\tNA\nc\td\t0.5\ne\tf\t0.7\n", "Line 1 .* weight 'NA'"),
         ("1;2;950\n2;3;1.200\n", "Line 2 .* decimals or thousands"),
         ("order_id,customer_id,product_id\n1,2,3\n", "source= and target="),
         ("created_at,buyer,good\n1,2,3\n", "source= and target="),
@@ -144,7 +140,7 @@ def test_whatever_a_csv_writer_writes(tmp_path_factory, edges, sep):
         ('a,b\nb,c\nc,"d\ne,f"\nf,g\n', "Line 3 .* quote"),
         ('a,b\nb,c\nb,d\nc,"d\ne,f\n', "Line 4 .* quote"),
         ("1,2,1\n\n2,3,-1\n", "Line 3 .* weight '-1"),
-        ("u,v,weight\n1,2,1\n2,3,NA\n", "Line 3 .* weight 'NA'"),
+        ("u,v,weight\n1,2,1\n2,3,#N/A\n", "Line 3 .* weight '#N/A'"),
         ("1\t2\t1,500\n2\t3\t7\n", "Line 1 .* decimals or thousands"),
     ],
 )
@@ -161,6 +157,7 @@ def test_a_message_names_the_cause(read, content, message):
         ("u,v\na,#N/A\nb,#N/A\n", {}, "spreadsheet"),
         ("u,v\n1,2\n\nu,v\n2,3\n", {"header": True}, "Line 4 .* repeats the header"),
         ("u,v,weight\n1,2,0.5\n2,3,\n", {}, "Line 3 .* counts as 1"),
+        ("a\tb\tNA\nc\td\t0.5\ne\tf\t0.7\n", {}, "Line 1 .* NaN or NA for a weight"),
         ("protein1 protein2 fusion combined_score\na b 0 700\n", {}, "Pass weight='combined_score' to"),
     ],
 )

@@ -1,6 +1,7 @@
 """From lists of edges to a CSRGraph. Every weight is checked here."""
 
 import numbers
+import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any, NoReturn
@@ -15,6 +16,9 @@ from nx_rnce.graph.measures import sinks
 EdgeAt = Callable[[int], tuple[Hashable, Hashable]]
 
 _LARGEST_COUNT = 2**31 - 1
+# A similarity matrix computed in floating point is often symmetric only up to rounding.
+_ROUNDING = 1e-6
+_CHUNK = 1 << 20
 
 
 def check_size(nodes: int, entries: int) -> None:
@@ -50,7 +54,11 @@ def numeric_weights(values: Sequence[Any], edge_at: EdgeAt) -> np.ndarray:
         _refuse_weight(values[position], edge_at(position))
     if type(None) in kinds:
         values = [1 if value is None else value for value in values]
-    return np.array(values, np.float64)
+    try:
+        return np.array(values, np.float64)
+    except OverflowError:
+        position = next(i for i, value in enumerate(values) if abs(value) > sys.float_info.max)
+        _refuse_weight(np.inf, edge_at(position))
 
 
 def check_weights(weights: np.ndarray, edge_at: EdgeAt) -> None:
@@ -73,6 +81,45 @@ def from_edges(
     ends = tails.astype(np.int32, copy=False), heads.astype(np.int32, copy=False)
     matrix = sp.csr_array((weights, ends), shape=(len(nodes), len(nodes)))
     return from_adjacency(nodes, matrix if directed else mirrored(matrix), directed)
+
+
+def from_rows(
+    nodes: Sequence[Hashable],
+    tails: np.ndarray,
+    heads: np.ndarray,
+    weights: np.ndarray,
+    directed: bool,
+    if_one_way: Callable[[], None] | None = None,
+) -> CSRGraph:
+    """Repeated rows add, unless an undirected table lists every edge both ways. If not, it calls `if_one_way`."""
+    check_size(len(nodes), len(tails))
+    matrix = sp.csr_array((weights, (tails, heads)), shape=(len(nodes), len(nodes)))
+    matrix.eliminate_zeros()
+    if not directed and not is_symmetric(matrix):
+        if if_one_way:
+            if_one_way()
+        matrix = mirrored(matrix)
+    return from_adjacency(nodes, matrix, directed)
+
+
+def with_returns(
+    tails: np.ndarray, heads: np.ndarray, weights: np.ndarray, both_ways: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The directed edges of a graph in which some lead `both_ways`."""
+    back = both_ways & (tails != heads)
+    return np.append(tails, heads[back]), np.append(heads, tails[back]), np.append(weights, weights[back])
+
+
+def is_symmetric(matrix: sp.csr_array) -> bool:
+    """Whether a matrix with sorted rows equals its transpose, up to rounding."""
+    # Equal sums of row and column numbers: this spares most other matrices the transposing.
+    if np.diff(matrix.indptr) @ np.arange(matrix.shape[0]) != matrix.indices.sum(dtype=np.int64):
+        return False
+    mirror = matrix.T.tocsr()
+    if not np.array_equal(matrix.indices, mirror.indices):
+        return False
+    chunks = (slice(start, start + _CHUNK) for start in range(0, matrix.nnz, _CHUNK))
+    return all(np.allclose(matrix.data[chunk], mirror.data[chunk], _ROUNDING, 0) for chunk in chunks)
 
 
 def mirrored(matrix: sp.csr_array) -> sp.csr_array:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from nx_rnce.inputs.weights import point_to_weights, sounds_like_weights, words
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, GraphOptions
 from nx_rnce.runtime.messages import suggestion, warn
 
-_THINGS = "node", "id", "nodeid", "vertex", "gene", "protein", "interactor", "user", "name"
+_THINGS = "node", "id", "nodeid", "vertex", "gene", "protein", "interactor", "user", "name", "participant"
 _END_NAMES = [
     *(
         (first + suffix, second + suffix)
@@ -19,10 +20,16 @@ _END_NAMES = [
     ("bait", "prey"),
     ("u", "v"),
 ]
-_NOT_WEIGHTS = re.compile(r"time|date|year|^ts$|^day$|id$|^index$|^unnamed|^$")
-_LIKELY_WEIGHTS = re.compile(r"score|weight|confidence|rating|count")
+# Fields differ on whether an edge leads from head to tail, so the order of the columns decides.
+_UNORDERED_END_NAMES = [("head", "tail"), ("subject", "object"), ("startid", "endid")]
+# These also mean where a fact comes from, and when it held.
+_AMBIGUOUS = {"source", "from"}
 _ROW_NUMBERS = re.compile(r"(unnamed0|index|id|edge|edgeid|row|no|nr|number|)")
-_TIMES = re.compile(r"time|date|^ts$|edat$")
+_TIME_WORDS = {"time", "date", "timestamp", "datetime", "ts"}
+_PERIOD_WORDS = {"year", "month", "day"}
+_RELATION_WORDS = {"relation", "relationship", "rel", "predicate", "interaction", "edgetype", "metaedge"}
+_REMARK_WORDS = {"type", "label", "name", "key", "kind", "source", "target", "from", "to"}
+_A_MOMENT = re.compile(r"\d{8}|\d{4}-\d\d|\d\d?[-/.:]\d\d?[-/.:]\d")
 
 
 class Columns(NamedTuple):
@@ -32,6 +39,7 @@ class Columns(NamedTuple):
     target: int
     weight: int | None
     sides: tuple[Hashable, Hashable]
+    direction: int | None = None  # a column that may say of each edge whether it is directed, as Gephi's Type does
 
 
 def plain(name: Hashable) -> str:
@@ -42,7 +50,11 @@ def plain(name: Hashable) -> str:
 def usual_ends(names: Sequence[Hashable]) -> tuple[int, int] | None:
     """The positions of two columns with customary names, such as source and target."""
     plains = [plain(name) for name in names]
-    return next(((plains.index(a), plains.index(b)) for a, b in _END_NAMES if a in plains and b in plains), None)
+    for pair in *_END_NAMES, *_UNORDERED_END_NAMES:
+        if pair[0] in plains and pair[1] in plains:
+            first, second = map(plains.index, pair)
+            return (second, first) if pair in _UNORDERED_END_NAMES and second < first else (first, second)
+    return None
 
 
 def find_column(names: Sequence[Hashable], wanted: Hashable, option: str) -> int:
@@ -58,49 +70,105 @@ def find_column(names: Sequence[Hashable], wanted: Hashable, option: str) -> int
     raise ValueError(f"{option}={wanted!r} names no column. {suggestion(wanted, names)}")
 
 
-def choose_columns(names: Sequence[Hashable], options: GraphOptions, numeric: Sequence[bool]) -> Columns:
+def choose_columns(
+    names: Sequence[Hashable], options: GraphOptions, numeric: Sequence[bool], first_row: Sequence[object] = ()
+) -> Columns:
     """The columns that the options name, and otherwise those that custom suggests."""
     if len(names) < 2:
         raise ValueError(f"An edge table needs two columns of nodes, and this has only {list(names)}.")
     weight, weighing = options.weight, None
     if weight is not None and (weight != DEFAULT_WEIGHT or DEFAULT_WEIGHT in map(plain, names)):
         weighing = find_column(names, weight, "weight")
-    source, target = _ends(names, options, weighing)
+    source, target = _ends(names, options, weighing, numeric, first_row)
     if len({source, target, weighing}) < 3:
         raise ValueError(f"source, target and weight must be different columns of {list(names)}.")
+    others = [at for at in range(len(names)) if at not in (source, target, weighing)]
     if weighing is None and weight is not None:
-        _point_to_weights([name for at, name in enumerate(names) if numeric[at] and at not in (source, target)])
+        unused = [names[at] for at in others if numeric[at] and _could_be_weights(names[at], names)]
+        # A total stands after its parts.
+        point_to_weights([name for name in unused if sounds_like_weights(name)][-1:] or unused, "column")
     named = all(isinstance(names[side], str) for side in (source, target)) and names[source] != names[target]
-    return Columns(source, target, weighing, (names[source], names[target]) if named else ("source", "target"))
+    direction = next((at for at in others if plain(names[at]) in ("type", "directed", "direction")), None)
+    sides = (names[source], names[target]) if named else ("source", "target")
+    return Columns(source, target, weighing, sides, direction)
 
 
-def _point_to_weights(unused: list[Hashable]) -> None:
-    unused = [name for name in unused if not _NOT_WEIGHTS.search(plain(name))]
-    # A total stands after its parts.
-    likely = [name for name in unused if _LIKELY_WEIGHTS.search(plain(name))][-1:] or unused
-    if likely:
-        options = " or ".join(f"weight={name!r}" for name in likely[:5])
-        warn(f"All edges count alike. Pass {options} to use that column, or weight=None to say so.")
-
-
-def _ends(names: Sequence[Hashable], options: GraphOptions, weighing: int | None) -> tuple[int, int]:
+def _ends(
+    names: Sequence[Hashable],
+    options: GraphOptions,
+    weighing: int | None,
+    numeric: Sequence[bool],
+    first_row: Sequence[object],
+) -> tuple[int, int]:
     if options.source is not None and options.target is not None:
         return find_column(names, options.source, "source"), find_column(names, options.target, "target")
     if options.source is not None or options.target is not None:
         raise ValueError("Give both source and target, or neither.")
     if usual := usual_ends(names):
+        _warn_of_rivals(names, *usual)
         return usual
-    if len(names) > 2 and (weighing in (0, 1) or _first_two_are_doubtful([plain(name) for name in names])):
+    if len(names) > 2 and (weighing in (0, 1) or _first_two_are_doubtful(names, first_row)):
         raise ValueError(f"It is unclear which of the columns {list(names)} hold the nodes. Pass source= and target=.")
+    second_is_weights = numeric[1] and sounds_like_weights(names[1])
+    if len(names) > 2 and (second_is_weights or _RELATION_WORDS.intersection(words(names[1])[-2:])):
+        _warn_of_other_ends(names, (0, 1), (0, 2))
     return 0, 1
 
 
-def _first_two_are_doubtful(plains: list[str]) -> bool:
-    if _ROW_NUMBERS.fullmatch(plains[0]) or any(map(_TIMES.search, plains[:2])):
+def _warn_of_rivals(names: Sequence[Hashable], source: int, target: int) -> None:
+    """As in `drug, target, source` and `person, company, from, to`."""
+    if plain(names[source]) not in _AMBIGUOUS:
+        return
+    rivals = [at for at in range(max(source, target)) if at not in (source, target) and _could_be_nodes(names[at])]
+    if rivals[:2] == [0, 1]:
+        _warn_of_other_ends(names, (source, target), (0, 1))
+    elif rivals and target != source + 1:
+        _warn_of_other_ends(names, (source, target), (rivals[0], target))
+
+
+def _warn_of_other_ends(names: Sequence[Hashable], taken: tuple[int, int], other: tuple[int, int]) -> None:
+    instead, same = (f"source={names[first]!r}, target={names[second]!r}" for first, second in (other, taken))
+    warn(
+        f"The nodes are taken from the columns {names[taken[0]]!r} and {names[taken[1]]!r}, but others could be "
+        f"meant. Pass {instead} for those, or {same} to say so."
+    )
+
+
+def _is_time(name: Hashable) -> bool:
+    own = words(name)
+    return not _TIME_WORDS.isdisjoint(own) or re.search(r"ed ?at$", " ".join(own)) is not None
+
+
+def _is_id(name: Hashable, names: Sequence[Hashable]) -> bool:
+    """`paid` is none, but `productid` beside `orderid` is."""
+    return words(name)[-1:] == ["id"] or (
+        plain(name).endswith("id") and sum(plain(other).endswith("id") for other in names) > 1
+    )
+
+
+def _could_be_nodes(name: Hashable) -> bool:
+    about_the_edge = (_PERIOD_WORDS | _RELATION_WORDS | _REMARK_WORDS).intersection(words(name))
+    return not (about_the_edge or _is_time(name) or sounds_like_weights(name) or _ROW_NUMBERS.fullmatch(plain(name)))
+
+
+def _could_be_weights(name: Hashable, names: Sequence[Hashable]) -> bool:
+    own = words(name)
+    unnamed = own[:1] in ([], ["unnamed"]) or own == ["index"]
+    return not (unnamed or _is_time(name) or _PERIOD_WORDS.intersection(own) or _is_id(name, names))
+
+
+def _first_two_are_doubtful(names: Sequence[Hashable], first_row: Sequence[object]) -> bool:
+    plains = [plain(name) for name in names]
+    # Only its cells tell `orderdate` from `candidate`.
+    dated = (
+        re.search("time|date", name) and _A_MOMENT.match(str(cell))
+        for name, cell in zip(plains[:2], first_row, strict=False)
+    )
+    if _ROW_NUMBERS.fullmatch(plains[0]) or any(map(_is_time, names[:2])) or any(dated):
         return True
     if _are_twins(*plains[:2]):
         return False
-    return any(name.endswith("id") for name in plains[2:]) or any(map(_are_twins, plains[1:], plains[2:]))
+    return any(_is_id(name, names) for name in names[2:]) or any(map(_are_twins, plains[1:], plains[2:]))
 
 
 def _are_twins(first: str, second: str) -> bool:

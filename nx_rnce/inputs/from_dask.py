@@ -14,6 +14,7 @@ from nx_rnce.inputs.columns import Columns, choose_columns
 from nx_rnce.inputs.from_table import node_codes, numeric_columns, table_weights
 from nx_rnce.options.declarations import GraphOptions
 from nx_rnce.runtime.extras import import_extra
+from nx_rnce.runtime.messages import warn
 
 
 class Shard(NamedTuple):
@@ -30,6 +31,7 @@ class _Tally(NamedTuple):
     weights: list[float]
     rows: int
     fingerprints: list[int]
+    unweighted: int  # rows without a weight
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ def scan_edges(frame: Any, options: GraphOptions, client: Any) -> DaskEdges:
     total = client.compute(tallies[0]).result()
     if not any(total.weights):
         raise ValueError("The graph has no edges between distinct nodes, so there is nothing to learn from.")
+    if total.unweighted:
+        warn(f"{total.unweighted:,} edges have no weight, or NaN for one, and count as 1. Fill them in, or drop them.")
     sources, targets = total.ends
     if options.bipartite:
         index = [sources.index, targets.index]
@@ -105,7 +109,7 @@ def _edges(partition: pd.DataFrame, columns: Columns, options: GraphOptions) -> 
     weights = np.ones(len(partition))
     if columns.weight is not None:
         weights = table_weights(
-            partition.iloc[:, columns.weight], lambda row: tuple(partition.iloc[row, list(columns[:2])])
+            partition.iloc[:, columns.weight].fillna(1), lambda row: tuple(partition.iloc[row, list(columns[:2])])
         )
     (tails, sources), (heads, targets) = ends
     return ends, weights if options.bipartite else np.where(sources.get_indexer(targets)[heads] == tails, 0, weights)
@@ -115,14 +119,16 @@ def _tally(partition: pd.DataFrame, columns: Columns, options: GraphOptions) -> 
     ends, weights = _edges(partition, columns, options)
     totals = [pd.Series(np.bincount(codes, weights, len(nodes)), nodes).sort_index() for codes, nodes in ends]
     fingerprint = pd.util.hash_pandas_object(partition.iloc[:, list(columns[:2])], index=False).to_numpy().sum()
-    return _Tally(totals, [float(weights.sum())], int(np.count_nonzero(weights)), [int(fingerprint)])
+    unweighted = 0 if columns.weight is None else int(partition.iloc[:, columns.weight].isna().sum())
+    return _Tally(totals, [float(weights.sum())], int(np.count_nonzero(weights)), [int(fingerprint)], unweighted)
 
 
 def _merge(*tallies: _Tally) -> _Tally:
     ends = [pd.concat([tally.ends[side] for tally in tallies]).groupby(level=0).sum() for side in (0, 1)]
     weights = [weight for tally in tallies for weight in tally.weights]
     fingerprints = [each for tally in tallies for each in tally.fingerprints]
-    return _Tally(ends, weights, sum(tally.rows for tally in tallies), fingerprints)
+    rows, unweighted = sum(tally.rows for tally in tallies), sum(tally.unweighted for tally in tallies)
+    return _Tally(ends, weights, rows, fingerprints, unweighted)
 
 
 def _shard(partition: pd.DataFrame, columns: Columns, options: GraphOptions, index: list[pd.Index]) -> Shard:

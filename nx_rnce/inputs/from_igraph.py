@@ -9,6 +9,7 @@ import numpy as np
 
 from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.inputs.weights import point_to_attributes
 from nx_rnce.options.declarations import DEFAULT_WEIGHT
 
 
@@ -51,4 +52,6 @@ def _weight_values(g: Any, weight: Any) -> Sequence[Any]:
         return g.es[weight]
     if weight not in (None, DEFAULT_WEIGHT):
         build.refuse_weight_name(weight, g.es.attributes())
+    if weight is not None:
+        point_to_attributes(g.es.attributes(), lambda name: g.es[name])
     return [1] * g.ecount()

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.inputs.weights import point_to_attributes
 from nx_rnce.options.declarations import DEFAULT_WEIGHT
 
 
@@ -43,8 +44,12 @@ def _values(mappings: list[Mapping[Any, Any]]) -> Iterator[Any]:
 def _weights(rows: list[Mapping[Any, Any]], count: int, name: Hashable, edge_at: build.EdgeAt) -> np.ndarray:
     if name is None or (name == DEFAULT_WEIGHT and not any(_values(rows))):
         return np.ones(count, np.float32)
-    if name != DEFAULT_WEIGHT and count and not any(name in data for data in _values(rows)):
-        build.refuse_weight_name(name, set(chain.from_iterable(_values(rows))))
+    if count and not any(name in data for data in _values(rows)):
+        others = sorted(set(chain.from_iterable(_values(rows))), key=str)
+        if name != DEFAULT_WEIGHT:
+            build.refuse_weight_name(name, others)
+        point_to_attributes(others, lambda other: (data.get(other) for data in _values(rows)))
+        return np.ones(count, np.float32)
     weights = build.numeric_weights([data.get(name, 1) for data in _values(rows)], edge_at)
     build.check_weights(weights, edge_at)
     return weights

@@ -5,37 +5,64 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from nx_rnce.graph import build
+from nx_rnce.graph.build import from_rows
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.inputs.columns import Columns, choose_columns
-from nx_rnce.inputs.from_matrix import from_matrix, is_symmetric
+from nx_rnce.inputs.columns import Columns, choose_columns, usual_ends
+from nx_rnce.inputs.from_labelled import from_labelled
 from nx_rnce.inputs.numbering import number_close_integers
+from nx_rnce.inputs.weights import missing_as_one
 from nx_rnce.options.declarations import GraphOptions
+from nx_rnce.runtime.messages import warn
 
-_EXACT_FLOATS = 2**53
+_MANTISSAS = {2: 10, 4: 23}  # bits, by a float's bytes
+_ONE_WAY = {"directed": True, "true": True, "undirected": False, "false": False, "mutual": False}
 # The nodes, and each row's two ends as positions among them.
 _Numbered = tuple[Sequence[Hashable], np.ndarray, np.ndarray]
 
 
 def from_table(frame: pd.DataFrame, options: GraphOptions) -> CSRGraph:
     """A row is an edge. A square table with the same labels on both axes is an adjacency matrix."""
-    if not options.for_tables() and len(frame) > 2 and _is_adjacency(frame):
-        return from_matrix(frame[frame.index].to_numpy(), options.weight, frame.index.tolist())
-    columns = choose_columns(list(frame.columns), options, numeric_columns(frame))
+    if options.source is None and options.target is None and (matrix := _as_matrix(frame, options)) is not None:
+        cells = matrix.to_numpy(np.float64, na_value=0) if all(numeric_columns(matrix)) else matrix.to_numpy(na_value=0)
+        return from_labelled(cells, options, matrix.index.tolist(), matrix.columns.tolist())
+    frame = _with_ends_from_the_index(frame, options)
+    first_row = frame.iloc[:1, :2].to_numpy(object).ravel().tolist()
+    columns = choose_columns(list(frame.columns), options, numeric_columns(frame), first_row)
     return from_columns(frame, columns, options, lambda at: f"Row {frame.index[at]!r}")
 
 
-def _is_adjacency(frame: pd.DataFrame) -> bool:
-    if frame.shape[0] != frame.shape[1] or set(frame.index) != set(frame.columns):
-        return False
-    if list(frame.columns) == list(range(len(frame))):
-        raise ValueError(
-            "This square table without column names could list edges or be an adjacency matrix. "
-            "Pass source= and target= for edges, or table.to_numpy() for a matrix."
-        )
-    return True
+def _as_matrix(frame: pd.DataFrame, options: GraphOptions) -> pd.DataFrame | None:
+    """The table with its nodes on both axes, if it is a matrix."""
+    if list(frame.columns) == list(range(frame.shape[1])) and frame.index.equals(pd.RangeIndex(len(frame))):
+        if len(frame) == frame.shape[1] > 2 and not options.for_tables():
+            raise ValueError(
+                "This square table without column names could list edges or be an adjacency matrix. "
+                "Pass source= and target= for edges, or table.to_numpy() for a matrix."
+            )
+        return None
+    # read_csv leaves the rows' names in a column, and makes texts of the columns' names.
+    for table in frame, frame.set_index(frame.columns[0]) if len(frame) == frame.shape[1] - 1 > 1 else frame:
+        if table.shape[0] == table.shape[1] > 1 and table.index.is_unique:
+            if set(table.index) == set(table.columns):
+                return table
+            by_text = {str(node): node for node in table.index}
+            if set(table.columns) == set(by_text) and len(by_text) == len(table):
+                return table.rename(columns=by_text)
+    # As pandas.crosstab and pivot make it.
+    pivoted = None not in (frame.index.name, frame.columns.name) and frame.shape[1] > 2 and all(numeric_columns(frame))
+    return frame if pivoted and frame.index.is_unique and not usual_ends(list(frame.columns)) else None
+
+
+def _with_ends_from_the_index(frame: pd.DataFrame, options: GraphOptions) -> pd.DataFrame:
+    """`groupby` leaves them there."""
+    levels, names = [name for name in frame.index.names if name is not None and name not in frame], list(frame.columns)
+    if options.source is not None or options.target is not None:
+        needed = options.source in levels or options.target in levels
+    else:
+        needed = len(names) < 2 or (not usual_ends(names) and usual_ends(levels + names) is not None)
+    return frame.reset_index(levels) if levels and needed else frame
 
 
 def numeric_columns(frame: Any) -> list[bool]:
@@ -44,9 +71,13 @@ def numeric_columns(frame: Any) -> list[bool]:
 
 
 def from_columns(
-    frame: pd.DataFrame, columns: Columns, options: GraphOptions, name_row: Callable[[int], str]
+    frame: pd.DataFrame,
+    columns: Columns,
+    options: GraphOptions,
+    name_row: Callable[[int], str],
+    claim: str | None = None,
 ) -> CSRGraph:
-    """Build the graph, once it is known which columns say what."""
+    """Build the graph, once it is known which columns say what. `claim` tells where it says that it is directed."""
     if len(frame) == 0:
         raise ValueError("The table has no rows, so the graph has no nodes and no edges.")
     ends = [frame.iloc[:, side] for side in columns[:2]]
@@ -58,7 +89,26 @@ def from_columns(
     weights = np.ones(len(frame), np.float32)
     if columns.weight is not None:
         weights = table_weights(frame.iloc[:, columns.weight], edge_at)
-    return from_rows(nodes, tails, heads, weights, bool(options.directed))
+    one_way = None if columns.direction is None else _one_way(frame.iloc[:, columns.direction])
+    if one_way is not None and one_way.any():
+        claim = f"{name_row(int(one_way.argmax()))} says that its edge is directed"
+        if options.directed and not one_way.all():
+            tails, heads, weights = build.with_returns(tails, heads, weights, ~one_way)
+
+    def point_to_direction() -> None:
+        if claim and options.directed is None:
+            warn(f"{claim}, but a table is undirected by default. Pass directed=True, or directed=False to say so.")
+
+    return from_rows(nodes, tails, heads, weights, bool(options.directed), point_to_direction)
+
+
+def _one_way(column: pd.Series) -> np.ndarray | None:
+    """Which rows call themselves directed, if that is what the column is about. Gephi takes an empty cell so."""
+    said = column.iloc[:1000].dropna().map(str).tolist()
+    if not said or not all(text.strip().lower() in _ONE_WAY for text in said):
+        return None
+    codes, texts = pd.factorize(column)
+    return np.array([*(_ONE_WAY.get(str(text).strip().lower(), True) for text in texts), True])[codes]
 
 
 def _two_sides(ends: list[pd.Series], sides: Sequence[Hashable], name_row: Callable[[int], str]) -> _Numbered:
@@ -72,30 +122,40 @@ def _one_set(ends: list[pd.Series], name_row: Callable[[int], str]) -> _Numbered
         (tails, heads), merged = numbered
         return merged.tolist(), tails, heads
     (tails, first), (heads, second) = (node_codes(column, name_row) for column in ends)
+    _warn_of_numbers_as_text(first, second)
     # As Python objects where the types differ: NumPy would meet int64 and uint64 in floats.
     codes, merged = pd.factorize(first.append(second) if first.dtype == second.dtype else _objects(first, second))
     codes = codes.astype(np.int32)
     return merged.tolist(), codes[tails], codes[len(first) :][heads]
 
 
-def from_rows(
-    nodes: Sequence[Hashable], tails: np.ndarray, heads: np.ndarray, weights: np.ndarray, directed: bool
-) -> CSRGraph:
-    """Repeated rows add, unless an undirected table lists every edge both ways."""
-    build.check_size(len(nodes), len(tails))
-    matrix = sp.csr_array((weights, (tails, heads)), shape=(len(nodes), len(nodes)))
-    matrix.eliminate_zeros()
-    if not directed and not is_symmetric(matrix):
-        matrix = build.mirrored(matrix)
-    return build.from_adjacency(nodes, matrix, directed)
+def _warn_of_numbers_as_text(first: pd.Index, second: pd.Index) -> None:
+    """One word among a column's numbers makes read_csv take them all for text."""
+    for numbers, texts in (first, second), (second, first):
+        if (
+            numbers.dtype.kind in "iu"
+            and texts.inferred_type == "string"
+            and (same := texts.isin(numbers.astype(str))).any()
+        ):
+            text = texts[same.argmax()]
+            warn(
+                f"One column of nodes holds numbers and the other text, so {text} and {text!r} are two nodes. "
+                "Give both columns one type, as astype(str) does."
+            )
 
 
 def table_weights(column: pd.Series, edge_at: build.EdgeAt) -> np.ndarray:
-    """A column as checked weights."""
+    """A column as checked weights, with 1 for a missing one."""
+    missing = column.isna().to_numpy()
     if column.dtype.kind in "biuf":
         weights = column.to_numpy(np.float64, na_value=np.nan)
     else:
-        weights = build.numeric_weights(column.tolist(), edge_at)
+        weights = build.numeric_weights(column.astype(object).mask(missing, None).tolist(), edge_at)
+    if missing.any():
+        marked = missing & isinstance(column.dtype, np.dtype)
+        if column.dtype == object:
+            marked &= [isinstance(value, float) for value in column]
+        weights = missing_as_one(weights, missing & ~marked, marked, lambda at: f"Edge {edge_at(at)!r}")
     build.check_weights(weights, edge_at)
     return weights
 
@@ -109,9 +169,14 @@ def node_codes(column: pd.Series, name_row: Callable[[int], str]) -> tuple[np.nd
         raise ValueError(f"{name_row(int(codes.argmin()))} has no node in column {column.name!r}. Drop or complete it.")
     if isinstance(nodes, pd.CategoricalIndex):
         nodes = nodes.astype(nodes.categories.dtype)
-    if nodes.dtype.kind == "f" and np.abs(nodes).max() >= _EXACT_FLOATS:
+    column_kind = column.dtype if column.dtype.kind == "f" else nodes.dtype
+    if (
+        column_kind.kind == "f"
+        and len(nodes)
+        and float(np.abs(nodes).max()) >= 2 ** (_MANTISSAS.get(column_kind.itemsize, 52) + 1)
+    ):
         raise ValueError(
-            f"Column {column.name!r} holds ids as floats, which are too large to be exact. "
+            f"Column {column.name!r} holds ids as floats ({column_kind}), which are too large to be exact. "
             "Read it again with dtype='Int64' or str, or with nx_rnce.read_graph."
         )
     return codes.astype(np.int32), nodes

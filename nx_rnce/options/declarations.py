@@ -78,15 +78,27 @@ class GraphOptions:
         return type(self)(**{name: value for layer in layers for name, value in layer.items() if value is not None})
 
 
+_FILE_FORMATS = (
+    *("edgelist", "csv", "tsv", "matrix", "adjlist", "sif", "lgl"),
+    *("parquet", "mtx", "mat", "npz", "gml", "graphml", "gexf", "pajek", "json"),
+)
+
+
 @dataclass(frozen=True, kw_only=True)
 class FileOptions(GraphOptions):
     """How a file is to be read."""
 
-    sep: str = option(anything, "The separator: a character, 'tab', or 'space' for any run of blanks.")
+    format: str = option(
+        one_of(_FILE_FORMATS),
+        "The file's format, where its first lines and its extension do not tell: edgelist (also called csv or tsv), "
+        "matrix, adjlist, sif, lgl, parquet, mtx, mat, npz, gml, graphml, gexf, pajek or json.",
+    )
+    sep: str = option(anything, "The separator: any text, 'tab', or 'space' for any run of blanks.")
     header: bool = option(flag, "Whether the first row names the columns.")
     comments: str = option(anything, "The characters that begin a comment line; # and % by default.")
     encoding: str = option(anything, "The encoding of the text; UTF-8 by default.")
     variable: str = option(anything, "Which matrix of a .mat file to read, if several could be meant.")
+    node_name: str = option(anything, "The node attribute that names the nodes of such formats as GraphML, or 'id'.")
 
 
 class Call(NamedTuple):

@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Container, Hashable, Iterator, Sequence
+from collections.abc import Collection, Container, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from itertools import islice
@@ -17,17 +17,21 @@ from nx_rnce.inputs.columns import usual_ends
 from nx_rnce.inputs.files.ids import PLAIN_INTEGER, as_integers, has_padded_integer, warn_of_altered_ids
 from nx_rnce.inputs.files.sniffing import (
     SPACES,
+    STAND_IN,
     Line,
     find_header,
     guess_separator,
     is_number,
+    needs_stand_in,
+    rival_separator,
+    separator,
     split_lines,
     usual_width,
 )
+from nx_rnce.inputs.files.weights import written_weights
 from nx_rnce.runtime.messages import warn
 
 _SAMPLE_LINES = 500
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "\\s+": SPACES}
 # For `str`, pandas makes a Python object of every cell, which takes ten times as long.
 _TEXT = "large_string[pyarrow]" if find_spec("pyarrow") else str
 
@@ -39,18 +43,20 @@ class Delimited:
     ----------
     names : the columns' names, or their positions if there is no header
     sample : the first rows, as text
+    preamble : the comments above them
     """
 
     def __init__(
         self,
         path: Path,
-        text: str,
+        text: str | bytes,
         sep: str | None,
         header: bool | None,
         comments: str,
         known: Container[str] | None = None,
+        named: Collection[object] = (),
     ) -> None:
-        self._path, self._data = path, text.encode()
+        self._path, self._data = path, text.encode() if isinstance(text, str) else text
         notes = self._blank_comments(comments)
         head = self._head()
         if not any(map(str.strip, head)):
@@ -58,27 +64,29 @@ class Delimited:
                 f" All its lines are comments; pass comments='' if {notes[0][0]} begins a node's name." if notes else ""
             )
             raise ValueError(f"{path} has no rows, so there are no nodes and no edges.{hint}")
-        found = guess_separator(head) if sep is None else _SEPARATOR_NAMES.get(sep, sep)
+        found = guess_separator(head) if sep is None else separator(sep)
         if found is None:
             raise ValueError(
                 f"The lines of {path} have one column, and two are needed. Pass sep= if it has an unusual separator."
             )
-        if len(found) != 1 or not found.isascii():
-            raise ValueError(f"sep must be one ASCII character, or ' ' for any run of blanks, not {sep!r}.")
         self.sep = found
+        # Where the separator was only guessed, a bad line may show that the guess was wrong.
+        self._rival = None if sep else rival_separator(head, found, strict=False)
+        self._doubted = None if sep else rival_separator(head, found, strict=True)
         lines = list(split_lines(head, self.sep))
         names, first = None, 0
         if known is not None:
             first = next((at for at, line in enumerate(lines) if line.cells[0] in known or is_number(line.cells[0])), 0)
             names = lines[first - 1].cells if first and len(lines[first - 1].cells) == len(lines[first].cells) else None
         elif lines:
-            names, first = find_header(lines, header, self._recurs)
+            names, first = find_header(lines, header, self._recurs, named)
         self.sample = lines[first:]
         if not self.sample:
             raise ValueError(f"{path} has a header but no rows, so there are no nodes and no edges.")
         self._width = len(names) if names else usual_width(self.sample)
         self._first = self.sample[0].number
-        names = names or (self._names_in_comment(notes) if header is None else None)
+        self.preamble = notes[: self._first - 1]
+        names = names or (self._names_in_comment(named) if header is None else None)
         self.has_header = names is not None
         self.names: list[Hashable] = list(names or range(self._width))
         self._warn_of_rows_in_comments(notes)
@@ -96,18 +104,36 @@ class Delimited:
 
     def _blank_comments(self, markers: str) -> list[str]:
         """Empty the comment lines, so that the others keep their numbers, and return them."""
+        if not any(marker.encode() in self._data for marker in markers):
+            return []
+        comment = b" *((?:%s)[^\n]*)" % b"|".join(re.escape(marker.encode()) for marker in markers)
+        # A quoted cell may run over several lines, and none of them is a comment.
+        quoted = b'|[\n,;\t](?:"[^"]*")+' if self._has_quoted_break(comment) else b""
         notes: list[str] = []
-        if any(marker.encode() in self._data for marker in markers):
-            pattern = re.compile(b"\n *((?:%s)[^\n]*)" % b"|".join(re.escape(marker.encode()) for marker in markers))
-            data = b"\n" + self._data
-            notes = [note.decode() for note in pattern.findall(data)]
-            self._data = pattern.sub(b"\n", data)[1:]
+
+        def blank(found: re.Match[bytes]) -> bytes:
+            if found[1] is None:
+                return found[0]
+            notes.append(found[1].decode())
+            return b"\n"
+
+        self._data = re.sub(b"\n" + comment + quoted, blank, b"\n" + self._data)[1:]
         return notes
 
-    def _names_in_comment(self, notes: list[str]) -> list[str] | None:
-        for line in split_lines((note[1:] for note in notes[: self._first]), self.sep):
-            if len(line.cells) == self._width and usual_ends(line.cells):
-                return line.cells
+    def _has_quoted_break(self, comment: bytes) -> bool:
+        """Whether a line that looks like a comment follows an odd number of quotes."""
+        if b'"' not in self._data:
+            return False
+        between = re.split(b"\n" + comment, b"\n" + self._data)[:-1:2]
+        return any(part.count(b'"') % 2 for part in between)
+
+    def _names_in_comment(self, named: Collection[object]) -> list[str] | None:
+        for note in self.preamble:
+            # Its names may be apart by blanks even if the cells below are not.
+            for line in *split_lines([note[1:]], self.sep), Line(0, note[1:].split()):
+                is_meant = usual_ends(line.cells) or (named and all(name in line.cells for name in named))
+                if len(line.cells) == self._width and is_meant:
+                    return line.cells
         return None
 
     def _warn_of_rows_in_comments(self, notes: list[str]) -> None:
@@ -141,15 +167,27 @@ class Delimited:
 
         With `apart`, that is decided for each column.
         """
+        frame = self._read(ids, apart)
+        if self._doubted:
+            warn(
+                f"{self._path} is cut at {self.sep!r}, though {self._doubted!r} would cut all lines alike too. "
+                f"Pass sep={self._doubted!r} for that, or sep={self.sep!r} to say so."
+            )
+        return frame
+
+    def _read(self, ids: Sequence[int], apart: bool) -> pd.DataFrame:
         if all(PLAIN_INTEGER.fullmatch(line.cells[at]) for line in self.sample for at in ids if at < len(line.cells)):
             # pandas reads integers several times faster than text, but would also take 007 for 7.
-            frame = None if has_padded_integer(self._data, self.sep) else self._parse({})
+            frame = None if has_padded_integer(self._data, self.sep.encode()[-1]) else self._parse({})
             if frame is not None and all(frame[at].dtype.kind in "iu" for at in ids):
                 return self._checked(frame, ids)
         frame = self._checked(self._parse(dict.fromkeys(ids, _TEXT)), ids)
         with ThreadPoolExecutor() as pool:
             coded = list(pool.map(pd.factorize, [frame[at] for at in ids]))
         written = [names.astype(str).str.strip() for _, names in coded]
+        if needs_stand_in(self.sep):
+            written = [names.str.replace(STAND_IN, self.sep) for names in written]
+        self._refuse_joined_lines(written, ids)
         typed = []
         for columns in [[column] for column in written] if apart else [written]:
             warn_of_altered_ids(columns, self._path)
@@ -164,6 +202,8 @@ class Delimited:
     def _parse(self, kinds: dict[int, Any], keep: range | None = None) -> pd.DataFrame:
         source = self._after(self._first - 1)
         sep = r"\s+" if self.sep == SPACES else self.sep
+        if needs_stand_in(self.sep):
+            source, sep = io.BytesIO(source.read().replace(self.sep.encode(), STAND_IN.encode())), STAND_IN
         options = {"index_col": False, "keep_default_na": False, "na_values": [""], "skipinitialspace": True}
         try:
             with warnings.catch_warnings():
@@ -178,12 +218,17 @@ class Delimited:
         return frame.dropna(how="all") if frame[0].hasnans else frame
 
     def _checked(self, frame: pd.DataFrame, ids: Sequence[int]) -> pd.DataFrame:
-        # pandas fills a short line up in silence, and joins the lines between two stray quotes.
-        if b'"' in self._data and any(frame[at].astype(str).str.contains("\n").any() for at in ids):
-            self._check_lines(ids)
+        # pandas fills a short line up in silence.
         if any(frame[at].hasnans for at in {*ids, self._width - 1}):
             self._check_lines(ids)
         return frame
+
+    def _refuse_joined_lines(self, written: list[pd.Index], ids: Sequence[int]) -> None:
+        """Two stray quotes join the lines between them into one name. An id of blanks alone is none."""
+        if any((names == "").any() for names in written) or (
+            b'"' in self._data and any(names.str.contains("\n").any() for names in written)
+        ):
+            self._check_lines(ids)
 
     def _check_lines(self, ids: Sequence[int]) -> None:
         for line in self._rows():
@@ -193,30 +238,24 @@ class Delimited:
                 )
             if not all(line.cells[at] for at in ids):
                 self._refuse(line, "has an empty cell where a name should be")
-            if any("\n" in line.cells[at] for at in ids):
-                self._refuse(line, "has a quote that is not closed on it")
+            if any(self.sep in line.cells[at].partition("\n")[2] for at in ids):
+                self._refuse(line, "has a quote that is not closed on it, and seems to swallow the next row")
 
     def _refuse(self, line: Line, fault: str) -> NoReturn:
         shown = f": {self.sep.join(line.cells)[:60]!r}" if line.cells else ""
-        raise ValueError(f"Line {line.number} of {self._path} {fault}{shown}. Correct it, or make it a comment with #.")
+        way_out = (
+            f"If {self._rival!r} separates the cells, pass sep={self._rival!r}. If not, correct"
+            if self._rival
+            else "Correct"
+        )
+        raise ValueError(
+            f"Line {line.number} of {self._path} {fault}{shown}. {way_out} it, or make it a comment with #."
+        )
 
     def weights(self, column: pd.Series) -> np.ndarray:
-        """A column as checked weights, with 1 for an empty cell. A comma in a number is a decimal comma."""
+        """A column as checked weights."""
         self._refuse_thousands_points(column.name)
-        numbers = column.fillna(1) if column.dtype.kind in "iuf" else self._text_to_numbers(column)
-        values = numbers.to_numpy(np.float64, na_value=np.nan)
-        if not (fine := (values >= 0) & (values < np.inf)).all():
-            at = int(fine.argmin())
-            raise ValueError(
-                f"{self.name_row(at)} has the weight '{column.iloc[at]}'. A weight is a strength: a finite number, "
-                "zero or more. Correct it, or pass weight=None to ignore weights."
-            )
-        empty = column.isna().to_numpy()
-        if empty.any() and 0 < values[~empty].max(initial=0) < 1:
-            warn(
-                f"{self.name_row(int(empty.argmax()))} has no weight and counts as 1, more than any other. Fill it in."
-            )
-        return values
+        return written_weights(column, self.name_row, commas_are_decimal=self.sep == ";")
 
     def _refuse_thousands_points(self, at: int) -> None:
         """Where semicolons separate, 1.200 beside 950 is likely to be the larger."""
@@ -228,14 +267,3 @@ class Delimited:
                 f"Line {cells[dotted[0]].number} of {self._path} has the weight {dotted[0]!r}, whose point could mark "
                 "decimals or thousands. Save the weights with decimal commas and nothing else."
             )
-
-    def _text_to_numbers(self, column: pd.Series) -> pd.Series:
-        texts = column.astype(object).fillna("1").astype(str).str.strip()
-        commas = texts.str.contains(",")
-        if self.sep != ";" and commas.any() and texts[commas].str.fullmatch(r"[1-9]\d{0,2},\d{3}").all():
-            at = int(commas.argmax())
-            raise ValueError(
-                f"{self.name_row(at)} has the weight {texts.iloc[at]!r}, whose comma could mark decimals or thousands. "
-                "Save the weights with decimal points and nothing else."
-            )
-        return pd.to_numeric(texts.str.replace(",", "."), errors="coerce")

@@ -2,81 +2,130 @@
 
 import ast
 import re
-from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 
+from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.columns import choose_columns
 from nx_rnce.inputs.files.delimited import Delimited
-from nx_rnce.inputs.files.sniffing import is_number
+from nx_rnce.inputs.files.lookalikes import is_labelled_matrix, lookalike, sample_of
+from nx_rnce.inputs.files.matrices import is_value, read_text_matrix
+from nx_rnce.inputs.files.sniffing import COMMENTS, is_number
+from nx_rnce.inputs.files.text import File
 from nx_rnce.inputs.from_table import from_columns
-from nx_rnce.options.declarations import DEFAULT_WEIGHT, GraphOptions
+from nx_rnce.inputs.weights import attribute_names, point_to_attributes
+from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions
+from nx_rnce.runtime.messages import warn
 
 # What networkx.write_edgelist writes by default.
-_WITH_ATTRIBUTES = re.compile(r"^(\S+ \S+) (\{.*\})$", re.MULTILINE)
+_WITH_ATTRIBUTES = re.compile(rb"^([^\s,;]++([ \t,;])[^\s,;]++|\S++ \S++)[ \t,;](\{.*\})$", re.MULTILINE)
+_KONECT = re.compile(r"% ?(sym|asym|bip) \w+\s*")
+_SAYS_DIRECTED = re.compile(r"% ?asym \w+\s*|# ?Directed\b.*", re.IGNORECASE)
 _SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", " ": "spaces"}
+_OR_EDGES = "If it does list one edge a line, pass format='edgelist'."
 _YEARS, _EARLIEST_STAMP = range(1800, 2101), 1e7
 
 
-def flatten_attributes(text: str, weight: Hashable) -> tuple[str, Hashable]:
-    """Turn lines like `a b {'weight': 2}` into `a b 2`. Also returns the column that holds the weights now."""
-    if not _WITH_ATTRIBUTES.search(text[:10_000]):
-        return text, weight
-    found = False
-
-    def flatten(line: re.Match[str]) -> str:
-        nonlocal found
-        try:
-            # NumPy's numbers are written as calls.
-            attributes = ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", line[2]))
-            found |= weight in attributes
-            return f"{line[1]} {attributes.get(weight, 1)}"
-        except (ValueError, SyntaxError, AttributeError):
-            number = text.count("\n", 0, line.start()) + 1
-            raise ValueError(f"Line {number} has attributes that cannot be read: {line[2]:.60}") from None
-
-    flat = _WITH_ATTRIBUTES.sub(flatten, text)
-    if not found and weight not in (None, DEFAULT_WEIGHT):
-        raise ValueError(f"No edge has the attribute {weight!r}. weight=None ignores weights.")
-    return flat, 2
-
-
-def read_edge_list(path: Path, table: Delimited, options: GraphOptions) -> tuple[CSRGraph, str]:
+def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
     """The graph, and how the file was understood."""
+    path = file.path
+    data, options = _flatten_attributes(path, file.take_utf8(), options)
+    # Whoever names the format or the columns has looked at the file.
+    sample = sample_of(data, options) if options.format is None and options.source is None else None
+    if sample and options.header is not False and is_labelled_matrix(sample):
+        return read_text_matrix(path, data.decode(), replace(options, header=True)), "a matrix with names"
+    named = [name for name in (options.source, options.target) if isinstance(name, str) and not name.isdecimal()]
+    try:
+        comments = COMMENTS if options.comments is None else options.comments
+        table = Delimited(path, data, options.sep, options.header, comments, named=named)
+        del data
+        doubt = sample and lookalike(sample, failed=False)
+        # Advice on its columns would mislead, if they are not those of edges.
+        read = _read_table(path, table, options, quiet=bool(doubt))
+    except ValueError as error:
+        if doubt := sample and lookalike(sample, failed=True):
+            otherwise = f"If it lists one edge a line: {error}" if str(error).startswith("Line") else _OR_EDGES
+            raise ValueError(f"{path} looks like {doubt} {otherwise}") from None
+        raise
+    if doubt:
+        warn(f"{path} is read as one edge a line, but looks like {doubt} {_OR_EDGES}")
+    return read
+
+
+def _flatten_attributes(path: Path, data: bytes, options: FileOptions) -> tuple[bytes, FileOptions]:
+    """Turn lines like `a b {'weight': 2}` into `a b 2`."""
+    if not _WITH_ATTRIBUTES.search(data[:10_000]):
+        return data, options
+    weight, parsed = options.weight, {}
+
+    def flatten(line: re.Match[bytes]) -> bytes:
+        if line[3] not in parsed:
+            try:
+                # NumPy's numbers are written as calls, and NaN as a name.
+                text = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", line[3].decode())
+                parsed[line[3]] = dict(ast.literal_eval(re.sub(r"(?<=: )(nan|inf)(?=[,}])", r"'\1'", text)).items())
+            except (ValueError, SyntaxError, AttributeError, TypeError, RecursionError):
+                number = data.count(b"\n", 0, line.start()) + 1
+                raise ValueError(
+                    f"Line {number} of {path} has attributes that cannot be read: {line[3].decode():.60}"
+                ) from None
+        value = parsed[line[3]].get(weight)
+        return line[1] + (line[2] or b" ") + str(1 if value is None else value).encode()
+
+    flat = _WITH_ATTRIBUTES.sub(flatten, data)
+    if weight is not None and not any(weight in own for own in parsed.values()):
+        if weight != DEFAULT_WEIGHT:
+            build.refuse_weight_name(weight, attribute_names(parsed.values()))
+        point_to_attributes(attribute_names(parsed.values()), lambda name: (own.get(name) for own in parsed.values()))
+    return flat, replace(options, weight=2)
+
+
+def _read_table(path: Path, table: Delimited, options: FileOptions, quiet: bool) -> tuple[CSRGraph, str]:
     cells = [
-        [line.cells[at] for line in table.sample if line.cells[at : at + 1] not in ([], [""])]
+        [line.cells[at] for line in table.sample if at < len(line.cells) and line.cells[at]]
         for at in range(len(table.names))
     ]
+    konect = _KONECT.fullmatch(table.preamble[0]) if table.preamble else None
+    if konect and konect[1] == "bip" and options.bipartite is None:
+        options = replace(options, bipartite=True)
     if not table.has_header and options.weight == DEFAULT_WEIGHT:
-        options = replace(options, weight=_unnamed_weight(path, cells, options, table.sep))
-    columns = choose_columns(table.names, options, [bool(own) and all(map(is_number, own)) for own in cells])
+        # KONECT's third column holds weights, and its fourth times.
+        options = replace(
+            options, weight=2 if konect and len(cells) > 2 else _unnamed_weight(path, cells, options, table.sep)
+        )
+    numeric = [not quiet and bool(own) and all(map(is_number, own)) for own in cells]
+    columns = choose_columns(table.names, options, numeric, table.sample[0].cells)
     frame = table.read(columns[:2], apart=bool(options.bipartite))
     if columns.weight is not None:
         frame[columns.weight] = table.weights(frame[columns.weight])
     source, target = (table.names[at] for at in columns[:2])
     weights = "" if columns.weight is None else f", weights in {table.names[columns.weight]!r}"
     how = f"separated by {_SEPARATORS.get(table.sep, table.sep)}, {'a' if table.has_header else 'no'} header"
-    return from_columns(
-        frame, columns, options, table.name_row
-    ), f"{how}, nodes in columns {source!r} and {target!r}{weights}"
+    sides = " as two sides" if options.bipartite else ""
+    claim = next((f"{path} says {note[:60]!r}" for note in table.preamble if _SAYS_DIRECTED.fullmatch(note)), None)
+    graph = from_columns(frame, columns, options, table.name_row, claim)
+    return graph, f"{how}, nodes in columns {source!r} and {target!r}{sides}{weights}"
 
 
-def _unnamed_weight(path: Path, cells: list[list[str]], options: GraphOptions, sep: str) -> int | None:
+def _unnamed_weight(path: Path, cells: list[list[str]], options: FileOptions, sep: str) -> int | None:
     """The one column beside the nodes, unless it could be something else."""
     ends = {str(options.source or 0), str(1 if options.target is None else options.target)}
     others = [at for at, own in enumerate(cells) if own and str(at) not in ends]
     if not others:
         return None
-    choice = f"Pass weight={others[0]} to use column {others[0]} (counted from 0) as weights, or weight=None for none."
+    weighing = next((at for at in others if all(map(is_value, cells[at]))), others[0])
+    choice = f"Pass weight={weighing} to use column {weighing} (counted from 0) as weights, or weight=None for none."
     if len(others) > 1:
         raise ValueError(
             f"Cut at {sep!r}, {path} has {len(cells)} columns and no header to say which holds weights. {choice} "
-            "If those are not its columns, pass sep=. An adjacency matrix cannot be read from text."
+            "The first two are taken for nodes unless you pass source= and target=. If the cut is wrong, pass sep=."
         )
     own = cells[others[0]]
     values = [float(cell.replace(",", ".")) for cell in own if is_number(cell)]
-    if 2 * len(values) < len(own):
+    if not values and all(map(is_value, own)):
+        return others[0]
+    if 2 * len(values) < sum(not is_value(cell) or is_number(cell) for cell in own):
         raise ValueError(
             f"Column {others[0]} of {path} holds text such as {own[0]!r}, not weights. "
             "Pass weight=None to ignore it, with source= and target= if it holds nodes. Quote names that have spaces."

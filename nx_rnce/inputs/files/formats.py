@@ -1,30 +1,153 @@
-"""Graph files that SciPy and NetworkX read."""
+"""Which format a file has, and how a parser's failure is reported."""
 
 import contextlib
-import dataclasses
-import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import networkx as nx
-import numpy as np
-import pandas as pd
-import scipy.io
-import scipy.sparse as sp
-
-from nx_rnce.graph import build
-from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.measures import sources
-from nx_rnce.inputs.files.ids import typed_ids
-from nx_rnce.inputs.files.text import read_bytes, read_text
-from nx_rnce.inputs.from_matrix import from_matrix
-from nx_rnce.inputs.from_networkx import from_networkx
-from nx_rnce.inputs.from_table import from_rows, table_weights
+from nx_rnce.inputs.columns import usual_ends
+from nx_rnce.inputs.files.text import format_suffix
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions
 
-MATRICES = {".mtx": "Matrix Market", ".mat": "MATLAB", ".npz": "SciPy sparse"}
-GRAPHS = {".gml": "GML", ".graphml": "GraphML", ".net": "Pajek", ".paj": "Pajek"}
+
+class Format(NamedTuple):
+    title: str
+    suffixes: str
+    start: str = ""  # a pattern for how such a file begins
+    options: str = ""  # those that apply to it, beside `weight` and `directed`
+
+
+def _after_comments(markers: str) -> str:
+    return rf"(?:\s*+[{markers}].*+)*+\s*+"
+
+
+_XML = r"\s*+(?:<\?[^>]*+>\s*+|<!--(?s:.*?)-->\s*+|<!DOCTYPE[^>]*+>\s*+)*+<(?:\w+:)?"
+_WRITTEN_BY_NETWORKX = r"#.*\n# GMT .*\n#.*\n"
+_MULTILINE = r"(?:.* 0\r?\n)*+.* \d+\r?\n.* \{"
+_LINES = "bipartite sep comments encoding"
+
+EDGE_LIST = "edgelist"
+FORMATS = {
+    EDGE_LIST: Format("delimited text", "", "", f"source target header {_LINES}"),
+    "matrix": Format("text matrix", "", "", f"header {_LINES}"),
+    "adjlist": Format("adjacency list", ".adjlist", f"{_WRITTEN_BY_NETWORKX}(?!{_MULTILINE})", _LINES),
+    "sif": Format("SIF", ".sif", "", _LINES),
+    "lgl": Format("LGL", ".lgl", "", "encoding"),
+    "parquet": Format("Parquet", ".parquet .pq", r"PAR1\x15", "source target bipartite"),
+    "mtx": Format("Matrix Market", ".mtx", r"%+ ?MatrixMarket\s+matrix", "bipartite"),
+    "mat": Format("MATLAB", ".mat", r"MATLAB \d\.\d MAT-file", "bipartite variable"),
+    "npz": Format("SciPy sparse", ".npz", r"PK\x03\x04(?s:.{26})\w+\.npy", "bipartite"),
+    "gml": Format(
+        "GML",
+        ".gml",
+        _after_comments("#") + r'(?:(?:Creator|Version)\s+(?:".*"|\S+)\s+)*graph\s*\[',
+        "encoding node_name",
+    ),
+    "graphml": Format("GraphML", ".graphml", _XML + "graphml", "node_name"),
+    "gexf": Format("GEXF", ".gexf", _XML + "gexf", "node_name"),
+    "pajek": Format(
+        "Pajek", ".net .paj", _after_comments("%") + r"\*(?:network|vertices)\s", "encoding node_name bipartite"
+    ),
+    "json": Format("JSON", ".json .cyjs", r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:', "encoding node_name"),
+}
+
+METIS = (
+    "Convert it with awk '!/^%/ && n++ {print n - 1, $0}' if it has no weights, and read that with format='adjlist'."
+)
+# Formats that are known but not read, each with the way out.
+_FOREIGN = {
+    Format("a DIMACS file", ".dimacs", _after_comments("c") + r"p[ \t]+[a-z]+[ \t]+\d+[ \t]+\d+\s"): (
+        "Its lines 'e 1 2' or 'a 1 2' are a table: pass comments='cpn', source=1, target=2, weight=None. "
+        "If a fourth column holds strengths, make that weight=3, and for arcs add directed=True."
+    ),
+    Format("a METIS file", ".metis"): METIS,
+    Format("a UCINET DL file", ".dl", r"\s*dl[\s,]+(?:n[rcm]?|format)\s*[=\s]\s*\w"): (
+        "Convert it with igraph.Graph.Read_DL, and pass that graph on."
+    ),
+    Format("a GMT file of gene sets", ".gmt"): (
+        "To link each set to its members, pass format='sif', bipartite=True, which skips the descriptions."
+    ),
+    Format("a multiline adjacency list", "", _WRITTEN_BY_NETWORKX + _MULTILINE): (
+        "Convert it with networkx.read_multiline_adjlist, and pass that graph on."
+    ),
+    Format(
+        "a Graphviz DOT file", ".dot .gv", r"(?:\s*+(?://.*+|/\*(?s:.*?)\*/))*+\s*(?:strict\s+)?(?:di)?graph\b.*\{"
+    ): ("Convert it with networkx.nx_pydot.read_dot, and pass that graph on."),
+    Format("a LEDA file", ".gw .lgr", _after_comments("#") + r"LEDA\.GRAPH"): (
+        "Convert it with networkx.read_leda, and pass that graph on."
+    ),
+    Format("a graph6 or sparse6 file", ".g6 .s6", ">>(?:graph|sparse)6<<"): (
+        "Convert it with networkx.read_graph6 or read_sparse6, and pass that graph on."
+    ),
+    Format("a GDF, TLP, TGF, VNA or Gephi file", ".gdf .tlp .tgf .vna .gephi", r"\s*(?:nodedef>|\(tlp |\*node data)"): (
+        "Open it in Gephi, and export it as GEXF."
+    ),
+    Format("a Cytoscape file", ".cys .cx .cx2 .xgmml"): "Open it in Cytoscape, and export it as GraphML.",
+    Format("a workbook", ".xls .xlsx .xlsm .ods"): "Save its sheet as CSV, or pass pandas.read_excel's table to embed.",
+    Format("a Feather file", ".feather .arrow", r"ARROW1\0"): "Pass pandas.read_feather's table on.",
+    Format("a NumPy array", ".npy", r"\x93NUMPY"): "Pass what numpy.load returns on.",
+    Format(
+        "a pickle", ".pkl .pickle .gpickle", r"\x80[\x02-\x05]"
+    ): "If you trust it, unpickle it and pass the graph on.",
+    Format(
+        "an archive", ".tar .tgz .7z .rar", r"PK\x03\x04|(?s:.{257})ustar[ \0]"
+    ): "Unpack it, and name the file to read.",
+    Format("compressed, which its name does not say", "", r"\x1f\x8b|BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd"): (
+        "Unpack it, or add .gz, .bz2 or .xz to its name."
+    ),
+    Format("a web page or a Git LFS pointer", "", r"\s*<!doctype html|\s*<html|version https://git-lfs"): (
+        "Download the file itself."
+    ),
+    Format("XML, but neither GraphML nor GEXF", "", r"\s*<\?xml"): "Export it as one of those.",
+}
+
+
+def given_options(options: FileOptions) -> set[str]:
+    """Those that only some formats take."""
+    return {name for name, value in vars(options).items() if value is not None} - {"weight", "directed", "format"}
+
+
+def recognize(path: Path, head: str, options: FileOptions) -> str:
+    """The format's name: by how the file begins, or else by its extension, or else an edge list."""
+    suffix, given = format_suffix(path), given_options(options)
+    known = [*FORMATS.values(), *_FOREIGN]
+    by_suffix = [each for each in known if suffix in each.suffixes.split()]
+    by_start = [each for each in known if each.start and re.match(each.start, head, re.IGNORECASE)]
+    # A workbook is an archive too, and GraphML is XML, so the beginnings of foreign formats come late.
+    for found in (
+        *(each for each in by_start if each not in _FOREIGN),
+        *(each for each in by_suffix + by_start if each in _FOREIGN),
+        *by_suffix,
+    ):
+        if found in _FOREIGN:
+            if given & {"source", "target", "sep", "header", "comments"}:
+                continue  # the caller has said how to read it as a table
+            raise ValueError(
+                f"{path} is {found.title}, which read_graph does not read. {_FOREIGN[found]} "
+                "If it does list one edge a line, pass format='edgelist'."
+            )
+        name = next(name for name, each in FORMATS.items() if each is found)
+        takes_options = given <= set(found.options.split())
+        if name in ("adjlist", "sif", "lgl"):
+            if takes_options and not _is_table(head, options):
+                return name
+        elif takes_options or found in by_suffix:
+            return name
+    return EDGE_LIST
+
+
+def _is_table(head: str, options: FileOptions) -> bool:
+    """Whether lines that an extension calls lists have a header or a column of weights, as only tables do."""
+    cells = re.split(r"[\s,;]+", head.partition("\n")[0].strip())
+    has_weights = options.weight not in (None, DEFAULT_WEIGHT) or (
+        len(cells) == 3 and re.fullmatch(r"\d*\.\d+", cells[2])
+    )
+    return not head.startswith("#") and bool(has_weights or (len(cells) > 2 and usual_ends(cells)))
+
+
+def unreadable(path: Path, kind: str, cause: object) -> ValueError:
+    return ValueError(f"{path} cannot be read as a{'n' * (kind[0] in 'aeiou')} {kind} file: {cause}")
 
 
 @contextlib.contextmanager
@@ -35,73 +158,4 @@ def reading_as(path: Path, kind: str) -> Iterator[None]:
     except (MemoryError, ImportError):
         raise
     except Exception as error:
-        raise ValueError(f"{path} cannot be read as a {kind} file: {error}") from error
-
-
-def read_matrix(path: Path, kind: str, options: FileOptions) -> CSRGraph:
-    """Nodes are row numbers from 0."""
-    data, weight = io.BytesIO(read_bytes(path)), options.weight
-    with reading_as(path, kind):
-        read = {"Matrix Market": scipy.io.mmread, "MATLAB": scipy.io.loadmat, "SciPy sparse": sp.load_npz}[kind]
-        found = read(data) if kind == "SciPy sparse" else read(data, spmatrix=False)
-    matrix = _choose_variable(path, found, options.variable) if kind == "MATLAB" else found
-    if not options.bipartite:
-        return _with_direction(from_matrix(matrix, weight), options.directed, may_gain_direction=True)
-    cells, sides = sp.coo_array(matrix), zip(("source", "target"), matrix.shape, strict=True)
-    if weight not in (None, DEFAULT_WEIGHT):
-        build.refuse_weight_name(weight, [])
-    values = pd.Series(cells.data if weight else cells.data != 0)
-    weights = table_weights(values, lambda at: (int(cells.row[at]), int(cells.col[at])))
-    nodes = [(side, number) for side, count in sides for number in range(count)]
-    return from_rows(nodes, cells.row, cells.col + matrix.shape[0], weights, bool(options.directed))
-
-
-def _choose_variable(path: Path, variables: dict[str, Any], wanted: str | None) -> Any:
-    matrices = {name: value for name, value in variables.items() if getattr(value, "ndim", 0) == 2}
-    square = [name for name, value in matrices.items() if value.shape[0] == value.shape[1] > 1]
-    chosen = wanted or (square[0] if len(square) == 1 else "network")
-    if chosen not in matrices:
-        raise ValueError(f"{path} holds the matrices {list(matrices)}. Name the adjacency matrix with variable=.")
-    return matrices[chosen]
-
-
-def read_described(path: Path, kind: str, options: FileOptions) -> CSRGraph:
-    """Nodes are their labels, or their ids where they have none."""
-    content = read_bytes(path) if kind == "GraphML" else read_text(path, options.encoding)
-    with reading_as(path, kind):
-        if kind == "GraphML":
-            G = nx.read_graphml(io.BytesIO(content))  # type: ignore[arg-type]
-        else:
-            G = nx.parse_gml(content, label="id") if kind == "GML" else _parse_pajek(str(content))
-    labels = [str(label) for _, label in G.nodes(data="label") if label is not None] if kind == "GML" else []
-    names = labels if len(labels) == len(G) else [str(node) for node in G]
-    if len(set(names)) < len(names):
-        raise ValueError(
-            f"Two nodes in {path} have the label {names[pd.Index(names).duplicated().argmax()]!r}. Rename one."
-        )
-    graph = dataclasses.replace(from_networkx(G, options.weight), nodes=typed_ids(names))
-    return _with_direction(graph, options.directed, may_gain_direction=False)
-
-
-def _parse_pajek(text: str) -> nx.Graph:
-    lines = [line.strip() for line in text.splitlines() if line.strip() and not line.startswith("%")]
-    # NetworkX reads one section of edges, and takes the next one's title for a bad line to skip.
-    titles = [at for at, line in enumerate(lines) if line.lower().startswith(("*edges", "*arcs"))]
-    filled = [at for at in titles if at + 1 < len(lines) and at + 1 not in titles]
-    if len(filled) > 1 or any(lines[at].lower().split()[0].endswith("list") for at in filled):
-        raise ValueError("it must have one section of *Edges or of *Arcs, with one edge a line")
-    G = nx.parse_pajek([line for at, line in enumerate(lines) if at in filled or at not in titles])
-    vertices = next(line for line in lines if line.lower().startswith("*vertices"))
-    if len(G) != int(vertices.split()[1]):
-        raise ValueError("each vertex needs a name of its own")
-    return G
-
-
-def _with_direction(graph: CSRGraph, directed: bool | None, may_gain_direction: bool) -> CSRGraph:
-    if directed is None or directed == graph.directed:
-        return graph
-    if not directed:
-        return from_rows(graph.nodes, sources(graph), graph.indices, graph.weights.astype(np.float64), False)
-    if not may_gain_direction:
-        raise ValueError("The file says that its graph is undirected. Leave out directed=True.")
-    return dataclasses.replace(graph, directed=True)
+        raise unreadable(path, kind, error) from error

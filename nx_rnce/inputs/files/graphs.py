@@ -1,43 +1,45 @@
 """`read_graph`: a graph file of any supported format."""
 
 import os
-from collections.abc import Hashable
-from dataclasses import replace
+from collections.abc import Callable, Hashable
 from pathlib import Path
 
 import pandas as pd
 
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.inputs.files.delimited import Delimited
-from nx_rnce.inputs.files.edge_list import flatten_attributes, read_edge_list
-from nx_rnce.inputs.files.formats import GRAPHS, MATRICES, read_described, read_matrix, reading_as
-from nx_rnce.inputs.files.text import format_suffix, read_text
+from nx_rnce.inputs.files.edge_list import read_edge_list
+from nx_rnce.inputs.files.formats import EDGE_LIST, FORMATS, given_options, reading_as, recognize
+from nx_rnce.inputs.files.gml import parse_gml
+from nx_rnce.inputs.files.listing import Listing, from_listing
+from nx_rnce.inputs.files.lists import parse_adjacency_list, parse_lgl, parse_sif
+from nx_rnce.inputs.files.matrices import read_matrix, read_text_matrix
+from nx_rnce.inputs.files.node_link import parse_json
+from nx_rnce.inputs.files.pajek import parse_pajek
+from nx_rnce.inputs.files.text import File
+from nx_rnce.inputs.files.xml_graphs import parse_gexf, parse_graphml
 from nx_rnce.inputs.from_table import from_table
 from nx_rnce.options.checks import refuse_unused
 from nx_rnce.options.declarations import FileOptions
 from nx_rnce.options.signatures import documented
 from nx_rnce.runtime.extras import import_extra
 
-COMMENTS = "#%"
-_TEXT = "delimited text"
-_KINDS = {".parquet": "Parquet", ".pq": "Parquet", **MATRICES, **GRAPHS}
-_OPTIONS = {
-    _TEXT: {"source", "target", "bipartite", "sep", "header", "comments", "encoding"},
-    "Parquet": {"source", "target", "bipartite"},
-    "Matrix Market": {"bipartite"},
-    "SciPy sparse": {"bipartite"},
-    "MATLAB": {"bipartite", "variable"},
-    "GML": {"encoding"},
-    "Pajek": {"encoding"},
-    "GraphML": set(),
+_PARSERS: dict[str, Callable[[File, FileOptions], Listing]] = {
+    "adjlist": parse_adjacency_list,
+    "sif": parse_sif,
+    "lgl": lambda file, _: parse_lgl(file),
+    "gml": lambda file, _: parse_gml(file),
+    "graphml": lambda file, _: parse_graphml(file),
+    "gexf": lambda file, _: parse_gexf(file),
+    "pajek": lambda file, _: parse_pajek(file),
+    "json": lambda file, _: parse_json(file),
 }
-_SPREADSHEETS = ".xls", ".xlsx", ".ods"
 
 
 @documented
 def read_graph(
     path: str | os.PathLike[str],
     *,
+    format: str | None = None,
     source: Hashable = None,
     target: Hashable = None,
     weight: Hashable = "weight",
@@ -48,12 +50,14 @@ def read_graph(
     comments: str | None = None,
     encoding: str | None = None,
     variable: str | None = None,
+    node_name: str | None = None,
 ) -> CSRGraph:
-    r"""Read a graph from a file, by its extension.
+    r"""Read a graph from a file.
 
-    It reads Parquet, Matrix Market (.mtx), .mat, SciPy's .npz, GML, GraphML and Pajek (.net). Anything else
-    is delimited text with one edge a line, which may be compressed (.gz, .bz2, .xz, .zip). Ids stay as they
-    are written; a file of plain integers gives ints. What cannot safely be inferred raises an error.
+    It reads edge lists, adjacency lists and matrices as text, Parquet, Matrix Market, MATLAB, SciPy's .npz, GML,
+    GraphML, GEXF, Pajek, node-link JSON, SIF and LGL, also compressed (.gz, .bz2, .xz, .zip). The format follows
+    from how the file begins, or else from its extension. Ids stay as they are written; a file of plain integers
+    gives ints. What cannot safely be inferred brings an error or a warning that names the option to pass.
 
     Parameters
     ----------
@@ -87,34 +91,46 @@ def read_graph(
     """
     table = {"weight": weight, "source": source, "target": target, "directed": directed, "bipartite": bipartite}
     text = {"sep": sep, "header": header, "comments": comments, "encoding": encoding}
-    return read_and_describe(Path(path), FileOptions.checked(**table, **text, variable=variable))[0]
+    options = FileOptions.checked(**table, **text, format=format, variable=variable, node_name=node_name)
+    return read_and_describe(Path(path), options)[0]
 
 
 def read_and_describe(path: Path, options: FileOptions) -> tuple[CSRGraph, str]:
     """The graph, and how the file was understood."""
+    path = Path(os.path.expanduser(path))
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}.")
-    if format_suffix(path) in _SPREADSHEETS:
-        raise ValueError(f"{path} is a workbook. Save its sheet as CSV, or pass pandas.read_excel's table to embed.")
-    kind = _KINDS.get(format_suffix(path), _TEXT)
-    used = {"weight", "directed", *_OPTIONS[kind]}
-    refuse_unused(f"on a {kind} file", **{name: value for name, value in vars(options).items() if name not in used})
-    if kind in MATRICES.values():
-        return read_matrix(path, kind, options), kind
-    if kind in GRAPHS.values():
-        return read_described(path, kind, options), kind
-    if kind == "Parquet":
-        return from_table(read_parquet(path), options), kind
-    text, weight = flatten_attributes(read_text(path, options.encoding), options.weight)
-    table = Delimited(
-        path, text, options.sep, options.header, COMMENTS if options.comments is None else options.comments
-    )
-    del text
-    return read_edge_list(path, table, replace(options, weight=weight))
+    name = EDGE_LIST if options.format in ("csv", "tsv") else options.format
+    if path.is_dir():
+        if name != "parquet" and (name or not any(path.rglob("*.parquet"))) and path.suffix not in (".parquet", ".pq"):
+            raise IsADirectoryError(
+                f"{path} is a folder. Name a file in it, or pass format='parquet' for a table in parts."
+            )
+        _refuse_unused("parquet", options)
+        return from_table(read_parquet(path), options), "a folder of Parquet files"
+    file = File(path, options.encoding)
+    name = name or recognize(path, file.head(), options)
+    _refuse_unused(name, options)
+    if name == EDGE_LIST:
+        return read_edge_list(file, options)
+    if name == "parquet":
+        graph = from_table(read_parquet(path, file.take_bytes()), options)
+    elif name == "matrix":
+        graph = read_text_matrix(path, file.take_text(), options)
+    elif name in _PARSERS:
+        graph = from_listing(path, _PARSERS[name](file, options), options)
+    else:
+        graph = read_matrix(file, name, options)
+    return graph, FORMATS[name].title
 
 
-def read_parquet(path: Path) -> pd.DataFrame:
+def _refuse_unused(name: str, options: FileOptions) -> None:
+    unused = sorted(given_options(options) - set(FORMATS[name].options.split()))
+    refuse_unused(f"on the format {name!r}", **{option: vars(options)[option] for option in unused})
+
+
+def read_parquet(path: Path, content: bytes | None = None) -> pd.DataFrame:
     """A Parquet file, or a folder of them."""
-    import_extra("pyarrow", "parquet", "Parquet")
+    pyarrow = import_extra("pyarrow", "parquet", "Parquet")
     with reading_as(path, "Parquet"):
-        return pd.read_parquet(path)
+        return pd.read_parquet(path if content is None else pyarrow.BufferReader(content))

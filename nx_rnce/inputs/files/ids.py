@@ -43,7 +43,7 @@ def typed_ids(names: list[str]) -> list:
     return as_integers([pd.Index(names, object)])[0].tolist()
 
 
-def has_padded_integer(data: bytes, sep: str) -> bool:
+def has_padded_integer(data: bytes, sep: int) -> bool:
     """Whether any cell could begin like 007, +7 or -0."""
     if data.startswith((b"+", b"-0")) or re.match(rb"0\d", data):
         return True
@@ -52,7 +52,7 @@ def has_padded_integer(data: bytes, sep: str) -> bool:
     text = np.frombuffer(data, np.uint8)
     for start in range(0, len(text), _CHUNK):
         chunk = text[start : start + _CHUNK + 2]
-        opens = (chunk[:-2] <= ord('"')) | (chunk[:-2] == ord(sep))  # white space and the quote
+        opens = (chunk[:-2] <= ord('"')) | (chunk[:-2] == sep)  # white space and the quote
         if (opens & (chunk[1:-1] == ord("0")) & (chunk[2:] - np.uint8(ord("0")) < 10)).any():
             return True
     return False

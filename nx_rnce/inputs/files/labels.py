@@ -6,15 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from nx_rnce.inputs.files.delimited import Delimited
-from nx_rnce.inputs.files.graphs import COMMENTS
-from nx_rnce.inputs.files.sniffing import NO_VALUE
+from nx_rnce.inputs.files.sniffing import COMMENTS, NO_VALUE
 from nx_rnce.inputs.files.text import read_text
 from nx_rnce.runtime.messages import warn
 
 
 def read_labels(path: Path, by_text: Mapping[str, Hashable], encoding: str | None = None) -> pd.Series:
     """The second column, indexed by the nodes that the first names. A node may have several lines."""
-    table = Delimited(path, read_text(path, encoding), None, None, COMMENTS, known=by_text)
+    table = Delimited(path, read_text(path.expanduser(), encoding), None, None, COMMENTS, known=by_text)
     frame = table.read([0])
     if frame.iloc[:, 2:].notna().any(axis=None):
         raise ValueError(

@@ -3,13 +3,17 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from nx_rnce.inputs.columns import usual_ends
 
 SPACES = " "
-_SEPARATORS = "\t", ";", ",", "|", SPACES
+COMMENTS = "#%"
+# The parsers cut at one ASCII character, so this one takes the place of any other separator.
+STAND_IN = "\x1f"
+_SEPARATORS = "\t", ";", ",", "|", SPACES, "::"
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "\\s+": SPACES}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[^,]+\s[^,]+\s\d+(,\d+)?")
 _LONGEST_TITLE = 20
@@ -25,18 +29,39 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def separator(given: str) -> str:
+    """The text that the option `sep` means."""
+    if not isinstance(given, str) or not given or "\n" in given or '"' in given or "\r" in given:
+        raise ValueError(f"sep must be what stands between two cells, or 'space' for any run of blanks, not {given!r}.")
+    return _SEPARATOR_NAMES.get(given, given)
+
+
+def needs_stand_in(sep: str) -> bool:
+    return len(sep.encode()) > 1
+
+
 def split_lines(lines: Iterable[str], sep: str, first: int = 1) -> Iterator[Line]:
     """The lines that are not empty, in cells. SPACES stands for any run of blanks."""
     if sep == SPACES:
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
-    reader, number = csv.reader(lines, delimiter=sep, skipinitialspace=True), first
+    if replaced := needs_stand_in(sep):
+        lines = (line.replace(sep, STAND_IN) for line in lines)
+    reader, number = csv.reader(lines, delimiter=STAND_IN if replaced else sep, skipinitialspace=True), first
     try:
         for cells in reader:
+            cells = [cell.replace(STAND_IN, sep) for cell in cells] if replaced else cells
             if any(cells := [cell.strip() for cell in cells]):
                 yield Line(number, cells)
             number = first + reader.line_num
     except csv.Error:
         raise ValueError(f"Line {number} has an endless cell. Is a closing quote missing?") from None
+
+
+def cut_into_lines(text: str, sep: str | None, comments: str | None) -> list[Line]:
+    """A text's lines in cells, without its comments."""
+    markers = tuple(COMMENTS if comments is None else comments)
+    lines = ["\n" if line.lstrip(" ").startswith(markers) else line + "\n" for line in text.split("\n")]
+    return list(split_lines(lines, separator(sep or guess_separator(lines[:50]) or SPACES)))
 
 
 def usual_width(lines: list[Line]) -> int:
@@ -64,16 +89,40 @@ def guess_separator(sample: list[str]) -> str | None:
     return None
 
 
+def guess_list_separator(sample: list[str]) -> str:
+    """For lines of any length, of which most may have one cell."""
+    return guess_separator([line for line in sample if re.search(r"\S[\s;,|]+\S", line)][:500]) or SPACES
+
+
+def rival_separator(sample: list[str], sep: str, strict: bool) -> str | None:
+    """Another that would cut all lines alike. If `strict`, one that stands among the ids and is no punctuation."""
+    texts = [line.strip() for line in sample if line.strip()]
+    if sep == "\t" or not texts or any('"' in text for text in texts):
+        return None
+    for rival in ";", ",", "|", *([] if strict else [SPACES]):
+        if rival == sep or not all(rival in text for text in texts):
+            continue
+        among_ids = (rival in cell.replace(rival + " ", "") for text in texts for cell in text.split(sep)[:2])
+        cut = [text.split(None if rival == SPACES else rival) for text in texts]
+        if len({len(cells) for cells in cut}) == 1 and any(among_ids if strict else [True]):
+            return rival
+    return None
+
+
 def find_header(
-    lines: list[Line], header: bool | None, recurs: Callable[[str, int], bool]
+    lines: list[Line], header: bool | None, recurs: Callable[[str, int], bool], named: Collection[object] = ()
 ) -> tuple[list[str] | None, int]:
     """The column names if there are any, and which of `lines` is the first row. Lines above are a title.
 
     `recurs` tells whether a text is a cell again below a line, as a node's name may be and a column's is not.
+    A line that has all the columns that the caller `named` is the header.
     """
     if header is False:
         return None, 0
     width = usual_width(lines)
+    if header and len(lines[0].cells) == width - 1 and usual_ends(lines[0].cells):
+        # The column without a name is R's row numbers, or else the last.
+        return ["", *lines[0].cells] if are_numbered([line.cells for line in lines[1:]]) else None, 1
     at = next((at for at, line in enumerate(lines[:_LONGEST_TITLE]) if _names_columns(line, width)), None)
     if at is None or not all(_could_be_title(line, width) for line in lines[:at]):
         full = (at for at, line in enumerate(lines) if len(line.cells) == width and sum(map(bool, line.cells)) > 1)
@@ -81,10 +130,14 @@ def find_header(
         if not all(_could_be_title(line, width) for line in lines[:at]):
             return None, 0  # the reader will name the bad line
     top, rest = lines[at], lines[at + 1 :]
-    if header or _is_header(top, rest, recurs):
+    if header or (named and all(name in top.cells for name in named)) or _is_header(top, rest, recurs):
         return top.cells, at + 1
     # Above numbers, words can only be a title. Above names, they may be a broken row.
     return None, at if all(map(is_number, top.cells[:2])) else 0
+
+
+def are_numbered(rows: list[list[str]]) -> bool:
+    return all(row[0] == str(number) for number, row in enumerate(rows, 1))
 
 
 def _names_columns(line: Line, width: int) -> bool:

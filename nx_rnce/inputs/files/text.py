@@ -1,5 +1,6 @@
 """A file, compressed or not, as bytes or as text with plain line ends."""
 
+import codecs
 import lzma
 import zipfile
 import zlib
@@ -8,6 +9,7 @@ from pathlib import Path
 import smart_open
 
 _COMPRESSIONS = ".gz", ".bz2", ".xz", ".zip"
+_HEAD = 1 << 14
 
 
 def format_suffix(path: Path) -> str:
@@ -34,16 +36,44 @@ def _only_member(path: Path) -> bytes:
 
 def read_text(path: Path, encoding: str | None) -> str:
     """The file's text. It is UTF-8 unless `encoding` says otherwise."""
-    data, encoding = read_bytes(path), encoding or "utf-8"
+    return _decoded(path, read_bytes(path), encoding)
+
+
+def _decoded(path: Path, data: bytes, encoding: str | None) -> str:
+    encoding = encoding or "utf-8"
     way_out = "Pass its encoding, such as encoding='cp1252' or 'utf-16', or save it as UTF-8."
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(f"Line {line} of {path} is not {encoding} text. {way_out}") from None
-    except LookupError:
+    except (LookupError, UnicodeError):
         raise ValueError(f"Unknown encoding {encoding!r}. Try 'utf-8', 'cp1252' or 'utf-16'.") from None
     if "\0" in text:
         raise ValueError(f"{path} is not {encoding} text: it holds zero bytes. {way_out}")
     text = text.removeprefix("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+class File:
+    """A file's content, read once because it may be a pipe, and handed out once because it may be large."""
+
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self.path, self._encoding, self._held = path, encoding, [read_bytes(path)]
+
+    def head(self) -> str:
+        """The first bytes, a character each."""
+        return self._held[0][:_HEAD].removeprefix(codecs.BOM_UTF8).decode("latin-1")
+
+    def take_bytes(self) -> bytes:
+        return self._held.pop()
+
+    def take_text(self) -> str:
+        return _decoded(self.path, self._held.pop(), self._encoding)
+
+    def take_utf8(self) -> bytes:
+        """The bytes of `take_text`, without two copies where they would be the same."""
+        if self._encoding is None and self._held[0].isascii() and b"\0" not in self._held[0]:
+            data = self._held.pop()
+            return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        return self.take_text().encode()

@@ -1,0 +1,80 @@
+"""GML. NetworkX's parser reads 1e-05 as 1, and refuses repeated edges."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from networkx.readwrite.gml import unescape
+
+from nx_rnce.inputs.files.formats import unreadable
+from nx_rnce.inputs.files.listing import Listing
+from nx_rnce.inputs.files.text import File
+
+_TOKEN = re.compile(r'"[^"]*"|#.*|[\[\]"]|[^\s\[\]"]+')
+_INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
+# Keys with their values, which are texts or such lists again.
+_Pairs = list[tuple[str, Any]]
+
+
+def parse_gml(file: File) -> Listing:
+    path = file.path
+    graphs = [value for key, value in _tree(path, file.take_text()) if key == "graph" and isinstance(value, list)]
+    if len(graphs) != 1:
+        raise unreadable(path, "GML", f"it has {len(graphs)} sections 'graph [ ... ]', and must have one.")
+    said = next((value for key, value in graphs[0] if key == "directed"), None)
+    directed, listing = None if said is None else str(said).lower() not in ("0", "false"), Listing("label")
+    for kind, pairs in graphs[0]:
+        if kind not in ("node", "edge"):
+            continue
+        own = _attributes(pairs) if isinstance(pairs, list) else {}
+        needed, number = (
+            (["id"], len(listing.nodes)) if kind == "node" else (["source", "target"], len(listing.directed))
+        )
+        ids = [own.pop(key, None) for key in needed]
+        if not all(isinstance(each, str) for each in ids):
+            raise unreadable(path, "GML", f"{kind} number {number + 1} must have one {' and one '.join(needed)}.")
+        if kind == "edge":
+            listing.add_edge(ids[0], ids[1], directed, own)
+        elif listing.nodes.setdefault(ids[0], own) is not own:
+            raise unreadable(path, "GML", f"two nodes have the id {ids[0]}. Give each its own.")
+    return listing
+
+
+def _attributes(pairs: _Pairs) -> dict[str, Any]:
+    """A repeated key has a list of values."""
+    values: dict[str, list[Any]] = {}
+    for key, value in pairs:
+        values.setdefault(key, []).append(value)
+    return {key: own[0] if len(own) == 1 else own for key, own in values.items()}
+
+
+def _tree(path: Path, text: str) -> _Pairs:
+    stack: list[_Pairs] = [[]]
+    key = None
+    for found in _TOKEN.finditer(text):
+        token = found[0]
+        if token[0] == "#":
+            continue
+        if key is None and token == "]" and len(stack) > 1:
+            stack.pop()
+        elif key is None and (token[0].isalpha() or token[0] == "_"):
+            key = token
+        elif key is None or token in ("]", '"'):
+            line, expected = text.count("\n", 0, found.start()) + 1, "a key" if key is None else f"the value of {key}"
+            raise unreadable(path, "GML", f"line {line} has {token[:40]!r} where {expected} should be.")
+        else:
+            value: Any = [] if token == "[" else _text(token)
+            stack[-1].append((key, value))
+            if token == "[":
+                stack.append(value)
+            key = None
+    if key is not None or len(stack) > 1:
+        raise unreadable(path, "GML", "it ends before its last ']'. Was it cut short?")
+    return stack[0]
+
+
+def _text(token: str) -> str:
+    if token[0] != '"':
+        return str(int(token)) if _INTEGER.fullmatch(token) else token
+    inside = " ".join(line.strip() for line in token.split("\n"))[1:-1]
+    return unescape(inside) if "&" in inside else inside

@@ -1,0 +1,73 @@
+"""Text that gives each node with its neighbours: adjacency lists, SIF and LGL."""
+
+import re
+from collections.abc import Iterable
+
+from nx_rnce.inputs.files.formats import unreadable
+from nx_rnce.inputs.files.listing import NO_ATTRIBUTES, Listing
+from nx_rnce.inputs.files.sniffing import SPACES, cut_into_lines, guess_list_separator, separator
+from nx_rnce.inputs.files.text import File
+from nx_rnce.options.declarations import FileOptions
+
+_SAMPLE = 1 << 16
+
+
+def parse_adjacency_list(file: File, options: FileOptions) -> Listing:
+    """A line is a node and its neighbours, perhaps with a colon between."""
+    text = file.take_text()
+    sample = [line for line in text[:_SAMPLE].split("\n") if re.match(r"[^#%\s]", line)]
+    if all(re.match(r"[^\s:]+:(\s|$)", line) for line in sample[:-1] or sample):
+        sep = options.sep or ("," if "," in text else SPACES)
+        text = re.sub(r"(?m)^([^\s:]+):", lambda found: found[1] + separator(sep), text)
+    else:
+        sep = options.sep or guess_list_separator(sample)
+    lines = cut_into_lines(text, sep, options.comments)
+    if unnamed := next((line for line in lines if not line.cells[0]), None):
+        raise unreadable(file.path, "adjacency list", f"line {unnamed.number} does not begin with a node.")
+    return _listing(((line.cells[0], line.cells[1:]) for line in lines), options)
+
+
+def parse_sif(file: File, options: FileOptions) -> Listing:
+    """A line is a node, a relation and neighbours. Tabs separate if there are any, and otherwise blanks."""
+    text = file.take_text()
+    lines = cut_into_lines(text, options.sep or ("\t" if "\t" in text else SPACES), options.comments)
+    # Some programs write pairs and nothing else.
+    first = 2 if any(any(line.cells[2:]) for line in lines) else 1
+    for line in lines:
+        if not line.cells[0] or (any(line.cells[1:]) and not any(line.cells[first:])):
+            raise unreadable(
+                file.path, "SIF", f"line {line.number} must be a node alone, or a node, a relation and nodes."
+            )
+    return _listing(((line.cells[0], line.cells[first:]) for line in lines), options)
+
+
+def _listing(rows: Iterable[tuple[str, list[str]]], options: FileOptions) -> Listing:
+    listing = Listing("label" if options.bipartite else "id")
+    others = {}
+    for node, neighbours in rows:
+        tail = ("source", node) if options.bipartite else node
+        listing.nodes[tail] = {"label": node} if options.bipartite else NO_ATTRIBUTES
+        for neighbour in filter(None, neighbours):
+            head = ("target", neighbour) if options.bipartite else neighbour
+            others[head] = {"label": neighbour} if options.bipartite else NO_ATTRIBUTES
+            listing.add_edge(tail, head, None, NO_ATTRIBUTES)
+    listing.first_side = len(listing.nodes)
+    listing.nodes.update(others.items())
+    return listing
+
+
+def parse_lgl(file: File) -> Listing:
+    """A line `# node`, and then a line for each neighbour, perhaps with a weight."""
+    listing, node = Listing(), None
+    for number, line in enumerate(file.take_text().split("\n"), 1):
+        if not (cells := line.split()):
+            continue
+        if line.startswith("#") and len(named := line[1:].split()) == 1:
+            node = named[0]
+            listing.nodes[node] = NO_ATTRIBUTES
+        elif node is None or len(cells) > 2:
+            raise unreadable(file.path, "LGL", f"line {number} must be '# node', or a neighbour of the node above.")
+        else:
+            listing.add_edge(node, cells[0], None, {"weight": cells[1]} if cells[1:] else NO_ATTRIBUTES)
+    listing.add_unlisted_nodes()
+    return listing

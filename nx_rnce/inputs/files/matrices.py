@@ -1,0 +1,117 @@
+"""Files of matrices: those that SciPy reads, and text."""
+
+import io
+import re
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.io
+import scipy.sparse as sp
+
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.inputs.files.formats import FORMATS, reading_as, unreadable
+from nx_rnce.inputs.files.ids import typed_ids
+from nx_rnce.inputs.files.sniffing import NO_VALUE, Line, cut_into_lines, is_number
+from nx_rnce.inputs.files.text import File
+from nx_rnce.inputs.files.weights import written_weights
+from nx_rnce.inputs.from_labelled import from_labelled
+from nx_rnce.options.declarations import FileOptions
+
+_ZEROS = {"", "0", "0.0"}
+
+
+def read_matrix(file: File, name: str, options: FileOptions) -> CSRGraph:
+    """Nodes are row numbers from 0."""
+    data = file.take_bytes()
+    with reading_as(file.path, FORMATS[name].title):
+        if name == "mtx":
+            # Much of the Network Repository has one % too few.
+            matrix = scipy.io.mmread(
+                io.BytesIO(re.sub(rb"\A(\xef\xbb\xbf)?%+ ?", b"%%", data, count=1)), spmatrix=False
+            )
+        elif name == "npz":
+            matrix = sp.load_npz(io.BytesIO(data))
+        else:
+            matrix = scipy.io.loadmat(io.BytesIO(data), spmatrix=False)
+    return from_labelled(_choose_variable(file.path, matrix, options) if name == "mat" else matrix, options)
+
+
+def _choose_variable(path: Path, variables: dict[str, Any], options: FileOptions) -> Any:
+    for name, value in list(variables.items()):
+        # SuiteSparse keeps its matrix in a struct.
+        if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
+            variables |= {f"{name}.{field}": variables[name][field].item() for field in value.dtype.names}
+            del variables[name]
+    matrices = {name: value for name, value in variables.items() if getattr(value, "ndim", 0) == 2}
+    square = [name for name, value in matrices.items() if value.shape[0] == value.shape[1] > 1]
+    likely = square or list(matrices)
+    chosen = options.variable or (likely[0] if len(likely) == 1 else "network")
+    if chosen not in matrices:
+        raise ValueError(f"{path} holds the matrices {list(matrices)}. Name the adjacency matrix with variable=.")
+    return matrices[chosen]
+
+
+def is_value(cell: str) -> bool:
+    """Whether it could stand inside a matrix."""
+    return not cell or is_number(cell) or NO_VALUE.fullmatch(cell) is not None
+
+
+def read_text_matrix(path: Path, text: str, options: FileOptions) -> CSRGraph:
+    """A line is a row, and an empty cell no edge. Columns may have names above, and then rows may have too."""
+    lines = cut_into_lines(text, options.sep, options.comments)
+    if len(lines) < 2 or len(lines[1].cells) < 2:
+        raise unreadable(path, "text matrix", "it needs two rows and two columns. Pass sep= for an unusual separator.")
+    if not any(cell for line in lines for cell in line.cells[-1:]) and len(lines[1].cells) != len(lines):
+        lines = [Line(line.number, line.cells[:-1]) for line in lines]  # each ends with a separator
+    top, width = lines[0].cells, len(lines[1].cells)
+    has_header = _names_columns(lines) if options.header is None else options.header
+    rows = lines[has_header:]
+    firsts = [line.cells[0] for line in rows]
+    names_rows = not all(map(is_value, firsts)) or (
+        has_header
+        and (
+            len(top) < width
+            or not top[0]
+            or {*firsts} == {*top[1:]}
+            or (not is_value(top[0]) and all(map(is_value, top[1:])))
+        )
+    )
+    for line in lines:
+        if len(line.cells) != width and not (has_header and line is lines[0] and len(top) == width - 1):
+            raise unreadable(path, "text matrix", f"line {line.number} has {len(line.cells)} cells, and not {width}.")
+    filled = [
+        (row, column, cell)
+        for row, line in enumerate(rows)
+        for column, cell in enumerate(line.cells[names_rows:])
+        if cell not in _ZEROS and not NO_VALUE.fullmatch(cell)
+    ]
+    if not filled:
+        raise ValueError(f"{path} has no edges, so there is nothing to learn from.")
+    at_row, at_column, cells = zip(*filled, strict=True)
+    if options.weight is None:  # only that it is not zero
+        cells = tuple(cell.lstrip("-") for cell in cells)
+    weights = written_weights(
+        pd.Series(cells, dtype=object), lambda at: f"Line {rows[at_row[at]].number} of {path}", ";" in text
+    )
+    shape = len(rows), width - names_rows
+    names = [firsts if names_rows else None, top[-shape[1] :] if has_header else None]
+    if shape[0] == shape[1] and not options.bipartite:
+        names = [names[0] or names[1], names[1] or names[0]]
+    matrix = sp.csr_array((weights, (at_row, at_column)), shape=shape)
+    return from_labelled(matrix, options, *(_nodes(path, own) for own in names))
+
+
+def _names_columns(lines: list[Line]) -> bool:
+    top, width = lines[0].cells, len(lines[1].cells)
+    numbered = top in ([str(start + at) for at in range(width)] for start in (0, 1)) and len(lines) != width
+    corner = not is_number(top[0]) and (not top[0] or {line.cells[0] for line in lines[1:]} == {*top[1:]})
+    return len(top) == width - 1 or not all(map(is_value, top[1:])) or numbered or (corner and len({*top}) == width)
+
+
+def _nodes(path: Path, names: list[str] | None) -> Sequence[Hashable] | None:
+    if names is not None and (repeated := pd.Index(names).duplicated()).any():
+        raise unreadable(path, "text matrix", f"two rows or two columns are called {names[repeated.argmax()]!r}.")
+    return names and typed_ids(names)

@@ -1,0 +1,50 @@
+"""Weights as files write them."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from nx_rnce.inputs.weights import missing_as_one
+
+_NOT_AVAILABLE = "nan", "na", "n/a", "null", "none"
+_TRUTHS = {"true": "1", "false": "0"}
+
+
+def written_weights(column: pd.Series, name: Callable[[int], str], commas_are_decimal: bool = False) -> np.ndarray:
+    """Checked weights, with 1 for a missing one. A comma in a number is a decimal comma."""
+    empty, marked = column.isna().to_numpy(), np.zeros(len(column), bool)
+    if column.dtype.kind in "iuf":
+        values = column.to_numpy(np.float64, na_value=np.nan)
+    else:
+        # Each distinct text is looked at once.
+        codes, texts = pd.factorize(column.astype(object).map(str, na_action="ignore").fillna(""))
+        texts = pd.Series(texts, dtype=object).str.strip().str.lower()
+        if not commas_are_decimal:
+            _refuse_thousands_commas(texts, lambda at: name(int((codes == at).argmax())))
+        empty, marked = (texts == "").to_numpy()[codes], texts.isin(_NOT_AVAILABLE).to_numpy()[codes]
+        values = np.array([_number(_TRUTHS.get(text, text)) for text in texts])[codes]
+    if not (fine := ((values >= 0) & (values < np.inf)) | empty | marked).all():
+        at = int(fine.argmin())
+        raise ValueError(
+            f"{name(at)} has the weight '{column.iloc[at]}'. A weight is a strength: a finite number, "
+            "zero or more. Correct it, or pass weight=None to ignore weights."
+        )
+    return missing_as_one(values, empty, marked, name)
+
+
+def _number(text: str) -> float:
+    try:
+        return np.nan if "_" in text else float(text.replace(",", "."))
+    except ValueError:
+        return np.nan
+
+
+def _refuse_thousands_commas(texts: pd.Series, name: Callable[[int], str]) -> None:
+    commas = texts.str.contains(",")
+    if commas.any() and texts[commas].str.fullmatch(r"[1-9]\d{0,2},\d{3}").all():
+        at = int(commas.argmax())
+        raise ValueError(
+            f"{name(at)} has the weight {texts.iloc[at]!r}, whose comma could mark decimals or thousands. "
+            "Save the weights with decimal points and nothing else."
+        )
