@@ -14,6 +14,7 @@ SAMPLES = {
     "attributes.txt": ("edgelist", "a b {}\nb c {'weight': 5}\n", HEAVY),
     "triples.tsv": ("tsv", "head\trelation\ttail\na\tx\tb\nb\ty\tc\n", PATH),
     "labelled.csv": ("matrix", ",a,b,c\na,0,1,0\nb,1,0,5\nc,0,5,0\n", HEAVY),
+    "titled.csv": ("matrix", "Trade,,\n,a,b\na,0,1\nb,0,0\n", {("a", "b"): 1}),
     "shuffled.csv": ("matrix", "name;c;b;a\na;;0,5;-\nb;2,5;-;0,5\nc;NA;2,5;\n", HEAVY),
     "cornerless.txt": ("matrix", '"a" "b" "c"\n"a" 0 1 0\n"b" 1 0 5\n"c" 0 5 0\n', HEAVY),
     "numbered.csv": ("matrix", ",0,1\n0,0,1\n1,0,0\n", {(0, 1): 1}),

@@ -123,6 +123,8 @@ def test_whatever_a_csv_writer_writes(tmp_path_factory, edges, sep):
         ("buyer,good\n1,2\nbuyer,good\n3,4\n", "Line 1 .* could be a header"),
         ("buyer,good\n" + "1,2\n" * 600 + "buyer,good\n3,4\n", "Line 1 .* could be a header"),
         ("1;2;950\n2;3;1.200\n", "Line 2 .* decimals or thousands"),
+        (";a;b\na;0;950\nb;1.200;0\n", "Line 3 .* decimals or thousands"),
+        (",a,b,c,d\na,0,x,0,0\nb,1,0,0,0\nc,0,0,0,1\nd,0,0,1,0\n", "Line 2 .* weight 'x'"),
         ("order_id,customer_id,product_id\n1,2,3\n", "source= and target="),
         ("created_at,buyer,good\n1,2,3\n", "source= and target="),
         ("Interaction,Gene Interactor A,Gene Interactor B\n1,2,3\n", "source= and target="),
@@ -158,6 +160,8 @@ def test_a_message_names_the_cause(read, content, message):
         ("u,v\n1,2\n\nu,v\n2,3\n", {"header": True}, "Line 4 .* repeats the header"),
         ("u,v,weight\n1,2,0.5\n2,3,\n", {}, "Line 3 .* counts as 1"),
         ("a\tb\tNA\nc\td\t0.5\ne\tf\t0.7\n", {}, "Line 1 .* NaN or NA for a weight"),
+        ("a b\nb c 0.5\nb d\n", {}, "Line 1 .* no third cell, and counts as 1"),
+        ("u,v\nZo\xeb,a\na,Zoe\u0308\n", {}, "look the same but are two nodes"),
         ("protein1 protein2 fusion combined_score\na b 0 700\n", {}, "Pass weight='combined_score' to"),
     ],
 )

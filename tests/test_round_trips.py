@@ -65,6 +65,9 @@ WRITERS = {
     "networkx cytoscape": Writer("cyjs", as_json(nx.cytoscape_data)),
     "networkx adjlist": Writer("txt", nx.write_adjlist, PLAIN, says_direction=False, weights=False),
     "networkx edgelist": Writer("txt.gz", nx.write_edgelist, PLAIN, **EDGES_ONLY),
+    "networkx tabs": Writer(
+        "tsv", lambda G, path: nx.write_edgelist(G, path, delimiter="\t"), PLAIN + " ,", **EDGES_ONLY
+    ),
     "igraph gml": Writer("gml", by_igraph("gml"), options=NAMED),
     "igraph graphml": Writer("graphml", by_igraph("graphml"), options=NAMED),
     "igraph pajek": Writer("net", by_igraph("pajek"), SPACED + '"'),

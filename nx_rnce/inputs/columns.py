@@ -30,6 +30,7 @@ _PERIOD_WORDS = {"year", "month", "day"}
 _RELATION_WORDS = {"relation", "relationship", "rel", "predicate", "interaction", "edgetype", "metaedge"}
 _REMARK_WORDS = {"type", "label", "name", "key", "kind", "source", "target", "from", "to"}
 _A_MOMENT = re.compile(r"\d{8}|\d{4}-\d\d|\d\d?[-/.:]\d\d?[-/.:]\d")
+_Rows = Sequence[Sequence[object]]
 
 
 class Columns(NamedTuple):
@@ -71,15 +72,15 @@ def find_column(names: Sequence[Hashable], wanted: Hashable, option: str) -> int
 
 
 def choose_columns(
-    names: Sequence[Hashable], options: GraphOptions, numeric: Sequence[bool], first_row: Sequence[object] = ()
+    names: Sequence[Hashable], options: GraphOptions, numeric: Sequence[bool], sample: _Rows = ()
 ) -> Columns:
-    """The columns that the options name, and otherwise those that custom suggests."""
+    """The columns that the options name, and otherwise those that custom and a `sample` of the rows suggest."""
     if len(names) < 2:
         raise ValueError(f"An edge table needs two columns of nodes, and this has only {list(names)}.")
     weight, weighing = options.weight, None
     if weight is not None and (weight != DEFAULT_WEIGHT or DEFAULT_WEIGHT in map(plain, names)):
         weighing = find_column(names, weight, "weight")
-    source, target = _ends(names, options, weighing, numeric, first_row)
+    source, target = _ends(names, options, weighing, numeric, sample)
     if len({source, target, weighing}) < 3:
         raise ValueError(f"source, target and weight must be different columns of {list(names)}.")
     others = [at for at in range(len(names)) if at not in (source, target, weighing)]
@@ -98,32 +99,40 @@ def _ends(
     options: GraphOptions,
     weighing: int | None,
     numeric: Sequence[bool],
-    first_row: Sequence[object],
+    sample: _Rows,
 ) -> tuple[int, int]:
     if options.source is not None and options.target is not None:
         return find_column(names, options.source, "source"), find_column(names, options.target, "target")
     if options.source is not None or options.target is not None:
         raise ValueError("Give both source and target, or neither.")
     if usual := usual_ends(names):
-        _warn_of_rivals(names, *usual)
+        _warn_of_rivals(names, *usual, sample)
         return usual
-    if len(names) > 2 and (weighing in (0, 1) or _first_two_are_doubtful(names, first_row)):
+    if len(names) > 2 and (weighing in (0, 1) or _first_two_are_doubtful(names, sample[0] if sample else ())):
         raise ValueError(f"It is unclear which of the columns {list(names)} hold the nodes. Pass source= and target=.")
     second_is_weights = numeric[1] and sounds_like_weights(names[1])
     if len(names) > 2 and (second_is_weights or _RELATION_WORDS.intersection(words(names[1])[-2:])):
         _warn_of_other_ends(names, (0, 1), (0, 2))
+    elif len(names) > 2 and plain(names[0]) == "source" and _could_be_nodes(names[2]) and _is_remark(sample, 0, 1, 2):
+        _warn_of_other_ends(names, (0, 1), (1, 2))
     return 0, 1
 
 
-def _warn_of_rivals(names: Sequence[Hashable], source: int, target: int) -> None:
+def _warn_of_rivals(names: Sequence[Hashable], source: int, target: int, sample: _Rows) -> None:
     """As in `drug, target, source` and `person, company, from, to`."""
     if plain(names[source]) not in _AMBIGUOUS:
         return
     rivals = [at for at in range(max(source, target)) if at not in (source, target) and _could_be_nodes(names[at])]
     if rivals[:2] == [0, 1]:
         _warn_of_other_ends(names, (source, target), (0, 1))
-    elif rivals and target != source + 1:
+    elif rivals and (target != source + 1 or _is_remark(sample, source, target, rivals[0])):
         _warn_of_other_ends(names, (source, target), (rivals[0], target))
+
+
+def _is_remark(sample: _Rows, column: int, other_end: int, rival: int) -> bool:
+    """Whether a column shares no value with the other end, and has few beside the other two."""
+    own, others, rivals = ({str(row[at]) for row in sample if at < len(row)} for at in (column, other_end, rival))
+    return not own & others and 2 * len(own) <= max(len(rivals), len(others)) and len(own) <= len(rivals)
 
 
 def _warn_of_other_ends(names: Sequence[Hashable], taken: tuple[int, int], other: tuple[int, int]) -> None:

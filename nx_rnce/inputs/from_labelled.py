@@ -29,9 +29,10 @@ def from_labelled(
         weights = cells.data.astype(np.float64)
         return build.from_rows(nodes, cells.row, cells.col + len(rows), weights, bool(options.directed))
     if len(rows) != len(columns) or (rows != columns and set(rows) != set(columns)):
+        odd = f" No column is called {min(set(rows) - set(columns), key=str)!r}." if len(rows) == len(columns) else ""
         raise ValueError(
             f"The matrix has {len(rows):,} rows and {len(columns):,} columns, which are not the same nodes as in a "
-            "square adjacency matrix. If they are two sets of nodes, pass bipartite=True."
+            f"square adjacency matrix.{odd} If they are two sets of nodes, pass bipartite=True."
         )
     if rows != columns:
         position = {node: at for at, node in enumerate(columns)}

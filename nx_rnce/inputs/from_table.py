@@ -28,8 +28,8 @@ def from_table(frame: pd.DataFrame, options: GraphOptions) -> CSRGraph:
         cells = matrix.to_numpy(np.float64, na_value=0) if all(numeric_columns(matrix)) else matrix.to_numpy(na_value=0)
         return from_labelled(cells, options, matrix.index.tolist(), matrix.columns.tolist())
     frame = _with_ends_from_the_index(frame, options)
-    first_row = frame.iloc[:1, :2].to_numpy(object).ravel().tolist()
-    columns = choose_columns(list(frame.columns), options, numeric_columns(frame), first_row)
+    sample = frame.iloc[:: max(len(frame) // 200, 1)].to_numpy(object).tolist()
+    columns = choose_columns(list(frame.columns), options, numeric_columns(frame), sample)
     return from_columns(frame, columns, options, lambda at: f"Row {frame.index[at]!r}")
 
 

@@ -28,12 +28,18 @@ from nx_rnce.inputs.files.sniffing import (
     split_lines,
     usual_width,
 )
-from nx_rnce.inputs.files.weights import written_weights
+from nx_rnce.inputs.files.weights import refuse_thousands_points, written_weights
 from nx_rnce.runtime.messages import warn
 
 _SAMPLE_LINES = 500
 # For `str`, pandas makes a Python object of every cell, which takes ten times as long.
 _TEXT = "large_string[pyarrow]" if find_spec("pyarrow") else str
+
+
+def _some_lack_a_weight(lines: list[Line]) -> bool:
+    return {len(line.cells) for line in lines} == {2, 3} and all(
+        is_number(cell) for line in lines for cell in line.cells[2:]
+    )
 
 
 class Delimited:
@@ -44,6 +50,8 @@ class Delimited:
     names : the columns' names, or their positions if there is no header
     sample : the first rows, as text
     preamble : the comments above them
+    other_cut : a sentence for errors, if another separator could be meant
+    has_short_rows : whether some rows leave their weight out, as they must where blanks separate
     """
 
     def __init__(
@@ -71,7 +79,8 @@ class Delimited:
             )
         self.sep = found
         # Where the separator was only guessed, a bad line may show that the guess was wrong.
-        self._rival = None if sep else rival_separator(head, found, strict=False)
+        rival = None if sep else rival_separator(head, found, strict=False)
+        self.other_cut = f"If {rival!r} separates the cells, pass sep={rival!r}. " if rival else ""
         self._doubted = None if sep else rival_separator(head, found, strict=True)
         lines = list(split_lines(head, self.sep))
         names, first = None, 0
@@ -84,6 +93,8 @@ class Delimited:
         if not self.sample:
             raise ValueError(f"{path} has a header but no rows, so there are no nodes and no edges.")
         self._width = len(names) if names else usual_width(self.sample)
+        self.has_short_rows = known is None and self.sep == SPACES and not names and _some_lack_a_weight(self.sample)
+        self._width = 3 if self.has_short_rows else self._width
         self._first = self.sample[0].number
         self.preamble = notes[: self._first - 1]
         names = names or (self._names_in_comment(named) if header is None else None)
@@ -232,7 +243,7 @@ class Delimited:
 
     def _check_lines(self, ids: Sequence[int]) -> None:
         for line in self._rows():
-            if len(line.cells) < self._width or any(line.cells[self._width :]):
+            if len(line.cells) < self._width - self.has_short_rows or any(line.cells[self._width :]):
                 self._refuse(
                     line, f"has {len(line.cells)} cell{'s' * (len(line.cells) > 1)} where {self._width} are expected"
                 )
@@ -243,27 +254,17 @@ class Delimited:
 
     def _refuse(self, line: Line, fault: str) -> NoReturn:
         shown = f": {self.sep.join(line.cells)[:60]!r}" if line.cells else ""
-        way_out = (
-            f"If {self._rival!r} separates the cells, pass sep={self._rival!r}. If not, correct"
-            if self._rival
-            else "Correct"
-        )
         raise ValueError(
-            f"Line {line.number} of {self._path} {fault}{shown}. {way_out} it, or make it a comment with #."
+            f"Line {line.number} of {self._path} {fault}{shown}. "
+            f"{self.other_cut}Correct the line, or make it a comment with #."
         )
 
     def weights(self, column: pd.Series) -> np.ndarray:
         """A column as checked weights."""
-        self._refuse_thousands_points(column.name)
+        if self.sep == ";":
+            cells = {cell: line.number for line in self.sample for cell in line.cells[column.name :][:1] if cell}
+            refuse_thousands_points(cells, self._path)
+        if self.has_short_rows and column.hasnans:
+            warn(f"{self.name_row(int(column.isna().argmax()))} has no third cell, and counts as 1. Fill it in.")
+            column = column.fillna(1 if column.dtype.kind == "f" else "1")
         return written_weights(column, self.name_row, commas_are_decimal=self.sep == ";")
-
-    def _refuse_thousands_points(self, at: int) -> None:
-        """Where semicolons separate, 1.200 beside 950 is likely to be the larger."""
-        cells = {line.cells[at]: line for line in self.sample if at < len(line.cells) and line.cells[at]}
-        dotted = [cell for cell in cells if "." in cell]
-        grouped = all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell) for cell in dotted)
-        if self.sep == ";" and grouped and 0 < len(dotted) < len(cells):
-            raise ValueError(
-                f"Line {cells[dotted[0]].number} of {self._path} has the weight {dotted[0]!r}, whose point could mark "
-                "decimals or thousands. Save the weights with decimal commas and nothing else."
-            )

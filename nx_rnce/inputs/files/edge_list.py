@@ -4,6 +4,7 @@ import ast
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import NoReturn
 
 from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
@@ -19,9 +20,9 @@ from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions
 from nx_rnce.runtime.messages import warn
 
 # What networkx.write_edgelist writes by default.
-_WITH_ATTRIBUTES = re.compile(rb"^([^\s,;]++([ \t,;])[^\s,;]++|\S++ \S++)[ \t,;](\{.*\})$", re.MULTILINE)
-_KONECT = re.compile(r"% ?(sym|asym|bip) \w+\s*")
-_SAYS_DIRECTED = re.compile(r"% ?asym \w+\s*|# ?Directed\b.*", re.IGNORECASE)
+_WITH_ATTRIBUTES = re.compile(rb"^(\S++ \S++|[^{\n]+(?=[ \t,;]\{['}]))([ \t,;])(\{.*\})$", re.MULTILINE)
+_KONECT = re.compile(r"% ?(sym|asym|bip)( \w+)?\s*")
+_SAYS_DIRECTED = re.compile(r"% ?asym( \w+)?\s*|# ?Directed\b.*", re.IGNORECASE)
 _SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", " ": "spaces"}
 _OR_EDGES = "If it does list one edge a line, pass format='edgelist'."
 _YEARS, _EARLIEST_STAMP = range(1800, 2101), 1e7
@@ -40,7 +41,7 @@ def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
         comments = COMMENTS if options.comments is None else options.comments
         table = Delimited(path, data, options.sep, options.header, comments, named=named)
         del data
-        doubt = sample and lookalike(sample, failed=False)
+        doubt = sample and lookalike(sample, failed=table.has_short_rows)
         # Advice on its columns would mislead, if they are not those of edges.
         read = _read_table(path, table, options, quiet=bool(doubt))
     except ValueError as error:
@@ -55,23 +56,27 @@ def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
 
 def _flatten_attributes(path: Path, data: bytes, options: FileOptions) -> tuple[bytes, FileOptions]:
     """Turn lines like `a b {'weight': 2}` into `a b 2`."""
-    if not _WITH_ATTRIBUTES.search(data[:10_000]):
+    first = re.search(rb"(?m)^[^#%\s].*", data[:10_000])
+    if not (first and _WITH_ATTRIBUTES.match(first[0])) and not re.search(rb"(?m)^\S+ \S+ \{.*\}$", data[:10_000]):
         return data, options
     weight, parsed = options.weight, {}
 
     def flatten(line: re.Match[bytes]) -> bytes:
+        def refuse(fault: str) -> NoReturn:
+            number = data.count(b"\n", 0, line.start()) + 1
+            raise ValueError(f"Line {number} of {path} has {fault}") from None
+
+        if line[2] == b" " and line[1].count(b" ") > 1 and line[1][:1] not in b'"#%':
+            refuse("names with blanks, which cannot be told apart. Write it again with tabs between the cells.")
         if line[3] not in parsed:
             try:
                 # NumPy's numbers are written as calls, and NaN as a name.
                 text = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", line[3].decode())
                 parsed[line[3]] = dict(ast.literal_eval(re.sub(r"(?<=: )(nan|inf)(?=[,}])", r"'\1'", text)).items())
             except (ValueError, SyntaxError, AttributeError, TypeError, RecursionError):
-                number = data.count(b"\n", 0, line.start()) + 1
-                raise ValueError(
-                    f"Line {number} of {path} has attributes that cannot be read: {line[3].decode():.60}"
-                ) from None
+                refuse(f"attributes that cannot be read: {line[3].decode():.60}")
         value = parsed[line[3]].get(weight)
-        return line[1] + (line[2] or b" ") + str(1 if value is None else value).encode()
+        return line[1] + line[2] + str(1 if value is None else value).encode()
 
     flat = _WITH_ATTRIBUTES.sub(flatten, data)
     if weight is not None and not any(weight in own for own in parsed.values()):
@@ -92,10 +97,10 @@ def _read_table(path: Path, table: Delimited, options: FileOptions, quiet: bool)
     if not table.has_header and options.weight == DEFAULT_WEIGHT:
         # KONECT's third column holds weights, and its fourth times.
         options = replace(
-            options, weight=2 if konect and len(cells) > 2 else _unnamed_weight(path, cells, options, table.sep)
+            options, weight=2 if konect and len(cells) > 2 else _unnamed_weight(path, cells, options, table)
         )
     numeric = [not quiet and bool(own) and all(map(is_number, own)) for own in cells]
-    columns = choose_columns(table.names, options, numeric, table.sample[0].cells)
+    columns = choose_columns(table.names, options, numeric, [line.cells for line in table.sample])
     frame = table.read(columns[:2], apart=bool(options.bipartite))
     if columns.weight is not None:
         frame[columns.weight] = table.weights(frame[columns.weight])
@@ -108,18 +113,20 @@ def _read_table(path: Path, table: Delimited, options: FileOptions, quiet: bool)
     return graph, f"{how}, nodes in columns {source!r} and {target!r}{sides}{weights}"
 
 
-def _unnamed_weight(path: Path, cells: list[list[str]], options: FileOptions, sep: str) -> int | None:
+def _unnamed_weight(path: Path, cells: list[list[str]], options: FileOptions, table: Delimited) -> int | None:
     """The one column beside the nodes, unless it could be something else."""
     ends = {str(options.source or 0), str(1 if options.target is None else options.target)}
     others = [at for at, own in enumerate(cells) if own and str(at) not in ends]
     if not others:
         return None
-    weighing = next((at for at in others if all(map(is_value, cells[at]))), others[0])
+    weighing = next((at for at in others if all(map(is_value, cells[at]))), None)
     choice = f"Pass weight={weighing} to use column {weighing} (counted from 0) as weights, or weight=None for none."
     if len(others) > 1:
         raise ValueError(
-            f"Cut at {sep!r}, {path} has {len(cells)} columns and no header to say which holds weights. {choice} "
-            "The first two are taken for nodes unless you pass source= and target=. If the cut is wrong, pass sep=."
+            f"Cut at {table.sep!r}, {path} has {len(cells)} columns and no header to say which are which. "
+            f"{table.other_cut}If it is no edge list, give format= such as 'matrix', 'adjlist' or 'sif'. "
+            f"If it is, the nodes are the first two unless source= and target= say otherwise. "
+            f"{'Pass weight=None to ignore the rest.' if weighing is None else choice}"
         )
     own = cells[others[0]]
     values = [float(cell.replace(",", ".")) for cell in own if is_number(cell)]
@@ -127,7 +134,7 @@ def _unnamed_weight(path: Path, cells: list[list[str]], options: FileOptions, se
         return others[0]
     if 2 * len(values) < sum(not is_value(cell) or is_number(cell) for cell in own):
         raise ValueError(
-            f"Column {others[0]} of {path} holds text such as {own[0]!r}, not weights. "
+            f"Column {others[0]} of {path} holds text such as {own[0]!r}, not weights. {table.other_cut}"
             "Pass weight=None to ignore it, with source= and target= if it holds nodes. Quote names that have spaces."
         )
     if min(values) >= _EARLIEST_STAMP or all(value in _YEARS for value in values):

@@ -1,6 +1,8 @@
 """Ids stay as they were written. Only a file of plain integers gives ints."""
 
 import re
+import unicodedata
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -30,12 +32,24 @@ def warn_of_altered_ids(columns: list[pd.Index], path: Path) -> None:
                 "They are one node now. Save the ids as text."
             )
             return
+    _warn_of_twins([column.tolist() for column in columns], path)
     decimals = [column for column in columns if all(re.fullmatch(r"-?\d+\.0", cell) for cell in column)]
     if 0 < len(decimals) < len(columns):
         warn(
             f"One column of {path} has ids like {decimals[0][0]!r}, which is another node than "
             f"{decimals[0][0][:-2]!r} in the other. Save both columns as integers."
         )
+
+
+def _warn_of_twins(columns: list[list[str]], path: Path) -> None:
+    """Ids that look the same: an accent may be a character of its own, and a blank one that does not break."""
+    if all("".join(column).isascii() for column in columns):
+        return
+    seen: dict[str, str] = {}
+    for name in chain.from_iterable(columns):
+        if (twin := seen.setdefault(unicodedata.normalize("NFC", name).replace("\xa0", " "), name)) != name:
+            warn(f"{path} has the ids {twin!a} and {name!a}, which look the same but are two nodes. Spell them alike.")
+            return
 
 
 def typed_ids(names: list[str]) -> list:

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from nx_rnce.inputs.columns import usual_ends
 from nx_rnce.inputs.files.formats import METIS
 from nx_rnce.inputs.files.matrices import is_value
-from nx_rnce.inputs.files.sniffing import are_numbered, cut_into_lines, guess_list_separator, guess_separator, is_number
+from nx_rnce.inputs.files.sniffing import (
+    are_numbered,
+    cut_into_lines,
+    guess_list_separator,
+    guess_separator,
+    is_number,
+    without_title,
+)
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions
 
 _LINES, _BYTES, _SPREAD = 500, 1 << 21, 2000
@@ -45,8 +52,11 @@ def sample_of(data: bytes, options: FileOptions) -> Sample | None:
     def cut(text: str) -> list[list[str]]:
         return [line.cells for line in cut_into_lines(text, sep, options.comments)]
 
-    if len(rows := cut(head)) < 2:
+    cells = cut_into_lines(head, sep, options.comments)
+    if len(rows := [line.cells for line in without_title(cells)]) < 2:
         return None
+    if len(rows[0]) > _WIDEST_EDGE and not any(row[-1] for row in rows):
+        rows = [row[:-1] for row in rows]  # each ends with a separator
     if is_whole:
         return Sample(head, rows, rows, len(rows), options)
     count = None
@@ -62,7 +72,7 @@ def sample_of(data: bytes, options: FileOptions) -> Sample | None:
 def is_labelled_matrix(sample: Sample) -> bool:
     """Whether the first line names the columns as the first column names the rows."""
     (top, *body), width = sample.rows, sample.width
-    if not (_is_grid(sample) and sample.count == width):
+    if sample.count != width or not (width > _WIDEST_EDGE or _is_grid(sample)):
         return False
     firsts = {row[0] for row in body}
     has_corner = len(top) == width - 1 or (len(top) == width and not is_number(top[0]))
@@ -71,12 +81,12 @@ def is_labelled_matrix(sample: Sample) -> bool:
 
 def lookalike(sample: Sample, failed: bool) -> str | None:
     """What else the text looks like, and what to do then. Less will do if reading it as edges has `failed`."""
-    if found := _lgl(sample) or _counts(sample) or _from_r(sample):
+    if found := _lgl(sample) or _counts(sample, failed) or _from_r(sample):
         return found
     # Customary names, or a named column of weights, leave no doubt that it is a table.
     if any(map(usual_ends, sample.rows[:20])) or sample.options.weight not in (None, DEFAULT_WEIGHT):
         return None
-    return _matrix(sample, failed) or _adjacency_list(sample, failed) or _triples(sample)
+    return _matrix(sample, failed) or _adjacency_list(sample, failed) or _row_numbers(sample) or _triples(sample)
 
 
 def _lgl(sample: Sample) -> str | None:
@@ -92,16 +102,22 @@ def _could_count(rows: list[list[str]]) -> bool:
     return len(rows) > 3 and all_numbers and max(map(int, ids)) <= int(top[0])
 
 
-def _counts(sample: Sample) -> str | None:
-    if sample.options.header is not None or sample.count is None or not _could_count(sample.rows):
+def _counts(sample: Sample, failed: bool) -> str | None:
+    numbers = all(_COUNT.fullmatch(cell) for row in sample.rows for cell in row)
+    if sample.options.header is not None or sample.count is None or not numbers or len(sample.rows[0]) < 2:
         return None
     top, below = list(map(int, sample.rows[0])), sample.count - 1
+    metis = f"a METIS file, which read_graph does not read. {METIS}"
+    if failed and below == top[0] and top[2:3] in ([1], [10], [11]) and len(top) <= 4:  # its codes for weights
+        return metis
+    if not _could_count(sample.rows):
+        return None
     # In METIS, line u lists v just if line v lists u.
     lines = [line.split() for line in sample.head.split("\n") if not line.startswith("%")][1:]
     pairs = {(str(node), other) for node, line in enumerate(lines, 1) for other in line}
     seen = {(node, other) for node, other in pairs if _COUNT.fullmatch(other) and int(other) <= len(lines)}
     if below <= top[0] and seen and all(pair[::-1] in seen for pair in seen):
-        return f"a METIS file, which read_graph does not read. {METIS}"
+        return metis
     if below == top[-1] and top[0] == top[-2]:
         return "edges below a line that counts nodes and edges. If so, make that line a comment with #."
     return None
@@ -131,11 +147,21 @@ def _matrix(sample: Sample, failed: bool) -> str | None:
     if top[0] and sample.count == width + has_header and all(map(is_value, firsts)):
         diagonal = {cell for at, row in enumerate(body) for cell in row[at : at + 1]}
         symmetric = [list(column) for column in zip(*body, strict=False)] == body
-        if is_wide or diagonal <= {"0", "0.0", ""} or (symmetric and (failed or len(diagonal) == 1)):
+        fractions = any(_FRACTION.fullmatch(cell) for row in body for cell in row[:2])
+        if is_wide or fractions or diagonal <= {"0", "0.0", ""} or (symmetric and (failed or len(diagonal) == 1)):
             return "an adjacency matrix. For that, pass format='matrix'."
+    if (
+        sample.count == width - 1
+        and all(map(is_value, top[1:]))
+        and not any(is_value(row[0]) for row in sample.rows)
+        and (failed or is_wide)
+    ):
+        return "an adjacency matrix with a name for each row. For that, pass format='matrix'."
     named_rows = has_header and len(set(firsts)) == len(firsts) > 1 and not all(map(is_number, firsts))
     only_bits = is_wide and {cell for row in body for cell in row[1:]} <= {"0", "1"}
     if only_bits or (named_rows and (is_wide or not top[0] or len(top) < width)):
+        if named_rows and sample.count == width:
+            return "a matrix whose rows and columns differ in their names. For that, pass format='matrix'."
         return "a matrix of two sets of nodes, in rows and in columns. For that, pass format='matrix', bipartite=True."
     return None
 
@@ -156,6 +182,17 @@ def _adjacency_list(sample: Sample, failed: bool) -> str | None:
     )
     if mutual or (failed and ragged):
         return "an adjacency list, where a line is a node and all its neighbours. For that, pass format='adjlist'."
+    return None
+
+
+def _row_numbers(sample: Sample) -> str | None:
+    rows = sample.rows
+    if {len(row) for row in rows} != {3} or [row[0] for row in rows] != [str(at) for at in range(len(rows))]:
+        return None
+    second, third = ({row[at] for row in rows} for at in (1, 2))
+    are_names = not any(map(is_value, second | third)) and bool(second & third)
+    if are_names or (len(third) >= _FEWEST and len(second & third) > 0.8 * len(second | third)):
+        return "edges after a column of row numbers. For that, pass source=1, target=2, weight=None."
     return None
 
 

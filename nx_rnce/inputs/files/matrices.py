@@ -14,9 +14,9 @@ import scipy.sparse as sp
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.files.formats import FORMATS, reading_as, unreadable
 from nx_rnce.inputs.files.ids import typed_ids
-from nx_rnce.inputs.files.sniffing import NO_VALUE, Line, cut_into_lines, is_number
+from nx_rnce.inputs.files.sniffing import NO_VALUE, Line, cut_into_lines, is_number, without_title
 from nx_rnce.inputs.files.text import File
-from nx_rnce.inputs.files.weights import written_weights
+from nx_rnce.inputs.files.weights import refuse_thousands_points, written_weights
 from nx_rnce.inputs.from_labelled import from_labelled
 from nx_rnce.options.declarations import FileOptions
 
@@ -61,7 +61,7 @@ def is_value(cell: str) -> bool:
 
 def read_text_matrix(path: Path, text: str, options: FileOptions) -> CSRGraph:
     """A line is a row, and an empty cell no edge. Columns may have names above, and then rows may have too."""
-    lines = cut_into_lines(text, options.sep, options.comments)
+    lines = without_title(cut_into_lines(text, options.sep, options.comments))
     if len(lines) < 2 or len(lines[1].cells) < 2:
         raise unreadable(path, "text matrix", "it needs two rows and two columns. Pass sep= for an unusual separator.")
     if not any(cell for line in lines for cell in line.cells[-1:]) and len(lines[1].cells) != len(lines):
@@ -91,6 +91,8 @@ def read_text_matrix(path: Path, text: str, options: FileOptions) -> CSRGraph:
     if not filled:
         raise ValueError(f"{path} has no edges, so there is nothing to learn from.")
     at_row, at_column, cells = zip(*filled, strict=True)
+    if ";" in text:
+        refuse_thousands_points({cell: rows[row].number for row, _, cell in filled}, path)
     if options.weight is None:  # only that it is not zero
         cells = tuple(cell.lstrip("-") for cell in cells)
     weights = written_weights(

@@ -64,6 +64,15 @@ def cut_into_lines(text: str, sep: str | None, comments: str | None) -> list[Lin
     return list(split_lines(lines, separator(sep or guess_separator(lines[:50]) or SPACES)))
 
 
+def without_title(lines: list[Line]) -> list[Line]:
+    """A matrix's lines, without those above it that have one cell."""
+    is_title = [
+        not any(line.cells[1:]) and (len(line.cells) == 1 or not is_number(line.cells[0]))
+        for line in lines[:_LONGEST_TITLE]
+    ]
+    return lines[is_title.index(False) :] if False in is_title else lines
+
+
 def usual_width(lines: list[Line]) -> int:
     """How many cells most lines have. In a tie, the most."""
     counts = Counter(len(line.cells) for line in lines[-(len(lines) // 2 + 1) :] + lines)

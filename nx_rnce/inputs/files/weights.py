@@ -1,6 +1,8 @@
 """Weights as files write them."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -31,6 +33,16 @@ def written_weights(column: pd.Series, name: Callable[[int], str], commas_are_de
             "zero or more. Correct it, or pass weight=None to ignore weights."
         )
     return missing_as_one(values, empty, marked, name)
+
+
+def refuse_thousands_points(cells: Mapping[str, int], path: Path) -> None:
+    """Where semicolons separate, 1.200 beside 950 is likely to be the larger. `cells` gives each weight's line."""
+    dotted = [cell for cell in cells if "." in cell]
+    if 0 < len(dotted) < len(cells) and all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell) for cell in dotted):
+        raise ValueError(
+            f"Line {cells[dotted[0]]} of {path} has the weight {dotted[0]!r}, whose point could mark "
+            "decimals or thousands. Save the weights with decimal commas and nothing else."
+        )
 
 
 def _number(text: str) -> float:
