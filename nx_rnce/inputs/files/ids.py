@@ -1,6 +1,8 @@
 """Ids stay as they were written. Only a file of plain integers gives ints."""
 
 import re
+import unicodedata
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +32,7 @@ def warn_of_altered_ids(columns: list[pd.Index], path: Path) -> None:
                 "They are one node now. Save the ids as text."
             )
             return
+    _warn_of_twins([column.tolist() for column in columns], path)
     decimals = [column for column in columns if all(re.fullmatch(r"-?\d+\.0", cell) for cell in column)]
     if 0 < len(decimals) < len(columns):
         warn(
@@ -38,12 +41,23 @@ def warn_of_altered_ids(columns: list[pd.Index], path: Path) -> None:
         )
 
 
+def _warn_of_twins(columns: list[list[str]], path: Path) -> None:
+    """Ids that look the same: an accent may be a character of its own, and a blank one that does not break."""
+    if all("".join(column).isascii() for column in columns):
+        return
+    seen: dict[str, str] = {}
+    for name in chain.from_iterable(columns):
+        if (twin := seen.setdefault(unicodedata.normalize("NFC", name).replace("\xa0", " "), name)) != name:
+            warn(f"{path} has the ids {twin!a} and {name!a}, which look the same but are two nodes. Spell them alike.")
+            return
+
+
 def typed_ids(names: list[str]) -> list:
     """`as_integers` for one list."""
     return as_integers([pd.Index(names, object)])[0].tolist()
 
 
-def has_padded_integer(data: bytes, sep: str) -> bool:
+def has_padded_integer(data: bytes, sep: int) -> bool:
     """Whether any cell could begin like 007, +7 or -0."""
     if data.startswith((b"+", b"-0")) or re.match(rb"0\d", data):
         return True
@@ -52,7 +66,7 @@ def has_padded_integer(data: bytes, sep: str) -> bool:
     text = np.frombuffer(data, np.uint8)
     for start in range(0, len(text), _CHUNK):
         chunk = text[start : start + _CHUNK + 2]
-        opens = (chunk[:-2] <= ord('"')) | (chunk[:-2] == ord(sep))  # white space and the quote
+        opens = (chunk[:-2] <= ord('"')) | (chunk[:-2] == sep)  # white space and the quote
         if (opens & (chunk[1:-1] == ord("0")) & (chunk[2:] - np.uint8(ord("0")) < 10)).any():
             return True
     return False
