@@ -7,12 +7,16 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.typed import is_bipartite, separates, type_codes
+from nx_rnce.inputs.sides import with_declared_sides
 from nx_rnce.linalg.dense import row_norms, row_slices, unit_rows
 from nx_rnce.linalg.top_k import top_scores
 from nx_rnce.options.checks import one_of, whole
 from nx_rnce.vectors.matching import AS_EMBEDDED, edges_as_embedded, matching_rows
-from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_index, rows_of, trained_rows
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_index, rows_of, trained_rows, types_of
 
+_NO_SIDE = -1
 OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "average": lambda x, y: (x + y) / 2,
     "hadamard": np.multiply,
@@ -71,7 +75,8 @@ def predict_links(
 
     The score is the one that the method trained: the dot product with the context row, or with the vector
     where there is one table; minus the squared distance for a kernel loss; and otherwise the cosine.
-    Untrained nodes get no predictions, and are never predicted.
+    Untrained nodes get no predictions, and are never predicted. In a bipartite graph, a node is offered only
+    the other side. :class:`LinkPredictor` also counts paths, and finds far more of the missing links.
 
     Parameters
     ----------
@@ -103,13 +108,31 @@ def predict_links(
     asking, offered = (
         _chosen_rows(kv, nodes, name) for nodes, name in ((sources, "sources"), (candidates, "candidates"))
     )
-    barred = known_edges(kv, G, weight)[asking][:, offered]
-    queries, targets = _score_factors(kv, asking, offered)
-    found, scores = top_scores(queries, targets, k, barred)
+    graph = with_declared_sides(edges_as_embedded(kv, G, weight), G)
+    rows = matching_rows(kv, graph.nodes).astype(np.int32)
+    known, side = _known_edges(kv, graph, rows), _sides(kv, graph, rows)
+    found, scores = np.zeros((len(asking), 0), np.intp), np.zeros((len(asking), 0), np.float32)
+    for own_side in np.unique(side[asking]):
+        own, others = side[asking] == own_side, offered[(side[offered] != own_side) | (own_side == _NO_SIDE)]
+        if len(others):
+            best, values = top_scores(*_score_factors(kv, asking[own], others), k, known[asking[own]][:, others])
+            spare = (0, 0), (0, max(best.shape[1] - found.shape[1], 0))
+            found, scores = np.pad(found, spare), np.pad(scores, spare, constant_values=-np.inf)
+            found[own, : best.shape[1]], scores[own, : best.shape[1]] = others[best], values
     keys, kept = node_index(kv.index_to_key), np.isfinite(scores)
     return pd.DataFrame(
-        {"source": keys[asking[np.nonzero(kept)[0]]], "target": keys[offered[found[kept]]], "score": scores[kept]}
+        {"source": keys[asking[np.nonzero(kept)[0]]], "target": keys[found[kept]], "score": scores[kept]}
     )
+
+
+def _sides(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> np.ndarray:
+    """By the rows of `kv`, the side of a bipartite graph that each is on."""
+    sides, types = np.full(len(kv), _NO_SIDE), types_of(kv)
+    if types and len(types.names) == 2 and (rows >= 0).all() and separates(graph, types.codes[rows]):
+        return types.codes
+    if is_bipartite(graph):
+        sides[rows[rows >= 0]] = type_codes(graph)[rows >= 0]
+    return sides
 
 
 def _chosen_rows(kv: NodeVectors, nodes: Iterable[Hashable] | None, name: str) -> np.ndarray:
@@ -125,7 +148,10 @@ def _chosen_rows(kv: NodeVectors, nodes: Iterable[Hashable] | None, name: str) -
 def known_edges(kv: NodeVectors, G: Any, weight: Hashable) -> sp.csr_array:
     """By the rows of `kv`: the edges of `G`, and each node with itself."""
     graph = edges_as_embedded(kv, G, weight)
-    rows = matching_rows(kv, graph.nodes).astype(np.int32)
+    return _known_edges(kv, graph, matching_rows(kv, graph.nodes).astype(np.int32))
+
+
+def _known_edges(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> sp.csr_array:
     shared = np.flatnonzero(rows >= 0).astype(np.int32)
     known = graph.to_scipy().astype(bool)
     if not np.array_equal(rows, np.arange(len(kv))):

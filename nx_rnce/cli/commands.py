@@ -1,5 +1,7 @@
 """What each command does. Results go to standard output, and the rest to standard error."""
 
+import contextlib
+import csv
 import inspect
 import sys
 import time
@@ -18,6 +20,7 @@ from nx_rnce.runtime.extras import import_extra
 from nx_rnce.runtime.files import replacing, writable
 from nx_rnce.runtime.messages import some
 from nx_rnce.storage.files import check_destination
+from nx_rnce.vectors.tables import as_cell
 
 Flags = Mapping[str, Any]
 _NONE: Flags = MappingProxyType({})
@@ -36,7 +39,7 @@ def _read(path: Path, reading: Flags) -> CSRGraph:
 
 def _with_start(embedding: Flags) -> dict[str, Any]:
     start = embedding.get("init", "")
-    return {**embedding, **({"init": nx_rnce.load(start)} if Path(start).suffix else {})}
+    return {**embedding, **({"init": _load(start)} if Path(start).suffix else {})}
 
 
 def _refuse_unused(options: Flags, reason: str, but: str = "") -> None:
@@ -70,8 +73,40 @@ def embed(graph: Path, output: Path, reading: Flags = _NONE, embedding: Flags = 
     say(f"Wrote {len(kv):,} vectors of {kv.vector_size} dimensions to {output} ({kv.info['method']}, {seconds:.1f} s).")
 
 
+def links(
+    graph: Path, k: int, output: Path | None, best: bool, reading: Flags = _NONE, embedding: Flags = _NONE
+) -> None:
+    k = whole()("-k", k)
+    if output and writable(output).suffix.lower() != ".csv":
+        raise ValueError(f"The links are written as CSV, so {output} should end in .csv.")
+    if output and output.resolve() == graph.resolve():
+        raise ValueError(f"The output would overwrite the graph {graph}. Name another file.")
+    read = nx_rnce.to_csr(_read(graph, reading))
+    predictor = nx_rnce.LinkPredictor(read, **embedding)
+    if len(predictor.report):
+        say(f"On hidden edges that it did not learn from:\n{predictor.report.round(3).to_string()}")
+    found = predictor.best(k) if best else predictor.top(k)
+    # Each column of a bipartite graph's links has one side, so it gets the side's name and the bare ids.
+    sides = read.node_types.names if read.node_types and isinstance(read.nodes[0], tuple) else None
+    for end in "source", "target":
+        found[end] = [as_cell(node[1] if sides else node) for node in found[end].tolist()]
+    found.columns = [*map(as_cell, sides or ("source", "target")), "score"]
+    with replacing(output) if output else contextlib.nullcontext(sys.stdout) as destination:
+        found.astype({"score": float}).round({"score": 4}).to_csv(
+            destination, index=False, quoting=csv.QUOTE_NONNUMERIC
+        )
+    if output:
+        say(f"Wrote {len(found):,} links to {output}.")
+
+
+def _load(path: Path | str) -> Any:
+    """Vectors, also those of a saved link predictor."""
+    loaded = nx_rnce.load(path)
+    return loaded if isinstance(loaded, nx_rnce.NodeVectors) else loaded.vectors
+
+
 def similar(vectors: Path, nodes: list[str], k: int) -> None:
-    kv = nx_rnce.load(vectors)
+    kv = _load(vectors)
     # Where 1 and "1" are both nodes, what was typed is the string.
     spelt = {_spell(node): node for node in sorted(kv, key=lambda node: isinstance(node, str))}
     for name in nodes:
@@ -103,7 +138,7 @@ def evaluate(
         raise ValueError("Give vectors with --labels or --graph, or --graph alone for link prediction.")
     _refuse_unused(embedding, "on vectors that are already made", but="seed")
     _refuse_unused(_NONE if graph else reading, "without --graph", but="encoding")
-    kv = nx_rnce.load(vectors)
+    kv = _load(vectors)
     if labels:
         truth = read_labels(labels, {_spell(node): node for node in kv}, reading.get("encoding"))
         print(nx_rnce.evaluate.classification(kv, truth, train=train, **protocol, **embedding).round(4).to_string())
@@ -125,7 +160,7 @@ def plot(
     if writable(output).suffix.lower()[1:] not in figure.canvas.get_supported_filetypes():
         raise ValueError(f"The extension of {output} names no picture format. Use .png, .svg or .pdf.")
     _refuse_unused(_NONE if graph else reading, "without --graph", but="encoding")
-    kv = nx_rnce.load(vectors)
+    kv = _load(vectors)
     nx_rnce.plot.embedding(
         kv,
         _read(graph, reading) if graph else None,

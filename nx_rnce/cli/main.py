@@ -70,6 +70,13 @@ def _parser() -> argparse.ArgumentParser:
     similar.add_argument("nodes", nargs="+", metavar="node", help="of a bipartite graph as SIDE:ID, such as user:5")
     similar.add_argument("-k", type=int, default=10, help="how many (10)")
 
+    links = command("links", "predict each node's new links, or recommend items to users")
+    links.add_argument("graph", type=expanded, help="a file of edges; with --bipartite, of users and items")
+    links.add_argument("-k", type=int, default=10, help="how many for each node (10)")
+    links.add_argument("-o", "--output", type=expanded, help=".csv; by default the standard output")
+    links.add_argument("--best", action="store_true", help="list the whole graph's best K pairs instead")
+    _add_flags(links.add_argument_group("fitting"), {name: EMBEDDING[name] for name in ("seed", "workers", "progress")})
+
     evaluate = command("evaluate", "score vectors by labels or by a graph, or a method by link prediction")
     evaluate.add_argument("vectors", type=expanded, nargs="?")
     evaluate.add_argument("--labels", type=expanded, help="a file of nodes and labels: scores classification")
@@ -90,7 +97,7 @@ def _parser() -> argparse.ArgumentParser:
         anywhere.add_argument(
             "--debug", action="store_true", default=argparse.SUPPRESS, help="show a failure's traceback"
         )
-    for each in embed, evaluate, plot:
+    for each in embed, links, evaluate, plot:
         _add_flags(each.add_argument_group("reading the graph"), READING)
     for each, title in (embed, "embedding"), (evaluate, "embedding, for link prediction"):
         group = each.add_argument_group(title)

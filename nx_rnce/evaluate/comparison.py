@@ -12,18 +12,21 @@ import pandas as pd
 
 from nx_rnce.evaluate.graph_reconstruction import reconstruction
 from nx_rnce.evaluate.link_auc import CONTROL, score_split
+from nx_rnce.evaluate.link_ranking import RankingSplit, random_split, ranked_graph, score_method, score_plain_methods
 from nx_rnce.evaluate.node_classification import classification
 from nx_rnce.evaluate.scoring import mean_and_spread
 from nx_rnce.evaluate.splits import split_edges
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.attributes import node_values
 from nx_rnce.inputs.convert import convert_and_pop
+from nx_rnce.links.learning import OWN_NAME
 from nx_rnce.methods.catalogue import embed, method_named
 from nx_rnce.options.checks import fraction, one_of, whole
-from nx_rnce.options.declarations import TASKS
 from nx_rnce.runtime.messages import warn
 from nx_rnce.vectors.node_vectors import NodeVectors
 
+_TASKS = "classification", "links", "reconstruction", "ranking"
+_RANKED, _HIDDEN_FOR_RANKING = 10, 0.1
 # A rehearsal needs no budget, and must leave no trace.
 _NOT_REHEARSED = "samples", "checkpoint", "client", "parts", "init", "decay"
 
@@ -51,8 +54,10 @@ def compare(
         Names of methods, or your own names for sets of options: ``{"plain": {"method": "line2", "dist": None}}``.
     labels : str, dict or pandas.Series, optional
         As for :func:`~nx_rnce.evaluate.classification`.
-    tasks : list of {"classification", "links", "reconstruction"}, optional
+    tasks : list of {"classification", "links", "reconstruction", "ranking"}, optional
         By default classification if there are labels, and otherwise links. "auto" is told each task.
+        "ranking" is :func:`~nx_rnce.evaluate.ranking` at 10. It adds rows for popularity and the path counts, and
+        takes "LinkPredictor" among the methods.
     sweep : dict, optional
         Lists of values to try in every combination, such as ``{"beta": [0.01, 0.1], "dim": [32, 128]}``.
     train : float
@@ -80,7 +85,7 @@ def compare(
     (['method', 'beta', 'seconds', 'micro_f1', 'micro_f1_std', 'macro_f1', 'macro_f1_std'], 4)
     """
     tasks = ("links" if labels is None else "classification") if tasks is None else tasks
-    tasks = [one_of(TASKS)("task", task) for task in ([tasks] if isinstance(tasks, str) else tasks)]
+    tasks = [one_of(_TASKS)("task", task) for task in ([tasks] if isinstance(tasks, str) else tasks)]
     if ("classification" in tasks) != (labels is not None):
         raise ValueError("labels and the task 'classification' go together. Give both or neither.")
     labels = None if labels is None else node_values(labels, G, "labels")
@@ -90,7 +95,12 @@ def compare(
     entries = list(_entries(methods, sweep or {}, options | {"seed": seed}))
     for _, settings in entries:
         whole(0)("seed", settings["seed"])
-        _rehearse(settings, graph.directed)
+        if settings["method"] != OWN_NAME:
+            _rehearse(settings, graph)
+        elif tasks != ["ranking"]:
+            raise ValueError("LinkPredictor ranks links, and has no other task. Pass tasks='ranking'.")
+    ranked = ranked_graph(graph, G) if "ranking" in tasks else None
+    lists = [random_split(ranked, _HIDDEN_FOR_RANKING, seed + repeat) for repeat in range(repeats)] if ranked else []
 
     for row, settings in entries:
         try:
@@ -102,6 +112,8 @@ def compare(
                         scores += score_split(kv, split, ["l2"], normalize)
                     table = mean_and_spread(scores, "operator")
                     row |= table.loc["l2"].to_dict() | {"degree_auc": table.auc[CONTROL]}
+                elif task == "ranking":
+                    row |= _ranking_scores(row, lists, settings)
                 elif task == "classification":
                     kv, protocol = _timed(row, graph, task, settings), {"repeats": repeats, "seed": seed}
                     row |= classification(kv, labels, train=train, normalize=normalize, **protocol).iloc[0].to_dict()
@@ -109,7 +121,20 @@ def compare(
                     row["precision"] = reconstruction(_timed(row, graph, task, settings), graph, normalize=normalize)
         except (MemoryError, FloatingPointError) as error:  # the other rows are still worth having
             warn(f"{row['method']} has no scores. {error}")
-    return pd.DataFrame([row for row, _ in entries])
+    plain = [{"method": name, **own} for split in lists for name, own in score_plain_methods(split, _RANKED).items()]
+    plain = mean_and_spread(plain, "method").reset_index().to_dict("records") if plain else []
+    return pd.DataFrame([row for row, _ in entries] + plain)
+
+
+def _ranking_scores(row: dict[str, Any], splits: list[RankingSplit], settings: dict[str, Any]) -> dict[str, float]:
+    scores, started, options = [], time.perf_counter(), dict(settings)
+    method = options.pop("method")
+    for repeat, split in enumerate(splits):
+        scores.append(
+            {"method": method} | score_method(split, method, _RANKED, options | {"seed": options["seed"] + repeat})
+        )
+    row.setdefault("seconds", (time.perf_counter() - started) / len(splits))
+    return mean_and_spread(scores, "method").iloc[0].to_dict()
 
 
 def _entries(methods: Any, sweep: Mapping[str, Iterable[Any]], shared: dict[str, Any]) -> Iterator[tuple[dict, dict]]:
@@ -124,7 +149,7 @@ def _entries(methods: Any, sweep: Mapping[str, Iterable[Any]], shared: dict[str,
         yield {"method": name, **swept}, {"method": name, **shared, **own, **swept}
 
 
-def _rehearse(settings: dict[str, Any], directed: bool) -> None:
+def _rehearse(settings: dict[str, Any], graph: CSRGraph) -> None:
     """Run on a tiny graph: a bad option fails before anything long has run, and compiling is not timed."""
     takes = inspect.signature(method_named(settings["method"])).parameters
     kept = {name: value for name, value in settings.items() if name not in _NOT_REHEARSED or name not in takes}
@@ -132,7 +157,7 @@ def _rehearse(settings: dict[str, Any], directed: bool) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            embed(nx.cycle_graph(8, nx.DiGraph if directed else nx.Graph), **kept)
+            embed(nx.cycle_graph(8, nx.DiGraph if graph.directed else nx.Graph), **kept)
         except FloatingPointError:
             return
 

@@ -22,8 +22,10 @@ def relations_of(graph: CSRGraph) -> dict[Hashable, sp.csr_array]:
 def with_relations(graph: CSRGraph, relations: dict[Hashable, sp.csr_array]) -> CSRGraph:
     """The same nodes with other edges. A graph without edge types has the one relation None."""
     merged = build.from_adjacency(graph.nodes, _balanced_sum(list(relations.values())), graph.directed)
-    arrays = {"indptr": merged.indptr, "indices": merged.indices, "weights": merged.weights}
-    return dataclasses.replace(graph, **arrays, relations=None if list(relations) == [None] else relations)
+    named = None if list(relations) == [None] else relations
+    return dataclasses.replace(
+        graph, indptr=merged.indptr, indices=merged.indices, weights=merged.weights, relations=named
+    )
 
 
 def _balanced_sum(matrices: list[sp.csr_array]) -> sp.csr_array:

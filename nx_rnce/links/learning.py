@@ -100,7 +100,8 @@ def learn(
     graph = whole.graph
     plans = {name: Plan.of(graph, whole.network, name) for name in relations}
     folds = {name: fold_count(graph, name) for name in relations}
-    lottery, examples, checks = Lottery(graph, generator), defaultdict(list), defaultdict(list)
+    lottery = Lottery(graph, generator)
+    examples, checks = defaultdict[Hashable, list[Examples]](list), defaultdict[Hashable, list[_Check]](list)
     for fold in range(max(folds.values())):
         low, middle, high = np.array([fold, fold + _CHECKED, fold + 1]) / _FOLDS
         rest = lottery.without(low, high)
@@ -132,7 +133,7 @@ def _is_mutual(context: Context) -> bool:
 
 def usual_sources(context: Context, plan: Plan) -> np.ndarray:
     """The nodes that an edge may begin at; of a bipartite graph, the first side."""
-    return np.flatnonzero(context.types == 0 if context.recommends else plan.joins.any(axis=1)[context.types])
+    return np.flatnonzero(context.types == 0 if context.recommends else plan.starts[context.types])
 
 
 def _examples(

@@ -80,9 +80,8 @@ class PathCounter:
         if self._end_damped:
             sizes = _of_kinds(strengths[sources], self._first_kinds)
             sizes *= _of_kinds(network.strengths[targets], self._last_kinds)
-            out.values[:, self._end_damped] *= sizes ** -np.float32(
-                [self._types[at].end_damping for at in self._end_damped]
-            )
+            powers = np.array([-self._types[lane].end_damping for lane in self._end_damped], np.float32)
+            out.values[:, self._end_damped] *= sizes**powers
         return out.values
 
 

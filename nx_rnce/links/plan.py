@@ -23,7 +23,12 @@ class Plan(NamedTuple):
         types, edges = type_codes(graph), edges_of(graph, relation).tocoo()
         joins = np.zeros((types.max() + 1,) * 2, bool)
         joins[types[edges.row], types[edges.col]] = True
-        return cls(relation, joins, path_types(network, joins.any(axis=1)[types], joins.any(axis=0)[types]))
+        return cls(relation, joins, path_types(network, joins[types].sum(axis=1) > 0, joins.T[types].sum(axis=1) > 0))
+
+    @property
+    def starts(self) -> np.ndarray:
+        """Whether an edge may begin at each type."""
+        return self.joins.sum(axis=1) > 0
 
 
 def edges_of(graph: CSRGraph, relation: Hashable) -> sp.csr_array:

@@ -243,7 +243,7 @@ class LinkPredictor:
         """
         k, (evidence, scorer) = whole()("k", k), self._about(relation)
         rows = np.sort(self._names.distinct_rows(neighbours, "neighbours", SECOND_SIDE))
-        fitting = evidence.plan.joins[:, self._context.types[rows]].all(axis=1) & evidence.plan.joins.any(axis=1)
+        fitting = evidence.plan.joins[:, self._context.types[rows]].all(axis=1) & evidence.plan.starts
         if not fitting.any():
             raise ValueError(
                 "No type of node has edges to all of these neighbours. Pass those of one side or relation."
@@ -265,7 +265,7 @@ class LinkPredictor:
         return self._evidence[relation], self._lessons[relation].ranker.score
 
     def _refuse_idle(self, evidence: Evidence, rows: np.ndarray) -> None:
-        if len(idle := rows[~evidence.plan.joins.any(axis=1)[self._context.types[rows]]]):
+        if len(idle := rows[~evidence.plan.starts[self._context.types[rows]]]):
             raise ValueError(
                 f"No such edge begins at a node of the type of {self.vectors.index_to_key[idle[0]]!r}. "
                 "If they end there, pass it among the candidates, and leave out sources."

@@ -54,7 +54,7 @@ def linear_ranker(units: np.ndarray, weights: np.ndarray) -> Ranker:
 def fit_ranker(examples: Examples, counts: int, generator: np.random.Generator) -> Ranker:
     """Minimize the logistic loss by Adam. The first `counts` columns of the evidence are counts."""
     sample = examples.evidence[generator.integers(len(examples.evidence), size=20_000)]
-    units = np.float32([np.quantile(own[own > 0], 0.1) if own.any() else 1 for own in sample[:, :counts].T])
+    units = np.array([np.quantile(own[own > 0], 0.1) if own.any() else 1 for own in sample[:, :counts].T], np.float32)
     inputs = linear_ranker(units, np.ones(sample.shape[1], np.float32)).inputs(sample)
     spread = inputs.std(axis=0)
     # A column that is hardly ever set must not become huge where it is.
@@ -112,7 +112,8 @@ def _descend(
 
 def _forward(weights: list[np.ndarray], inputs: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     """The scores, and what went into each layer."""
-    layers, values = [], inputs
+    layers: list[np.ndarray] = []
+    values = inputs
     for matrix, bias in zip(weights[1::2], weights[2::2], strict=True):
         layers.append(np.maximum(values, 0, out=values) if layers else values)
         values = layers[-1] @ matrix

@@ -71,8 +71,7 @@ def best(evidence: Evidence, scorer: Scorer, rows: np.ndarray, count: int, pool:
         sizes = list_sizes(evidence, asking.rows, k, by_degree=True)
         found = scored_shortlist(evidence, scorer, asking, evidence.offer(asking.type), sizes)
         kept.append(found.take(found.scores >= threshold[0]))
-        scores = np.concatenate([each.scores for each in kept[:]]) if len(kept) & (len(kept) - 1) == 0 else []
-        if len(scores) > 2 * count:
+        if len(kept).bit_count() == 1 and len(scores := Scored.joined(kept[:]).scores) > 2 * count:
             threshold[0] = np.partition(scores, -2 * count)[-2 * count]
 
     for_sources(evidence, rows, lists, pool, k)
@@ -115,7 +114,6 @@ def plain_lists(evidence: Evidence, rows: np.ndarray, k: int, pool: ThreadPool) 
             found.append(Scored(asking.rows[owners], targets, counts).take(counts > 0).top(k))
         return found
 
-    parts = zip(
-        ["popularity", *HEURISTICS], zip(*for_sources(evidence, rows, lists, pool, k), strict=True), strict=True
-    )
-    return {name: lists for name, own in parts if len((lists := Scored.joined(list(own))).scores)}
+    lots = for_sources(evidence, rows, lists, pool, k)
+    joined = {name: Scored.joined([lot[at] for lot in lots]) for at, name in enumerate(["popularity", *HEURISTICS])}
+    return {name: own for name, own in joined.items() if len(own.scores)}

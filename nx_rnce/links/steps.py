@@ -66,8 +66,9 @@ class Network:
             mutual = [own.multiply(kept[other].T > 0).tocsr() for own, other in zip(kept, self.reverse, strict=True)]
             self.inner = Steps.of(mutual)
 
-    def narrowed(self, matrix: sp.csr_array, width: int = _WIDEST_NODE) -> sp.csr_array:
+    def narrowed(self, matrix: sp.csr_array, width: int | None = None) -> sp.csr_array:
         """Of a hub's edges, keep those to the nodes of highest degree: most paths go through them."""
+        width = width or _WIDEST_NODE
         hubs = np.flatnonzero(np.diff(matrix.indptr) > width)
         if len(hubs):
             matrix = matrix.copy()

@@ -1,6 +1,9 @@
 """The embedding that link prediction rests on."""
 
+import contextlib
 import warnings
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +17,16 @@ _PAIRS_A_NODE = 200
 
 
 def embed_for_links(graph: CSRGraph, workers: int | None, generator: np.random.Generator | None) -> NodeVectors:
-    recipe = {"task": "recommend"} if is_bipartite(graph) else {"task": "links", "samples": _PAIRS_A_NODE * len(graph)}
-    with warnings.catch_warnings():
-        # Here a node without edges is ranked by what else is known.
-        warnings.filterwarnings("ignore", ".* have no edge to another")
+    recipe: dict[str, Any] = (
+        {"task": "recommend"} if is_bipartite(graph) else {"task": "links", "samples": _PAIRS_A_NODE * len(graph)}
+    )
+    with quiet_about_isolated_nodes():
         return embed(graph, **recipe, workers=workers, seed=generator, progress=False)
+
+
+@contextlib.contextmanager
+def quiet_about_isolated_nodes() -> Iterator[None]:
+    """Hiding edges isolates nodes, which is no news to the user."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* have no edge to another")
+        yield

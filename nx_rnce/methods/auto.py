@@ -15,6 +15,7 @@ from nx_rnce.pipeline import first_default, nce
 from nx_rnce.pipeline.dataset import Dataset, prepare
 from nx_rnce.pipeline.initialization import initial_model
 from nx_rnce.pipeline.negative_end import add_negative_end
+from nx_rnce.pipeline.recommender import recommend
 from nx_rnce.pipeline.training import Training
 from nx_rnce.pipeline.weights import tempered
 from nx_rnce.runtime.networkx_internals import dispatchable
@@ -40,6 +41,8 @@ _UNCERTAINTY = 3.5
 
 
 def _embed(G: Any, given: Options) -> NodeVectors:
+    if given.task == "recommend":
+        return recommend(G, given)
     return embed_graph(*prepare(G, given), given)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from nx_rnce.graph import measures
-from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.csr import CSRGraph, NodeTypes
 from nx_rnce.inputs.convert import convert
 from nx_rnce.options.declarations import GraphOptions
 
@@ -23,6 +23,7 @@ class Dataset:
     entries: int  # directed edges that are held in this process
     directed: bool
     contents: Sequence[np.ndarray]  # arrays that tell this input from any other
+    node_types: NodeTypes | None = None
 
     @cached_property
     def active(self) -> int:
@@ -47,4 +48,6 @@ def prepare(G: Any, options: GraphOptions) -> tuple[CSRGraph, Dataset]:
 
 def dataset_of(graph: CSRGraph) -> Dataset:
     contents = graph.indices, graph.indptr, graph.weights
-    return Dataset(graph.nodes, measures.isolated(graph), len(graph.indices), graph.directed, contents)
+    return Dataset(
+        graph.nodes, measures.isolated(graph), len(graph.indices), graph.directed, contents, graph.node_types
+    )

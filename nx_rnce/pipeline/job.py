@@ -17,7 +17,7 @@ from nx_rnce.runtime.messages import warn_of_untrained
 from nx_rnce.runtime.progress import Progress
 from nx_rnce.runtime.threads import ThreadPool
 from nx_rnce.sampling.streams import Stream
-from nx_rnce.vectors.node_vectors import NodeVectors, node_vectors
+from nx_rnce.vectors.node_vectors import NodeVectors, node_vectors, set_types
 
 # Threads that write to the same few rows spend their time passing cache lines back and forth.
 # So a small graph gets fewer threads: one for this many nodes.
@@ -82,7 +82,8 @@ class Job(contextlib.ExitStack):
         if table := self.options.for_tables():
             info["table"] = {name: _plain(value) for name, value in table.items()}
         fill_blanks(vectors, self.data.isolated, self.stream)
-        return node_vectors(self.data.nodes, vectors, context, info, self.untrained())
+        kv = node_vectors(self.data.nodes, vectors, context, info, self.untrained())
+        return set_types(kv, self.data.node_types)
 
 
 def fill_blanks(vectors: np.ndarray, isolated: np.ndarray, stream: Stream, spare: np.ndarray | bool = False) -> None:

@@ -24,7 +24,7 @@ from nx_rnce.schedules.checkpoint import read_rows
 from nx_rnce.schedules.cluster import ClusterBlocks, Feed
 from nx_rnce.schedules.monitor import PROBE_PAIRS, Monitor, probe_pairs
 from nx_rnce.schedules.timetable import Timetable
-from nx_rnce.storage.exchange import vector_table
+from nx_rnce.vectors.tables import vector_table
 
 _FLOATS_A_FILE = 1 << 23
 

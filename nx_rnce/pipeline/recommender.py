@@ -1,11 +1,9 @@
 """Vectors of users and items whose dot product ranks the items: `task="recommend"`."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
 
-from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.inputs.convert import convert
 from nx_rnce.inputs.sides import as_users_and_items, with_declared_sides
@@ -16,6 +14,7 @@ from nx_rnce.pipeline import nce
 from nx_rnce.pipeline.dataset import dataset_of
 from nx_rnce.pipeline.initialization import initial_model
 from nx_rnce.pipeline.training import Training
+from nx_rnce.pipeline.weights import tempered
 from nx_rnce.sampling.edges import EdgeSampler
 from nx_rnce.sampling.sources import Visits, visit_sizes
 from nx_rnce.training.softmax import SampledSoftmax
@@ -27,6 +26,8 @@ _POPULARITY = 0.065
 _TEMPERATURE, _RATE, _EPOCHS, _FEWEST_PAIRS = 0.11, 0.2, 10, 50_000
 _BETAS = {"w1": 0.25, "w2": 0.25, "w3": 0.08, "gaussian": 0.3, "laplacian": 0.6}
 _USER_POWER, _NOISE_POWER = 0.5, 0.3
+# Blocks split a visit among the parts. A visit that is long enough for all of them would leave a user too few.
+_MOST_STREAKS = 2
 _STREAK, _GROUP, _NEGATIVES = 16, 2048, 768
 
 
@@ -35,7 +36,7 @@ def recommend(G: Any, given: Options) -> NodeVectors:
     refuse_unused("with task='recommend', which pairs users with their own items", damping=given.damping)
     if given.dim < 2:
         raise ValueError("task='recommend' keeps one column for popularity, so dim must be 2 or more.")
-    graph = _with_tame_weights(as_users_and_items(with_declared_sides(convert(G, given), G)))
+    graph = tempered(as_users_and_items(with_declared_sides(convert(G, given), G)))
     data, degrees, is_item = dataset_of(graph), np.diff(graph.indptr), type_codes(graph) == 1
     items = int(np.count_nonzero(degrees[is_item]))
     own = Options(
@@ -54,7 +55,7 @@ def recommend(G: Any, given: Options) -> NodeVectors:
         softmax = SampledSoftmax(
             nce.regularized(options), noise, options.negatives, options.group_size, None, _TEMPERATURE
         )
-        sizes = visit_sizes(graph, max(min(_STREAK, options.group_size // 16), 1), job.parts)
+        sizes = visit_sizes(graph, max(min(_STREAK, options.group_size // 16), 1), min(job.parts, _MOST_STREAKS))
         job.fit(
             model,
             EdgeSampler(graph, Visits(np.where(is_item, 0, degrees**_USER_POWER), sizes, options.samples)),
@@ -76,9 +77,3 @@ def finish_rows(vectors: np.ndarray, degrees: np.ndarray, is_item: np.ndarray, l
     unit_rows(vectors[:, :-1], out=vectors[:, :-1])
     popularity = _POPULARITY / USER_CONSTANT * (np.log(np.maximum(degrees, 0.5)) - log_popularity)
     vectors[:, -1] = np.where(is_item, popularity, USER_CONSTANT)
-
-
-def _with_tame_weights(graph: CSRGraph) -> CSRGraph:
-    """Play counts and amounts span powers of ten, and say less than that about taste."""
-    weights = np.log2(1 + graph.weights.astype(float) / np.median(graph.weights)).clip(1e-3)
-    return dataclasses.replace(graph, weights=weights / weights.mean()) if graph.weighted else graph

@@ -2,7 +2,7 @@
 
 import csv
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
@@ -16,23 +16,14 @@ from nx_rnce.inputs.files.sniffing import guess_separator
 from nx_rnce.runtime.extras import import_extra
 from nx_rnce.storage.word2vec_text import parse_word2vec
 from nx_rnce.vectors.node_vectors import NodeVectors, node_index, node_vectors
+from nx_rnce.vectors.tables import FORMULA_STARTS, vector_table
 from nx_rnce.vectors.word2vec import as_texts
-
-# A spreadsheet takes a cell that begins so for a formula, and one after an apostrophe for text.
-_FORMULA_STARTS = "=", "+", "-", "@", "\t", "\r", "'"
-
-
-def vector_table(keys: Sequence[Hashable] | np.ndarray, vectors: np.ndarray) -> pd.DataFrame:
-    """The column `node`, then `0`, `1` and so on."""
-    table = pd.DataFrame(vectors, columns=[str(column) for column in range(vectors.shape[1])])
-    table.insert(0, "node", keys)
-    return table
 
 
 def write_csv(kv: NodeVectors, path: Path) -> None:
     _require_finite(kv)
     keys = [
-        "'" + text if text.startswith(_FORMULA_STARTS) and not isinstance(node, int | float) else text
+        "'" + text if text.startswith(FORMULA_STARTS) and not isinstance(node, int | float) else text
         for node, text in zip(kv, as_texts(kv), strict=True)
     ]
     if cut := [key for key in keys if "\0" in key]:
@@ -57,7 +48,7 @@ def read_csv(path: Path) -> NodeVectors:
         table = pd.read_csv(path, sep=sep, decimal=decimal, dtype={0: str}, keep_default_na=False, index_col=False)
     table = table[(table != "").any(axis=1)]
     names = [
-        text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_STARTS) else text for text in table.iloc[:, 0]
+        text[1:] if text.startswith("'") and text[1:].startswith(FORMULA_STARTS) else text for text in table.iloc[:, 0]
     ]
     return _from_table(path, typed_ids(names), table)
 

@@ -4,14 +4,17 @@ import os
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from nx_rnce.runtime.extras import import_extra
+from nx_rnce.runtime.extras import import_extra, is_instance
 from nx_rnce.runtime.files import expanded, replacing, writable
 from nx_rnce.storage import exchange, native
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors
+
+if TYPE_CHECKING:
+    from nx_rnce.links.predictor import LinkPredictor
 
 
 class _Format(NamedTuple):
@@ -19,8 +22,19 @@ class _Format(NamedTuple):
     read: Callable[[Path], NodeVectors]
 
 
+def _whole(kv: NodeVectors, arrays: Any) -> Any:
+    if "predictor" not in arrays:
+        return kv
+    from nx_rnce.storage.predictors import predictor_from  # vectors alone should not wait for the methods' import
+
+    return predictor_from(kv, arrays)
+
+
 _FORMATS = {
-    ".npz": _Format(native.write_native, native.read_native),
+    ".npz": _Format(
+        lambda kv, path: native.write_arrays(native.vector_arrays(kv), path),
+        lambda path: native.read_native(path, _whole),
+    ),
     ".csv": _Format(exchange.write_csv, exchange.read_csv),
     ".parquet": _Format(exchange.write_parquet, exchange.read_parquet_vectors),
     **dict.fromkeys((".txt", ".emb", ".vec"), _Format(exchange.write_text, exchange.read_text)),
@@ -43,12 +57,13 @@ def check_destination(path: Path) -> None:
         import_extra("pyarrow", "parquet", "Parquet")
 
 
-def save(kv: NodeVectors, path: str | os.PathLike[str]) -> None:
-    """Write vectors to a file, whole or not at all. A file that is replaced keeps its permissions.
+def save(kv: "NodeVectors | LinkPredictor", path: str | os.PathLike[str]) -> None:
+    """Write vectors or a link predictor to a file, whole or not at all. A file that is replaced keeps its permissions.
 
     Parameters
     ----------
-    kv : NodeVectors
+    kv : NodeVectors or LinkPredictor
+        A predictor needs ``.npz``, and its file holds the graph too.
     path : str or path
         With ``.npz`` everything is kept: keys that are ints, floats, strings or tuples, the context table
         and the info. ``.csv``, ``.parquet`` and word2vec's text (``.txt``, ``.emb``, ``.vec``) are for other
@@ -63,10 +78,22 @@ def save(kv: NodeVectors, path: str | os.PathLike[str]) -> None:
     ...     nx_rnce.load(pathlib.Path(folder, "grid.npz")).index_to_key[:2]
     [(0, 0), (0, 1)]
     """
+    if is_instance(kv, "nx_rnce.links.predictor", "LinkPredictor"):
+        return _save_predictor(kv, path)
     kv, write = as_node_vectors(kv), _format_of(Path(path)).write
     _check_consistent(kv)
     with replacing(path) as temporary:
         write(kv, temporary)
+
+
+def _save_predictor(predictor: Any, path: str | os.PathLike[str]) -> None:
+    from nx_rnce.storage.predictors import predictor_arrays
+
+    if Path(path).suffix.lower() != ".npz":
+        raise ValueError(f"A LinkPredictor is saved as .npz, not as {path}. For a table of links, use top().to_csv().")
+    _check_consistent(predictor.vectors)
+    with replacing(path) as temporary:
+        native.write_arrays(predictor_arrays(predictor), temporary)
 
 
 def _check_consistent(kv: NodeVectors) -> None:
@@ -88,7 +115,7 @@ def _check_consistent(kv: NodeVectors) -> None:
         raise ValueError(f"Cannot save: kv has two rows for the node {Counter(kv).most_common(1)[0][0]!r}. Rename one.")
 
 
-def load(path: str | os.PathLike[str]) -> NodeVectors:
+def load(path: str | os.PathLike[str]) -> Any:
     """Read what :func:`save` wrote, or the folder of Parquet that a cluster wrote. Nothing is unpickled.
 
     Parameters
@@ -97,7 +124,7 @@ def load(path: str | os.PathLike[str]) -> NodeVectors:
 
     Returns
     -------
-    NodeVectors
+    NodeVectors or LinkPredictor
         From text, the keys are ints if all are plain integers, and otherwise strings.
 
     Examples

@@ -4,19 +4,25 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nx_rnce.vectors.node_vectors import NodeVectors, component_of_rows, node_vectors
+from nx_rnce.graph.csr import NodeTypes
+from nx_rnce.vectors.node_vectors import NodeVectors, component_of_rows, node_vectors, set_types, types_of
 
 FORMAT = 1
 _MARK, _TUPLE = "nx_rnce_format", "__tuple__"
 
 
-def write_native(kv: NodeVectors, path: Path) -> None:
+def write_arrays(arrays: dict[str, Any], path: Path) -> None:
+    with path.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+def vector_arrays(kv: NodeVectors) -> dict[str, Any]:
     keys, untrained = [_plain_key(key) for key in kv.index_to_key], set(kv.untrained)
     if len({_as_key(key) for key in keys}) < len(keys):
         raise ValueError("Cannot save: several nodes are NaN, and could not be told apart again. Rename them.")
@@ -30,22 +36,26 @@ def write_native(kv: NodeVectors, path: Path) -> None:
         "vectors": kv.vectors,
         "keys": _as_json(keys),
         "untrained": np.flatnonzero([node in untrained for node in kv]).astype(np.int64),
-        "info": _as_json(_plain_info(dict(kv.info))),
+        "info": as_json(dict(kv.info)),
     }
     if kv.context is not None:
         arrays["context"] = kv.context
     if kv.minor_components:
         arrays["components"] = component_of_rows(kv)
-    with path.open("wb") as file:
-        np.savez(file, **arrays)
+    if types := types_of(kv):
+        arrays |= {"types": types.codes, "type_names": as_json(list(types.names))}
+    return arrays
 
 
-def read_native(path: Path) -> NodeVectors:
+def read_native(path: Path, build: Callable[[NodeVectors, Any], Any]) -> Any:
+    """`build(vectors, all the file's arrays)`."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             version = int(arrays[_MARK]) if _MARK in arrays else None
             if version is not None and version <= FORMAT:
-                return _from_arrays(arrays)
+                return build(_from_arrays(arrays), arrays)
+    except NotImplementedError as error:
+        raise ValueError(f"{path} holds {error}, which this nx_rnce cannot read. Upgrade nx_rnce.") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, IndexError, TypeError, ValueError) as error:
         raise ValueError(
             f"{path} is cut short or damaged, or is no .npz file ({error}). Copy or save it again."
@@ -57,9 +67,7 @@ def read_native(path: Path) -> NodeVectors:
 
 def _from_arrays(arrays: Any) -> NodeVectors:
     keys = [_as_key(key) for key in json.loads(arrays["keys"].tobytes())]
-    info = json.loads(
-        arrays["info"].tobytes(), object_hook=lambda each: tuple(each[_TUPLE]) if _TUPLE in each else each
-    )
+    info = from_json(arrays["info"])
     vectors, context = arrays["vectors"], arrays.get("context")
     kv = node_vectors(keys, vectors, context, info, [keys[row] for row in arrays["untrained"]])
     if vectors.ndim != 2 or vectors.dtype.kind not in "biuf" or not isinstance(info, dict):
@@ -70,7 +78,21 @@ def _from_arrays(arrays: Any) -> NodeVectors:
         raise ValueError("its keys and tables do not match")
     if "components" in arrays:
         kv.minor_components = {key: own for key, own in zip(keys, arrays["components"].tolist(), strict=True) if own}
+    if "types" in arrays:
+        types = NodeTypes(arrays["types"], tuple(from_json(arrays["type_names"])))
+        if types.codes.shape != (len(kv),) or not ((types.codes >= -1) & (types.codes < len(types.names))).all():
+            raise ValueError("its keys and types do not match")
+        set_types(kv, types)
     return kv
+
+
+def from_json(array: np.ndarray) -> Any:
+    return json.loads(array.tobytes(), object_hook=lambda each: tuple(each[_TUPLE]) if _TUPLE in each else each)
+
+
+def as_json(value: object) -> np.ndarray:
+    """Plain values as bytes. Tuples stay tuples."""
+    return _as_json(_plain_info(value))
 
 
 def _as_json(value: object) -> np.ndarray:

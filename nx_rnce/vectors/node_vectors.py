@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gensim.models import KeyedVectors
 
+from nx_rnce.graph.csr import NodeTypes
 from nx_rnce.linalg.dense import divisors, row_norms, unit_rows
 from nx_rnce.runtime.errors import MissingNodeError
 from nx_rnce.runtime.messages import some
@@ -37,6 +38,8 @@ class NodeVectors(KeyedVectors):
         Nodes with no edge to another. Their rows mean nothing, and no query offers them.
     minor_components : dict
         For each node outside the graph's largest component, a number that stands for its own.
+    node_types : pandas.Series or None
+        Each node's type, if the graph had types. The sides of a bipartite graph are types.
 
     Examples
     --------
@@ -54,15 +57,25 @@ class NodeVectors(KeyedVectors):
         self.info: dict[str, Any] = {}
         self.untrained: list[Hashable] = []
         self.minor_components: dict[Hashable, int] = {}
+        self._types: NodeTypes | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update({"minor_components": {}} | state)  # which older pickles lack
+        self.__dict__.update({"minor_components": {}, "_types": None} | state)  # which older pickles lack
 
     def __repr__(self) -> str:
         method = f", by {self.info['method']}" if "method" in self.info else ""
         return f"<NodeVectors: {len(self):,} nodes, {self.vector_size} dimensions{method}>"
 
     __str__ = __repr__
+
+    @property
+    def node_types(self) -> "pandas.Series | None":
+        import pandas  # only users of pandas should wait for its import
+
+        if (types := types_of(self)) is None:
+            return None
+        names = np.fromiter([*types.names, None], object)
+        return pandas.Series(names[types.codes], node_index(self.index_to_key), name="type").infer_objects()
 
     def to_dict(self) -> dict[Hashable, np.ndarray]:
         """Map each node to a copy of its vector.
@@ -127,6 +140,7 @@ class NodeVectors(KeyedVectors):
             nodes, self.vectors[rows], context, dict(self.info), [node for node in nodes if node in untrained]
         )
         subset.minor_components = {node: own for node, own in self.minor_components.items() if node in subset}
+        set_types(subset, types_of(self), rows)
         if copy_vecattrs:
             subset.expandos = {name: values[rows] for name, values in self.expandos.items()}
         return subset
@@ -230,8 +244,9 @@ class NodeVectors(KeyedVectors):
 
     def sort_by_descending_frequency(self) -> None:
         """Reorder the rows by their ``count`` attribute."""
-        before = self.key_to_index
+        before, types = self.key_to_index, types_of(self)
         super().sort_by_descending_frequency()
+        set_types(self, types, [before[node] for node in self])
         if self.context is not None:
             self.context = self.context[[before[node] for node in self]]
 
@@ -341,6 +356,19 @@ def rows_of(kv: NodeVectors, nodes: Iterable[Hashable]) -> np.ndarray:
 def trained_rows(kv: NodeVectors) -> np.ndarray:
     """The rows that mean something."""
     return np.delete(np.arange(len(kv)), rows_of(kv, kv.untrained))
+
+
+def types_of(kv: NodeVectors) -> NodeTypes | None:
+    """The type of each row. A node that was added by hand has the code -1."""
+    if kv._types is None or len(kv._types.codes) == len(kv):
+        return kv._types
+    return kv._types._replace(codes=np.pad(kv._types.codes, (0, len(kv) - len(kv._types.codes)), constant_values=-1))
+
+
+def set_types(kv: NodeVectors, types: NodeTypes | None, rows: Any = slice(None)) -> NodeVectors:
+    """Give `kv` the types of some `rows`."""
+    kv._types = types and types._replace(codes=types.codes[rows])
+    return kv
 
 
 def component_of_rows(kv: NodeVectors) -> np.ndarray:

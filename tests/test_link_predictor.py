@@ -1,0 +1,199 @@
+"""LinkPredictor, task="recommend" and evaluate.ranking, as users call them."""
+
+import pickle
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+
+import nx_rnce
+from nx_rnce.cli.main import main
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*too few to learn from")
+
+
+def purchases(users=400, items=120, each=8, seed=0):
+    """Four tastes: a user buys items whose number leaves the same remainder, and low numbers more often."""
+    generator = np.random.default_rng(seed)
+    user = np.repeat(np.arange(users), each)
+    item = 4 * (items // 4 * generator.random(len(user)) ** 1.5).astype(int) + user % 4
+    return pd.DataFrame({"user": user, "item": item, "day": generator.integers(100, size=len(user))})
+
+
+@pytest.fixture(scope="module")
+def graph():
+    G = nx.powerlaw_cluster_graph(800, 6, 0.8, seed=0)
+    hidden = list(G.edges)[::20]
+    G.remove_edges_from(hidden)
+    return nx.relabel_nodes(G, str), [(str(u), str(v)) for u, v in hidden]
+
+
+@pytest.fixture(scope="module")
+def links(graph):
+    return nx_rnce.LinkPredictor(graph[0], seed=0, workers=1)
+
+
+@pytest.fixture(scope="module")
+def shop():
+    return nx_rnce.LinkPredictor(purchases(), bipartite=True, seed=0)
+
+
+def test_the_three_questions_agree(graph, links):
+    G, top, best = graph[0], links.top(5), links.best(200)
+    assert top.source.tolist() == [node for node in G for _ in range(5)]
+    assert (top.groupby("source").score.diff().dropna() <= 0).all() and best.score.is_monotonic_decreasing
+    assert len({frozenset(pair) for pair in zip(best.source, best.target, strict=True)}) == 200
+    for table in top, best:
+        assert not any(u == v or G.has_edge(u, v) for u, v in zip(table.source, table.target, strict=True))
+        np.testing.assert_allclose(links.score(table), table.score, atol=1e-4)
+        np.testing.assert_allclose(links.score(table[["target", "source"]].to_numpy()), table.score, atol=1e-4)
+
+
+def test_shortlists_miss_little_that_scoring_everything_finds(graph, links):
+    G, agreed = graph[0], []
+    for source in list(G)[::40]:
+        others = list(nx.non_neighbors(G, source))
+        best = np.array(others)[np.argsort(-links.score([(source, other) for other in others]))[:5]]
+        agreed += [node in best for node in links.top(5, [source]).target]
+    assert np.mean(agreed) > 0.9
+
+
+def test_it_finds_hidden_edges_and_reports_so(graph, links):
+    found = set(map(tuple, links.top(10).iloc[:, :2].to_numpy()))
+    recall = np.mean([pair in found for u, v in graph[1] for pair in ((u, v), (v, u))])
+    report = links.report["recall@10"]
+    assert recall > 0.2 and report["LinkPredictor"] == pytest.approx(recall, abs=0.15)
+    assert report["LinkPredictor"] > report[["popularity", "three-step paths"]].max()
+
+
+def test_a_seed_means_the_same_answers_on_any_number_of_threads(graph, links):
+    other = nx_rnce.LinkPredictor(graph[0], seed=0, workers=3)
+    for ask in (lambda each: each.top(3)), (lambda each: each.best(50)), (lambda each: each.report):
+        pd.testing.assert_frame_equal(ask(links), ask(other), check_exact=True)
+
+
+def test_direction_counts():
+    generator = np.random.default_rng(0)
+    pairs = [(u, u + step) for u in range(300) for step in range(1, 30) if generator.random() < 0.55]
+    links = nx_rnce.LinkPredictor(nx.DiGraph(pairs[10:]), seed=0)
+    top = links.top(3, sources=range(50, 250))
+    assert (top.target > top.source).mean() > 0.95
+
+
+def test_weights_count():
+    G = nx.Graph([("s", "a"), ("s", "b"), ("a", "x"), ("b", "y")])
+    for heavy, expected in ("a", "x"), ("b", "y"):
+        nx.set_edge_attributes(G, {edge: 9 if heavy in edge else 1 for edge in G.edges}, "weight")
+        assert nx_rnce.LinkPredictor(G, seed=0).top(1, ["s"]).target.tolist() == [expected]
+
+
+def test_a_small_graph_gets_a_fixed_rule_and_is_told_so():
+    G = nx.barbell_graph(5, 1)
+    G.remove_edge(0, 1)
+    with pytest.warns(UserWarning, match="fixed rule"):
+        links = nx_rnce.LinkPredictor(G, seed=0)
+    assert links.report.empty and sorted(links.best(1).iloc[0, :2]) == [0, 1]
+    assert len(links.top(10**9, [0])) == 7 and len(links.best(10**9)) == 55 - G.number_of_edges()
+
+
+def test_bad_requests_name_their_cause(links, shop):
+    assert links.top(sources=[]).empty and links.top(candidates=[]).empty and links.score([]).shape == (0,)
+    for error, message, call in [
+        (KeyError, "no node 'nobody'.*top_for", lambda: links.top(sources=["nobody"])),
+        (KeyError, "no node 7", lambda: links.score([("1", 7)])),
+        (TypeError, "must be a list", lambda: links.top(sources="12")),
+        (ValueError, "not a pair", lambda: links.score(("1", "2"))),
+        (ValueError, "k must be", lambda: links.top(0)),
+        (ValueError, "no relation 'likes'", lambda: links.top(relation="likes")),
+        (ValueError, "other side", lambda: shop.top(candidates=[("user", 1)])),
+        (ValueError, "one side", lambda: shop.top_for([("user", 1), ("item", 1)])),
+        (TypeError, "no option 'dim'", lambda: nx_rnce.LinkPredictor(nx.path_graph(3), dim=8)),
+    ]:
+        with pytest.raises(error, match=message):
+            call()
+
+
+def test_users_are_offered_items_of_their_taste(shop):
+    top = shop.top(5)
+    assert set(top.source.str[0]) == {"user"} and set(top.target.str[0]) == {"item"}
+    assert (top.source.str[1] % 4 == top.target.str[1] % 4).mean() > 0.98
+    assert set(shop.top(3, [("item", 5)]).target.str[0]) == {"user"}
+    assert set(shop.top(9, sources=[2], candidates=[1, 3]).target) == {("item", 1), ("item", 3)}
+    assert shop.score([(("user", 1), ("user", 2))]) < shop.score([(1, 2)])
+    new = shop.top_for([2, 6, 10], k=5).target.str[1]
+    assert (new % 4 == 2).all() and not new.isin([2, 6, 10]).any()
+    assert len(shop.top_for([], k=4)) == 4
+
+
+def test_a_predictor_is_saved_without_pickle_and_can_be_pickled(links, shop, tmp_path):
+    for predictor in links, shop:
+        nx_rnce.save(predictor, tmp_path / "links.npz")
+        for copy in nx_rnce.load(tmp_path / "links.npz"), pickle.loads(pickle.dumps(predictor)):
+            pd.testing.assert_frame_equal(copy.top(3), predictor.top(3), check_exact=True)
+            pd.testing.assert_frame_equal(copy.report, predictor.report)
+    with pytest.raises(ValueError, match=r"saved as \.npz"):
+        nx_rnce.save(links, tmp_path / "links.csv")
+
+
+def test_a_saved_predictor_of_format_1_gives_its_old_scores():
+    data = Path(__file__).parent / "data"
+    expected = pd.read_csv(data / "predictor-1.csv")
+    for links in nx_rnce.load(data / "predictor-1.npz"), pickle.loads((data / "predictor-1.pickle").read_bytes()):
+        np.testing.assert_allclose(links.score(expected), expected.score, atol=1e-3)
+
+
+def test_a_dot_product_recommends_by_taste_and_popularity():
+    table = purchases()
+    R = sp.csr_array((np.ones(len(table)), (table.user, table.item)), shape=(401, 120))
+    with pytest.warns(UserWarning, match="no edge"):
+        kv = nx_rnce.embed(R, task="recommend", dim=16, seed=0)
+    assert kv.index_to_key[400:402] == [("source", 400), ("target", 0)]
+    scores = kv.vectors[:401] @ kv.vectors[401:].T
+    assert (np.argsort(-scores[:400])[:, :20] % 4 == np.arange(400)[:, None] % 4).mean() > 0.98
+    assert scores[400].argmax() == (R > 0).sum(axis=0).argmax()
+    top = nx_rnce.predict_links(kv, R, k=2)
+    assert (top.source.str[0] != top.target.str[0]).all()
+
+
+def test_the_sides_of_a_networkx_graph():
+    G = nx.davis_southern_women_graph()
+    side = dict(G.nodes(data="bipartite"))
+    for top in nx_rnce.LinkPredictor(G, seed=0).top(2), nx_rnce.predict_links(nx_rnce.embed(G, dim=16), G, 2):
+        assert (top.source.map(side) != top.target.map(side)).all()
+    kv = nx_rnce.embed(nx.Graph(G.edges), task="recommend", dim=16)
+    assert (kv.node_types == "target").to_dict() == {node: bool(own) for node, own in side.items()}
+    with pytest.raises(ValueError, match="needs a bipartite graph"):
+        nx_rnce.embed(nx.karate_club_graph(), task="recommend")
+
+
+def test_a_time_split_hides_the_latest_edges():
+    # Each user ends with an item that nobody of their taste bought before, so only a random split is easy.
+    early = purchases(each=6).assign(day=1)
+    late = pd.DataFrame({"user": range(400), "item": (np.arange(400) + 1) % 4 + 100, "day": 2})
+    table = pd.concat([late, early])
+    by_time, at_random = (
+        nx_rnce.evaluate.ranking(table, "auto", time=time, bipartite=True, dim=16) for time in ("day", None)
+    )
+    assert by_time.index.tolist() == ["auto", "popularity", "three-step paths"]
+    assert by_time["recall@10"]["auto"] < 0.02 and at_random["recall@10"]["auto"] > 0.3
+    with pytest.raises(ValueError, match="order is unclear"):
+        nx_rnce.evaluate.ranking(table.assign(day="1/2/2020"), time="day")
+
+
+def test_compare_ranks():
+    table = nx_rnce.compare(nx.karate_club_graph(), ["LinkPredictor", "prone"], tasks="ranking", repeats=2)
+    assert table.method.tolist()[:3] == ["LinkPredictor", "prone", "popularity"]
+    assert table["recall@10"].between(0.1, 1).all()
+
+
+def test_the_command_writes_bare_ids_as_text(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = purchases(users=20, items=24)
+    table.assign(item="=" + table.item.astype(str))[["user", "item"]].to_csv("bought.csv", index=False)
+    assert main(["links", "bought.csv", "--bipartite", "-k", "2", "-o", "links.csv", "--seed", "0"]) == 0
+    found = pd.read_csv("links.csv")
+    assert found.columns.tolist() == ["user", "item", "score"] and len(found) == 40
+    assert found.item.str.startswith("'=").all()
