@@ -17,6 +17,7 @@ from nx_rnce.pipeline.training import Training
 from nx_rnce.pipeline.weights import tempered
 from nx_rnce.sampling.edges import EdgeSampler
 from nx_rnce.sampling.sources import Visits, visit_sizes
+from nx_rnce.schedules.timetable import default_parts
 from nx_rnce.training.softmax import SampledSoftmax
 from nx_rnce.vectors.node_vectors import NodeVectors
 
@@ -26,8 +27,9 @@ _POPULARITY = 0.065
 _TEMPERATURE, _RATE, _EPOCHS, _FEWEST_PAIRS = 0.11, 0.2, 10, 50_000
 _BETAS = {"w1": 0.25, "w2": 0.25, "w3": 0.08, "gaussian": 0.3, "laplacian": 0.6}
 _USER_POWER, _NOISE_POWER = 0.5, 0.3
-# Blocks split a visit among the parts. A visit that is long enough for all of them would leave a user too few.
-_MOST_STREAKS = 2
+# Blocks split a visit among the parts, and each piece pays for all the negatives. Longer visits would make up for
+# that, but leave each user too few. So there are few parts: two, and from this many nodes on four.
+_NODES_FOR_FOUR_PARTS = 128_000
 _STREAK, _GROUP, _NEGATIVES = 16, 2048, 768
 
 
@@ -46,6 +48,9 @@ def recommend(G: Any, given: Options) -> NodeVectors:
         negatives=min(max(items // 2, 8), _NEGATIVES),
         group_size=min(max(items, 32), _GROUP),
     )
+    if given.schedule == "blocks" or (given.schedule is None and given.seed is not None):
+        parts = min(default_parts(data.active), 4 if data.active >= _NODES_FOR_FOUR_PARTS else 2)
+        given = given.with_defaults(Options(parts=parts))
     with Training(data, given, own, nce.distance_defaults(given, _BETAS)) as job:
         job.require_tables(3)
         options, model = job.options, initial_model(job, graph, 2, slice(0, given.dim - 1), length=1.0, spread=0.15)
@@ -55,7 +60,7 @@ def recommend(G: Any, given: Options) -> NodeVectors:
         softmax = SampledSoftmax(
             nce.regularized(options), noise, options.negatives, options.group_size, None, _TEMPERATURE
         )
-        sizes = visit_sizes(graph, max(min(_STREAK, options.group_size // 16), 1), min(job.parts, _MOST_STREAKS))
+        sizes = visit_sizes(graph, max(min(_STREAK, options.group_size // 16), 1), max(job.parts // 2, 1))
         job.fit(
             model,
             EdgeSampler(graph, Visits(np.where(is_item, 0, degrees**_USER_POWER), sizes, options.samples)),
