@@ -71,6 +71,13 @@ def test_hope(directed):
     assert_products(kv.vectors, kv.context, U, V)
 
 
+def test_the_same_when_lanczos_gives_up(monkeypatch):
+    monkeypatch.setattr(factorization, "_restarts", lambda count: 1)
+    test_netmf()
+    test_arope()
+    test_hope(directed=True)
+
+
 def test_hope_without_cycles():
     kv = nx_rnce.hope(nx.path_graph(4, nx.DiGraph), dim=8)
     np.testing.assert_allclose(kv.vectors[0] @ kv.context.T, [0, 0.5, 0.25, 0.125], atol=1e-6)

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import xlogy
 
-from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.csr import LARGEST_COUNT, CSRGraph
 
 
 def sources(graph: CSRGraph) -> np.ndarray:
@@ -39,8 +39,21 @@ def isolated(graph: CSRGraph) -> np.ndarray:
 
 def symmetric_matrix(graph: CSRGraph) -> sp.csr_array:
     """The adjacency matrix with direction ignored."""
-    matrix = graph.to_scipy()
-    return sp.csr_array(matrix + matrix.T) if graph.directed else matrix
+    return _plus_transpose(graph, 1) if graph.directed else graph.to_scipy()
+
+
+def _plus_transpose(graph: CSRGraph, share: float) -> sp.csr_array:
+    """With the 32-bit indices that compiled code reads. SciPy widens them for a sum from 2³⁰ edges on."""
+    mirror = graph.to_scipy().T.tocsr()
+    mirror.data *= np.float32(share)
+    matrix = graph.to_scipy() + mirror
+    if matrix.nnz > LARGEST_COUNT:
+        raise ValueError(
+            f"This needs every edge in both directions, which makes {matrix.nnz:,}; the limit is {LARGEST_COUNT:,}. "
+            "Embed a subgraph, or use method='line2' with init='random'."
+        )
+    matrix.indptr, matrix.indices = (part.astype(np.int32, copy=False) for part in (matrix.indptr, matrix.indices))
+    return matrix
 
 
 def mean_weight(graph: CSRGraph) -> np.ndarray:
@@ -59,7 +72,7 @@ def both_ways(graph: CSRGraph, share: float) -> CSRGraph:
     """A directed graph with each edge also leading backward, at `share` of its weight."""
     if not graph.directed:
         return graph
-    matrix = sp.csr_array(graph.to_scipy() + np.float32(share) * graph.to_scipy().T)
+    matrix = _plus_transpose(graph, share)
     matrix.sort_indices()
     return CSRGraph(graph.nodes, matrix.indptr, matrix.indices, matrix.data, True)
 

@@ -43,6 +43,8 @@ def arope(
     Parameters
     ----------
     {options}
+    workers : int, optional
+        BLAS threads. With a `seed` there is one, as each number of them rounds differently.
 
     Returns
     -------

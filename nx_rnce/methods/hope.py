@@ -15,6 +15,8 @@ from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 _TOLERANCE, _MOST_TERMS, _POWER_STEPS = 1e-8, 5000, 300
+# On a sparse graph, a check costs more than a term.
+_TERMS_A_CHECK = 3
 
 
 def _embed(G: Any, options: Options) -> NodeVectors:
@@ -34,13 +36,15 @@ def _embed(G: Any, options: Options) -> NodeVectors:
 
 def _katz(step: sp.csr_array, x: np.ndarray) -> np.ndarray:
     """The sum of step^k @ x from k = 1."""
-    total = term = step @ x
-    for _ in range(_MOST_TERMS):
-        term = step @ term
-        total = total + term
-        if not np.abs(total).max() < 1e30:
+    term = step @ x
+    total = term.copy()
+    for _ in range(_MOST_TERMS // _TERMS_A_CHECK):
+        for _ in range(_TERMS_A_CHECK):
+            term = step @ term
+            total += term
+        if not (largest := np.abs(total).max()) < 1e30:
             break
-        if np.abs(term).max() <= _TOLERANCE * np.abs(total).max():
+        if np.abs(term).max() <= _TOLERANCE * largest:
             return total
     raise ValueError("The Katz series does not settle on this graph. Lower decay.")
 
@@ -78,6 +82,8 @@ def hope(
     Parameters
     ----------
     {options}
+    workers : int, optional
+        BLAS threads. With a `seed` there is one, as each number of them rounds differently.
     decay : float, optional
         What each further step of a path counts, for weights scaled to mean 1. By default it is 0.5 over
         the spectral radius of A, or over A's norm if the graph has no cycle.

@@ -54,6 +54,9 @@ def kernel(
     {options}
     kernel : {"gaussian", "schoenberg"}
         The kernel κ.
+    num_walks : int
+        Random walks from each node. Where a directed graph's sinks cut them short, the default is multiplied
+        by up to 32, to give as many pairs.
 
     Returns
     -------

@@ -83,6 +83,8 @@ def netmf(
     Parameters
     ----------
     {options}
+    workers : int, optional
+        BLAS threads. With a `seed` there is one, as each number of them rounds differently.
 
     Returns
     -------

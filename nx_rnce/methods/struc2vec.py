@@ -54,6 +54,7 @@ def struc2vec(
 
     Two nodes are alike if their degrees are, and the degrees in the rings one to three hops around them.
     Degrees are weighted. In a directed graph, rings along the edges and against them both count.
+    Rings that lie beyond a hub of more than 4,096 edges are left out.
 
     Parameters
     ----------

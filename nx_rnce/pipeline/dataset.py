@@ -2,17 +2,19 @@
 
 import hashlib
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from nx_rnce.graph import measures
+from nx_rnce.graph.components import minor_components
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.validation import validated
 from nx_rnce.inputs.convert import convert
-from nx_rnce.options.declarations import GraphOptions
+from nx_rnce.options.declarations import Options
+from nx_rnce.pipeline.heavy_weights import warn_of_heavy_weights
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Dataset:
     entries: int  # directed edges that are held in this process
     directed: bool
     contents: Sequence[np.ndarray]  # arrays that tell this input from any other
+    minor_components: dict[Hashable, int] = field(default_factory=dict)  # where they are known
 
     @cached_property
     def active(self) -> int:
@@ -40,8 +43,10 @@ class Dataset:
         return digest.hexdigest()
 
 
-def prepare(G: Any, options: GraphOptions) -> tuple[CSRGraph, Dataset]:
+def prepare(G: Any, options: Options) -> tuple[CSRGraph, Dataset]:
     """Convert and check a user's graph."""
     graph = convert(validated(G, options.weight), options)
     contents = graph.indices, graph.indptr, graph.weights
-    return graph, Dataset(graph.nodes, measures.isolated(graph), len(graph.indices), graph.directed, contents)
+    isolated = measures.isolated(graph)
+    warn_of_heavy_weights(graph, isolated, options.call.method)
+    return graph, Dataset(graph.nodes, isolated, len(graph.indices), graph.directed, contents, minor_components(graph))

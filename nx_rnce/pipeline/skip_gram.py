@@ -11,7 +11,7 @@ from nx_rnce.pipeline.dataset import Dataset
 from nx_rnce.pipeline.initialization import initial_model
 from nx_rnce.pipeline.nce import LEARNING_RATE, NOISE_POWER, distance_defaults, negative_sampling, regularized, release
 from nx_rnce.pipeline.training import Training
-from nx_rnce.sampling.sampler import Sampler
+from nx_rnce.sampling.sampler import Budget, Sampler
 from nx_rnce.sampling.walks import Walker
 from nx_rnce.sampling.windows import LONGEST_STREAK, Rounds, WalkSampler, Window
 from nx_rnce.training.objectives import kernel_loss
@@ -22,6 +22,8 @@ _BETAS = {"w1": 0.01, "w2": 0.015, "w3": 0.002, "gaussian": 0.02, "laplacian": 0
 _SOURCES_A_GROUP = 8
 # Ten walks from each node of a graph of this size or more; more on a smaller one.
 _WALKS, _MOST_WALKS, _AMPLE_NODES = 10, 80, 40_000
+# Where sinks cut the walks short, up to this many stand in for one, as a sample of this size shows.
+_MOST_STAND_INS, _SAMPLED_WALKS = 32, 4096
 
 
 def walk_defaults(data: Dataset) -> Options:
@@ -58,7 +60,27 @@ def sample_walks(job: Training, walker: Walker) -> tuple[WalkSampler, np.ndarray
     starts = job.stream.child("starts").generator().permutation(np.flatnonzero(~job.data.isolated))
     rounds = Rounds(walker, starts.astype(np.uint32), job.options.walk_length)
     counts = rounds.count_visits(len(job.data.nodes), job.stream.child("pilot"), job.pool)
-    return WalkSampler(rounds, job.options.num_walks, window_of(job, counts)), counts
+    sampler = WalkSampler(rounds, job.options.num_walks, window_of(job, counts))
+    if (repeats := _stand_ins(job, rounds)) > 1:
+        walks = repeats * sampler.budget.total
+        sampler.budget = Budget(walks, sampler.budget.pairs / walks)
+    return sampler, counts
+
+
+def _stand_ins(job: Training, rounds: Rounds) -> int:
+    """How many walks make up for one of full length. A random start stays random if its pairs are too few."""
+    options = job.options
+    from_scratch = isinstance(options.init, str) and options.init == "random"
+    if not (job.data.directed and from_scratch) or "num_walks" in options.call.chosen:
+        return 1
+
+    def pairs(lengths: np.ndarray) -> float:
+        reach = np.minimum(lengths - 1, options.window)
+        return float(np.mean(reach * (2 * lengths - reach - 1)))
+
+    sample = rounds.walks(range(_SAMPLED_WALKS), job.stream.child("lengths"))
+    ratio = pairs(np.array([rounds.length])) / max(pairs(np.diff(sample.bounds)), 1e-9)
+    return min(round(ratio), _MOST_STAND_INS)
 
 
 def skip_gram(job: Training, graph: CSRGraph, sampler: Sampler, counts: np.ndarray) -> NodeVectors:

@@ -1,7 +1,7 @@
-"""One BLAS thread while a job runs.
+"""How many threads BLAS has while a job runs.
 
 BLAS sums in an order that depends on its number of threads, and its idle threads spin on the cores
-that the trainer needs.
+that the trainer needs. So most jobs give it one.
 """
 
 import contextlib
@@ -13,29 +13,39 @@ from threadpoolctl import threadpool_limits
 
 
 class _Limit:
-    """The limit holds for the whole process, so the last of several jobs to end is the one that lifts it."""
+    """The limit holds for the whole process, so the lowest that any running job has asked for is in force."""
 
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
-        self._lock, self._holders, self._undo = threading.Lock(), 0, contextlib.ExitStack()
+        self._lock, self._undo = threading.Lock(), contextlib.ExitStack()
+        self._asked: list[int] = []
 
     @contextlib.contextmanager
-    def __call__(self) -> Iterator[None]:
+    def __call__(self, threads: int) -> Iterator[None]:
         with self._lock:
-            if self._holders == 0:
-                self._undo.enter_context(threadpool_limits(1, "blas"))
-            self._holders += 1
+            if not self._asked:
+                self._undo.enter_context(threadpool_limits(threads, "blas"))
+            elif threads < min(self._asked):
+                threadpool_limits(threads, "blas")
+            self._asked.append(threads)
         try:
             yield
         finally:
             with self._lock:
-                self._holders -= 1
-                if self._holders == 0:
+                self._asked.remove(threads)
+                if not self._asked:
                     self._undo.close()
+                elif threads < min(self._asked):
+                    threadpool_limits(min(self._asked), "blas")
 
 
-one_blas_thread = _Limit()
+blas_threads = _Limit()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=one_blas_thread.reset)
+    os.register_at_fork(after_in_child=blas_threads.reset)
+
+
+def one_blas_thread() -> contextlib.AbstractContextManager[None]:
+    """For a job that has threads of its own, or must repeat."""
+    return blas_threads(1)

@@ -23,6 +23,8 @@ _DEGREE_RATIO = 1.1
 _DEGREE_OFFSET = 0.5
 # A ring that takes more edges than this to find is left out: it holds much of the graph and tells little.
 _EDGES_A_RING = 1 << 17
+# So is a ring beyond a hub with more edges than this, or each of its neighbours would go through all the others.
+_EDGES_A_HUB = 1 << 12
 _NODES_A_TASK = 32
 
 
@@ -101,10 +103,11 @@ def _count_rings(
         queue[0], marks[centre] = centre, centre
         low, high = 0, 1
         for ring in range(rings.shape[1]):
-            edges, found = 0, high
+            edges, most, found = 0, 0, high
             for node in queue[low:high]:
                 edges += indptr[node + 1] - indptr[node]
-            if ring > 0 and edges > _EDGES_A_RING:
+                most = max(most, indptr[node + 1] - indptr[node])
+            if ring > 0 and (edges > _EDGES_A_RING or most > _EDGES_A_HUB):
                 break
             for node in queue[low:high]:
                 for other in indices[indptr[node] : indptr[node + 1]]:
