@@ -2,16 +2,18 @@
 
 import hashlib
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from nx_rnce.graph import measures
+from nx_rnce.graph.components import minor_components
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
 from nx_rnce.inputs.convert import convert
-from nx_rnce.options.declarations import GraphOptions
+from nx_rnce.options.declarations import Options
+from nx_rnce.pipeline.heavy_weights import warn_of_heavy_weights
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Dataset:
     entries: int  # directed edges that are held in this process
     directed: bool
     contents: Sequence[np.ndarray]  # arrays that tell this input from any other
+    minor_components: dict[Hashable, int] = field(default_factory=dict)  # where they are known
     node_types: NodeTypes | None = None
 
     @cached_property
@@ -40,14 +43,22 @@ class Dataset:
         return digest.hexdigest()
 
 
-def prepare(G: Any, options: GraphOptions) -> tuple[CSRGraph, Dataset]:
+def prepare(G: Any, options: Options) -> tuple[CSRGraph, Dataset]:
     """Convert and check a user's graph."""
     graph = convert(G, options)
-    return graph, dataset_of(graph)
+    data = dataset_of(graph)
+    warn_of_heavy_weights(graph, data.isolated, options.call.method)
+    return graph, data
 
 
 def dataset_of(graph: CSRGraph) -> Dataset:
     contents = graph.indices, graph.indptr, graph.weights
     return Dataset(
-        graph.nodes, measures.isolated(graph), len(graph.indices), graph.directed, contents, graph.node_types
+        graph.nodes,
+        measures.isolated(graph),
+        len(graph.indices),
+        graph.directed,
+        contents,
+        minor_components(graph),
+        graph.node_types,
     )

@@ -82,7 +82,7 @@ class Job(contextlib.ExitStack):
         if table := self.options.for_tables():
             info["table"] = {name: _plain(value) for name, value in table.items()}
         fill_blanks(vectors, self.data.isolated, self.stream)
-        kv = node_vectors(self.data.nodes, vectors, context, info, self.untrained())
+        kv = node_vectors(self.data.nodes, vectors, context, info, self.untrained(), self.data.minor_components)
         return set_types(kv, self.data.node_types)
 
 
