@@ -198,17 +198,32 @@ def one_row(_: Any, table: Any, row: Any) -> Any:
     return _rows_type(table.tiles, table.lanes, 1)(table, types.intp), emit
 
 
+def _fetch_line(builder: Any, pointer: Any, offset: int, for_writing: bool) -> None:
+    bytes_ = ir.IntType(8).as_pointer()
+    kind = ir.FunctionType(ir.VoidType(), [bytes_, _INT, _INT, _INT])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    line, keep_close, data = builder.gep(builder.bitcast(pointer, bytes_), [_INT(offset)]), _INT(3), _INT(1)
+    builder.call(hint, [line, _INT(int(for_writing)), keep_close, data])
+
+
 def _prefetch(table: _RowsType, for_writing: bool, lines: slice = slice(None)) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        bytes_ = ir.IntType(8).as_pointer()
-        kind = ir.FunctionType(ir.VoidType(), [bytes_, _INT, _INT, _INT])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        start = builder.bitcast(_address(context, builder, table, args[0], args[1:]), bytes_)
-        keep_close, data = _INT(3), _INT(1)
+        start = _address(context, builder, table, args[0], args[1:])
         for offset in range(0, 4 * table.lanes, 4 * LANES)[lines]:
-            builder.call(hint, [builder.gep(start, [_INT(offset)]), _INT(int(for_writing)), keep_close, data])
+            _fetch_line(builder, start, offset, for_writing)
 
     return types.void(table, types.intp, types.intp), emit
+
+
+@intrinsic
+def prefetch_item(_: Any, array: Any, position: Any) -> Any:
+    """Start fetching an item of a contiguous array, to read it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        start = context.make_array(array)(context, builder, args[0]).data
+        _fetch_line(builder, builder.gep(start, [args[1]]), 0, for_writing=False)
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic

@@ -16,6 +16,7 @@ from nx_rnce.pipeline.training import Training
 from nx_rnce.sampling.edge_index import EdgeIndex
 from nx_rnce.sampling.edges import EdgeSampler
 from nx_rnce.sampling.sources import Visits, visit_sizes
+from nx_rnce.schedules.checkpoint import Checkpoint
 from nx_rnce.training.objectives import Objective
 from nx_rnce.vectors.node_vectors import NodeVectors
 
@@ -27,7 +28,7 @@ _BETAS = {
 _SMALLEST_SHARE = 0.02
 _DENSE_DEGREE, _MOST_BETA_FACTOR = 60, 2.5
 # By the number of tables. Fewer sources are faster and noisier, and one table bears noise less well.
-_SOURCES_A_GROUP = {1: 8, 2: 4}
+_SOURCES_A_GROUP, _PAIRS_A_GROUP = {1: 8, 2: 4}, {1: 16, 2: 32}
 
 
 class Order(NamedTuple):
@@ -76,7 +77,7 @@ def line_defaults(given: Options, orders: tuple[int, ...], nodes: int, entries: 
         rate /= 1 if given.dist in ("w2", "w3") else 5
     first, *second = (_default_betas(order, entries / nodes) for order in orders)
     betas = {dist: (first[dist], second[0][dist]) for dist in first} if second else first
-    own = Options(init=init, samples=int(samples), learning_rate=rate, group_size=1 if given.rns else 16)
+    own = Options(init=init, samples=int(samples), learning_rate=rate, group_size=_default_group(given, orders))
     return own.with_defaults(nce.distance_defaults(given, betas))
 
 
@@ -90,6 +91,14 @@ def line_models(options: Options, orders: tuple[int, ...], nodes: int, entries: 
         streak = max(options.group_size // _SOURCES_A_GROUP[tables], 1)
         models.append(Order(tables, slice(start, stop), objective, streak))
     return models
+
+
+def _default_group(given: Options, orders: tuple[int, ...]) -> int:
+    """A run that resumes keeps its groups, even if it began under another default."""
+    if given.rns:
+        return 1
+    recorded = {} if given.checkpoint is None else Checkpoint(given.checkpoint).index.get("settings", {})
+    return recorded.get("group_size") or _PAIRS_A_GROUP[min(orders)]
 
 
 def _default_betas(tables: int, degree: float) -> dict[str, float]:

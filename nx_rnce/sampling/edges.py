@@ -1,12 +1,17 @@
 """Edges as positive pairs."""
 
 import numpy as np
+from numpy import uint64 as index  # numba checks a signed index for wrapping around
 
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.linalg.simd import prefetch_item
 from nx_rnce.runtime.jit import compiled
+from nx_rnce.sampling.alias import pick
 from nx_rnce.sampling.sources import Visits
-from nx_rnce.sampling.steps import Steps, pick_edge
-from nx_rnce.sampling.streams import Stream
+from nx_rnce.sampling.steps import Steps, degree
+from nx_rnce.sampling.streams import Stream, word
+
+_SOURCES_AHEAD = 8
 
 
 class EdgeSampler:
@@ -23,19 +28,24 @@ class EdgeSampler:
 
     def draw(self, batch: int, stream: Stream) -> np.ndarray:
         sources = self._visits.draw(batch, stream)
-        sizes = self._visits.sizes[sources]
+        sizes = self._visits.sizes.take(sources)
         pairs = np.empty((sizes.sum(), 2), np.uint32)
-        _draw_edges(self._steps, sources, sizes, stream.child(batch).words(len(pairs)), pairs)
+        _draw_edges(self._steps, sources, sizes, stream.child(batch).key, pairs.reshape(-1))
         return pairs
 
 
 @compiled
-def _draw_edges(steps: Steps, sources: np.ndarray, sizes: np.ndarray, words: np.ndarray, pairs: np.ndarray) -> None:
-    i = np.uint64(0)
+def _draw_edges(steps: Steps, sources: np.ndarray, sizes: np.ndarray, key: np.uint64, ends: np.ndarray) -> None:
+    p = 0
     for s in range(len(sources)):
+        prefetch_item(steps.indptr, sources[min(s + _SOURCES_AHEAD, len(sources) - 1)])
+        source = sources[s]
+        start, count = np.int64(steps.indptr[source]), degree(steps, source)
         for _ in range(sizes[s]):
-            pairs[i, 0], pairs[i, 1] = sources[s], pick_edge(steps, sources[s], words[i])
-            i += np.uint64(1)
-    # A loop of its own, so that its cache misses overlap.
-    for p in range(len(pairs)):
-        pairs[p, 1] = steps.indices[pairs[p, 1]]
+            edge = pick(steps.table, start, count, word(key, p))
+            prefetch_item(steps.indices, edge)
+            ends[index(2 * p)], ends[index(2 * p + 1)] = source, edge
+            p += 1
+    # A loop of its own, so that no draw waits for a cache miss.
+    for p in range(len(ends) // 2):
+        ends[index(2 * p + 1)] = steps.indices[ends[index(2 * p + 1)]]

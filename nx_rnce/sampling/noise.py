@@ -16,14 +16,15 @@ class Noise:
 
     def __init__(self, weights: np.ndarray, members: np.ndarray | None = None) -> None:
         self._members = np.arange(len(weights), dtype=np.uint32) if members is None else members
+        self._has_all = members is None
         own = weights[self._members]
         self._table = alias_table(own if own.any() else np.ones(len(own)))
 
     def draw(self, stream: Stream, count: int) -> np.ndarray:
         """Draw `count` nodes."""
         nodes = np.empty(count, np.uint32)
-        _draw(self._table, self._members, stream.key, nodes)
-        return nodes
+        _draw(self._table, stream.key, nodes)
+        return nodes if self._has_all else self._members.take(nodes)
 
     def redraw_neighbours(self, edges: EdgeIndex, pairs: np.ndarray, drawn: np.ndarray, stream: Stream) -> None:
         """Replace each node in `drawn[p]` that is the source of `pairs[p]` or its neighbour."""
@@ -31,11 +32,9 @@ class Noise:
 
 
 @compiled
-def _draw(table: np.ndarray, members: np.ndarray, key: np.uint64, nodes: np.ndarray) -> None:
+def _draw(table: np.ndarray, key: np.uint64, nodes: np.ndarray) -> None:
     for i in range(len(nodes)):
         nodes[i] = pick(table, np.int64(0), len(table), word(key, i))
-    for i in range(len(nodes)):
-        nodes[i] = members[nodes[i]]
 
 
 @compiled

@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from nx_rnce.runtime.jit import compiled, inline
+from nx_rnce.runtime.jit import inline
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -33,12 +33,6 @@ class Stream:
         """Derive the stream that `path` names."""
         name = "/".join(map(str, (self.key, *path))).encode()
         return Stream(np.uint64(int.from_bytes(hashlib.blake2b(name, digest_size=8).digest())))
-
-    def words(self, count: int) -> np.ndarray:
-        """The first `count` 64-bit words."""
-        out = np.empty(count, np.uint64)
-        _fill(self.key, out)
-        return out
 
     def generator(self) -> np.random.Generator:
         """A NumPy generator, for work outside compiled code."""
@@ -70,10 +64,3 @@ def below(_: Any, bits: Any, bound: Any) -> Any:
 def uniform(bits: np.uint64) -> float:
     """Map a word to [0, 1)."""
     return np.int64(bits >> np.uint64(11)) * 2.0**-53
-
-
-@compiled
-def _fill(key: np.uint64, out: np.ndarray) -> None:
-    # Alone in its loop the hash vectorizes, and the table look-ups that follow overlap their cache misses.
-    for i in range(len(out)):
-        out[i] = word(key, i)
