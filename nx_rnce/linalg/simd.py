@@ -179,23 +179,34 @@ def store(_: Any, table: Any, row: Any, tile: Any, x: Any) -> Any:
     return types.void(table, types.intp, types.intp, _VectorType(table.lanes)), emit
 
 
-@intrinsic
-def one_row(_: Any, table: Any, row: Any) -> Any:
-    """A row as a table of its own, which is read faster.
+def _view(table: _RowsType, lanes: int) -> Any:
+    """A tile as a table of one row, with tiles of `lanes`.
 
-    Its address passes through an empty piece of assembly. Otherwise LLVM adds the row's offset again
+    Its address passes through an empty piece of assembly. Otherwise LLVM adds the tile's offset again
     in every instruction, and Intel's processors split each such instruction in two.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        number, pointer = args[1].type, _FLOAT.as_pointer()
-        start = builder.bitcast(_address(context, builder, table, args[0], (args[1], number(0))), pointer)
+        pointer = _FLOAT.as_pointer()
+        start = builder.bitcast(_address(context, builder, table, args[0], args[1:]), pointer)
         start = builder.asm(ir.FunctionType(pointer, [pointer]), "", "=r,0", [start], side_effect=False)
         start.attributes.add("readnone")
         start.attributes.add("nounwind")
-        return cgutils.make_anonymous_struct(builder, [start, number(1)])
+        return cgutils.make_anonymous_struct(builder, [start, args[1].type(1)])
 
-    return _rows_type(table.tiles, table.lanes, 1)(table, types.intp), emit
+    return _rows_type(table.lanes // lanes, lanes, 1)(table, types.intp, types.intp), emit
+
+
+@intrinsic
+def one_tile(_: Any, table: Any, row: Any, tile: Any) -> Any:
+    """A tile as a table of its own, which is read faster."""
+    return _view(table, table.lanes)
+
+
+@intrinsic
+def by_register(_: Any, table: Any, row: Any, tile: Any) -> Any:
+    """A tile as a row of single registers, to work on it while another tile fills most of them."""
+    return _view(table, register_lanes())
 
 
 def _fetch_line(builder: Any, pointer: Any, offset: int, for_writing: bool) -> None:
@@ -294,36 +305,6 @@ def partial_dot(_: Any, x: Any, y: Any) -> Any:
         return total
 
     return _VectorType(width)(x, y), emit
-
-
-@intrinsic
-def trade(_: Any, total: Any, own: Any, other: Any, tile: Any, along: Any, keep: Any) -> Any:
-    """For a tile of two single rows, return `total + along * own`, and set `own = keep * own + along * other`.
-
-    It goes register by register. Written on whole tiles, this would need more registers than AVX2 has.
-    """
-    register = _VectorType(register_lanes())
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        place, pointer = (args[3].type(0), args[3]), context.get_value_type(register).as_pointer()
-        starts = [
-            builder.bitcast(_address(context, builder, signature.args[i], args[i], place), pointer) for i in (1, 2)
-        ]
-        along, keep = (_widen(context, builder, number, types.float32, register) for number in args[4:])
-        sums, lanes = args[0], range(total.lanes)
-        for r in range(total.lanes // register.lanes):
-            places, here = (
-                [builder.gep(start, [_INT(r)]) for start in starts],
-                lanes[r * register.lanes :][: register.lanes],
-            )
-            h, x = (builder.load(place, align=4) for place in places)
-            part = _call(builder, "fmuladd", along, h, _shuffle(builder, sums, sums, here))
-            builder.store(_call(builder, "fmuladd", along, x, builder.fmul(keep, h)), places[0], align=4)
-            part = _shuffle(builder, part, part, [lane % register.lanes for lane in lanes])
-            sums = _shuffle(builder, sums, part, [lane + total.lanes * (lane in here) for lane in lanes])
-        return sums
-
-    return total(total, own, other, types.intp, types.float32, types.float32), emit
 
 
 @intrinsic

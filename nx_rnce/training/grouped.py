@@ -21,9 +21,10 @@ from nx_rnce.linalg.simd import (
     Rows,
     Vector,
     at_least,
+    by_register,
     lane_sums,
     load,
-    one_row,
+    one_tile,
     partial_dot,
     prefetch,
     prefetch_even,
@@ -31,7 +32,6 @@ from nx_rnce.linalg.simd import (
     row_count,
     store,
     tile_count,
-    trade,
     zero_tile,
 )
 from nx_rnce.options.declarations import LARGEST_GROUP
@@ -122,6 +122,11 @@ def _context(ends: np.ndarray, p: int) -> int:
 
 
 @inline
+def _tile(table: Rows, row: int, t: int) -> Vector:
+    return load(one_tile(table, row, t), 0, 0)
+
+
+@inline
 def _find_streaks(ends: np.ndarray, first: int, size: int, scratch: Scratch) -> int:
     starts, streaks, before = scratch.streak_starts, 0, -1
     for p in range(size):
@@ -145,14 +150,14 @@ def _score_negatives(
 ) -> None:
     negatives, partials = row_count(scratch.negatives), scratch.partials
     for k in range(negatives):
-        row = one_row(H, drawn[index(own + k)])
+        j = drawn[index(own + k)]
         for t in range(tile_count(H)):
-            store(scratch.negatives, k, t, load(row, 0, t))
+            store(scratch.negatives, k, t, _tile(H, j, t))
     for r in range(streaks):
-        row, copy = one_row(X, _source(ends, first + scratch.streak_starts[r])), one_row(scratch.sources, r)
+        i = _source(ends, first + scratch.streak_starts[r])
         for t in range(tile_count(X)):
-            x = load(row, 0, t)
-            store(copy, 0, t, x)
+            x = _tile(X, i, t)
+            store(one_tile(scratch.sources, r, t), 0, 0, x)
             _add_up(partials, _LENGTHS + r, t, partial_dot(x, x))
             for k in range(negatives):
                 _add_up(partials, _NEGATIVES + r * negatives + k, t, partial_dot(x, load(scratch.negatives, k, t)))
@@ -176,16 +181,14 @@ def _dots_to_distances(streaks: int, scratch: Scratch) -> None:
 def _score_pairs(H: Rows, ends: np.ndarray, first: int, size: int, ahead: int, scratch: Scratch) -> None:
     partials = scratch.partials
     for p in range(size):
-        r = scratch.streak_of[p]
-        source, context = one_row(scratch.sources, r), one_row(H, _context(ends, first + p))
-        coming = one_row(H, _context(ends, ahead + p))
-        for t in range(tile_count(H)):
-            prefetch_even(coming, 0, t)
-        h = load(context, 0, 0)
-        dot, lengths = partial_dot(h, load(source, 0, 0)), partial_dot(h, h)
+        r, j, coming = scratch.streak_of[p], _context(ends, first + p), _context(ends, ahead + p)
+        h = _tile(H, j, 0)
+        dot, lengths = partial_dot(h, _tile(scratch.sources, r, 0)), partial_dot(h, h)
+        prefetch_even(H, coming, 0)
         for t in range(1, tile_count(H)):
-            h = load(context, 0, t)
-            dot, lengths = dot + partial_dot(h, load(source, 0, t)), lengths + partial_dot(h, h)
+            h = _tile(H, j, t)
+            dot, lengths = dot + partial_dot(h, _tile(scratch.sources, r, t)), lengths + partial_dot(h, h)
+            prefetch_even(H, coming, t)
         store(partials, _DOTS + p, 0, dot)
         store(partials, _SQUARES + p, 0, lengths + load(partials, _LENGTHS + r, 0))
 
@@ -229,31 +232,33 @@ def _shrink(
 def _move_negatives(H: Rows, drawn: np.ndarray, own: int, streaks: int, scratch: Scratch) -> None:
     weights, negatives = scratch.weights, row_count(scratch.negatives)
     for k in range(negatives):
-        row = one_row(H, drawn[index(own + k)])
-        coming = one_row(H, drawn[index(min(own + negatives + k, len(drawn) - 1))])
+        j, coming = drawn[index(own + k)], drawn[index(min(own + negatives + k, len(drawn) - 1))]
         for t in range(tile_count(H)):
-            prefetch(coming, 0, t)
-            h = load(row, 0, t)
+            prefetch(H, coming, t)
+            negative = one_tile(H, j, t)
+            h = load(negative, 0, 0)
             for r in range(streaks):
-                h = h + weights[index(_NEGATIVES + r * negatives + k)] * load(scratch.sources, r, t)
-            store(row, 0, t, h)
+                h = h + weights[index(_NEGATIVES + r * negatives + k)] * _tile(scratch.sources, r, t)
+            store(negative, 0, 0, h)
 
 
 @inline
 def _move_pairs(X: Rows, H: Rows, ends: np.ndarray, first: int, streaks: int, ahead: int, scratch: Scratch) -> None:
     starts, weights, negatives = scratch.streak_starts, scratch.weights, row_count(scratch.negatives)
     for r in range(streaks):
-        start, stop, source = np.int64(starts[r]), np.int64(starts[r + 1]), one_row(scratch.sources, r)
-        row, coming = one_row(X, _source(ends, first + start)), one_row(X, _source(ends, ahead + start))
+        start, stop = np.int64(starts[r]), np.int64(starts[r + 1])
+        i, coming = _source(ends, first + start), _source(ends, ahead + start)
         for t in range(tile_count(X)):
-            prefetch(coming, 0, t)
-            step, shrunk = zero_tile(X), np.float32(0)
+            prefetch(X, coming, t)
+            step, shrunk, x = zero_tile(X), np.float32(0), by_register(scratch.sources, r, t)
             for k in range(negatives):
-                step = step + weights[index(_NEGATIVES + r * negatives + k)] * load(scratch.negatives, k, t)
+                step = step + weights[index(_NEGATIVES + r * negatives + k)] * _tile(scratch.negatives, k, t)
             for p in range(start, stop):
                 prefetch_odd(H, _context(ends, ahead + p), t)
                 along, shrink = weights[index(_DOTS + p)], weights[index(_SQUARES + p)]
-                step = trade(step, one_row(H, _context(ends, first + p)), source, t, along, np.float32(1) - shrink)
-                shrunk += shrink
+                context = one_tile(H, _context(ends, first + p), t)
+                step, shrunk = step + along * load(context, 0, 0), shrunk + shrink
+                add(by_register(context, 0, 0), 0, np.float32(1) - shrink, along, x, 0)
             # Added to the row as it is now: with one table, it may have been one of its own contexts.
-            store(row, 0, t, load(row, 0, t) + (step - shrunk * load(source, 0, t)))
+            source = one_tile(X, i, t)
+            store(source, 0, 0, load(source, 0, 0) + (step - shrunk * _tile(scratch.sources, r, t)))
