@@ -3,9 +3,11 @@
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy import uint64 as index  # numba checks a signed index for wrapping around
 
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.linalg.simd import prefetch_item
 from nx_rnce.runtime.jit import compiled, inline
 from nx_rnce.sampling.edge_index import EdgeIndex, find_edge
 from nx_rnce.sampling.steps import Steps, degree, pick_edge
@@ -61,22 +63,26 @@ class _PlainWalker:
 @compiled
 def _walk_plainly(steps: Steps, starts: np.ndarray, length: int, key: np.uint64, walks: Walks) -> None:
     # All walkers take a step before any takes the next, so that their cache misses overlap.
-    nodes, edges = walks.nodes.reshape(-1, length), np.empty(len(starts), np.uint64)
+    nodes, sizes, edges = walks.nodes, walks.bounds[1:], np.empty(len(starts), np.uint64)
     for w in range(len(starts)):
-        nodes[w, 0], walks.bounds[w + 1] = starts[w], 1
+        nodes[w * length], sizes[w] = starts[w], 1
     for step in range(1, length):
         for w in range(len(starts)):
-            if walks.bounds[w + 1] == step and degree(steps, nodes[w, step - 1]):
-                edges[w] = pick_edge(steps, nodes[w, step - 1], word(key, w * length + step))
-                walks.bounds[w + 1] += 1
+            at = w * length + step
+            if sizes[w] == step and degree(steps, nodes[index(at - 1)]):
+                edges[w] = pick_edge(steps, nodes[index(at - 1)], word(key, at))
+                prefetch_item(steps.indices, edges[w])
+                sizes[w] += 1
         for w in range(len(starts)):
-            if walks.bounds[w + 1] > step:
-                nodes[w, step] = steps.indices[edges[w]]
+            if sizes[w] > step:
+                nodes[index(w * length + step)] = node = steps.indices[edges[w]]
+                prefetch_item(steps.indptr, node)
     for w in range(len(starts)):
         first = walks.bounds[w]
+        if first < w * length:
+            for step in range(sizes[w]):
+                nodes[first + step] = nodes[w * length + step]
         walks.bounds[w + 1] += first
-        for at in range(walks.bounds[w + 1] - first):
-            walks.nodes[first + at] = nodes[w, at]
 
 
 class _Bias(NamedTuple):

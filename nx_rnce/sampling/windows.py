@@ -4,6 +4,7 @@ import threading
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64 as index  # numba checks a signed index for wrapping around
 
 from nx_rnce.runtime.jit import compiled
 from nx_rnce.runtime.threads import ThreadPool
@@ -14,6 +15,8 @@ from nx_rnce.sampling.walks import Walker, Walks
 LONGEST_STREAK = 255
 # So few that the rows of their nodes stay in a core's own cache.
 _STREAKS_A_SHUFFLE = 1024
+# Pairs are written this many at a time, even past a streak's end: its length cannot be predicted.
+_AT_ONCE = 4
 _FREQUENT = 1e-3
 # Added to a streak's offset from its centre, to keep it positive.
 _ORIGIN = 1 << 16
@@ -46,12 +49,12 @@ class Window(NamedTuple):
         """The pairs whose centres stand at the positions `centres`, by default all."""
         centres = range(len(walks.nodes)) if centres is None else centres
         reach = min(self.width, int(np.diff(walks.bounds).max()) - 1)
-        kept = np.empty(len(walks.nodes) + 1, np.uint32)
+        kept = np.empty(len(walks.nodes) + _AT_ONCE, np.uint32)
         streaks = np.empty((len(centres) * 2 * reach + 1, 2), np.uint32)
         count, total = _find_streaks(walks, self, centres.start, centres.stop, stream.key, kept, streaks)
-        pairs = np.empty((total, 2), np.uint32)
-        _spell_out(kept, streaks[:count], stream.child("order").key, pairs)
-        return pairs
+        pairs = np.empty((total + _AT_ONCE, 2), np.uint32)
+        _spell_out(kept, streaks[:count].reshape(-1), stream.child("order").key, pairs.reshape(-1))
+        return pairs[:total]
 
 
 @compiled
@@ -63,35 +66,38 @@ def _find_streaks(
     for w in range(len(walks.bounds) - 1):
         low, centres, others = filled, 0, 0
         for at in range(walks.bounds[w], walks.bounds[w + 1]):
-            kept[filled] = walks.nodes[at]
-            keeps = uniform(word(key, 2 * at)) < window.keep[walks.nodes[at]]
+            kept[index(filled)] = node = walks.nodes[index(at)]
+            keeps = uniform(word(key, 2 * at)) < window.keep[node]
             filled += keeps
-            centres += keeps and first <= at < stop
-            others += keeps and at < first
+            centres += keeps & (first <= at) & (at < stop)
+            others += keeps & (at < first)
         for centre in range(low + others, low + others + centres):
             reach = 1 + below(word(key, 2 * centre + 1), window.width) if window.shrinks else window.width
             start = max(centre - reach, low)
             contexts = min(centre + reach + 1, filled) - start - 1
-            for offset in range(0, contexts, window.streak):
-                streaks[count, 0] = centre
-                streaks[count, 1] = (start + offset - centre + _ORIGIN) << 8 | min(window.streak, contexts - offset)
-                count += 1
             total += contexts
+            while contexts > 0:  # not a range, whose length would take a division
+                streaks[index(count), 0] = centre
+                streaks[index(count), 1] = (start - centre + _ORIGIN) << 8 | min(window.streak, contexts)
+                count, start, contexts = count + 1, start + window.streak, contexts - window.streak
     return count, total
 
 
 @compiled
-def _spell_out(kept: np.ndarray, streaks: np.ndarray, key: np.uint64, pairs: np.ndarray) -> None:
+def _spell_out(kept: np.ndarray, streaks: np.ndarray, key: np.uint64, ends: np.ndarray) -> None:
     # In a random order: neighbours in a walk that shared their negatives would all be pushed one way.
-    filled, pool = np.uint64(0), _STREAKS_A_SHUFFLE
-    for done in range(len(streaks)):
-        chosen = np.uint64(done + below(word(key, done), min(pool - done % pool, len(streaks) - done)))
-        centre, code = np.int64(streaks[chosen, 0]), np.int64(streaks[chosen, 1])
-        streaks[chosen, 0], streaks[chosen, 1] = streaks[done, 0], streaks[done, 1]
-        start = centre + (code >> 8) - _ORIGIN
-        for at in range(start, start + (code & 255)):
-            pairs[filled, 0], pairs[filled, 1] = kept[np.uint64(centre)], kept[np.uint64(at + (at >= centre))]
-            filled += np.uint64(1)
+    filled, pool, count = 0, _STREAKS_A_SHUFFLE, len(streaks) // 2
+    for done in range(count):
+        chosen = done + below(word(key, done), min(pool - done % pool, count - done))
+        centre, code = np.int64(streaks[index(2 * chosen)]), np.int64(streaks[index(2 * chosen + 1)])
+        for half in range(2):
+            streaks[index(2 * chosen + half)] = streaks[index(2 * done + half)]
+        source, start, size = kept[index(centre)], centre + (code >> 8) - _ORIGIN, code & 255
+        for first in range(0, size, _AT_ONCE):
+            for more in range(_AT_ONCE):
+                at, p = start + first + more, filled + first + more
+                ends[index(2 * p)], ends[index(2 * p + 1)] = source, kept[index(at + (at >= centre))]
+        filled += size
 
 
 class Rounds(NamedTuple):
