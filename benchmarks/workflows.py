@@ -25,9 +25,21 @@ def reading(data):
         for ids in "integers", "names":
             (numbers if ids == "integers" else "n" + numbers.astype(str)).to_csv(path, index=False)
             print(ids)
-            calls = {"read_graph": lambda: nx_rnce.read_graph(path), "pandas.read_csv": lambda: pd.read_csv(path)}
-            protocol.race(calls | {"on one thread": on_one_thread})
+            nx_rnce.read_graph(path)  # the first call compiles
+            calls = {"pandas.read_csv": lambda: pd.read_csv(path), "on one thread": on_one_thread}
+            protocol.race(calls | {"read_graph": lambda: nx_rnce.read_graph(path)}, 5)
             print(f"peak {protocol.in_new_process(f'import nx_rnce; nx_rnce.read_graph({str(path)!r})')[2]:.2f} GB")
+
+
+def building(data):
+    """The time and memory that a table of 10⁸ edges takes, the table's 0.8 GB included."""
+    code = """
+import time, numpy as np, pandas as pd, nx_rnce
+table = pd.DataFrame(np.random.default_rng(0).integers(10**7, size=(2, 10**8), dtype=np.int32).T, copy=False)
+started = time.perf_counter()
+print(nx_rnce.to_csr(table), f"in {time.perf_counter() - started:.1f} s")"""
+    printed, _, peak = protocol.in_new_process(code)
+    print(f"{printed}, peak {peak:.2f} GB")
 
 
 def new_nodes_f1(X, truth, old, new):
@@ -100,4 +112,4 @@ nx_rnce.predict_links(nx_rnce.line1(graph, samples=1e6, init="random"), graph)""
 
 
 if __name__ == "__main__":
-    protocol.run_parts(__doc__, {part.__name__: part for part in (reading, updating, recommending, ranking)})
+    protocol.run_parts(__doc__, {part.__name__: part for part in (reading, building, updating, recommending, ranking)})

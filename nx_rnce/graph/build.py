@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.measures import sinks
+from nx_rnce.graph.sorting import sorted_rows
 
 # Gives the two nodes of the edge at a position, for messages.
 EdgeAt = Callable[[int], tuple[Hashable, Hashable]]
@@ -18,7 +19,9 @@ EdgeAt = Callable[[int], tuple[Hashable, Hashable]]
 _LARGEST_COUNT = 2**31 - 1
 # A similarity matrix computed in floating point is often symmetric only up to rounding.
 _ROUNDING = 1e-6
-_CHUNK = 1 << 20
+_CHUNK = 1 << 16
+# Below this, SciPy takes less time than loading the compiled loops.
+_FEWEST_FOR_THREADS = 1 << 20
 
 
 def check_size(nodes: int, entries: int) -> None:
@@ -78,9 +81,19 @@ def from_edges(
 ) -> CSRGraph:
     """Build a graph from row numbers and checked weights. An undirected edge is listed once."""
     check_size(len(nodes), len(tails) * (1 if directed else 2))
+    return _finished(nodes, _matrix(len(nodes), tails, heads, weights, mirror=not directed), directed)
+
+
+def _matrix(count: int, tails: np.ndarray, heads: np.ndarray, weights: np.ndarray, mirror: bool) -> sp.csr_array:
+    """In sorted rows, with equal edges added and without zeros."""
+    if len(tails) >= _FEWEST_FOR_THREADS:
+        return sorted_rows(count, tails, heads, weights, mirror)
     ends = tails.astype(np.int32, copy=False), heads.astype(np.int32, copy=False)
-    matrix = sp.csr_array((weights, ends), shape=(len(nodes), len(nodes)))
-    return from_adjacency(nodes, matrix if directed else mirrored(matrix), directed)
+    matrix = sp.csr_array((np.ascontiguousarray(weights), ends), shape=(count, count))
+    matrix = mirrored(matrix) if mirror else matrix
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
 
 
 def from_rows(
@@ -93,13 +106,25 @@ def from_rows(
 ) -> CSRGraph:
     """Repeated rows add, unless an undirected table lists every edge both ways. If not, it calls `if_one_way`."""
     check_size(len(nodes), len(tails))
-    matrix = sp.csr_array((weights, (tails, heads)), shape=(len(nodes), len(nodes)))
-    matrix.eliminate_zeros()
-    if not directed and not is_symmetric(matrix):
-        if if_one_way:
-            if_one_way()
-        matrix = mirrored(matrix)
-    return from_adjacency(nodes, matrix, directed)
+    if directed or _could_be_symmetric(tails, heads, weights):
+        matrix = _matrix(len(nodes), tails, heads, weights, mirror=False)
+        if directed or _are_close(matrix, _matrix(len(nodes), heads, tails, weights, mirror=False)):
+            return _finished(nodes, matrix, directed)
+        del matrix
+    if if_one_way:
+        if_one_way()
+    return _finished(nodes, _matrix(len(nodes), tails, heads, weights, mirror=True), False)
+
+
+def _could_be_symmetric(tails: np.ndarray, heads: np.ndarray, weights: np.ndarray) -> bool:
+    """Whether the edges lead as far up the rows as down, which spares most other tables two sortings."""
+    net = total = 0.0
+    with np.errstate(all="ignore"):
+        for start in range(0, len(tails), _CHUNK):
+            own = slice(start, start + _CHUNK)
+            steps = np.multiply(tails[own] - heads[own], weights[own], dtype=np.float64)
+            net, total = net + steps.sum(), total + np.abs(steps, out=steps).sum()
+    return not abs(net) > 2 * _ROUNDING * total
 
 
 def with_returns(
@@ -115,8 +140,11 @@ def is_symmetric(matrix: sp.csr_array) -> bool:
     # Equal sums of row and column numbers: this spares most other matrices the transposing.
     if np.diff(matrix.indptr) @ np.arange(matrix.shape[0]) != matrix.indices.sum(dtype=np.int64):
         return False
-    mirror = matrix.T.tocsr()
-    if not np.array_equal(matrix.indices, mirror.indices):
+    return _are_close(matrix, matrix.T.tocsr())
+
+
+def _are_close(matrix: sp.csr_array, mirror: sp.csr_array) -> bool:
+    if not (np.array_equal(matrix.indptr, mirror.indptr) and np.array_equal(matrix.indices, mirror.indices)):
         return False
     chunks = (slice(start, start + _CHUNK) for start in range(0, matrix.nnz, _CHUNK))
     return all(np.allclose(matrix.data[chunk], mirror.data[chunk], _ROUNDING, 0) for chunk in chunks)
@@ -135,9 +163,21 @@ def from_adjacency(nodes: Sequence[Hashable], matrix: sp.csr_array, directed: bo
     check_size(len(nodes), matrix.nnz)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
+    return _finished(nodes, matrix, directed, spare=np.empty(matrix.nnz, np.float32))
+
+
+def _finished(
+    nodes: Sequence[Hashable], matrix: sp.csr_array, directed: bool, spare: np.ndarray | None = None
+) -> CSRGraph:
+    """The graph's weights go into `spare`, or else into the matrix's own where they fit."""
+    check_size(len(nodes), matrix.nnz)
+    if matrix.nnz and matrix.data.max() == np.inf:  # a sum of finite ones
+        check_weights(matrix.data, edges_of_rows(nodes, matrix.indptr, matrix.indices))
+    if spare is None:
+        spare = matrix.data if matrix.dtype == np.float32 else np.empty(matrix.nnz, np.float32)
     indptr, indices = matrix.indptr.astype(np.int32, copy=False), matrix.indices.astype(np.int32, copy=False)
-    graph = CSRGraph(nodes, indptr, indices, _with_mean_one(matrix.data), directed)
-    if sinks(graph).all():
+    graph = CSRGraph(nodes, indptr, indices, _with_mean_one(matrix.data, spare), directed)
+    if matrix.nnz <= len(nodes) and sinks(graph).all():
         raise ValueError(
             "The graph has no edges between distinct nodes (an edge of weight zero is no edge), "
             "so there is nothing to learn from."
@@ -145,11 +185,12 @@ def from_adjacency(nodes: Sequence[Hashable], matrix: sp.csr_array, directed: bo
     return graph
 
 
-def _with_mean_one(weights: np.ndarray) -> np.ndarray:
-    if len(weights) == 0 or weights.min() == weights.max():
-        return np.ones(len(weights), np.float32)
+def _with_mean_one(weights: np.ndarray, out: np.ndarray) -> np.ndarray:
+    if len(weights) == 0 or weights.min() == (largest := weights.max()):
+        out.fill(1)
+        return out
     # By the largest first, so that the sum cannot overflow.
-    scaled = np.divide(weights, weights.max(), out=np.empty(len(weights), np.float32), casting="same_kind")
+    scaled = np.divide(weights, largest, out=out, casting="same_kind")
     scaled /= scaled.mean(dtype=np.float64)
     # However light, an edge stays an edge.
     return np.maximum(scaled, 1e-30, out=scaled)

@@ -1,7 +1,7 @@
 """pandas edge tables to CSR."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,17 @@ _MANTISSAS = {2: 10, 4: 23}  # bits, by a float's bytes
 _ONE_WAY = {"directed": True, "true": True, "undirected": False, "false": False, "mutual": False}
 # The nodes, and each row's two ends as positions among them.
 _Numbered = tuple[Sequence[Hashable], np.ndarray, np.ndarray]
+
+
+class Rows(NamedTuple):
+    """The arguments of `from_rows`."""
+
+    nodes: Sequence[Hashable]
+    tails: np.ndarray
+    heads: np.ndarray
+    weights: np.ndarray
+    directed: bool
+    if_one_way: Callable[[], None]
 
 
 def from_table(frame: pd.DataFrame, options: GraphOptions) -> CSRGraph:
@@ -71,13 +82,20 @@ def numeric_columns(frame: Any) -> list[bool]:
 
 
 def from_columns(
+    frame: pd.DataFrame, columns: Columns, options: GraphOptions, name_row: Callable[[int], str]
+) -> CSRGraph:
+    """Build the graph, once it is known which columns say what."""
+    return from_rows(*numbered_rows(frame, columns, options, name_row))
+
+
+def numbered_rows(
     frame: pd.DataFrame,
     columns: Columns,
     options: GraphOptions,
     name_row: Callable[[int], str],
     claim: str | None = None,
-) -> CSRGraph:
-    """Build the graph, once it is known which columns say what. `claim` tells where it says that it is directed."""
+) -> Rows:
+    """All that building needs, so that the table can be freed first. `claim` tells where it calls itself directed."""
     if len(frame) == 0:
         raise ValueError("The table has no rows, so the graph has no nodes and no edges.")
     ends = [frame.iloc[:, side] for side in columns[:2]]
@@ -86,7 +104,7 @@ def from_columns(
     def edge_at(at: int) -> tuple[Hashable, Hashable]:
         return nodes[tails[at]], nodes[heads[at]]
 
-    weights = np.ones(len(frame), np.float32)
+    weights = np.broadcast_to(np.float32(1), len(frame))
     if columns.weight is not None:
         weights = table_weights(frame.iloc[:, columns.weight], edge_at)
     one_way = None if columns.direction is None else _one_way(frame.iloc[:, columns.direction])
@@ -99,7 +117,7 @@ def from_columns(
         if claim and options.directed is None:
             warn(f"{claim}, but a table is undirected by default. Pass directed=True, or directed=False to say so.")
 
-    return from_rows(nodes, tails, heads, weights, bool(options.directed), point_to_direction)
+    return Rows(nodes, tails, heads, weights, bool(options.directed), point_to_direction)
 
 
 def _one_way(column: pd.Series) -> np.ndarray | None:

@@ -12,8 +12,17 @@ _FEWEST_FOR_A_TABLE = 1 << 20
 def number_close_integers(*columns: pd.Series) -> tuple[list[np.ndarray], pd.Index] | None:
     """What `pandas.factorize` gives for the columns end to end, by a table that is several times as fast as hashing.
 
-    None unless the columns are long, and hold integers that lie close enough together for such a table.
+    None unless the columns are long, and hold the same categories or integers that lie close enough together.
     """
+    kind = columns[0].dtype
+    if len(columns[0]) >= _FEWEST_FOR_A_TABLE and isinstance(kind, pd.CategoricalDtype):
+        # Floats are left to the check that they are exact.
+        if kind.categories.dtype.kind == "f" or not all(
+            column.dtype is kind and not column.hasnans for column in columns
+        ):
+            return None
+        numbered = number_close_integers(*(column.cat.codes.astype(np.int32) for column in columns))
+        return numbered and (numbered[0], kind.categories[numbered[1]])
     if len(columns[0]) < _FEWEST_FOR_A_TABLE or any(column.dtype not in (np.int32, np.int64) for column in columns):
         return None
     arrays = [column.to_numpy() for column in columns]

@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 from nx_rnce.inputs.columns import usual_ends
-from nx_rnce.inputs.files.ids import PLAIN_INTEGER, as_integers, has_padded_integer, warn_of_altered_ids
+from nx_rnce.inputs.files.ids import PLAIN_INTEGER, has_padded_integer, id_columns
+from nx_rnce.inputs.files.scanning import Scanner
 from nx_rnce.inputs.files.sniffing import (
     SPACES,
     STAND_IN,
@@ -32,6 +33,8 @@ from nx_rnce.inputs.files.weights import refuse_thousands_points, written_weight
 from nx_rnce.runtime.messages import warn
 
 _SAMPLE_LINES = 500
+# Below this, pandas takes less time than loading the compiled loops.
+_FEWEST_BYTES_TO_SCAN = 1 << 23
 # For `str`, pandas makes a Python object of every cell, which takes ten times as long.
 _TEXT = "large_string[pyarrow]" if find_spec("pyarrow") else str
 
@@ -115,11 +118,16 @@ class Delimited:
 
     def _blank_comments(self, markers: str) -> list[str]:
         """Empty the comment lines, so that the others keep their numbers, and return them."""
-        if not any(marker.encode() in self._data for marker in markers):
+        last = max((self._data.rfind(marker.encode()) for marker in markers), default=-1)
+        if last < 0:
             return []
-        comment = b" *((?:%s)[^\n]*)" % b"|".join(re.escape(marker.encode()) for marker in markers)
+        # Most files have comments only at the top, so the rest is left alone.
+        end = self._data.find(b"\n", last) + 1 or len(self._data)
+        top = b"\n" + self._data[:end]
+        comment = b"\n *((?:%s)[^\n]*)" % b"|".join(re.escape(marker.encode()) for marker in markers)
         # A quoted cell may run over several lines, and none of them is a comment.
-        quoted = b'|[\n,;\t](?:"[^"]*")+' if self._has_quoted_break(comment) else b""
+        if b'"' in top and any(part.count(b'"') % 2 for part in re.split(comment, top)[:-1:2]):
+            comment += b'|[\n,;\t](?:"[^"]*(?:"|\\Z))+'
         notes: list[str] = []
 
         def blank(found: re.Match[bytes]) -> bytes:
@@ -128,15 +136,10 @@ class Delimited:
             notes.append(found[1].decode())
             return b"\n"
 
-        self._data = re.sub(b"\n" + comment + quoted, blank, b"\n" + self._data)[1:]
+        top = re.sub(comment, blank, top)
+        if notes:
+            self._data = b"".join([memoryview(top)[1:], memoryview(self._data)[end:]])
         return notes
-
-    def _has_quoted_break(self, comment: bytes) -> bool:
-        """Whether a line that looks like a comment follows an odd number of quotes."""
-        if b'"' not in self._data:
-            return False
-        between = re.split(b"\n" + comment, b"\n" + self._data)[:-1:2]
-        return any(part.count(b'"') % 2 for part in between)
 
     def _names_in_comment(self, named: Collection[object]) -> list[str] | None:
         for note in self.preamble:
@@ -161,10 +164,13 @@ class Delimited:
         return source
 
     def _recurs(self, cell: str, line: int) -> bool:
+        start = self._after(line).tell()
+        if any(self._data.find(byte, start) < 0 for byte in set(cell.encode())):  # many times as fast as a pattern
+            return False
         word, inside = re.escape(cell.encode()), b'[^\n "%s]' % re.escape(self.sep.encode() + b"\t")
         # The word comes first in the pattern, so that the search can skip ahead to it.
         pattern = re.compile(b"%s(?<!%s%s)(?!%s)" % (word, inside, word, inside))
-        return pattern.search(self._data, self._after(line).tell()) is not None
+        return pattern.search(self._data, start) is not None
 
     def _rows(self) -> Iterator[Line]:
         return split_lines(islice(self._stream(), self._first - 1, None), self.sep, self._first)
@@ -173,18 +179,38 @@ class Delimited:
         """Where a row of the table stands in the file."""
         return f"Line {next(islice(self._rows(), position, None)).number} of {self._path}"
 
-    def read(self, ids: Sequence[int], apart: bool = False) -> pd.DataFrame:
+    def read(self, ids: Sequence[int], apart: bool = False, others: Sequence[int] | None = None) -> pd.DataFrame:
         """The table. The columns `ids` hold ints if all their cells are plain integers, and otherwise text.
 
-        With `apart`, that is decided for each column.
+        With `apart`, that is decided for each column. If only some `others` are wanted, the rest may be left empty.
         """
-        frame = self._read(ids, apart)
+        frame = None if others is None else self._scan(ids, apart, others)
+        frame = self._read(ids, apart) if frame is None else frame
         if self._doubted:
             warn(
                 f"{self._path} is cut at {self.sep!r}, though {self._doubted!r} would cut all lines alike too. "
                 f"Pass sep={self._doubted!r} for that, or sep={self.sep!r} to say so."
             )
         return frame
+
+    def _scan(self, ids: Sequence[int], apart: bool, others: Sequence[int]) -> pd.DataFrame | None:
+        """The quick way, for a long text of regular lines."""
+        if len(self._data) < _FEWEST_BYTES_TO_SCAN or needs_stand_in(self.sep) or b'"' in self._data:
+            return None
+        scanner = Scanner(self._data, self._after(self._first - 1).tell(), ord(self.sep), self._width, ids)
+        integers = scanner.integers()
+        if (scanned := (integers, []) if integers else scanner.names()) is None:
+            return None
+        ends, names = scanned
+        blank = np.broadcast_to(np.float32("nan"), len(ends[0]))
+        columns = dict.fromkeys(range(self._width), blank) | dict(zip(ids, ends, strict=True))
+        if others:
+            rest = self._parse_cells({}, list(others))
+            if len(rest) != len(blank):
+                return None
+            columns |= {at: rest[at] for at in others}
+        frame = pd.DataFrame(columns, copy=False)
+        return frame if integers else self._with_names(frame, ids, ends, names, apart)
 
     def _read(self, ids: Sequence[int], apart: bool) -> pd.DataFrame:
         if all(PLAIN_INTEGER.fullmatch(line.cells[at]) for line in self.sample for at in ids if at < len(line.cells)):
@@ -195,22 +221,33 @@ class Delimited:
         frame = self._checked(self._parse(dict.fromkeys(ids, _TEXT)), ids)
         with ThreadPoolExecutor() as pool:
             coded = list(pool.map(pd.factorize, [frame[at] for at in ids]))
-        written = [names.astype(str).str.strip() for _, names in coded]
+        starts = np.cumsum([0, *(len(names) for _, names in coded)])
+        written = [name for _, names in coded for name in names.tolist()]
         if needs_stand_in(self.sep):
-            written = [names.str.replace(STAND_IN, self.sep) for names in written]
-        self._refuse_joined_lines(written, ids)
-        typed = []
-        for columns in [[column] for column in written] if apart else [written]:
-            warn_of_altered_ids(columns, self._path)
-            typed += as_integers(columns)
-        for at, (codes, _), names in zip(ids, coded, typed, strict=True):
-            merged, distinct = pd.factorize(names)
-            frame[at] = pd.Categorical.from_codes(merged[codes], distinct)
+            written = [name.replace(STAND_IN, self.sep) for name in written]
+        return self._with_names(
+            frame, ids, [codes + start for (codes, _), start in zip(coded, starts, strict=False)], written, apart
+        )
+
+    def _with_names(
+        self, frame: pd.DataFrame, ids: Sequence[int], codes: list[np.ndarray], written: list[str], apart: bool
+    ) -> pd.DataFrame:
+        """Fill the columns `ids` with the names that `codes` point to."""
+        names = list(map(str.strip, written))
+        # Two stray quotes join the lines between them into one name.
+        if not all(names) or "\n" in "".join(names):
+            self._check_lines(ids)
+        for at, column in zip(ids, id_columns(codes, names, apart, self._path), strict=True):
+            frame[at] = column
         if self.has_header and (again := np.logical_and.reduce([frame[at] == self.names[at] for at in ids])).any():
             warn(f"{self.name_row(int(again.argmax()))} repeats the header. Delete it, unless it is a row.")
         return frame
 
-    def _parse(self, kinds: dict[int, Any], keep: range | None = None) -> pd.DataFrame:
+    def _parse(self, kinds: dict[int, Any]) -> pd.DataFrame:
+        frame = self._parse_cells(kinds)
+        return frame.dropna(how="all") if frame[0].hasnans else frame
+
+    def _parse_cells(self, kinds: dict[int, Any], keep: Sequence[int] | None = None) -> pd.DataFrame:
         source = self._after(self._first - 1)
         sep = r"\s+" if self.sep == SPACES else self.sep
         if needs_stand_in(self.sep):
@@ -224,22 +261,15 @@ class Delimited:
         except (pd.errors.ParserError, pd.errors.ParserWarning):
             if keep is None:
                 self._check_lines(())
-                return self._parse(kinds, keep=range(self._width))  # any further cells are empty, then
+                return self._parse_cells(kinds, keep=range(self._width))  # any further cells are empty, then
             self._refuse(Line(max(line.number for line in self._rows()), []), "has a quote that is never closed")
-        return frame.dropna(how="all") if frame[0].hasnans else frame
+        return frame
 
     def _checked(self, frame: pd.DataFrame, ids: Sequence[int]) -> pd.DataFrame:
         # pandas fills a short line up in silence.
         if any(frame[at].hasnans for at in {*ids, self._width - 1}):
             self._check_lines(ids)
         return frame
-
-    def _refuse_joined_lines(self, written: list[pd.Index], ids: Sequence[int]) -> None:
-        """Two stray quotes join the lines between them into one name. An id of blanks alone is none."""
-        if any((names == "").any() for names in written) or (
-            b'"' in self._data and any(names.str.contains("\n").any() for names in written)
-        ):
-            self._check_lines(ids)
 
     def _check_lines(self, ids: Sequence[int]) -> None:
         for line in self._rows():

@@ -14,7 +14,7 @@ from nx_rnce.inputs.files.lookalikes import is_labelled_matrix, lookalike, sampl
 from nx_rnce.inputs.files.matrices import is_value, read_text_matrix
 from nx_rnce.inputs.files.sniffing import COMMENTS, is_number
 from nx_rnce.inputs.files.text import File
-from nx_rnce.inputs.from_table import from_columns
+from nx_rnce.inputs.from_table import Rows, numbered_rows
 from nx_rnce.inputs.weights import attribute_names, point_to_attributes
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions
 from nx_rnce.runtime.messages import warn
@@ -43,7 +43,7 @@ def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
         del data
         doubt = sample and lookalike(sample, failed=table.has_short_rows)
         # Advice on its columns would mislead, if they are not those of edges.
-        read = _read_table(path, table, options, quiet=bool(doubt))
+        rows, how = _read_table(path, table, options, quiet=bool(doubt))
     except ValueError as error:
         if doubt := sample and lookalike(sample, failed=True):
             otherwise = f"If it lists one edge a line: {error}" if str(error).startswith("Line") else _OR_EDGES
@@ -51,7 +51,8 @@ def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
         raise
     if doubt:
         warn(f"{path} is read as one edge a line, but looks like {doubt} {_OR_EDGES}")
-    return read
+    del table  # the text takes as much memory as the graph will
+    return build.from_rows(*rows), how
 
 
 def _flatten_attributes(path: Path, data: bytes, options: FileOptions) -> tuple[bytes, FileOptions]:
@@ -86,7 +87,7 @@ def _flatten_attributes(path: Path, data: bytes, options: FileOptions) -> tuple[
     return flat, replace(options, weight=2)
 
 
-def _read_table(path: Path, table: Delimited, options: FileOptions, quiet: bool) -> tuple[CSRGraph, str]:
+def _read_table(path: Path, table: Delimited, options: FileOptions, quiet: bool) -> tuple[Rows, str]:
     cells = [
         [line.cells[at] for line in table.sample if at < len(line.cells) and line.cells[at]]
         for at in range(len(table.names))
@@ -101,7 +102,9 @@ def _read_table(path: Path, table: Delimited, options: FileOptions, quiet: bool)
         )
     numeric = [not quiet and bool(own) and all(map(is_number, own)) for own in cells]
     columns = choose_columns(table.names, options, numeric, [line.cells for line in table.sample])
-    frame = table.read(columns[:2], apart=bool(options.bipartite))
+    frame = table.read(
+        columns[:2], bool(options.bipartite), [at for at in (columns.weight, columns.direction) if at is not None]
+    )
     if columns.weight is not None:
         frame[columns.weight] = table.weights(frame[columns.weight])
     source, target = (table.names[at] for at in columns[:2])
@@ -109,8 +112,8 @@ def _read_table(path: Path, table: Delimited, options: FileOptions, quiet: bool)
     how = f"separated by {_SEPARATORS.get(table.sep, table.sep)}, {'a' if table.has_header else 'no'} header"
     sides = " as two sides" if options.bipartite else ""
     claim = next((f"{path} says {note[:60]!r}" for note in table.preamble if _SAYS_DIRECTED.fullmatch(note)), None)
-    graph = from_columns(frame, columns, options, table.name_row, claim)
-    return graph, f"{how}, nodes in columns {source!r} and {target!r}{sides}{weights}"
+    rows = numbered_rows(frame, columns, options, table.name_row, claim)
+    return rows, f"{how}, nodes in columns {source!r} and {target!r}{sides}{weights}"
 
 
 def _unnamed_weight(path: Path, cells: list[list[str]], options: FileOptions, table: Delimited) -> int | None:

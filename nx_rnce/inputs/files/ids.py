@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,41 +11,72 @@ from nx_rnce.runtime.messages import warn
 
 # Longer digit strings are no numbers to anybody, and Python refuses to convert them at 4,300 digits.
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
-_SPOILT_BY_A_SPREADSHEET = r"\d[.,]\d+E\+\d\d|#(?:N/A|REF!|NAME\?|VALUE!)"
+_SPOILT_BY_A_SPREADSHEET = re.compile(r"\d[.,]\d+E\+\d\d|#(?:N/A|REF!|NAME\?|VALUE!)")
 _CHUNK = 1 << 18
 
 
-def as_integers(columns: list[pd.Index]) -> list[pd.Index]:
-    """Columns of text as ints if every cell is a plain integer, and otherwise as they are."""
-    if not all(PLAIN_INTEGER.fullmatch(cell) for column in columns for cell in column):
-        return columns
-    return [pd.Index([int(cell) for cell in column], object) for column in columns]
+def as_integers(names: pd.Index) -> pd.Index:
+    """Texts as ints if every one is a plain integer, and otherwise as they are."""
+    return pd.Index([int(name) for name in names], object) if all(map(PLAIN_INTEGER.fullmatch, names)) else names
 
 
-def warn_of_altered_ids(columns: list[pd.Index], path: Path) -> None:
+def id_columns(codes: list[np.ndarray], written: list[str], apart: bool, path: Path) -> list[pd.Categorical]:
+    """Columns of the ids that `codes` point to. Whether all are ints is decided together, or `apart` for each."""
+    _warn_of_altered_ids(written, path)
+    merged, distinct = pd.factorize(np.array(written, object))
+    names = pd.Index(distinct, object)
+    if len(merged) > len(names):
+        codes = [merged.astype(np.int32)[own] for own in codes]
+    if not apart:
+        _warn_of_decimals(codes, names, path)
+        kind = pd.CategoricalDtype(as_integers(names))
+        return [pd.Categorical.from_codes(own, dtype=kind) for own in codes]
+    used = [_used(own, len(names)) for own in codes]
+    return [
+        pd.Categorical.from_codes((np.cumsum(mask, dtype=np.int32) - 1)[own], as_integers(names[mask]))
+        for own, mask in zip(codes, used, strict=True)
+    ]
+
+
+def _used(codes: np.ndarray, count: int) -> np.ndarray:
+    mask = np.zeros(count, bool)
+    mask[codes] = True
+    return mask
+
+
+def _warn_of_altered_ids(names: list[str], path: Path) -> None:
     """Warn of ids that another program has changed, so that they split or merge nodes."""
-    for column in columns:
-        if len(spoilt := column[column.str.fullmatch(_SPOILT_BY_A_SPREADSHEET)]):
-            warn(
-                f"{path} has the id {spoilt[0]!r}, which a spreadsheet may have put in place of several others. "
-                "They are one node now. Save the ids as text."
-            )
-            return
-    _warn_of_twins([column.tolist() for column in columns], path)
-    decimals = [column for column in columns if all(re.fullmatch(r"-?\d+\.0", cell) for cell in column)]
-    if 0 < len(decimals) < len(columns):
+    joined = "".join(names)
+    if ("E+" in joined or "#" in joined) and (spoilt := next(filter(_SPOILT_BY_A_SPREADSHEET.fullmatch, names), None)):
         warn(
-            f"One column of {path} has ids like {decimals[0][0]!r}, which is another node than "
-            f"{decimals[0][0][:-2]!r} in the other. Save both columns as integers."
+            f"{path} has the id {spoilt!r}, which a spreadsheet may have put in place of several others. "
+            "They are one node now. Save the ids as text."
+        )
+    if not joined.isascii():
+        _warn_of_twins(names, path)
+
+
+def _warn_of_decimals(codes: list[np.ndarray], names: pd.Index, path: Path) -> None:
+    def are_decimals(own: pd.Index) -> bool:
+        return bool(own.str.fullmatch(r"-?\d+\.0").all())
+
+    firsts = [names[own[:1]] for own in codes]
+    decimals = [
+        first[0]
+        for first, own in zip(firsts, codes, strict=True)
+        if are_decimals(first) and are_decimals(names[_used(own, len(names))])
+    ]
+    if 0 < len(decimals) < len(codes):
+        warn(
+            f"One column of {path} has ids like {decimals[0]!r}, which is another node than "
+            f"{decimals[0][:-2]!r} in the other. Save both columns as integers."
         )
 
 
-def _warn_of_twins(columns: list[list[str]], path: Path) -> None:
+def _warn_of_twins(names: list[str], path: Path) -> None:
     """Ids that look the same: an accent may be a character of its own, and a blank one that does not break."""
-    if all("".join(column).isascii() for column in columns):
-        return
     seen: dict[str, str] = {}
-    for name in chain.from_iterable(columns):
+    for name in names:
         if (twin := seen.setdefault(unicodedata.normalize("NFC", name).replace("\xa0", " "), name)) != name:
             warn(f"{path} has the ids {twin!a} and {name!a}, which look the same but are two nodes. Spell them alike.")
             return
@@ -54,7 +84,7 @@ def _warn_of_twins(columns: list[list[str]], path: Path) -> None:
 
 def typed_ids(names: list[str]) -> list:
     """`as_integers` for one list."""
-    return as_integers([pd.Index(names, object)])[0].tolist()
+    return as_integers(pd.Index(names, object)).tolist()
 
 
 def has_padded_integer(data: bytes, sep: int) -> bool:
