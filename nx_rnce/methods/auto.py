@@ -31,8 +31,8 @@ _STREAK, _MOST_REPEATS = 3, 12
 _PAIRS_A_NODE, _PAIRS_AN_ENTRY = 300, 15
 # A small graph takes a fraction of a second anyway, so it gets more.
 _FEWEST_PAIRS, _MOST_PAIRS_A_NODE = 5_000_000, 5000
-# A node with this many edges takes half of its vector from its neighbours.
-_FEW_EDGES, _MOST_SMOOTHINGS = 7, 10
+_LONG_WALKS = 0.6
+_FEW_EDGES, _MOST_SMOOTHINGS = 3.5, 15
 # About what a linear classifier wants at its usual regularization.
 _LENGTH = 2.25
 # For links, a node's squared length is 1 + this / degree: the fewer its edges, the less surely it is placed.
@@ -58,19 +58,22 @@ def embed_graph(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
 def _for_similarity(graph: CSRGraph, data: Dataset, given: Options, revision: int | None) -> NodeVectors:
     """Short training on what walks reach, smoothed, with the negative end of the spectrum where that is strong."""
     entropy = measures.step_entropy(graph)
-    samples = _PAIRS_A_NODE * data.active + _PAIRS_AN_ENTRY * len(graph.indices)
     damping = given.damping or _damping((max(entropy, 0) / 6) ** 1.5)
-    own = Options(
-        damping=damping,
-        samples=max(samples, min(_FEWEST_PAIRS, _MOST_PAIRS_A_NODE * data.active)),
-        # A long walk repeats its pairs within a group, so only short ones can take a higher rate.
-        learning_rate=round(nce.LEARNING_RATE * (1 if _has_dominant_node(graph, data) else 2 - damping), 3),
-    )
+    samples = _PAIRS_A_NODE * data.active + _PAIRS_AN_ENTRY * len(graph.indices)
+    own = Options(damping=damping, samples=max(samples, min(_FEWEST_PAIRS, _MOST_PAIRS_A_NODE * data.active)))
+    if damping < _LONG_WALKS:
+        pace = Options(learning_rate=nce.LEARNING_RATE if _has_dominant_node(graph, data) else 0.04)
+    else:
+        # A sparse graph starts further from its goal. But a long walk repeats its pairs, and a group takes
+        # all those steps at once, so a high rate needs small groups.
+        pace = Options(group_size=8, learning_rate=min(0.1, 0.8 / (given.group_size or 8)))
     distance = nce.distance_defaults(given, _BETAS | {"w3": 0.02})
-    with Training(data, given, own, _shared(graph, data), distance, revision=revision) as job:
+    with Training(data, given, own, pace, _shared(graph, data), distance, revision=revision) as job:
         table = _train_on_walks(job, graph, given.dim, source_power=0.5, repeats=_MOST_REPEATS)
-        steps = min(round(2 / (1 - damping)), _MOST_SMOOTHINGS)
-        smooth(graph.to_scipy(), table, _FEW_EDGES / (_FEW_EDGES + np.diff(graph.indptr)), steps, job.pool)
+        # The fewer edges a node has, the more of its vector it takes from its neighbours.
+        walk_length = 1 / (1 - damping)
+        borrowed = 1 / (1 + np.diff(graph.indptr) / (_FEW_EDGES * walk_length))
+        smooth(graph.to_scipy(), table, borrowed, min(round(2 * walk_length), _MOST_SMOOTHINGS), job.pool)
         negative_end = add_negative_end(job, measures.symmetric_matrix(graph), table)
         table.values *= _LENGTH
         return job.result(table.release(), score="cosine", step_entropy=entropy, negative_end=negative_end)
@@ -123,7 +126,7 @@ def _damping(chance_to_stop: float) -> float:
 
 
 def _has_dominant_node(graph: CSRGraph, data: Dataset) -> bool:
-    """A node that fills much of a group takes all those steps at once, which at twice the usual rate would diverge."""
+    """A node that fills much of a group takes all those steps at once, which at a high rate would diverge."""
     strengths = measures.out_strength(graph)[~data.isolated]
     return bool(16 * strengths.max() > strengths.sum())
 
@@ -186,7 +189,8 @@ def auto(
 
     Nodes are paired with those that short walks from them reach: the sparser the graph, the further.
     Node and context vectors are trained by NCE with the w3 distance, added, and smoothed over the graph.
-    A directed edge is also followed backward, at half its weight.
+    A directed edge is also followed backward, at half its weight. Weights that lie more than a factor
+    of 4 from the median count only by their logarithm beyond that.
 
     Parameters
     ----------
