@@ -13,6 +13,9 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.preprocessing import normalize
 
 from nx_rnce import evaluate
 from nx_rnce.vectors.node_vectors import node_vectors
@@ -53,6 +56,24 @@ def f1(X, labels, share, repeats=10):
         for each in (False, True)
     )
     return max(((100 * table.iloc[0][["micro_f1", "macro_f1"]]).tolist() for table in tables), key=sum)
+
+
+def f1_with_intercept(X, labels, share, repeats=10):
+    """As `f1`, by LIBLINEAR with the intercept that scikit-learn gives it and the papers leave out."""
+    table = pd.crosstab(labels.index, labels.to_numpy())
+    X, truth = X[table.index].astype(float), table.to_numpy() > 0
+
+    def scores(Z, seed):
+        known, hidden = np.split(np.random.default_rng(seed).permutation(len(Z)), [int(share * len(Z))])
+        odds = np.full(truth[hidden].shape, -np.inf)
+        for label in np.flatnonzero(truth[known].any(axis=0) & ~truth[known].all(axis=0)):
+            model = LogisticRegression(solver="liblinear").fit(Z[known], truth[known, label])
+            odds[:, label] = model.decision_function(Z[hidden])
+        guessed = (-odds).argsort(axis=1).argsort(axis=1) < truth[hidden].sum(axis=1, keepdims=True)
+        return [100 * f1_score(truth[hidden], guessed, average=kind, zero_division=0) for kind in ("micro", "macro")]
+
+    means = (np.mean([scores(Z, seed) for seed in range(repeats)], axis=0).tolist() for Z in (X, normalize(X)))
+    return max(means, key=sum)
 
 
 @functools.cache

@@ -31,6 +31,8 @@ _STREAK, _MOST_REPEATS = 3, 12
 _PAIRS_A_NODE, _PAIRS_AN_ENTRY = 300, 15
 # A small graph takes a fraction of a second anyway, so it gets more.
 _FEWEST_PAIRS, _MOST_PAIRS_A_NODE = 5_000_000, 5000
+# The more ways a step can go, the sooner a walk stops.
+_ENTROPIES, _CHANCES_TO_STOP = (1.0, 2.2, 3.5, 5.6), (0.05, 0.1, 0.45, 0.9)
 _LONG_WALKS = 0.6
 _FEW_EDGES, _MOST_SMOOTHINGS = 3.5, 15
 # About what a linear classifier wants at its usual regularization.
@@ -58,7 +60,7 @@ def embed_graph(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
 def _for_similarity(graph: CSRGraph, data: Dataset, given: Options, revision: int | None) -> NodeVectors:
     """Short training on what walks reach, smoothed, with the negative end of the spectrum where that is strong."""
     entropy = measures.step_entropy(graph)
-    damping = given.damping or _damping((max(entropy, 0) / 6) ** 1.5)
+    damping = given.damping or _damping(float(np.interp(entropy, _ENTROPIES, _CHANCES_TO_STOP)))
     samples = _PAIRS_A_NODE * data.active + _PAIRS_AN_ENTRY * len(graph.indices)
     own = Options(damping=damping, samples=max(samples, min(_FEWEST_PAIRS, _MOST_PAIRS_A_NODE * data.active)))
     if damping < _LONG_WALKS:
@@ -213,5 +215,5 @@ def auto(
     >>> import networkx as nx, nx_rnce
     >>> kv = nx_rnce.auto(nx.karate_club_graph(), seed=0)
     >>> kv.info["dist"], round(kv.info["damping"], 1)
-    ('w3', 0.8)
+    ('w3', 0.9)
     """
