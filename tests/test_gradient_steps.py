@@ -110,11 +110,13 @@ def summed_steps(model, pairs, noise, dist):
 
 @pytest.mark.parametrize("dim", [2, 100, 128, 300])
 @pytest.mark.parametrize("tables", [1, 2])
-@given(seed=st.integers(0, 2**32), size=st.integers(2, 18), dist=st.sampled_from(DISTANCES))
+@given(seed=st.integers(0, 2**32), size=st.integers(1, 31), dist=st.sampled_from(DISTANCES))
 def test_a_group_takes_the_sum_of_its_pairs_steps(dim, tables, seed, size, dist):
     rng = np.random.default_rng(seed)
     model, nodes = random_model(rng, dim, tables), rng.permutation(NODES)
-    pairs, noise = np.column_stack([rng.choice(nodes[:6], size), nodes[18 : 18 + size]]), nodes[-NEGATIVES:]
+    pairs, noise = np.column_stack([rng.choice(nodes[:6], size), nodes[6 : 6 + size]]), nodes[-NEGATIVES:]
+    if seed % 2:  # long streaks; otherwise a source comes back within the group
+        pairs[:, 0].sort()
     X, H = summed_steps(model, pairs, noise, dist)
     train(model, nce(dist, BETA, GAMMA, cap=CAP), pairs, [noise], group_size=32)
     assert_tables(model, X, H)
@@ -125,6 +127,20 @@ def test_a_node_paired_with_itself_takes_both_halves_of_the_step(dist):
     model, pairs, noise = random_model(np.random.default_rng(0), 100, 1), [(0, 1), (0, 0), (3, 3)], [5, 6, 7]
     X, H = summed_steps(model, pairs, noise, dist)
     train(model, nce(dist, BETA, GAMMA, cap=CAP), pairs, [noise], group_size=32)
+    assert_tables(model, X, H)
+
+
+def test_a_group_sums_the_steps_of_a_kernel_loss():
+    model, noise = random_model(np.random.default_rng(0), 100, 2), [30, 31, 32]
+    pairs = [(p // 5, p) for p in range(23)]
+    X, H = copies(model)
+    for i, j in pairs:
+        for k, target in (j, 1), *((k, 0) for k in noise):
+            gap = model.nodes.values[i] - model.contexts.values[k]
+            value = np.exp(-gap @ gap / 1.3**2)
+            step = RATE * 4 / 1.3**2 * (target - value) * value * gap
+            X[i], H[k] = X[i] - step, H[k] + step
+    train(model, kernel_loss("gaussian", 1.3), pairs, [noise], group_size=32)
     assert_tables(model, X, H)
 
 

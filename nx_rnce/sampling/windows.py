@@ -86,7 +86,7 @@ def _find_streaks(
 @compiled
 def _spell_out(kept: np.ndarray, streaks: np.ndarray, key: np.uint64, ends: np.ndarray) -> None:
     # In a random order: neighbours in a walk that shared their negatives would all be pushed one way.
-    filled, pool, count = 0, _STREAKS_A_SHUFFLE, len(streaks) // 2
+    filled, pool, count = np.int64(0), _STREAKS_A_SHUFFLE, len(streaks) // 2
     for done in range(count):
         chosen = done + below(word(key, done), min(pool - done % pool, count - done))
         centre, code = np.int64(streaks[index(2 * chosen)]), np.int64(streaks[index(2 * chosen + 1)])

@@ -10,9 +10,10 @@ from nx_rnce.sampling.edge_index import EdgeIndex
 from nx_rnce.sampling.noise import Noise
 from nx_rnce.sampling.streams import Stream
 from nx_rnce.training.algorithm1 import train_singly
-from nx_rnce.training.grouped import thread_scratch, train_groups
+from nx_rnce.training.grouped import train_groups
 from nx_rnce.training.model import CONTEXTS, NODES, Model, Readable
 from nx_rnce.training.objectives import Objective, pair_loss
+from nx_rnce.training.scratch import thread_scratch
 
 _PROBE_NEGATIVES = 32
 
