@@ -1,10 +1,13 @@
 """Time and memory. Run it on an idle machine.
 
 With YARDSTICK=FILE in the environment, another trainer races too: that file's `line(A, samples)`.
+The part `avx2` runs `line2` and `word2vec` again, with every contender held to 256-bit vectors.
 """
 
 import os
 import runpy
+import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -18,6 +21,12 @@ import nx_rnce
 
 # Rates do not depend on the budget, and shorter runs alternate more often.
 SAMPLES = int(float(os.environ.get("SAMPLES", "5e7")))
+# gensim does its arithmetic in SciPy's OpenBLAS.
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
 
 
 def trainers(A, runs, **shared):
@@ -34,6 +43,15 @@ def yardstick(A, samples):
     line = runpy.run_path(os.environ["YARDSTICK"])["line"]
     line(A, 10**5)
     return {"yardstick": lambda: line(A, samples)}
+
+
+def line2(data):
+    for graph in "blogcatalog", "gowalla":
+        A = protocol.load(data, graph)[0]
+        print(f"{graph}, {SAMPLES:.0e} pairs")
+        protocol.race(
+            trainers(A, {"line2": {}}, method="line2", samples=SAMPLES, init="random") | yardstick(A, SAMPLES)
+        )
 
 
 def pairs(data):
@@ -79,6 +97,13 @@ def word2vec(data):
     kv, own = sorted([*ours, protocol.timed(nx_rnce.node2vec, A, num_walks=10)], key=lambda run: run[1])[1]
     for name, X, seconds in ("node2vec", kv.vectors, own), ("gensim", model.wv[list(map(str, kv))], spent):
         print(f"{name}: {seconds:.1f} s, micro-F1 {protocol.f1(X, labels, 0.1)[0]:.1f}")
+    print(f"gensim takes {spent / own:.1f} times as long")
+
+
+def avx2(data):
+    sys.stdout.flush()
+    command = [sys.executable, __file__, "--data", data, "--only", "line2", "word2vec"]
+    subprocess.run(command, env=os.environ | AVX2, check=True)
 
 
 def auto(data):
@@ -133,4 +158,5 @@ def others(data):
 
 
 if __name__ == "__main__":
-    protocol.run_parts(__doc__, {part.__name__: part for part in (pairs, walks, word2vec, auto, large, start, others)})
+    parts = line2, pairs, walks, word2vec, avx2, auto, large, start, others
+    protocol.run_parts(__doc__, {part.__name__: part for part in parts})

@@ -52,6 +52,9 @@ def line1(
     One table is trained on edges, drawn by weight. An edge (i, j) costs
     ``-log σ(xᵢ·xⱼ) - Σₖ log σ(-xᵢ·xₖ) + β·dist(xᵢ, xⱼ)``, with noise nodes k drawn by degree^0.75.
 
+    To regularize, keep the default ``dist="w3"``. ``rns=True`` is there to reproduce a paper's baseline:
+    on BlogCatalog its micro-F1 is 30, against 34 for plain NCE and 39 for "w3".
+
     Parameters
     ----------
     {options}
@@ -100,6 +103,10 @@ def line2(
     Node vectors x and context vectors h are trained on edges, drawn by weight. An edge (i, j) costs
     ``-log σ(xᵢ·hⱼ) - Σₖ log σ(-xᵢ·hₖ) + β·dist(xᵢ, hⱼ)``, with noise nodes k drawn by degree^0.75.
 
+    To regularize, use ``dist="w3"`` or "w2", which reach a micro-F1 of 38 on BlogCatalog. "gaussian" and
+    "laplacian" vanish at the distances that an edge's ends reach, and score 32, as plain NCE does.
+    ``rns=True`` scores 31.
+
     Parameters
     ----------
     {options}
@@ -145,6 +152,9 @@ def line(
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by full LINE: :func:`line1` and :func:`line2` side by side, each of ``dim / 2`` and length 1.
+
+    To regularize, use ``dist="w3"`` or "w2", which reach a micro-F1 of 39 on BlogCatalog. "gaussian" and
+    "laplacian" score 35, as plain NCE does, and ``rns=True`` 33.
 
     Parameters
     ----------
