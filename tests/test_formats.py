@@ -100,7 +100,7 @@ def test_any_separator(read, sep):
 
 
 def test_a_name_may_have_a_line_break(read):
-    assert read('source,target\n"Main St\n#4",b\n').nodes == ["Main St\n#4", "b"]
+    assert read('source,target\n"Main St\n#4, rear",b\n').nodes == ["Main St\n#4, rear", "b"]
 
 
 def test_a_folder_of_parquet_at_home(tmp_path, monkeypatch):

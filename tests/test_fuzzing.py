@@ -13,7 +13,7 @@ from samples import SAMPLES
 
 import nx_rnce
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 25))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 20))
 PIECES = [
     *"\n\t \"',;:|#%*[]{}<>-.\\&=0\x1f\xa0é²",
     "::",

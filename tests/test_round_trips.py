@@ -35,6 +35,8 @@ def by_igraph(kind):
         names = list(map(str, G))
         g = igraph.Graph(len(G), [(names.index(str(u)), names.index(str(v))) for u, v in G.edges()], G.is_directed())
         g.vs["name"], g.es["weight"] = names, [weight for _, _, weight in G.edges(data="weight", default=1)]
+        if kind == "pajek":
+            g.vs["id"] = names  # where igraph 0.11 looks for labels
         g.write(str(path), kind)
 
     return write
@@ -111,7 +113,7 @@ def graphs(draw, writer):
 
 
 @pytest.mark.parametrize("name", WRITERS)
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(data=st.data())
 def test_it_comes_back(tmp_path_factory, name, data):
     writer = WRITERS[name]

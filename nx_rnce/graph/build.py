@@ -20,8 +20,8 @@ _LARGEST_COUNT = 2**31 - 1
 # A similarity matrix computed in floating point is often symmetric only up to rounding.
 _ROUNDING = 1e-6
 _CHUNK = 1 << 16
-# Below this, SciPy takes less time than loading the compiled loops.
-_FEWEST_FOR_THREADS = 1 << 20
+# Below this, the compiled loops save a second at most, and their first use takes several.
+_FEWEST_FOR_THREADS = 1 << 21
 
 
 def check_size(nodes: int, entries: int) -> None:

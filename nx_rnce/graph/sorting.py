@@ -17,10 +17,10 @@ _SLICE = 1 << 20
 
 def sorted_rows(count: int, tails: np.ndarray, heads: np.ndarray, weights: np.ndarray, mirror: bool) -> sp.csr_array:
     """The matrix of `count` rows, with equal edges added and without zeros. `mirror` adds each the other way too."""
-    tails, heads = (np.require(ends, np.int32, "CW") for ends in (tails, heads))
+    tails, heads = (np.require(ends, np.int32, ["C", "W"]) for ends in (tails, heads))
     # Edges of weight 1 are only counted, which takes less than half the memory.
     counted = weights.min() == 1 == weights.max()
-    weights = np.empty(0) if counted else np.require(weights, np.float64, "CW")
+    weights = np.empty(0) if counted else np.require(weights, np.float64, ["C", "W"])
     bits = (count - 1).bit_length()
     shift = min(max(bits - _BUCKET_BITS, 0), 16)
     buckets = ((count - 1) >> shift) + 1

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from nx_rnce.inputs.columns import usual_ends
+from nx_rnce.inputs.files.comments import blank_comments
 from nx_rnce.inputs.files.ids import PLAIN_INTEGER, has_padded_integer, id_columns
 from nx_rnce.inputs.files.scanning import Scanner
 from nx_rnce.inputs.files.sniffing import (
@@ -33,8 +34,8 @@ from nx_rnce.inputs.files.weights import refuse_thousands_points, written_weight
 from nx_rnce.runtime.messages import warn
 
 _SAMPLE_LINES = 500
-# Below this, pandas takes less time than loading the compiled loops.
-_FEWEST_BYTES_TO_SCAN = 1 << 23
+# Below this, the compiled loops save a second at most, and their first use takes several.
+_FEWEST_BYTES_TO_SCAN = 1 << 25
 # For `str`, pandas makes a Python object of every cell, which takes ten times as long.
 _TEXT = "large_string[pyarrow]" if find_spec("pyarrow") else str
 
@@ -67,8 +68,8 @@ class Delimited:
         known: Container[str] | None = None,
         named: Collection[object] = (),
     ) -> None:
-        self._path, self._data = path, text.encode() if isinstance(text, str) else text
-        notes = self._blank_comments(comments)
+        self._path = path
+        self._data, notes = blank_comments(text.encode() if isinstance(text, str) else text, comments)
         head = self._head()
         if not any(map(str.strip, head)):
             hint = (
@@ -115,31 +116,6 @@ class Delimited:
 
     def _stream(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="\n")
-
-    def _blank_comments(self, markers: str) -> list[str]:
-        """Empty the comment lines, so that the others keep their numbers, and return them."""
-        last = max((self._data.rfind(marker.encode()) for marker in markers), default=-1)
-        if last < 0:
-            return []
-        # Most files have comments only at the top, so the rest is left alone.
-        end = self._data.find(b"\n", last) + 1 or len(self._data)
-        top = b"\n" + self._data[:end]
-        comment = b"\n *((?:%s)[^\n]*)" % b"|".join(re.escape(marker.encode()) for marker in markers)
-        # A quoted cell may run over several lines, and none of them is a comment.
-        if b'"' in top and any(part.count(b'"') % 2 for part in re.split(comment, top)[:-1:2]):
-            comment += b'|[\n,;\t](?:"[^"]*(?:"|\\Z))+'
-        notes: list[str] = []
-
-        def blank(found: re.Match[bytes]) -> bytes:
-            if found[1] is None:
-                return found[0]
-            notes.append(found[1].decode())
-            return b"\n"
-
-        top = re.sub(comment, blank, top)
-        if notes:
-            self._data = b"".join([memoryview(top)[1:], memoryview(self._data)[end:]])
-        return notes
 
     def _names_in_comment(self, named: Collection[object]) -> list[str] | None:
         for note in self.preamble:
@@ -279,7 +255,7 @@ class Delimited:
                 )
             if not all(line.cells[at] for at in ids):
                 self._refuse(line, "has an empty cell where a name should be")
-            if any(self.sep in line.cells[at].partition("\n")[2] for at in ids):
+            if any(re.search(rf"{re.escape(self.sep)}\S", line.cells[at].partition("\n")[2]) for at in ids):
                 self._refuse(line, "has a quote that is not closed on it, and seems to swallow the next row")
 
     def _refuse(self, line: Line, fault: str) -> NoReturn:

@@ -1,26 +1,22 @@
 """A delimited file of edges to a graph."""
 
-import ast
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn
 
 from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.columns import choose_columns
+from nx_rnce.inputs.files.attribute_lines import flatten_attributes
 from nx_rnce.inputs.files.delimited import Delimited
 from nx_rnce.inputs.files.lookalikes import is_labelled_matrix, lookalike, sample_of
 from nx_rnce.inputs.files.matrices import is_value, read_text_matrix
 from nx_rnce.inputs.files.sniffing import COMMENTS, is_number
 from nx_rnce.inputs.files.text import File
 from nx_rnce.inputs.from_table import Rows, numbered_rows
-from nx_rnce.inputs.weights import attribute_names, point_to_attributes
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions
 from nx_rnce.runtime.messages import warn
 
-# What networkx.write_edgelist writes by default.
-_WITH_ATTRIBUTES = re.compile(rb"^(\S++ \S++|[^{\n]+(?=[ \t,;]\{['}]))([ \t,;])(\{.*\})$", re.MULTILINE)
 _KONECT = re.compile(r"% ?(sym|asym|bip)( \w+)?\s*")
 _SAYS_DIRECTED = re.compile(r"% ?asym( \w+)?\s*|# ?Directed\b.*", re.IGNORECASE)
 _SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", " ": "spaces"}
@@ -31,7 +27,7 @@ _YEARS, _EARLIEST_STAMP = range(1800, 2101), 1e7
 def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
     """The graph, and how the file was understood."""
     path = file.path
-    data, options = _flatten_attributes(path, file.take_utf8(), options)
+    data, options = flatten_attributes(path, file.take_utf8(), options)
     # Whoever names the format or the columns has looked at the file.
     sample = sample_of(data, options) if options.format is None and options.source is None else None
     if sample and options.header is not False and is_labelled_matrix(sample):
@@ -42,6 +38,8 @@ def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
         table = Delimited(path, data, options.sep, options.header, comments, named=named)
         del data
         doubt = sample and lookalike(sample, failed=table.has_short_rows)
+        if doubt and table.has_short_rows:
+            raise ValueError(f"The lines of {path} differ in length.")
         # Advice on its columns would mislead, if they are not those of edges.
         rows, how = _read_table(path, table, options, quiet=bool(doubt))
     except ValueError as error:
@@ -53,38 +51,6 @@ def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
         warn(f"{path} is read as one edge a line, but looks like {doubt} {_OR_EDGES}")
     del table  # the text takes as much memory as the graph will
     return build.from_rows(*rows), how
-
-
-def _flatten_attributes(path: Path, data: bytes, options: FileOptions) -> tuple[bytes, FileOptions]:
-    """Turn lines like `a b {'weight': 2}` into `a b 2`."""
-    first = re.search(rb"(?m)^[^#%\s].*", data[:10_000])
-    if not (first and _WITH_ATTRIBUTES.match(first[0])) and not re.search(rb"(?m)^\S+ \S+ \{.*\}$", data[:10_000]):
-        return data, options
-    weight, parsed = options.weight, {}
-
-    def flatten(line: re.Match[bytes]) -> bytes:
-        def refuse(fault: str) -> NoReturn:
-            number = data.count(b"\n", 0, line.start()) + 1
-            raise ValueError(f"Line {number} of {path} has {fault}") from None
-
-        if line[2] == b" " and line[1].count(b" ") > 1 and line[1][:1] not in b'"#%':
-            refuse("names with blanks, which cannot be told apart. Write it again with tabs between the cells.")
-        if line[3] not in parsed:
-            try:
-                # NumPy's numbers are written as calls, and NaN as a name.
-                text = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", line[3].decode())
-                parsed[line[3]] = dict(ast.literal_eval(re.sub(r"(?<=: )(nan|inf)(?=[,}])", r"'\1'", text)).items())
-            except (ValueError, SyntaxError, AttributeError, TypeError, RecursionError):
-                refuse(f"attributes that cannot be read: {line[3].decode():.60}")
-        value = parsed[line[3]].get(weight)
-        return line[1] + line[2] + str(1 if value is None else value).encode()
-
-    flat = _WITH_ATTRIBUTES.sub(flatten, data)
-    if weight is not None and not any(weight in own for own in parsed.values()):
-        if weight != DEFAULT_WEIGHT:
-            build.refuse_weight_name(weight, attribute_names(parsed.values()))
-        point_to_attributes(attribute_names(parsed.values()), lambda name: (own.get(name) for own in parsed.values()))
-    return flat, replace(options, weight=2)
 
 
 def _read_table(path: Path, table: Delimited, options: FileOptions, quiet: bool) -> tuple[Rows, str]:

@@ -93,7 +93,7 @@ _FOREIGN = {
     Format(
         "an archive", ".tar .tgz .7z .rar", r"PK\x03\x04|(?s:.{257})ustar[ \0]"
     ): "Unpack it, and name the file to read.",
-    Format("compressed, which its name does not say", "", r"\x1f\x8b|BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd"): (
+    Format("compressed data under a plain name", "", r"\x1f\x8b|BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd"): (
         "Unpack it, or add .gz, .bz2 or .xz to its name."
     ),
     Format("a web page or a Git LFS pointer", "", r"\s*<!doctype html|\s*<html|version https://git-lfs"): (

@@ -114,7 +114,7 @@ def _parse_integers(text: np.ndarray, bounds: np.ndarray, values: np.ndarray) ->
     for cell in range(len(bounds)):
         start, stop = bounds[cell, 0], bounds[cell, 1]
         negative = text[np.uint64(start)] == _MINUS
-        digits, value = stop - start - negative, 0
+        digits, value = stop - start - negative, np.int64(0)
         if not 0 < digits <= _MOST_DIGITS or (text[np.uint64(stop - digits)] == _ZERO and stop - start > 1):
             return False
         for at in range(stop - digits, stop):

@@ -1,14 +1,19 @@
 """A file, compressed or not, as bytes or as text with plain line ends."""
 
+import bz2
 import codecs
+import gzip
 import lzma
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import smart_open
 
-_COMPRESSIONS = ".gz", ".bz2", ".xz", ".zip"
+# smart_open 7.3 knows neither .xz nor upper case.
+_OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_COMPRESSIONS = *_OPENERS, ".zip"
 _HEAD = 1 << 14
 
 
@@ -19,7 +24,8 @@ def format_suffix(path: Path) -> str:
 
 def read_bytes(path: Path) -> bytes:
     """The file, unpacked if its extension says so."""
-    with smart_open.open(str(path.absolute()), "rb") as file:  # absolute, so that no name passes for a URL
+    opener: Any = _OPENERS.get(path.suffix.lower(), smart_open.open)
+    with opener(str(path.absolute()), "rb") as file:  # absolute, so that no name passes for a URL
         try:
             return _only_member(path) if path.suffix.lower() == ".zip" else file.read()
         except (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
