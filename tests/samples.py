@@ -6,7 +6,7 @@ PATH = both_ways({("a", "b"): 1, ("b", "c"): 1})
 HEAVY = both_ways({("a", "b"): 1, ("b", "c"): 5})
 MIXED = {("a", "b"): 1, ("b", "c"): 5, ("c", "b"): 5}
 _GML_NODES = 'node [ id 0 label "a" graphics [ x 1.5 ] ]\nnode [ id 1 label b ]\nnode [ id 2 label "&#99;" ]\n'
-_PAJEK_NODES = '*Vertices 3\n 1 "a" 0.1 0.2 ic Red\n 2 b\n 3 "c"\n'
+_PAJEK_NODES = '*Vertices 3\n 1 "a" 0.1 0.2 ic Red\n 2 b\n 3 "c"[1-5]\n'
 
 SAMPLES = {
     "header.csv": ("csv", 'source,target,weight\n"a",b,\nb,c,5\n', HEAVY),

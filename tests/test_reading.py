@@ -125,6 +125,7 @@ def test_whatever_a_csv_writer_writes(tmp_path_factory, edges, sep):
         ("1;2;950\n2;3;1.200\n", "Line 2 .* decimals or thousands"),
         (";a;b\na;0;950\nb;1.200;0\n", "Line 3 .* decimals or thousands"),
         (",a,b,c,d\na,0,x,0,0\nb,1,0,0,0\nc,0,0,0,1\nd,0,0,1,0\n", "Line 2 .* weight 'x'"),
+        ("u,v\n1,2\n\xa0,\xa0\n", "unusual blanks"),
         ("order_id,customer_id,product_id\n1,2,3\n", "source= and target="),
         ("created_at,buyer,good\n1,2,3\n", "source= and target="),
         ("Interaction,Gene Interactor A,Gene Interactor B\n1,2,3\n", "source= and target="),

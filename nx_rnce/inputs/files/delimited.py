@@ -213,6 +213,8 @@ class Delimited:
         # Two stray quotes join the lines between them into one name.
         if not all(names) or "\n" in "".join(names):
             self._check_lines(ids)
+        if not all(names):
+            raise ValueError(f"{self._path} has a line of nothing but unusual blanks, such as U+00A0. Delete it.")
         for at, column in zip(ids, id_columns(codes, names, apart, self._path), strict=True):
             frame[at] = column
         if self.has_header and (again := np.logical_and.reduce([frame[at] == self.names[at] for at in ids])).any():

@@ -13,7 +13,7 @@ from nx_rnce.inputs.files.text import File
 from nx_rnce.runtime.machine import require_memory
 from nx_rnce.runtime.messages import warn
 
-_CELL = re.compile(r""""((?:\\"|[^"])*)"(?!\S)|'([^']*)'(?!\S)|(\S+)""")
+_CELL = re.compile(r""""((?:\\"|[^"])*)"(?!\S)|"([^"]*)"|'([^']*)'(?!\S)|(\S+)""")
 # What may follow an edge's ends in place of a weight: how to draw it, or when it exists.
 _NO_WEIGHT = re.compile(r"[wcpsal]|ap|l[prca]|lphi|fos|font|[hak][12]|[\[%].*", re.IGNORECASE)
 _OF_EDGES = "*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix"
