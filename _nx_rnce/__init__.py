@@ -2,7 +2,7 @@
 
 __version__ = "0.1.0"
 
-TRAINED = ("auto", "line1", "line2", "line", "deepwalk", "node2vec", "verse", "struc2vec", "kernel")
+TRAINED = ("auto", "line1", "line2", "line", "deepwalk", "node2vec", "verse", "struc2vec", "metapath2vec", "kernel")
 METHODS = (*TRAINED, "prone", "netmf", "hope", "arope", "strap")
 OWN_FUNCTIONS = ("embed", *METHODS, "random_walks")
 NETWORKX_FUNCTIONS = ("generate_random_paths", "panther_similarity", "panther_vector_similarity")

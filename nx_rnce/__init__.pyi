@@ -22,6 +22,7 @@ from .methods.kernel import kernel as kernel
 from .methods.line import line as line
 from .methods.line import line1 as line1
 from .methods.line import line2 as line2
+from .methods.metapath2vec import metapath2vec as metapath2vec
 from .methods.netmf import netmf as netmf
 from .methods.node2vec import node2vec as node2vec
 from .methods.prone import prone as prone

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,6 +17,15 @@ class NodeTypes(NamedTuple):
 
     codes: np.ndarray
     names: tuple[Hashable, ...]
+
+
+class FeatureBlock(NamedTuple):
+    """Node features of one kind. Row `i` of `values` belongs to the graph's row `rows[i]`."""
+
+    name: Hashable
+    columns: Sequence[Hashable]
+    rows: np.ndarray
+    values: Any  # dense, with NaN where a value is missing; or sparse
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +49,7 @@ class CSRGraph:
         The ``names`` of the types, and each row's position among them in ``codes``.
     relations : dict or None
         The adjacency matrix of each edge type. `weights` holds their sum, in which no relation drowns another.
+    features : tuple of FeatureBlock, or None
 
     Examples
     --------
@@ -55,6 +65,7 @@ class CSRGraph:
     directed: bool
     node_types: NodeTypes | None = None
     relations: dict[Hashable, sp.csr_array] | None = None
+    features: tuple[FeatureBlock, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.directed not in (True, False):

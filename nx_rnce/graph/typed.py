@@ -1,7 +1,7 @@
 """Graphs with several types of node or of edge. A graph without them has one of each."""
 
 import dataclasses
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import scipy.sparse as sp
@@ -29,8 +29,37 @@ def with_relations(graph: CSRGraph, relations: dict[Hashable, sp.csr_array]) -> 
 
 
 def _balanced_sum(matrices: list[sp.csr_array]) -> sp.csr_array:
-    first, *rest = matrices
-    return sum(rest, first.copy())
+    """A relation's share of the weight follows the number of nodes that it joins, however many edges it has."""
+    if len(matrices) == 1:
+        return matrices[0].copy()
+    joined = (np.count_nonzero(edges.sum(axis=0) + edges.sum(axis=1)) for edges in matrices)
+    first, *rest = (
+        edges * np.float32(nodes / (edges.sum() or 1)) for edges, nodes in zip(matrices, joined, strict=True)
+    )
+    return sum(rest, first)
+
+
+def with_more_nodes(graph: CSRGraph, nodes: Sequence[Hashable]) -> CSRGraph:
+    """The graph, followed by nodes without edges."""
+    if not len(nodes):
+        return graph
+    size, types = len(graph) + len(nodes), graph.node_types
+
+    def longer(indptr: np.ndarray) -> np.ndarray:
+        return np.pad(indptr, (0, len(nodes)), mode="edge")
+
+    relations = graph.relations and {
+        name: sp.csr_array((edges.data, edges.indices, longer(edges.indptr)), shape=(size, size))
+        for name, edges in graph.relations.items()
+    }
+    if types:
+        own = [node[0] if isinstance(node, tuple) and node else None for node in nodes]
+        if strange := [node for node, name in zip(nodes, own, strict=True) if name not in types.names]:
+            raise ValueError(f"{strange[0]!r} is no node of the graph, and has no type. Give it one by node_type.")
+        types = types._replace(codes=np.append(types.codes, list(map(types.names.index, own))).astype(np.int32))
+    return dataclasses.replace(
+        graph, nodes=[*graph.nodes, *nodes], indptr=longer(graph.indptr), relations=relations, node_types=types
+    )
 
 
 def separates(graph: CSRGraph, second_side: np.ndarray) -> bool:

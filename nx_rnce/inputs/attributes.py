@@ -16,7 +16,7 @@ from nx_rnce.runtime.messages import suggestion
 def node_values(given: Any, G: Any, option: str) -> dict[Hashable, list[Any]]:
     """Each node's values, from an attribute of `G`, a mapping or a Series. None and NaN are no values."""
     if isinstance(given, str):
-        items = _attribute(G, given, option)
+        items = attribute_items(G, given, option)
     elif isinstance(given, Mapping | pd.Series):
         items = given.items()
     else:
@@ -29,7 +29,8 @@ def node_values(given: Any, G: Any, option: str) -> dict[Hashable, list[Any]]:
     return dict(values)
 
 
-def _attribute(G: Any, name: str, option: str) -> Any:
+def attribute_items(G: Any, name: str, option: str) -> Any:
+    """Each node with its value, which is None where it has none."""
     if isinstance(G, nx.Graph):
         names = {key for data in G.nodes.values() for key in data}
     elif is_instance(G, "igraph", "Graph"):

@@ -41,6 +41,7 @@ class Columns(NamedTuple):
     weight: int | None
     sides: tuple[Hashable, Hashable]
     direction: int | None = None  # a column that may say of each edge whether it is directed, as Gephi's Type does
+    relation: int | None = None
 
 
 def plain(name: Hashable) -> str:
@@ -80,10 +81,17 @@ def choose_columns(
     weight, weighing = options.weight, None
     if weight is not None and (weight != DEFAULT_WEIGHT or DEFAULT_WEIGHT in map(plain, names)):
         weighing = find_column(names, weight, "weight")
-    source, target = _ends(names, options, weighing, numeric, sample)
+    relation = None if options.edge_type is None else find_column(names, options.edge_type, "edge_type")
+    if relation is not None and len(names) == 3 + (weighing is not None) and options.source is options.target is None:
+        rest = [at for at in range(len(names)) if at not in (relation, weighing)]
+        source, target = (rest[at] for at in usual_ends([names[at] for at in rest]) or (0, 1))
+    else:
+        source, target = _ends(names, options, weighing, numeric, sample)
+    if relation in (source, target, weighing) and relation is not None:
+        raise ValueError(f"edge_type names a column of nodes or weights. Pass source= and target= among {list(names)}.")
     if len({source, target, weighing}) < 3:
         raise ValueError(f"source, target and weight must be different columns of {list(names)}.")
-    others = [at for at in range(len(names)) if at not in (source, target, weighing)]
+    others = [at for at in range(len(names)) if at not in (source, target, weighing, relation)]
     if weighing is None and weight is not None:
         unused = [names[at] for at in others if numeric[at] and _could_be_weights(names[at], names)]
         # A total stands after its parts.
@@ -91,7 +99,7 @@ def choose_columns(
     named = all(isinstance(names[side], str) for side in (source, target)) and names[source] != names[target]
     direction = next((at for at in others if plain(names[at]) in ("type", "directed", "direction")), None)
     sides = (names[source], names[target]) if named else ("source", "target")
-    return Columns(source, target, weighing, sides, direction)
+    return Columns(source, target, weighing, sides, direction, relation)
 
 
 def _ends(

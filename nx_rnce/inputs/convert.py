@@ -6,13 +6,20 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
+from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.validation import validated
 from nx_rnce.inputs.from_igraph import from_igraph
 from nx_rnce.inputs.from_matrix import from_matrix
 from nx_rnce.inputs.from_networkx import from_networkx
+from nx_rnce.inputs.from_pyg import from_pyg
+from nx_rnce.inputs.from_table import from_table
+from nx_rnce.inputs.node_data import with_node_data
+from nx_rnce.inputs.other_tables import are_pairs, as_pandas, pairs_table
+from nx_rnce.inputs.relations import unweighted, with_edge_attribute
 from nx_rnce.inputs.sides import from_biadjacency, with_sides_of_keys
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, GraphOptions
 from nx_rnce.options.signatures import documented
@@ -24,6 +31,9 @@ def to_csr(
     G: Any,
     *,
     weight: Hashable = "weight",
+    features: Any = None,
+    node_type: Any = None,
+    edge_type: Hashable = None,
     source: Hashable = None,
     target: Hashable = None,
     directed: bool | None = None,
@@ -34,7 +44,8 @@ def to_csr(
     Parameters
     ----------
     G : graph
-        A NetworkX or igraph graph, a square SciPy sparse or NumPy matrix, or a pandas edge table.
+        A NetworkX or igraph graph, a square SciPy sparse or NumPy matrix, an edge table of pandas, polars or
+        Arrow, a list or array of pairs, or PyTorch Geometric's ``Data`` or ``HeteroData``.
         A rectangular sparse matrix is a bipartite graph of its rows and columns. `G` is not changed.
     {options}
     directed : bool, optional
@@ -55,19 +66,53 @@ def to_csr(
     >>> nx_rnce.to_csr(nx.les_miserables_graph())
     <CSRGraph: 77 nodes, 254 edges, undirected, weighted>
     """
-    options = GraphOptions.checked(weight=weight, source=source, target=target, directed=directed, bipartite=bipartite)
-    return convert(G, options)
+    table = {"source": source, "target": target, "directed": directed, "bipartite": bipartite}
+    return convert(
+        G, GraphOptions.checked(weight=weight, features=features, node_type=node_type, edge_type=edge_type, **table)
+    )
 
 
 def convert(G: Any, options: GraphOptions) -> CSRGraph:
     """`to_csr`, for options that are already checked."""
-    return with_sides_of_keys(_edges(G, options))
+    if not isinstance(G, pd.DataFrame | nx.Graph) and (hasattr(G, "edge_index") or hasattr(G, "edge_types")):
+        return from_pyg(G, options)
+    G = as_pandas(G)
+    graph = _from_pairs(G, options) if are_pairs(G) else _edges(G, options)
+    has_attributes = isinstance(G, nx.Graph) or is_instance(G, "igraph", "Graph")
+    if options.edge_type is not None and has_attributes:
+        graph = with_edge_attribute(graph, G, options.edge_type, options.weight)
+    elif options.edge_type is not None and not isinstance(G, pd.DataFrame):
+        raise ValueError(
+            f"edge_type names an attribute or a column, and a {type(G).__name__} has none. "
+            "Pass it with the table or graph, to to_csr or read_graph."
+        )
+    return completed(graph, G, options, may_grow=isinstance(G, pd.DataFrame | CSRGraph) or are_pairs(G))
+
+
+def completed(graph: CSRGraph, G: Any, options: GraphOptions, may_grow: bool) -> CSRGraph:
+    """The graph with the types and features of its nodes."""
+    graph = with_sides_of_keys(graph)
+    if options.features is None and options.node_type is None:
+        return graph
+    return with_node_data(graph, G, options, may_grow)
+
+
+def _from_pairs(pairs: Any, options: GraphOptions) -> CSRGraph:
+    """Integer nodes stand in rising order, so that row i of a matrix of features can belong to node i."""
+    graph = from_table(pairs_table(pairs), dataclasses.replace(options, edge_type=None))
+    if set(map(type, graph.nodes)) != {int}:
+        return graph
+    ids = np.array(graph.nodes)
+    arrays = [own for own in (options.features, options.node_type) if sp.issparse(own) or isinstance(own, np.ndarray)]
+    size = arrays[0].shape[0] if arrays and arrays[0].ndim else 0
+    nodes = np.arange(size) if ids.min() >= 0 and ids.max() < size else np.sort(ids)
+    rows, edges = np.searchsorted(nodes, ids), graph.to_scipy().tocoo()
+    ordered = build.from_edges(nodes.tolist(), rows[edges.row], rows[edges.col], edges.data, directed=True)
+    return dataclasses.replace(ordered, directed=graph.directed)
 
 
 def _edges(G: Any, options: GraphOptions) -> CSRGraph:
-    if is_instance(G, "pandas", "DataFrame"):
-        from nx_rnce.inputs.from_table import from_table  # only users of pandas should wait for its import
-
+    if isinstance(G, pd.DataFrame):
         return from_table(G, options)
     if is_instance(G, "dask.dataframe", "DataFrame"):
         raise TypeError("A Dask DataFrame needs client= and one of the LINE methods. Otherwise pass its compute().")
@@ -79,7 +124,7 @@ def _edges(G: Any, options: GraphOptions) -> CSRGraph:
     if isinstance(G, CSRGraph):
         G = validated(G, weight)
         if weight is None:
-            return dataclasses.replace(G, weights=np.ones_like(G.weights))
+            return unweighted(G)
         if weight != DEFAULT_WEIGHT:
             raise ValueError(f"A CSRGraph already holds its weights. Pass weight={weight!r} to to_csr instead.")
         return G
@@ -91,7 +136,7 @@ def _edges(G: Any, options: GraphOptions) -> CSRGraph:
         return from_igraph(G, weight)
     raise TypeError(
         f"Cannot read a graph from a {type(G).__name__}. Pass a NetworkX or igraph graph, "
-        "a square SciPy sparse or NumPy matrix, a pandas edge table, or what read_graph(path) returns."
+        "a SciPy sparse or NumPy matrix, an edge table, a list of pairs, or what read_graph(path) returns."
     )
 
 

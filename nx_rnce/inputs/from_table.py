@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from nx_rnce.graph import build
-from nx_rnce.graph.build import from_rows
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.columns import Columns, choose_columns, usual_ends
 from nx_rnce.inputs.from_labelled import from_labelled
 from nx_rnce.inputs.numbering import number_close_integers
+from nx_rnce.inputs.relations import with_edge_types
 from nx_rnce.inputs.weights import missing_as_one
+from nx_rnce.options.checks import refuse_unused
 from nx_rnce.options.declarations import GraphOptions
 from nx_rnce.runtime.messages import warn
 
@@ -23,7 +24,7 @@ _Numbered = tuple[Sequence[Hashable], np.ndarray, np.ndarray]
 
 
 class Rows(NamedTuple):
-    """The arguments of `from_rows`."""
+    """A table's edges, with their ends as positions among the nodes."""
 
     nodes: Sequence[Hashable]
     tails: np.ndarray
@@ -31,11 +32,19 @@ class Rows(NamedTuple):
     weights: np.ndarray
     directed: bool
     if_one_way: Callable[[], None]
+    edge_types: pd.Series | None
+
+    def graph(self) -> CSRGraph:
+        graph = build.from_rows(self.nodes, self.tails, self.heads, self.weights, self.directed, self.if_one_way)
+        if self.edge_types is None:
+            return graph
+        return with_edge_types(graph, (self.tails, self.heads), self.weights, self.edge_types, may_repeat=True)
 
 
 def from_table(frame: pd.DataFrame, options: GraphOptions) -> CSRGraph:
     """A row is an edge. A square table with the same labels on both axes is an adjacency matrix."""
     if options.source is None and options.target is None and (matrix := _as_matrix(frame, options)) is not None:
+        refuse_unused("on a matrix", edge_type=options.edge_type)
         cells = matrix.to_numpy(np.float64, na_value=0) if all(numeric_columns(matrix)) else matrix.to_numpy(na_value=0)
         return from_labelled(cells, options, matrix.index.tolist(), matrix.columns.tolist())
     frame = _with_ends_from_the_index(frame, options)
@@ -85,7 +94,7 @@ def from_columns(
     frame: pd.DataFrame, columns: Columns, options: GraphOptions, name_row: Callable[[int], str]
 ) -> CSRGraph:
     """Build the graph, once it is known which columns say what."""
-    return from_rows(*numbered_rows(frame, columns, options, name_row))
+    return numbered_rows(frame, columns, options, name_row).graph()
 
 
 def numbered_rows(
@@ -107,17 +116,20 @@ def numbered_rows(
     weights = np.broadcast_to(np.float32(1), len(frame))
     if columns.weight is not None:
         weights = table_weights(frame.iloc[:, columns.weight], edge_at)
+    edge_types = None if columns.relation is None else frame.iloc[:, columns.relation]
     one_way = None if columns.direction is None else _one_way(frame.iloc[:, columns.direction])
     if one_way is not None and one_way.any():
         claim = f"{name_row(int(one_way.argmax()))} says that its edge is directed"
         if options.directed and not one_way.all():
+            if edge_types is not None:
+                edge_types = pd.concat([edge_types, edge_types[~one_way & (tails != heads)]])
             tails, heads, weights = build.with_returns(tails, heads, weights, ~one_way)
 
     def point_to_direction() -> None:
         if claim and options.directed is None:
             warn(f"{claim}, but a table is undirected by default. Pass directed=True, or directed=False to say so.")
 
-    return Rows(nodes, tails, heads, weights, bool(options.directed), point_to_direction)
+    return Rows(nodes, tails, heads, weights, bool(options.directed), point_to_direction, edge_types)
 
 
 def _one_way(column: pd.Series) -> np.ndarray | None:

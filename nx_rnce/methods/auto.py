@@ -1,5 +1,6 @@
 """The default: regularized NCE with its reach and budget set by the graph. docs/auto.md gives the reasons."""
 
+from collections.abc import Hashable
 from typing import Any, Unpack
 
 import numpy as np
@@ -181,6 +182,9 @@ def auto(
     group_size: int | None = None,
     init: Any = None,
     weight: str | None = "weight",
+    features: Any = None,
+    node_type: Any = None,
+    edge_type: Hashable = None,
     workers: int | None = None,
     seed: Seed | None = None,
     schedule: str | None = None,

@@ -9,6 +9,7 @@ from nx_rnce.methods.deepwalk import deepwalk
 from nx_rnce.methods.hope import hope
 from nx_rnce.methods.kernel import kernel
 from nx_rnce.methods.line import line, line1, line2
+from nx_rnce.methods.metapath2vec import metapath2vec
 from nx_rnce.methods.netmf import netmf
 from nx_rnce.methods.node2vec import node2vec
 from nx_rnce.methods.prone import prone
@@ -19,7 +20,7 @@ from nx_rnce.options.checks import one_of
 from nx_rnce.runtime.networkx_internals import dispatchable, undispatched
 from nx_rnce.vectors.node_vectors import NodeVectors
 
-_TRAINED = auto, line1, line2, line, deepwalk, node2vec, verse, struc2vec, kernel
+_TRAINED = auto, line1, line2, line, deepwalk, node2vec, verse, struc2vec, metapath2vec, kernel
 _FACTORIZATIONS = prone, netmf, hope, arope, strap
 BY_NAME: dict[str, Any] = {each.__name__: undispatched(each) for each in (*_TRAINED, *_FACTORIZATIONS)}
 
@@ -36,11 +37,11 @@ def embed(G: Any, method: str = "auto", **options: Any) -> NodeVectors:
     Parameters
     ----------
     G : graph
-        A NetworkX or igraph graph, a square SciPy sparse or NumPy matrix, a pandas edge table, or a CSRGraph
-        from :func:`to_csr` or :func:`read_graph`. It is not changed.
+        A NetworkX or igraph graph, a matrix, an edge table, anything else that :func:`to_csr` takes,
+        or what :func:`read_graph` returns. It is not changed.
     method : str
-        "auto", "line1", "line2", "line", "deepwalk", "node2vec", "verse", "struc2vec", "kernel", "prone",
-        "netmf", "hope", "arope" or "strap". Each is also a function of its own.
+        "auto", "line1", "line2", "line", "deepwalk", "node2vec", "verse", "struc2vec", "metapath2vec",
+        "kernel", "prone", "netmf", "hope", "arope" or "strap". Each is also a function of its own.
     **options
         Those of the method's function, such as ``dim``, ``dist``, ``weight``, ``workers`` and ``seed``.
         An option that the method does not use raises an error.

@@ -81,6 +81,17 @@ def start(name: str, value: Any) -> Any:
     )
 
 
+def metapaths(name: str, value: Any) -> tuple[tuple[Any, ...], ...]:
+    if not (
+        isinstance(value, list | tuple) and value and all(isinstance(path, list | tuple) and path[1:] for path in value)
+    ):
+        raise ValueError(
+            f"metapaths must be a list of sequences of two or more node types, such as "
+            f"[('author', 'paper', 'author')], not {value!r}."
+        )
+    return tuple(map(tuple, value))
+
+
 def seed(name: str, value: Any) -> Any:
     if is_instance(value, "numpy.random", "Generator") or is_instance(value, "numpy.random", "RandomState"):
         return value

@@ -53,6 +53,19 @@ class GraphOptions:
     weight: Hashable = option(
         anything, "The edge attribute or column that holds the weights. None ignores them.", "str or None"
     )
+    features: Any = option(
+        anything,
+        "What is known of the nodes: names of their attributes, a DataFrame indexed by node, or a dense or sparse "
+        "matrix in the graph's order. False ignores those that the graph carries.",
+        "str, list of str, DataFrame or matrix",
+    )
+    node_type: Any = option(
+        anything,
+        "Each node's type: the name of an attribute or of a column of `features`, a mapping or Series by node, an "
+        "array in the graph's order, or an edge table's two columns of types.",
+        "str, dict, Series or array",
+    )
+    edge_type: Hashable = option(anything, "The edge attribute or column that names each edge's relation.", "str")
     source: Hashable = option(anything, "An edge table's column of first ends, by name or position from 0.", "str")
     target: Hashable = option(anything, "Its column of second ends.", "str")
     directed: bool = option(flag_or_bit, "Whether an edge table's edges lead one way.")
@@ -138,6 +151,12 @@ class Options(GraphOptions):
     damping: float = option(
         number("above 0 and at most 0.999", lambda value: 0 < value <= 0.999),
         "The chance that a random walk goes on after each step.",
+    )
+    metapaths: Any = option(
+        checks.metapaths,
+        "Sequences of node types for the walks to follow, such as [('author', 'paper', 'author')].",
+        "list of tuples",
+        is_flag=False,
     )
     num_walks: int = option(whole(), "Random walks from each node.")
     walk_length: int = option(whole(2, 10_000), "Nodes in a walk.")

@@ -12,6 +12,7 @@ from nx_rnce.sampling.edge_index import EdgeIndex
 from nx_rnce.training.model import Model
 from nx_rnce.training.negative_sampling import NegativeSampling
 from nx_rnce.training.objectives import Objective, nce
+from nx_rnce.training.typed_negatives import TypedNegativeSampling
 
 NOISE_POWER = 0.75
 LEARNING_RATE = 0.025
@@ -47,9 +48,12 @@ def regularized(options: Options, **constants: float) -> Objective:
 def negative_sampling(
     job: Job, objective: Objective, noise_weights: np.ndarray, avoid: EdgeIndex | None = None
 ) -> NegativeSampling:
-    """Train `objective` against noise that leaves out the isolated nodes."""
+    """Train `objective` against noise that leaves out isolated nodes, and heeds types if the method does."""
     noise_weights = np.where(job.data.isolated, 0, noise_weights)
-    return NegativeSampling(objective, noise_weights, job.options.negatives, job.options.group_size, avoid)
+    shared, types = (objective, noise_weights, job.options.negatives, job.options.group_size), job.data.node_types
+    if types and len(types.names) > 1 and "node_type" in job.options.call.takes:
+        return TypedNegativeSampling(*shared, types=types.codes.astype(np.uint8))
+    return NegativeSampling(*shared, avoid)
 
 
 def release(model: Model, never_sources: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray | None]:

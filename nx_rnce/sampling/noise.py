@@ -17,8 +17,15 @@ class Noise:
     def __init__(self, weights: np.ndarray, members: np.ndarray | None = None) -> None:
         self._members = np.arange(len(weights), dtype=np.uint32) if members is None else members
         self._has_all = members is None
+        self._by_type: dict[int, Noise] = {}
         own = weights[self._members]
         self._table = alias_table(own if own.any() else np.ones(len(own)))
+
+    def of_type(self, weights: np.ndarray, types: np.ndarray, wanted: int) -> "Noise":
+        """The same noise among the nodes of one type."""
+        if wanted not in self._by_type:
+            self._by_type[wanted] = Noise(weights, self._members[types[self._members] == wanted])
+        return self._by_type[wanted]
 
     def draw(self, stream: Stream, count: int) -> np.ndarray:
         """Draw `count` nodes."""

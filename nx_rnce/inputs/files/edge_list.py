@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.columns import choose_columns
 from nx_rnce.inputs.files.attribute_lines import flatten_attributes
@@ -29,10 +28,15 @@ def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
     path = file.path
     data, options = flatten_attributes(path, file.take_utf8(), options)
     # Whoever names the format or the columns has looked at the file.
-    sample = sample_of(data, options) if options.format is None and options.source is None else None
+    has_looked = any(given is not None for given in (options.format, options.source, options.edge_type))
+    sample = None if has_looked else sample_of(data, options)
     if sample and options.header is not False and is_labelled_matrix(sample):
         return read_text_matrix(path, data.decode(), replace(options, header=True)), "a matrix with names"
-    named = [name for name in (options.source, options.target) if isinstance(name, str) and not name.isdecimal()]
+    named = [
+        name
+        for name in (options.source, options.target, options.edge_type)
+        if isinstance(name, str) and not name.isdecimal()
+    ]
     try:
         comments = COMMENTS if options.comments is None else options.comments
         table = Delimited(path, data, options.sep, options.header, comments, named=named)
@@ -50,7 +54,7 @@ def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
     if doubt:
         warn(f"{path} is read as one edge a line, but looks like {doubt} {_OR_EDGES}")
     del table  # the text takes as much memory as the graph will
-    return build.from_rows(*rows), how
+    return rows.graph(), how
 
 
 def _read_table(path: Path, table: Delimited, options: FileOptions, quiet: bool) -> tuple[Rows, str]:
@@ -68,9 +72,10 @@ def _read_table(path: Path, table: Delimited, options: FileOptions, quiet: bool)
         )
     numeric = [not quiet and bool(own) and all(map(is_number, own)) for own in cells]
     columns = choose_columns(table.names, options, numeric, [line.cells for line in table.sample])
-    frame = table.read(
-        columns[:2], bool(options.bipartite), [at for at in (columns.weight, columns.direction) if at is not None]
-    )
+    others = [at for at in (columns.weight, columns.direction, columns.relation) if at is not None]
+    frame = table.read(columns[:2], bool(options.bipartite), others)
+    if columns.relation is not None and frame[columns.relation].dtype.kind not in "biuf":
+        frame[columns.relation] = frame[columns.relation].astype(str).str.strip().mask(frame[columns.relation].isna())
     if columns.weight is not None:
         frame[columns.weight] = table.weights(frame[columns.weight])
     source, target = (table.names[at] for at in columns[:2])
@@ -85,6 +90,10 @@ def _read_table(path: Path, table: Delimited, options: FileOptions, quiet: bool)
 def _unnamed_weight(path: Path, cells: list[list[str]], options: FileOptions, table: Delimited) -> int | None:
     """The one column beside the nodes, unless it could be something else."""
     ends = {str(options.source or 0), str(1 if options.target is None else options.target)}
+    if options.edge_type is not None:
+        if len(cells) == 3:
+            return None
+        ends.add(str(options.edge_type))
     others = [at for at, own in enumerate(cells) if own and str(at) not in ends]
     if not others:
         return None

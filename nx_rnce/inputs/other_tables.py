@@ -1,0 +1,49 @@
+"""Tables of polars and Arrow, and lists and arrays of pairs, as pandas tables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nx_rnce.runtime.extras import is_instance
+
+
+def as_pandas(table: Any) -> Any:
+    """Anything but a table of polars or Arrow passes as it is."""
+    if is_instance(table, "polars", "LazyFrame"):
+        table = table.collect()
+    if is_instance(table, "polars", "DataFrame"):
+        # polars' own to_pandas needs pyarrow. Where there are nulls, NumPy would turn integers into floats.
+        return pd.DataFrame(
+            {own.name: pd.Series(own.to_list(), dtype=object) if own.null_count() else own.to_numpy() for own in table}
+        )
+    if is_instance(table, "pyarrow", "Table") or is_instance(table, "pyarrow", "RecordBatch"):
+        return table.to_pandas(integer_object_nulls=True)
+    return table
+
+
+def are_pairs(G: Any) -> bool:
+    """A square array is an adjacency matrix, as it always was."""
+    if isinstance(G, np.ndarray):
+        return G.ndim == 2 and G.shape[1] == 2 != G.shape[0]
+    return isinstance(G, list | tuple) and len(G) > 0 and all(isinstance(edge, Sequence | np.ndarray) for edge in G)
+
+
+def pairs_table(pairs: Any) -> pd.DataFrame:
+    """Each pair may have a weight after it."""
+    if isinstance(pairs, np.ndarray):
+        if pairs.dtype.kind == "f" and (pairs % 1 != 0).any():
+            raise ValueError(
+                "An array of pairs must hold ids, and this has fractions. An adjacency matrix must be square."
+            )
+        return pd.DataFrame(pairs.astype(np.int64) if pairs.dtype.kind == "f" else pairs, columns=["source", "target"])
+    width = len(pairs[0])
+    for edge in pairs:
+        if isinstance(edge, str | bytes) or len(edge) != width or width not in (2, 3):
+            raise ValueError(f"{edge!r:.60} is no edge. Pass a list of (u, v), or a list of (u, v, weight).")
+    if width == len(pairs) and not isinstance(pairs[0], tuple):
+        raise ValueError("This square list of lists could hold edges or a matrix. Pass tuples, or a NumPy array.")
+    columns = (pd.Series(own, dtype=object) for own in zip(*pairs, strict=True))
+    typed = (own.infer_objects() if len(set(map(type, own))) == 1 else own for own in columns)
+    return pd.DataFrame(dict(zip(("source", "target", "weight"), typed, strict=False)))

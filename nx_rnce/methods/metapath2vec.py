@@ -1,0 +1,80 @@
+"""metapath2vec (Dong, Chawla and Swami 2017): windows of walks that follow sequences of node types."""
+
+import dataclasses
+from collections.abc import Hashable, Sequence
+from typing import Any, Unpack
+
+from nx_rnce.graph.typed import type_codes
+from nx_rnce.options.declarations import Options, TableOptions
+from nx_rnce.options.signatures import Folder, Seed, runs
+from nx_rnce.pipeline.dataset import prepare
+from nx_rnce.pipeline.skip_gram import nce_defaults, sample_walks, skip_gram, walk_defaults
+from nx_rnce.pipeline.training import Training
+from nx_rnce.runtime.networkx_internals import dispatchable
+from nx_rnce.sampling.metapaths import MetapathWalker
+from nx_rnce.vectors.node_vectors import NodeVectors
+
+
+def _embed(G: Any, given: Options) -> NodeVectors:
+    graph, data = prepare(G, given)
+    walker = MetapathWalker(graph, given.metapaths)
+    contents = [*data.contents, type_codes(graph)]
+    data = dataclasses.replace(data, isolated=data.isolated | ~walker.starts, contents=contents)
+    with Training(data, given, nce_defaults(given), walk_defaults(data)) as job:
+        job.require_tables(2)
+        return skip_gram(job, graph, *sample_walks(job, walker))
+
+
+@dispatchable
+@runs(_embed)
+def metapath2vec(
+    G: Any,
+    *,
+    metapaths: Sequence[Sequence[Hashable]] | None = None,
+    dim: int = 128,
+    num_walks: int | None = None,
+    walk_length: int = 80,
+    window: int = 10,
+    dist: str | None = "w3",
+    beta: float | None = None,
+    gamma: float | None = None,
+    negatives: int = 5,
+    learning_rate: float | None = None,
+    group_size: int | None = None,
+    init: Any = None,
+    weight: str | None = "weight",
+    node_type: Any = None,
+    edge_type: Hashable = None,
+    workers: int | None = None,
+    seed: Seed | None = None,
+    schedule: str | None = None,
+    parts: int | None = None,
+    checkpoint: Folder | None = None,
+    client: Any = None,
+    progress: bool | None = None,
+    **table: Unpack[TableOptions],
+) -> NodeVectors:
+    """Embed a graph with node types by metapath2vec++: skip-gram on typed walks, with negatives of the right type.
+
+    Walks ignore direction. A node that no metapath can pass through is untrained.
+
+    Parameters
+    ----------
+    {options}
+    metapaths : list of tuples, optional
+        Sequences of node types for the walks to go round. One that does not end with its first type is walked there
+        and back. By default, there is one for each two types that edges join.
+
+    Returns
+    -------
+    NodeVectors
+        With the second table as its ``context``.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> G = nx.davis_southern_women_graph()
+    >>> kv = nx_rnce.metapath2vec(G, node_type="bipartite", metapaths=[(0, 1, 0)], seed=0)
+    >>> kv.most_similar("Evelyn Jefferson", node_type=1)[0][0] in G["Evelyn Jefferson"]
+    True
+    """
