@@ -11,10 +11,18 @@ from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import is_bipartite, separates, type_codes
 from nx_rnce.inputs.sides import with_declared_sides
 from nx_rnce.linalg.dense import row_norms, row_slices, unit_rows
-from nx_rnce.linalg.top_k import top_scores
-from nx_rnce.options.checks import one_of, whole
+from nx_rnce.linalg.search import best_scores
+from nx_rnce.options.checks import flag, one_of, whole
 from nx_rnce.vectors.matching import AS_EMBEDDED, edges_as_embedded, matching_rows
-from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_index, rows_of, trained_rows, types_of
+from nx_rnce.vectors.node_vectors import (
+    NodeVectors,
+    as_node_vectors,
+    listed_nodes,
+    node_index,
+    rows_of,
+    trained_rows,
+    types_of,
+)
 
 _NO_SIDE = -1
 OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -70,6 +78,7 @@ def predict_links(
     sources: Iterable[Hashable] | None = None,
     candidates: Iterable[Hashable] | None = None,
     weight: Hashable = AS_EMBEDDED,
+    exact: bool | None = None,
 ) -> pd.DataFrame:
     """Find each node's likeliest edges that `G` does not have yet.
 
@@ -89,6 +98,9 @@ def predict_links(
         Whom to predict for, and what to choose from. By default all of `kv`.
     weight : str or None
         An edge whose weight is zero is not known. By default, the attribute that `kv` was made with.
+    exact : bool, optional
+        Whether to score all pairs. By default it does up to about 50,000 nodes; beyond, it searches an index that
+        finds about 97% of the best.
 
     Returns
     -------
@@ -105,6 +117,7 @@ def predict_links(
     [1]
     """
     kv, k = as_node_vectors(kv), whole()("k", k)
+    exact = None if exact is None else flag("exact", exact)
     asking, offered = (
         _chosen_rows(kv, nodes, name) for nodes, name in ((sources, "sources"), (candidates, "candidates"))
     )
@@ -115,7 +128,9 @@ def predict_links(
     for own_side in np.unique(side[asking]):
         own, others = side[asking] == own_side, offered[(side[offered] != own_side) | (own_side == _NO_SIDE)]
         if len(others):
-            best, values = top_scores(*_score_factors(kv, asking[own], others), k, known[asking[own]][:, others])
+            best, values = best_scores(
+                *_score_factors(kv, asking[own], others), k, known[asking[own]][:, others], exact
+            )
             spare = (0, 0), (0, max(best.shape[1] - found.shape[1], 0))
             found, scores = np.pad(found, spare), np.pad(scores, spare, constant_values=-np.inf)
             found[own, : best.shape[1]], scores[own, : best.shape[1]] = others[best], values
@@ -138,10 +153,7 @@ def _sides(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> np.ndarray:
 def _chosen_rows(kv: NodeVectors, nodes: Iterable[Hashable] | None, name: str) -> np.ndarray:
     if nodes is None:
         return trained_rows(kv)
-    one_tuple = isinstance(nodes, tuple) and nodes in kv and not all(node in kv for node in nodes)
-    if one_tuple or isinstance(nodes, str) or not isinstance(nodes, Iterable):
-        raise TypeError(f"{name} must be a list of nodes, such as [{nodes!r}].")
-    rows = rows_of(kv, dict.fromkeys(nodes))
+    rows = rows_of(kv, dict.fromkeys(listed_nodes(nodes, kv, name)))
     return rows[np.isin(rows, trained_rows(kv))]
 
 

@@ -5,7 +5,7 @@ import copy
 import numpy as np
 
 from nx_rnce.linalg.dense import row_slices
-from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_vectors, rows_of
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_vectors, rows_of, set_types, types_of
 
 
 def align(kv: NodeVectors, reference: NodeVectors) -> NodeVectors:
@@ -42,10 +42,15 @@ def align(kv: NodeVectors, reference: NodeVectors) -> NodeVectors:
     own, theirs = rows_of(kv, shared), rows_of(reference, shared)
     pieces = row_slices(len(shared), kv.vector_size)
     # Orthogonal Procrustes, summed in pieces so that no table is copied.
-    left, _, right = np.linalg.svd(
+    products = np.asarray(
         sum(kv.vectors[own[some]].T.astype(float) @ reference.vectors[theirs[some]] for some in pieces)
     )
-    rotation = (left @ right).astype(np.float32)
+    # A recommender's last column is popularity, and stays where it is.
+    turned = slice(-1 if kv.info.get("task") == "recommend" else None)
+    left, _, right = np.linalg.svd(products[turned, turned])
+    rotation = np.eye(kv.vector_size, dtype=np.float32)
+    rotation[turned, turned] = left @ right
     context = None if kv.context is None else kv.context @ rotation
     info = copy.deepcopy(kv.info)
-    return node_vectors(kv.index_to_key, kv.vectors @ rotation, context, info, kv.untrained, kv.minor_components)
+    aligned = node_vectors(kv.index_to_key, kv.vectors @ rotation, context, info, kv.untrained, kv.minor_components)
+    return set_types(aligned, types_of(kv))

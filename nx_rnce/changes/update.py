@@ -1,32 +1,31 @@
 """`update`: yesterday's vectors for today's graph."""
 
-import copy
 import dataclasses
 import inspect
+from collections.abc import Hashable
 from typing import Any, Unpack
 
 import numpy as np
 
 from _nx_rnce import METHODS
 from nx_rnce.changes.align import align
-from nx_rnce.changes.fold_in import fold_in
-from nx_rnce.graph import build, measures
+from nx_rnce.changes.placing import placed
+from nx_rnce.graph import build, measures, typed
 from nx_rnce.graph.components import minor_components
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.methods.catalogue import embed, method_named
 from nx_rnce.options.checks import flag
 from nx_rnce.options.declarations import GraphOptions, Options, TableOptions
 from nx_rnce.options.signatures import Seed, documented, refuse_unknown
-from nx_rnce.pipeline.job import fill_blanks
-from nx_rnce.runtime.blas import one_blas_thread
 from nx_rnce.runtime.messages import some, warn, warn_of_untrained
 from nx_rnce.sampling.streams import Stream
-from nx_rnce.vectors.matching import AS_EMBEDDED, as_embedded, matching_rows, remembered_weight
-from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_vectors, rows_of
+from nx_rnce.vectors.matching import AS_EMBEDDED, as_embedded, matching_rows, remembered_attributes, remembered_weight
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, types_of
 
 # What belonged to the earlier run or to the size of its graph, and is not carried over.
 _NOT_CARRIED = {"init", "workers", "seed", "schedule", "parts", "checkpoint", "client", "samples", "decay"}
 _NOT_CARRIED |= {"table", *GraphOptions.declarations()}
+_OF_THE_INPUT = "table", "features", "node_type", "edge_type"
 _FEWEST_KEPT = 0.75
 
 
@@ -38,13 +37,17 @@ def update(
     freeze: bool = True,
     keep: bool = False,
     weight: str | None = AS_EMBEDDED,
+    features: Any = None,
+    node_type: Any = None,
+    edge_type: Hashable = None,
     seed: Seed | None = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed a changed graph incrementally, in the coordinates of earlier vectors.
 
     A node that `G` no longer has is dropped unless you `keep` it, and one that was untrained counts as new.
-    A table is read with the options that `kv` was made with, unless you give others.
+    A table is read with the options that `kv` was made with, unless you give others. Features and types
+    that came from attributes are looked up again; others you pass again, features for old and new nodes alike.
 
     Parameters
     ----------
@@ -52,8 +55,8 @@ def update(
         From any method, or from a file. It is not changed.
     {options}
     freeze : bool
-        Keep the old vectors bit for bit, and place each new node by its neighbours, at a cost that follows
-        the new edges. If False, run the method again with its earlier settings, from the earlier vectors
+        Keep the old vectors bit for bit, and place each new node by its neighbours and its features.
+        If False, run the method again with its earlier settings, from the earlier vectors
         where it is trained, and :func:`align` the result.
     keep : bool
         Keep the vectors of the nodes that `G` lacks, so that `G` may hold only the new edges.
@@ -81,21 +84,26 @@ def update(
     if keep and not freeze:
         raise ValueError("freeze=False trains again, which needs the whole graph. Pass that, and leave out keep=True.")
     refuse_unknown("update", table)
-    graph = as_embedded(kv, G, Options.checked(weight=weight, seed=seed, **table))
+    options = Options.checked(features=features, node_type=node_type, edge_type=edge_type, seed=seed, **table)
+    options = dataclasses.replace(options.with_defaults(remembered_attributes(kv, G)), weight=weight)
+    graph = as_embedded(kv, G, options)
     earlier = matching_rows(kv, graph.nodes)
     if keep:
         graph, earlier = _with_all_nodes_of(kv, graph, earlier)
     _warn_if_much_is_dropped(kv, graph, earlier)
-    folded, adrift = _folded(kv, graph, earlier, Stream.from_seed(seed))
-    if not keep:  # the new edges alone do not say what is connected
+    if "trust" in kv.info and not graph.features and features is None and not (freeze and (earlier >= 0).all()):
+        warn(
+            "The vectors were made with features, and this graph has none. Pass features, or features=False to say so."
+        )
+    folded, adrift = placed(kv, graph, earlier, Stream.from_seed(seed))
+    if not keep and "trust" not in kv.info:  # the new edges alone do not say what is connected
         folded.minor_components = minor_components(graph)
     if not freeze:
         adapted = align(_train_again(folded, graph, seed), folded)
         # A CSRGraph does not say where its weights came from.
         unnamed = isinstance(G, CSRGraph) and weight is not None
         adapted.info["weight"] = kv.info.get("weight", "weight") if unnamed else remembered_weight(kv, G, weight)
-        if "table" in folded.info:
-            adapted.info["table"] = folded.info["table"]
+        adapted.info |= {name: kv.info[name] for name in _OF_THE_INPUT if name in kv.info}
         return adapted
     warn_of_untrained(folded.untrained, len(graph))
     if adrift:
@@ -114,27 +122,12 @@ def _with_all_nodes_of(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray) ->
     for row, node in zip(rows.tolist(), graph.nodes, strict=True):
         nodes[row] = node
     whole = build.from_edges(nodes, rows[measures.sources(graph)], rows[graph.indices], graph.weights, directed=True)
-    return dataclasses.replace(whole, directed=graph.directed), np.r_[np.arange(len(kv)), np.full(added, -1)]
-
-
-def _folded(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream) -> tuple[NodeVectors, list[Any]]:
-    """The old vectors with the new nodes placed among them, and the new nodes that no path joins to an old one."""
-    is_old = (earlier >= 0) & ~np.isin(earlier, rows_of(kv, kv.untrained))
-    old, isolated = np.flatnonzero(is_old), measures.isolated(graph)
-    if len(old) == 0:
-        raise ValueError("None of the graph's nodes has a trained vector. Call embed.")
-    tables = [np.zeros((len(graph), kv.vector_size), np.float32) for _ in range(1 if kv.context is None else 2)]
-    for rows, before in zip(tables, (kv.vectors, kv.context), strict=False):
-        rows[old] = before[earlier[old]]  # type: ignore[index]
-    new, blank = np.flatnonzero(~is_old & ~isolated), ~is_old & isolated
-    cut_off = new  # empty, unless the next step has work
-    if len(new):
-        with one_blas_thread():
-            cut_off = fold_in(measures.symmetric_matrix(graph), tables, old, new, stream.generator())
-    fill_blanks(tables[0], blank, stream, spare=is_old)
-    untrained = [graph.nodes[row] for row in np.flatnonzero(blank).tolist()]
-    folded = node_vectors(graph.nodes, tables[0], tables[1] if tables[1:] else None, copy.deepcopy(kv.info), untrained)
-    return folded, [graph.nodes[row] for row in cut_off.tolist()]
+    features = graph.features and tuple(block._replace(rows=rows[block.rows]) for block in graph.features)
+    if types := graph.node_types:
+        types = types._replace(codes=np.full(len(nodes), -1, np.int32))
+        types.codes[rows] = typed.type_codes(graph)
+    whole = dataclasses.replace(whole, directed=graph.directed, features=features, node_types=types)
+    return whole, np.r_[np.arange(len(kv)), np.full(added, -1)]
 
 
 def _warn_if_much_is_dropped(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> None:
@@ -156,5 +149,9 @@ def _train_again(folded: NodeVectors, graph: CSRGraph, seed: Seed | None) -> Nod
         warn("The vectors were made from a directed graph, and this one is undirected. A table needs directed=True.")
     takes = inspect.signature(method_named(method)).parameters
     options = {name: value for name, value in folded.info.items() if name in takes and name not in _NOT_CARRIED}
+    if (types := types_of(folded)) and types.codes.min() >= 0:
+        graph = dataclasses.replace(graph, node_types=types)
+    elif types:
+        warn("Some new nodes have no type, so this training ignores types. Pass node_type.")
     start = {"init": folded} if "init" in takes else {}
     return embed(graph, method, **options | start | {"dim": folded.vector_size, "seed": seed})

@@ -5,20 +5,20 @@ import csv
 import inspect
 import sys
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 import nx_rnce
+from nx_rnce.cli.reading import read_with_nodes, spell
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.inputs.files.graphs import read_and_describe
-from nx_rnce.inputs.files.labels import read_labels
+from nx_rnce.graph.typed import is_bipartite
+from nx_rnce.inputs.files.node_tables import read_labels
 from nx_rnce.options.checks import whole
-from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions
 from nx_rnce.runtime.extras import import_extra
 from nx_rnce.runtime.files import replacing, writable
-from nx_rnce.runtime.messages import some
+from nx_rnce.runtime.messages import some, suggestion
 from nx_rnce.storage.files import check_destination
 from nx_rnce.vectors.tables import as_cell
 
@@ -31,9 +31,13 @@ def say(message: str) -> None:
 
 
 def _read(path: Path, reading: Flags) -> CSRGraph:
-    graph, how = read_and_describe(path, FileOptions.checked(**{"weight": DEFAULT_WEIGHT, **reading}))
+    graph, how = read_with_nodes(path, reading)
     direction, weights = "directed" if graph.directed else "undirected", "weighted" if graph.weighted else "unweighted"
     say(f"Read {path} ({how}): {len(graph):,} nodes, {graph.number_of_edges():,} edges, {direction}, {weights}.")
+    if graph.node_types:
+        say(f"Node types: {some(graph.node_types.names)}.")
+    if graph.relations:
+        say(f"Relations: {some(list(graph.relations))}.")
     return graph
 
 
@@ -57,10 +61,6 @@ def _check_flags(embedding: Flags) -> None:
         raise ValueError(f"{method} has no option {name!r}. Leave out --{name.replace('_', '-')}, or change --method.")
 
 
-def _spell(node: Hashable) -> str:
-    return ":".join(map(str, node)) if isinstance(node, tuple) else str(node)
-
-
 def embed(graph: Path, output: Path, reading: Flags = _NONE, embedding: Flags = _NONE) -> None:
     check_destination(output)
     _check_flags(embedding)
@@ -74,7 +74,13 @@ def embed(graph: Path, output: Path, reading: Flags = _NONE, embedding: Flags = 
 
 
 def links(
-    graph: Path, k: int, output: Path | None, best: bool, reading: Flags = _NONE, embedding: Flags = _NONE
+    graph: Path,
+    k: int,
+    output: Path | None,
+    best: bool,
+    relation: str | None,
+    reading: Flags = _NONE,
+    embedding: Flags = _NONE,
 ) -> None:
     k = whole()("-k", k)
     if output and writable(output).suffix.lower() != ".csv":
@@ -82,12 +88,19 @@ def links(
     if output and output.resolve() == graph.resolve():
         raise ValueError(f"The output would overwrite the graph {graph}. Name another file.")
     read = nx_rnce.to_csr(_read(graph, reading))
-    predictor = nx_rnce.LinkPredictor(read, **embedding)
+    relations = {str(name): name for name in read.relations or ()}
+    if relation is not None and relation not in relations:
+        advice = suggestion(relation, relations) if relations else "Name the column of relations by --edge-type."
+        raise ValueError(f"The graph has no relation {relation!r}. {advice}")
+    predictor, asked = nx_rnce.LinkPredictor(read, **embedding), relations.get(relation or "")
     if len(predictor.report):
-        say(f"On hidden edges that it did not learn from:\n{predictor.report.round(3).to_string()}")
-    found = predictor.best(k) if best else predictor.top(k)
+        report = predictor.report.loc[[asked]] if asked in predictor.report.index else predictor.report
+        say(f"On hidden edges that it did not learn from:\n{report.round(3).to_string()}")
+    found = predictor.best(k, asked) if best else predictor.top(k, relation=asked)
     # Each column of a bipartite graph's links has one side, so it gets the side's name and the bare ids.
-    sides = read.node_types.names if read.node_types and isinstance(read.nodes[0], tuple) else None
+    sides = (
+        read.node_types.names if read.node_types and is_bipartite(read) and isinstance(read.nodes[0], tuple) else None
+    )
     for end in "source", "target":
         found[end] = [as_cell(node[1] if sides else node) for node in found[end].tolist()]
     found.columns = [*map(as_cell, sides or ("source", "target")), "score"]
@@ -108,14 +121,14 @@ def _load(path: Path | str) -> Any:
 def similar(vectors: Path, nodes: list[str], k: int) -> None:
     kv = _load(vectors)
     # Where 1 and "1" are both nodes, what was typed is the string.
-    spelt = {_spell(node): node for node in sorted(kv, key=lambda node: isinstance(node, str))}
+    spelt = {spell(node): node for node in sorted(kv, key=lambda node: isinstance(node, str))}
     for name in nodes:
         if name not in spelt:
-            raise ValueError(f"{vectors} has no node {name!r}. Its nodes are {some([_spell(node) for node in kv])}.")
+            raise ValueError(f"{vectors} has no node {name!r}. Its nodes are {some([spell(node) for node in kv])}.")
         if spelt[name] in kv.untrained:
             raise ValueError(f"Node {name!r} had no edge to another, so nothing is similar to it.")
     for node, similarity in kv.most_similar([spelt[name] for name in nodes], topn=whole()("-k", k)):
-        print(f"{_spell(node)}\t{similarity:.4f}")
+        print(f"{spell(node)}\t{similarity:.4f}")
 
 
 def evaluate(
@@ -140,7 +153,7 @@ def evaluate(
     _refuse_unused(_NONE if graph else reading, "without --graph", but="encoding")
     kv = _load(vectors)
     if labels:
-        truth = read_labels(labels, {_spell(node): node for node in kv}, reading.get("encoding"))
+        truth = read_labels(labels, {spell(node): node for node in kv}, reading.get("encoding"))
         print(nx_rnce.evaluate.classification(kv, truth, train=train, **protocol, **embedding).round(4).to_string())
     if graph:
         precision = nx_rnce.evaluate.reconstruction(kv, _read(graph, reading), normalize=normalize)
@@ -164,9 +177,9 @@ def plot(
     nx_rnce.plot.embedding(
         kv,
         _read(graph, reading) if graph else None,
-        color=read_labels(labels, {_spell(node): node for node in kv}, reading.get("encoding")) if labels else None,
+        color=read_labels(labels, {spell(node): node for node in kv}, reading.get("encoding")) if labels else None,
         edges=graph is not None,
-        labels={node: _spell(node) for node in kv} if names else False,
+        labels={node: spell(node) for node in kv} if names else False,
         projection=projection,
         ax=figure.subplots(),
     )

@@ -15,6 +15,12 @@ from nx_rnce.runtime.files import expanded
 
 READING = FileOptions.declarations()
 EMBEDDING = {name: each for name, each in Options.declarations().items() if each.is_flag and name not in READING}
+# On a command line these take names, where Python also takes tables.
+_ABOUT_NODES = {
+    "node_file": "A table of nodes with a header: their ids, and columns of features or types.",
+    "features": "Its columns, or the graph file's node attributes, with commas between. By default all its columns.",
+    "node_type": "Its column, or the node attribute, that holds each node's type.",
+}
 # What the user or the machine can cause. Anything else is a fault of ours, and keeps its traceback.
 _EXPECTED = ValueError, MissingNodeError, OSError, MemoryError, FloatingPointError, ImportError
 
@@ -75,6 +81,7 @@ def _parser() -> argparse.ArgumentParser:
     links.add_argument("-k", type=int, default=10, help="how many for each node (10)")
     links.add_argument("-o", "--output", type=expanded, help=".csv; by default the standard output")
     links.add_argument("--best", action="store_true", help="list the whole graph's best K pairs instead")
+    links.add_argument("--relation", help="with --edge-type: the relation to predict; by default any")
     _add_flags(links.add_argument_group("fitting"), {name: EMBEDDING[name] for name in ("seed", "workers", "progress")})
 
     evaluate = command("evaluate", "score vectors by labels or by a graph, or a method by link prediction")
@@ -98,7 +105,10 @@ def _parser() -> argparse.ArgumentParser:
             "--debug", action="store_true", default=argparse.SUPPRESS, help="show a failure's traceback"
         )
     for each in embed, links, evaluate, plot:
-        _add_flags(each.add_argument_group("reading the graph"), READING)
+        group = each.add_argument_group("reading the graph")
+        _add_flags(group, {name: own for name, own in READING.items() if name not in _ABOUT_NODES})
+        for name, meaning in _ABOUT_NODES.items():
+            group.add_argument("--" + name.replace("_", "-"), default=argparse.SUPPRESS, help=meaning)
     for each, title in (embed, "embedding"), (evaluate, "embedding, for link prediction"):
         group = each.add_argument_group(title)
         group.add_argument("--method", choices=METHODS, default=argparse.SUPPRESS, help="auto by default")
@@ -112,7 +122,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     debug = given.pop("debug", False)
     groups = {
         group: {name: given.pop(name) for name in options if name in given}
-        for group, options in (("reading", READING), ("embedding", ["method", *EMBEDDING]))
+        for group, options in (("reading", [*READING, "node_file"]), ("embedding", ["method", *EMBEDDING]))
     }
     try:
         from nx_rnce.cli import commands

@@ -28,7 +28,7 @@ from nx_rnce.vectors.node_vectors import NodeVectors
 _TASKS = "classification", "links", "reconstruction", "ranking"
 _RANKED, _HIDDEN_FOR_RANKING = 10, 0.1
 # A rehearsal needs no budget, and must leave no trace.
-_NOT_REHEARSED = "samples", "checkpoint", "client", "parts", "init", "decay"
+_NOT_REHEARSED = "samples", "checkpoint", "client", "parts", "init", "decay", "metapaths"
 
 
 def compare(

@@ -136,7 +136,7 @@ def score_method(split: RankingSplit, method: str, k: int, options: dict[str, An
 def score_plain_methods(split: RankingSplit, k: int) -> dict[str, dict[str, float]]:
     no_vectors = node_vectors(split.train.nodes, np.zeros((len(split.train), 128), np.float32))
     with ThreadPool(usable_cores()) as pool:
-        context = Context(split.train, no_vectors, pool)
+        context = Context(split.train, no_vectors, None, pool)
         lists = plain_lists(Evidence(context, Plan.of(split.train, context.network, None)), split.sources, k, pool)
     return {name: _means(own, split, k) for name, own in lists.items()}
 

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from nx_rnce.graph import build, measures
+from nx_rnce.graph import measures, typed
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.convert import to_csr
 from nx_rnce.options.checks import fraction, whole
@@ -21,7 +21,7 @@ class EdgeSplit(NamedTuple):
     Attributes
     ----------
     train : CSRGraph
-        All the nodes, and the edges that are left, with their weights. Embed this.
+        All the nodes with their features and types, and the edges that are left, with their weights. Embed this.
     train_edges, train_non_edges, test_edges, test_non_edges : list of (node, node)
         No pair stands in two of them, in either order. Self-loops stay in `train` and stand in none.
 
@@ -75,13 +75,14 @@ def split_edges(G: Any, test: float = 0.5, *, weight: Hashable = "weight", seed:
     hidden = np.isin(codes, spare[::-1][: max(int(fraction("test", test) * len(joined)), 1)])
     if not hidden.any():
         raise ValueError("The graph is a forest: no edge can be hidden without cutting it apart.")
-    left = sp.csr_array((graph.weights[~hidden], (tails[~hidden], heads[~hidden])), shape=(size, size))
+    is_left = sp.csr_array((~hidden, graph.indices, graph.indptr), shape=(size, size))
+    left = {name: sp.csr_array(own.multiply(is_left)) for name, own in typed.relations_of(graph).items()}
     listed, edges = (tails != heads) if graph.directed else (tails < heads), np.column_stack([tails, heads])
     absent = _non_edges(np.flatnonzero(~measures.isolated(graph)), joined, size, int(listed.sum()), generator)
     cut = min(max(round(len(absent) * (hidden & listed).sum() / listed.sum()), 1), len(absent) - 1)
     lists = edges[listed & ~hidden], absent[cut:], edges[listed & hidden], absent[:cut]
     named = ([(graph.nodes[u], graph.nodes[v]) for u, v in pairs.tolist()] for pairs in lists)
-    return EdgeSplit(build.from_adjacency(graph.nodes, left, graph.directed), *named)
+    return EdgeSplit(typed.with_relations(graph, left), *named)
 
 
 def _pair_codes(tails: np.ndarray, heads: np.ndarray, size: int) -> np.ndarray:

@@ -10,14 +10,19 @@ from nx_rnce.runtime.jit import compiled, inline
 
 def minor_components(graph: CSRGraph) -> dict[Hashable, int]:
     """For each node outside the largest component, a number above 0 that stands for its own."""
-    roots = _roots(graph.indptr, graph.indices)
+    roots = component_roots(graph)
     rows = np.flatnonzero(roots != np.bincount(roots).argmax())
     return {graph.nodes[row]: root + 1 for row, root in zip(rows.tolist(), roots[rows].tolist(), strict=True)}
 
 
+def component_roots(graph: CSRGraph) -> np.ndarray:
+    """The first row of each row's component."""
+    return _roots(graph.indptr, graph.indices)
+
+
 @compiled
 def _roots(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """The first row of each row's component, by union-find."""
+    """By union-find."""
     parent = np.empty(len(indptr) - 1, np.int32)
     for row in range(len(parent)):
         parent[row] = row

@@ -1,5 +1,7 @@
 """Plain statistics of a graph, by row."""
 
+import dataclasses
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import xlogy
@@ -74,7 +76,7 @@ def both_ways(graph: CSRGraph, share: float) -> CSRGraph:
         return graph
     matrix = _plus_transpose(graph, share)
     matrix.sort_indices()
-    return CSRGraph(graph.nodes, matrix.indptr, matrix.indices, matrix.data, True)
+    return dataclasses.replace(graph, indptr=matrix.indptr, indices=matrix.indices, weights=matrix.data, relations=None)
 
 
 def step_entropy(graph: CSRGraph) -> float:

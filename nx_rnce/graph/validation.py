@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from nx_rnce.graph import build, measures
 from nx_rnce.graph.csr import CSRGraph
@@ -40,7 +41,23 @@ def validated(G: Any, weight: Hashable = "weight") -> Any:
             f"The CSRGraph is undirected, but its edge {(u, v)!r} has no {(v, u)!r} of equal weight. "
             "List each edge in both rows, or pass directed=True."
         )
+    _check_attachments(graph)
     return graph
+
+
+def _check_attachments(graph: CSRGraph) -> None:
+    size, types = len(graph), graph.node_types
+    if types and (types.codes.shape != (size,) or not 0 <= types.codes.min() <= types.codes.max() < len(types.names)):
+        raise ValueError("The CSRGraph's node_types do not give each node a type. Pass node_type to to_csr instead.")
+    for name, edges in (graph.relations or {}).items():
+        if not (isinstance(edges, sp.csr_array) and edges.shape == (size, size) and edges.dtype == np.float32):
+            raise ValueError(f"The CSRGraph's relation {name!r} does not fit it. Pass edge_type to to_csr instead.")
+        edges.check_format()
+    for _, _, rows, values in graph.features or ():
+        if len(rows) != values.shape[0] or values.dtype != np.float32 or not 0 <= rows.min() <= rows.max() < size:
+            raise ValueError("The CSRGraph's features do not fit its nodes. Pass features to to_csr instead.")
+        if sp.issparse(values):
+            values.check_format()
 
 
 def _is_tidy(graph: CSRGraph) -> bool:

@@ -114,6 +114,6 @@ def refuse_infinity(block: FeatureBlock, nodes: Sequence[Hashable]) -> None:
         if np.isinf(piece.data if sp.issparse(piece) else piece).any():
             row, column = (own[0] for own in (abs(piece) == np.inf).nonzero())
             raise ValueError(
-                f"The feature {block.columns[column]!r} of node {nodes[block.rows[some][row]]!r} is infinite, or beyond "
-                "3e38. Replace it, by NaN if it is missing."
+                f"The feature {block.columns[column]!r} of node {nodes[block.rows[some][row]]!r} is infinite, "
+                "or beyond 3e38. Replace it, by NaN if it is missing."
             )

@@ -58,10 +58,6 @@ class DaskEdges:
     def isolated(self) -> np.ndarray:
         return self.strength == 0
 
-    def keys(self) -> pd.Index:
-        """The nodes as a file can hold them."""
-        return self.index[0] if len(self.index) == 1 else pd.Index(map(str, self.nodes))
-
     def shards(self, index: Any) -> Iterator[tuple[Any, float]]:
         """For each partition with edges, a task that makes its Shard, and its share of the weight."""
         delayed = import_extra("dask", "dask", "A Dask DataFrame").delayed

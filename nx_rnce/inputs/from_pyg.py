@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
 from nx_rnce.inputs.feature_blocks import matrix_block
-from nx_rnce.inputs.node_data import as_array, with_blocks, with_node_data
+from nx_rnce.inputs.node_data import are_names, as_array, with_blocks, with_node_data
 from nx_rnce.inputs.relations import with_edge_types
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, GraphOptions
 
@@ -24,8 +24,8 @@ def from_pyg(data: Any, options: GraphOptions) -> CSRGraph:
     else:
         graph, stores = _homogeneous(data, options), {"matrix": data}
     features = "x" if options.features is None else options.features
-    names = [features] if isinstance(features, str) else features
-    if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+    if are_names(features):
+        names = [features] if isinstance(features, str) else features
         graph, features = _with_features(graph, stores, names, required=options.features is not None), None
     types = options.node_type
     if isinstance(types, str):
@@ -70,7 +70,7 @@ def _heterogeneous(data: Any, options: GraphOptions) -> CSRGraph:
         raise ValueError("HeteroData has its types already. Leave out node_type and edge_type.")
     sizes = {name: int(data[name].num_nodes) for name in data.node_types}
     first = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
-    nodes, relations = [(name, at) for name, size in sizes.items() for at in range(size)], {}
+    nodes, relations = [(name, at) for name, size in sizes.items() for at in range(size)], dict[Any, sp.csr_array]()
     for key in data.edge_types:
         ends, weights = _edges(data[key], (sizes[key[0]], sizes[key[2]]), options.weight)
         ends += [[first[key[0]]], [first[key[2]]]]

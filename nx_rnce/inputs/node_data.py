@@ -16,7 +16,7 @@ from nx_rnce.inputs.feature_blocks import matrix_block, refuse_infinity, table_b
 from nx_rnce.inputs.from_table import numeric_columns
 from nx_rnce.inputs.other_tables import as_pandas
 from nx_rnce.options.declarations import GraphOptions
-from nx_rnce.runtime.messages import some, warn
+from nx_rnce.runtime.messages import some, suggestion, warn
 
 _MOST_TYPES = 200
 
@@ -49,6 +49,11 @@ def with_blocks(graph: CSRGraph, blocks: Sequence[FeatureBlock]) -> CSRGraph:
     return dataclasses.replace(graph, features=tuple(blocks))
 
 
+def are_names(given: Any) -> bool:
+    """Whether an option names attributes, rather than holding values."""
+    return isinstance(given, str) or (isinstance(given, list | tuple) and all(isinstance(name, str) for name in given))
+
+
 def _series(items: Any) -> pd.Series:
     items = dict(items)
     return pd.Series(list(items.values()), pd.Index(list(items), object, tupleize_cols=False), object)
@@ -56,8 +61,8 @@ def _series(items: Any) -> pd.Series:
 
 def _features_by_name(features: Any, G: Any) -> Any:
     """A DataFrame, unless the features are a matrix."""
-    names = [features] if isinstance(features, str) else features
-    if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+    if are_names(features):
+        names = [features] if isinstance(features, str) else features
         return pd.DataFrame({name: _series(attribute_items(G, name, "features")) for name in names} or None)
     if isinstance(features, Mapping) and features and all(isinstance(own, Mapping) for own in features.values()):
         return pd.DataFrame(list(features.values()), _series(features).index)
@@ -69,10 +74,15 @@ def _features_by_name(features: Any, G: Any) -> Any:
 
 def _types_by_name(types: Any, graph: CSRGraph, G: Any, options: GraphOptions) -> Any:
     """A Series, unless the types are an array."""
-    if isinstance(types, str) and isinstance(G, pd.DataFrame):
+    if isinstance(types, str) and (G is None or isinstance(G, pd.DataFrame | CSRGraph)):
+        columns = getattr(options.features, "columns", None)
         raise ValueError(
-            f"node_type={types!r} names no column of features. With a table of edges, pass a Series by node, "
-            "or the two columns that hold the ends' types."
+            f"node_type={types!r} names no column of features. "
+            + (
+                "Pass a Series by node, or the two columns of an edge table that hold the ends' types."
+                if columns is None
+                else suggestion(types, columns)
+            )
         )
     if isinstance(types, str):
         return _series(attribute_items(G, types, "node_type"))
@@ -96,8 +106,8 @@ def _matched(graph: CSRGraph, index: pd.Index, option: str, may_grow: bool) -> C
     others = [node for node in listed if node not in nodes]
     if len(others) == len(listed) and listed:
         raise ValueError(
-            f"{option} has none of the graph's nodes: it has {some(listed[:3])}, and the graph {some(graph.nodes[:3])}. "
-            "Index it by node, as set_index does, with ids of the same type."
+            f"{option} has none of the graph's nodes: it has {some(listed[:3])}, and the graph "
+            f"{some(graph.nodes[:3])}. Index it by node, as set_index does, with ids of the same type."
         )
     if index.hasnans if index.nlevels == 1 else False:
         raise ValueError(f"A row of {option} has no node. Drop it.")
@@ -125,7 +135,7 @@ def _in_graph_order(graph: CSRGraph, count: int, option: str, from_table: bool) 
         )
     if from_table and list(graph.nodes) != list(range(count)) and set(graph.nodes) == set(range(count)):
         warn(
-            f"The rows of {option} are taken in the graph's order, {some(graph.nodes[:6])}, which is that of the table. "
+            f"The rows of {option} are taken in the graph's order, {some(graph.nodes[:6])}, which is the table's. "
             f"If row i belongs to node i, pass {by_node} instead, or the edges as an array of pairs."
         )
     return np.arange(count)
@@ -139,7 +149,7 @@ def _blocks(features: Any, graph: CSRGraph, from_table: bool) -> list[FeatureBlo
     values = values.reshape(-1, 1) if values.ndim == 1 else values
     if values.ndim != 2:
         raise TypeError(
-            f"features must be attributes' names, a DataFrame or a matrix with a row for each node, not {features!r:.60}."
+            f"features must be attributes' names, a DataFrame or a matrix with a row a node, not {features!r:.60}."
         )
     return [matrix_block("matrix", values, _in_graph_order(graph, values.shape[0], "features", from_table))]
 
@@ -165,6 +175,6 @@ def _node_types(types: Any, graph: CSRGraph, from_table: bool) -> NodeTypes:
         raise ValueError(f"{len(lacking):,} nodes have no type ({some(lacking)}). Give every node one.")
     if len(names) > _MOST_TYPES:
         raise ValueError(
-            f"node_type has {len(names):,} different values, and the limit is {_MOST_TYPES}. Pass it in features instead."
+            f"node_type has {len(names):,} different values, and the limit is {_MOST_TYPES}. Pass it as a feature."
         )
     return NodeTypes(codes.astype(np.int32), tuple(names.tolist()))

@@ -53,14 +53,20 @@ def multiply_add(
 def smooth(
     matrix: sp.csr_array, table: PaddedMatrix, damping: float | np.ndarray, steps: int, pool: ThreadPool
 ) -> PaddedMatrix:
-    """Unit rows, each mixed with the others by personalized PageRank, as unit rows again.
+    """`diffuse` unit rows, and make them unit rows again."""
+    unit_rows(table.values, out=table.values)
+    diffuse(matrix, table, damping, steps, pool)
+    unit_rows(table.values, out=table.values)
+    return table
 
-    The table is changed in place. `damping` is one number, or one for each row.
-    """
+
+def diffuse(
+    matrix: sp.csr_array, table: PaddedMatrix, damping: float | np.ndarray, steps: int, pool: ThreadPool
+) -> None:
+    """Mix each row with the others by personalized PageRank, in place. `damping` is one number, or one for each row."""
     strengths = matrix @ np.ones(matrix.shape[0], np.float32)
     dampings = np.asarray(damping, np.float32)
     walk, kept = scaled(matrix, dampings / np.where(strengths > 0, strengths, 1)), 1 - dampings[..., None]
-    unit_rows(table.values, out=table.values)
     rows, dim = table.values.shape
     # Columns mix on their own, so a large table goes in halves, and its two working copies take the room of one.
     width = dim if table.padded.nbytes < _LARGE_TABLE else -(-dim // 2)
@@ -74,8 +80,6 @@ def smooth(
             multiply_add(walk, mixed, spare, pool, (1.0, 0.0, 1.0), spare)
             mixed, spare = spare, mixed
         own[:] = mixed.values[:, used]
-    unit_rows(table.values, out=table.values)
-    return table
 
 
 @compiled

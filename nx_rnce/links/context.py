@@ -27,9 +27,17 @@ class Profiles(NamedTuple):
 
 
 class Context:
-    """A graph and its vectors, prepared for gathering evidence."""
+    """A graph, its vectors and its encoded features, prepared for gathering evidence."""
 
-    def __init__(self, graph: CSRGraph, vectors: NodeVectors, pool: ThreadPool, whole: Network | None = None) -> None:
+    def __init__(
+        self,
+        graph: CSRGraph,
+        vectors: NodeVectors,
+        features: np.ndarray | None,
+        pool: ThreadPool,
+        whole: Network | None = None,
+    ) -> None:
+        self.features = features
         self.graph, self.types, self.network = graph, type_codes(graph), Network(graph, whole)
         self.search = PathSearch(self.network)
         values = vectors.vectors.copy()
@@ -40,6 +48,8 @@ class Context:
         adjacency = sum(self.network.matrices[1:], self.network.matrices[0])
         # The last column of a recommender's vectors is popularity, which the degrees say better.
         spaces = [Space.of(values[:, :-1] if self.recommends else values, adjacency, pool)]
+        if features is not None:
+            spaces.append(Space.of(features, adjacency, pool))
         self.nodes = self._profiles(self.network.matrices, self.network.outer, spaces, are_nodes=True)
 
     def newcomer(self, neighbours: np.ndarray, relation: Hashable) -> Profiles:

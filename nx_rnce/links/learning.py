@@ -105,7 +105,7 @@ def learn(
     for fold in range(max(folds.values())):
         low, middle, high = np.array([fold, fold + _CHECKED, fold + 1]) / _FOLDS
         rest = lottery.without(low, high)
-        context = Context(rest, embed(rest), pool, whole.network)
+        context = Context(rest, embed(rest), whole.features, pool, whole.network)
         for name in (name for name in relations if fold < folds[name]):
             evidence, edges = Evidence(context, plans[name]), edges_of(graph, name).astype(bool)
             checked, learnt = (

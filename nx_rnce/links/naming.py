@@ -1,6 +1,6 @@
 """From a user's nodes to rows, and from rows to the tables that users get."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from nx_rnce.graph.typed import is_bipartite
 from nx_rnce.links.metrics import Scored
 from nx_rnce.runtime.errors import MissingNodeError
 from nx_rnce.runtime.messages import some
-from nx_rnce.vectors.node_vectors import NodeVectors, node_index
+from nx_rnce.vectors.node_vectors import NodeVectors, listed_nodes, node_index
 
 FIRST_SIDE, SECOND_SIDE = 0, 1
 
@@ -35,9 +35,7 @@ class Names:
         return row
 
     def distinct_rows(self, nodes: Any, name: str, side: int) -> np.ndarray:
-        one_tuple = isinstance(nodes, tuple) and nodes in self._rows and not all(node in self._rows for node in nodes)
-        if one_tuple or isinstance(nodes, str) or not isinstance(nodes, Iterable):
-            raise TypeError(f"{name} must be a list of nodes, such as [{nodes!r}].")
+        nodes = listed_nodes(nodes, self._rows, name)
         return np.array(list(dict.fromkeys(self.row(node, side) for node in nodes)), np.int64)
 
     def pair_rows(self, pairs: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """`LinkPredictor`. Pickles name this module, so it must not move."""
 
 import contextlib
+import dataclasses
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, Unpack
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from nx_rnce.features.encoding import encode
 from nx_rnce.graph import typed
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.convert import convert
@@ -49,6 +51,9 @@ class LinkPredictor:
         Anything that :func:`embed` takes. A rectangular sparse matrix is users by items.
     weight : str or None
         The edge attribute or column that holds the weights. None ignores them.
+    features, node_type, edge_type : optional
+        As in :func:`to_csr`. Features are evidence too, and also serve nodes without edges. With edge types it learns
+        each relation from the paths through all of them, and the methods' `relation` says which is asked about.
     workers : int, optional
         Threads. By default the usable cores.
     seed : int or numpy.random.Generator, optional
@@ -84,13 +89,17 @@ class LinkPredictor:
         G: Any,
         *,
         weight: Hashable = "weight",
+        features: Any = None,
+        node_type: Any = None,
+        edge_type: Hashable = None,
         workers: int | None = None,
         seed: Seed | None = None,
         progress: bool | None = None,
         **table: Unpack[TableOptions],
     ) -> None:
         refuse_unknown("LinkPredictor", table)
-        options = Options.checked(weight=weight, workers=workers, seed=seed, progress=progress, **table)
+        known = {"features": features, "node_type": node_type, "edge_type": edge_type}
+        options = Options.checked(weight=weight, **known, workers=workers, seed=seed, progress=progress, **table)
         graph = with_declared_sides(convert(G, options), G)
         graph = typed.undirected(graph) if typed.is_bipartite(graph) else graph
         relations: list[Hashable] = [None, *(graph.relations or ())]
@@ -110,7 +119,8 @@ class LinkPredictor:
                 return vectors
 
             vectors = embed(graph)
-            context = Context(graph, vectors, pool)
+            encoded = encode(graph, 0, pool, generator).table.values if graph.features else None
+            context = Context(graph, vectors, encoded, pool)
             self._prepare(context, vectors, learning.learn(context, embed, relations, pool, generator))
             bar.advance(1.0)
 
@@ -131,12 +141,19 @@ class LinkPredictor:
     def __getstate__(self) -> dict[str, Any]:
         """Only what cannot be computed again, as plain values and public classes."""
         lessons = [lesson.as_plain() for lesson in self._lessons.values()]
-        return {"graph": self._context.graph, "vectors": self.vectors, "lessons": lessons, "workers": self._workers}
+        graph, features = dataclasses.replace(self._context.graph, features=None), self._context.features
+        return {
+            "graph": graph,
+            "vectors": self.vectors,
+            "features": features,
+            "lessons": lessons,
+            "workers": self._workers,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._workers, lessons = state["workers"], map(Lesson.from_plain, state["lessons"])
         with self._threads() as pool:
-            context = Context(state["graph"], state["vectors"], pool)
+            context = Context(state["graph"], state["vectors"], state["features"], pool)
         self._prepare(context, state["vectors"], {lesson.plan.relation: lesson for lesson in lessons})
 
     def top(

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from nx_rnce.features.fusion import fuse
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.linalg.padded import PaddedMatrix
@@ -56,7 +57,7 @@ def embed_graph(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
     else:
         graph = tempered(graph)
     recipe = {"classification": _for_similarity, "links": _for_links, "reconstruction": _for_reconstruction}[given.task]
-    if given.task == "classification" and (resumed or first_default.has_constant(given.init)):
+    if given.task == "classification" and (resumed or first_default.has_constant(given.init)) and not graph.features:
         recipe = _as_first_released
     return recipe(measures.both_ways(graph, _AGAINST_DIRECTION), data, given, None if resumed else _REVISION)
 
@@ -81,8 +82,10 @@ def _for_similarity(graph: CSRGraph, data: Dataset, given: Options, revision: in
         borrowed = 1 / (1 + np.diff(graph.indptr) / (_FEW_EDGES * walk_length))
         smooth(graph.to_scipy(), table, borrowed, min(round(2 * walk_length), _MOST_SMOOTHINGS), job.pool)
         negative_end = add_negative_end(job, measures.symmetric_matrix(graph), table)
-        table.values *= _LENGTH
-        return job.result(table.release(), score="cosine", step_entropy=entropy, negative_end=negative_end)
+        vectors = table.release()
+        findings = _add_features(job, graph, vectors)
+        vectors *= _LENGTH
+        return job.result(vectors, score="cosine", step_entropy=entropy, negative_end=negative_end, **findings)
 
 
 def _for_links(graph: CSRGraph, data: Dataset, given: Options, revision: int | None) -> NodeVectors:
@@ -92,13 +95,16 @@ def _for_links(graph: CSRGraph, data: Dataset, given: Options, revision: int | N
     with Training(data, given, own, _shared(graph, data), distance, revision=revision) as job:
         table = _train_on_walks(job, graph, given.dim)
         vectors = smooth(graph.to_scipy(), table, job.options.damping, 20, job.pool).release()
+        findings = _add_features(job, graph, vectors)
         vectors *= np.sqrt(1 + _UNCERTAINTY / np.maximum(np.diff(graph.indptr), 1), dtype=np.float32)[:, None]
-        return job.result(vectors, score="cosine", step_entropy=entropy)
+        return job.result(vectors, score="cosine", step_entropy=entropy, **findings)
 
 
 def _for_reconstruction(graph: CSRGraph, data: Dataset, given: Options, revision: int | None) -> NodeVectors:
     """One table, trained hard on the edges alone."""
     refuse_unused("with task='reconstruction', which pairs neighbours only", damping=given.damping)
+    if graph.features:
+        raise ValueError("task='reconstruction' learns from the edges alone. Pass features=False, or another task.")
     sources = np.where(data.isolated, 0, measures.out_strength(graph))
     group_size = 4 if _has_dominant_node(graph, data) else 16
     own = Options(negatives=10, learning_rate=2 * nce.LEARNING_RATE, group_size=group_size)
@@ -120,6 +126,14 @@ def _as_first_released(graph: CSRGraph, data: Dataset, given: Options, revision:
         table = _train_on_walks(job, graph, first_default.trained_columns(given.dim))
         vectors = first_default.with_constant(smooth(graph.to_scipy(), table, 0.5, 4, job.pool).values, given.dim)
         return job.result(vectors, score="cosine", step_entropy=entropy)
+
+
+def _add_features(job: Training, graph: CSRGraph, vectors: np.ndarray) -> dict[str, Any]:
+    if not graph.features:
+        return {}
+    with_features, trust = fuse(graph, vectors, job.pool, job.stream.child("features").generator())
+    job.count_as_placed(with_features)
+    return {"trust": trust}
 
 
 def _shared(graph: CSRGraph, data: Dataset) -> Options:
@@ -201,15 +215,22 @@ def auto(
     A directed edge is also followed backward, at half its weight. Weights that lie more than a factor
     of 4 from the median count only by their logarithm beyond that.
 
+    `features` are weighed against the edges by how far neighbours share them and how predictable the edges
+    are; ``kv.info["trust"]`` has that evidence. With `node_type`, negative samples have the type of the true
+    neighbour. With `edge_type`, no relation drowns another.
+
     Parameters
     ----------
     {options}
-    task : {"classification", "links", "reconstruction"}
+    task : {"classification", "links", "recommend", "reconstruction"}
         "classification" also serves similarity and clustering. "links" reaches further, and makes a node
-        with few edges longer, so that Euclidean distance predicts links. "reconstruction" trains on
-        edges alone, so that the closest pairs are the edges.
+        with few edges longer, so that Euclidean distance tells edges from random pairs; to rank missing
+        links, use :class:`LinkPredictor`. "recommend" takes a bipartite graph, and gives vectors whose dot
+        product ranks a user's items, popularity included; there, features place only the nodes without
+        edges. "reconstruction" trains on edges alone, so that the closest pairs are the edges.
     negatives : int, optional
-        Noise nodes for each positive pair: 5, or 10 for "reconstruction".
+        Noise nodes for each positive pair: 5, or 10 for "reconstruction". For "recommend", up to 768 for each
+        group of pairs.
     damping : float, optional
         The chance that a walk goes on after each step.
 

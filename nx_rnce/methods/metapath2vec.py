@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Hashable, Sequence
 from typing import Any, Unpack
 
-from nx_rnce.graph.typed import type_codes
 from nx_rnce.options.declarations import Options, TableOptions
 from nx_rnce.options.signatures import Folder, Seed, runs
 from nx_rnce.pipeline.dataset import prepare
@@ -18,8 +17,7 @@ from nx_rnce.vectors.node_vectors import NodeVectors
 def _embed(G: Any, given: Options) -> NodeVectors:
     graph, data = prepare(G, given)
     walker = MetapathWalker(graph, given.metapaths)
-    contents = [*data.contents, type_codes(graph)]
-    data = dataclasses.replace(data, isolated=data.isolated | ~walker.starts, contents=contents)
+    data = dataclasses.replace(data, isolated=data.isolated | ~walker.starts)
     with Training(data, given, nce_defaults(given), walk_defaults(data)) as job:
         job.require_tables(2)
         return skip_gram(job, graph, *sample_walks(job, walker))

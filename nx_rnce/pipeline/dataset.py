@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +11,11 @@ import numpy as np
 from nx_rnce.graph import measures
 from nx_rnce.graph.components import minor_components
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
+from nx_rnce.graph.typed import is_bipartite
 from nx_rnce.inputs.convert import convert
 from nx_rnce.options.declarations import Options
 from nx_rnce.pipeline.heavy_weights import warn_of_heavy_weights
+from nx_rnce.runtime.messages import warn
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,13 @@ def prepare(G: Any, options: Options) -> tuple[CSRGraph, Dataset]:
     graph = convert(G, options)
     data = dataset_of(graph)
     warn_of_heavy_weights(graph, data.isolated, options.call.method)
+    if graph.features and "features" not in options.call.takes:
+        warn(
+            f"{options.call.method} ignores the features that the graph carries. "
+            "Use the default method, or pass to_csr(G, features=False) to say so."
+        )
+    if graph.node_types and "node_type" in options.call.takes and not is_bipartite(graph):
+        data = replace(data, contents=[*data.contents, graph.node_types.codes])
     return graph, data
 
 

@@ -1,6 +1,7 @@
 """One call of a method, from its options to its result."""
 
 import contextlib
+import dataclasses
 from collections.abc import Hashable
 from typing import Any, Self
 
@@ -24,6 +25,7 @@ from nx_rnce.vectors.node_vectors import NodeVectors, node_vectors, set_types
 _NODES_A_THREAD = 500
 # A list and a dictionary of keys; alias tables and their temporaries.
 _BYTES_A_NODE, _BYTES_AN_ENTRY = 150, 32
+_MOST_NAMES = 1000
 
 
 class Job(contextlib.ExitStack):
@@ -66,6 +68,12 @@ class Job(contextlib.ExitStack):
         own = {name: _plain(vars(self.options)[name]) for name in self.options.call.takes if name not in left_out}
         return {"method": self.method, **own}
 
+    def count_as_placed(self, rows: np.ndarray) -> None:
+        """Features have placed these nodes, with or without edges, and made separate components comparable."""
+        isolated = self.data.isolated.copy()
+        isolated[rows] = False
+        self.data = dataclasses.replace(self.data, isolated=isolated, minor_components={})
+
     def untrained(self) -> list[Hashable]:
         """The nodes that nothing was learnt about, after a warning if there are any."""
         untrained = [self.data.nodes[row] for row in np.flatnonzero(self.data.isolated).tolist()]
@@ -81,6 +89,9 @@ class Job(contextlib.ExitStack):
             info |= {"weight": _plain(self.options.weight), "directed": self.data.directed}
         if table := self.options.for_tables():
             info["table"] = {name: _plain(value) for name, value in table.items()}
+        for name in "features", "node_type", "edge_type":
+            if (given := vars(self.options)[name]) is not None:
+                info[name] = _names_or_plain(given)
         fill_blanks(vectors, self.data.isolated, self.stream)
         kv = node_vectors(self.data.nodes, vectors, context, info, self.untrained(), self.data.minor_components)
         return set_types(kv, self.data.node_types)
@@ -92,6 +103,13 @@ def fill_blanks(vectors: np.ndarray, isolated: np.ndarray, stream: Stream, spare
     blank = (isolated | (lengths == 0)) & np.logical_not(spare)
     directions = stream.child("blank").generator().standard_normal((np.count_nonzero(blank), vectors.shape[1]))
     vectors[blank] = (lengths[~blank].max(initial=0) or 1) * unit_rows(directions)
+
+
+def _names_or_plain(value: Any) -> Any:
+    """Names of attributes and columns are kept, so that `update` can read a later graph alike."""
+    if isinstance(value, list | tuple):
+        return list(value) if len(value) <= _MOST_NAMES and all(isinstance(each, str) for each in value) else "<list>"
+    return _plain(value)
 
 
 def _plain(value: Any) -> Any:

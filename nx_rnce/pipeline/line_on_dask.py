@@ -24,7 +24,7 @@ from nx_rnce.schedules.checkpoint import read_rows
 from nx_rnce.schedules.cluster import ClusterBlocks, Feed
 from nx_rnce.schedules.monitor import PROBE_PAIRS, Monitor, probe_pairs
 from nx_rnce.schedules.timetable import Timetable
-from nx_rnce.vectors.tables import vector_table
+from nx_rnce.vectors.tables import parquet_names, vector_table
 
 _FLOATS_A_FILE = 1 << 23
 
@@ -124,7 +124,7 @@ def _write_folder(
     with tempfile.TemporaryDirectory(prefix=f".{output.name}-", dir=output.parent) as scratch:
         folder = Path(scratch, output.name)
         folder.mkdir()
-        nodes = cluster.publish((edges.keys(), edges.out_strength == 0, edges.isolated))
+        nodes = cluster.publish((_names(edges), edges.out_strength == 0, edges.isolated))
         stretches = row_slices(len(edges.nodes), job.options.dim, _FLOATS_A_FILE)
         shared = joined, snapshots, nodes, job.stream
         files = {folder / f"part-{rows.start:012}.parquet": rows for rows in stretches}
@@ -132,12 +132,19 @@ def _write_folder(
         folder.replace(output)
 
 
+def _names(edges: DaskEdges) -> pd.DataFrame:
+    if len(edges.index) == 1:
+        return pd.DataFrame({"node": edges.index[0]})
+    sides, ids = map(list, zip(*edges.nodes, strict=True))
+    return parquet_names({"type": sides, "id": ids})
+
+
 def _write_file(
     path: Path,
     rows: slice,
     joined: bool,
     snapshots: list[tuple[Order, Path]],
-    nodes: tuple[pd.Index, np.ndarray, np.ndarray],
+    nodes: tuple[pd.DataFrame, np.ndarray, np.ndarray],
     stream: Stream,
 ) -> None:
     keys, sinks, isolated = (each[rows] for each in nodes)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from nx_rnce.features.regression import guess_vectors
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.inputs.convert import convert
 from nx_rnce.inputs.sides import as_users_and_items, with_declared_sides
@@ -70,9 +71,14 @@ def recommend(G: Any, given: Options) -> NodeVectors:
         vectors[:, :-1] = model.nodes.values
         np.copyto(vectors[:, :-1], model.contexts.values, where=is_item[:, None])
         usual = float(np.log(degrees[is_item & (degrees > 0)]).mean())
+        if graph.features and data.isolated.any():
+            generator = job.stream.child("features").generator()
+            cold = guess_vectors(graph, vectors, ~data.isolated, data.isolated, job.pool, generator)
+            vectors[cold.rows] = cold.vectors
+            job.count_as_placed(cold.rows)
         kv = job.result(vectors, log_popularity=usual)
-    # Of a node without edges only the last column is known: a new user is offered what is popular.
-    kv.vectors[data.isolated] = 0
+    # Of a node without edges or features only the last column is known: a new user is offered what is popular.
+    kv.vectors[job.data.isolated] = 0
     finish_rows(kv.vectors, degrees, is_item, usual)
     return kv
 

@@ -39,7 +39,7 @@ class MetapathWalker:
             joined = itertools.combinations_with_replacement(range(len(names)), 2)
             metapaths = [(names[a], names[b]) for a, b in joined if leads_to[b, types == a].any()]
         # The places of all the metapaths, end to end: the type that each leads to, and the place that follows it.
-        wanted, following, fits = [], [], []
+        wanted, following, fits = list[int](), list[int](), list[np.ndarray]()
         for metapath in metapaths:
             cycle = _cycle(metapath, names)
             _require_walk(metapath, cycle, names, types, matrix)

@@ -67,7 +67,8 @@ def save(kv: "NodeVectors | LinkPredictor", path: str | os.PathLike[str]) -> Non
     path : str or path
         With ``.npz`` everything is kept: keys that are ints, floats, strings or tuples, the context table
         and the info. ``.csv``, ``.parquet`` and word2vec's text (``.txt``, ``.emb``, ``.vec``) are for other
-        tools, and keep the vectors, with keys as ints or text.
+        tools, and keep the vectors, with keys as ints or text. In CSV and Parquet, typed nodes have a column
+        ``type`` before ``node``, and a key like ``("user", 5)`` stands in the columns ``type`` and ``id``.
 
     Examples
     --------

@@ -18,6 +18,8 @@ def predictor_arrays(predictor: LinkPredictor) -> dict[str, Any]:
     state = predictor.__getstate__()
     graph, lessons = state["graph"], state["lessons"]
     arrays = vector_arrays(state["vectors"]) | matrix_arrays("edges", graph.to_scipy())
+    if state["features"] is not None:
+        arrays["features"] = state["features"]
     for number, edges in enumerate((graph.relations or {}).values()):
         arrays |= matrix_arrays(f"relation{number}", edges)
     for number, lesson in enumerate(lessons):
@@ -41,7 +43,12 @@ def predictor_from(kv: NodeVectors, arrays: Any) -> LinkPredictor:
         lesson |= {name: arrays[f"ranker{number}_{name}"] for name in _RANKER_ARRAYS}
         lesson["weights"] = [arrays[f"ranker{number}_weights{layer}"] for layer in range(lesson["weights"])]
     predictor = object.__new__(LinkPredictor)
-    predictor.__setstate__({"graph": graph, "vectors": kv, "lessons": index["rankers"], "workers": None})
+    features = arrays.get("features")
+    if features is not None and (features.ndim != 2 or len(features) != len(kv)):
+        raise ValueError("its keys and features do not match")
+    predictor.__setstate__(
+        {"graph": graph, "vectors": kv, "features": features, "lessons": index["rankers"], "workers": None}
+    )
     return predictor
 
 

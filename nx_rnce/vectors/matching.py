@@ -4,11 +4,14 @@ import dataclasses
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.convert import convert
+from nx_rnce.inputs.node_data import are_names
+from nx_rnce.inputs.other_tables import as_pandas
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, GraphOptions
 from nx_rnce.runtime.extras import is_instance
 from nx_rnce.runtime.messages import warn
@@ -27,8 +30,11 @@ AS_EMBEDDED: str = _Default(DEFAULT_WEIGHT)
 def as_embedded(kv: NodeVectors, G: Any, options: GraphOptions) -> CSRGraph:
     """The graph, read with the weight and the table's options that `kv` was made with, unless `options` has others."""
     options = dataclasses.replace(options, weight=remembered_weight(kv, G, options.weight))
+    G = as_pandas(G)
     if is_instance(G, "pandas", "DataFrame"):
-        options = options.with_defaults(GraphOptions(**kv.info.get("table", {})))
+        edge_type = kv.info.get("edge_type")
+        relations = GraphOptions(edge_type=edge_type if edge_type in G.columns else None)
+        options = options.with_defaults(GraphOptions(**kv.info.get("table", {})), relations)
     return convert(G, options)
 
 
@@ -43,6 +49,16 @@ def edges_as_embedded(kv: NodeVectors, G: Any, weight: Hashable) -> CSRGraph:
             return as_embedded(kv, G, GraphOptions(weight=DEFAULT_WEIGHT))
         except ValueError:
             raise error from None
+
+
+def remembered_attributes(kv: NodeVectors, G: Any) -> GraphOptions:
+    """The names that `kv` took its features and types from, where `G` could have them."""
+    named: dict[str, Any] = {name: kv.info.get(name) for name in ("features", "node_type", "edge_type")}
+    named = {name: value for name, value in named.items() if are_names(value) and not str(value).startswith("<")}
+    if isinstance(G, nx.Graph) or is_instance(G, "igraph", "Graph"):
+        # With a table of features, node_type named one of its columns.
+        return GraphOptions() if kv.info.get("features") == "<DataFrame>" else GraphOptions(**named)
+    return GraphOptions()
 
 
 def remembered_weight(kv: NodeVectors, G: Any, weight: Hashable) -> Hashable:

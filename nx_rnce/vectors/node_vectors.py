@@ -1,7 +1,7 @@
 """gensim's KeyedVectors, mended for keys that are nodes. Pickles name this module, so it must not move."""
 
 import os
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ from gensim.models import KeyedVectors
 from nx_rnce.graph.csr import NodeTypes
 from nx_rnce.linalg.dense import divisors, row_norms, unit_rows
 from nx_rnce.runtime.errors import MissingNodeError
-from nx_rnce.runtime.messages import some
+from nx_rnce.runtime.messages import some, suggestion
 from nx_rnce.vectors.word2vec import write_word2vec
 
 if TYPE_CHECKING:
@@ -156,12 +156,26 @@ class NodeVectors(KeyedVectors):
         clip_end: int | None = None,
         restrict_vocab: int | None = None,
         indexer: Any = None,
+        *,
+        node_type: Any = None,
+        candidates: Iterable[Hashable] | None = None,
     ) -> Any:
         """The `topn` nodes nearest by cosine, as ``(node, similarity)``; with ``topn=None``, every row's cosine.
 
         `positive` and `negative` each take a node, a vector or a list of them. In a list, ``(node, weight)``
-        weighs a node, unless the graph has tuples for nodes.
+        weighs a node, unless the graph has tuples for nodes. Only nodes of `node_type`, which may be a list, and
+        only `candidates` are offered; with ``topn=None`` the others' cosines are NaN.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_rnce
+        >>> kv = nx_rnce.embed(nx.davis_southern_women_graph(), node_type="bipartite", seed=0)
+        >>> [event[0] for event, _ in kv.most_similar("Flora Price", topn=2, node_type=1)]
+        ['E', 'E']
         """
+        allowed = self._allowed(node_type, candidates)
+        if allowed is not None and indexer is not None:
+            raise ValueError("An indexer cannot filter by node_type or candidates. Leave it out.")
         terms = [*self._terms(positive, 1), *self._terms(negative, -1)]
         if not terms:
             raise ValueError("Name at least one node or vector.")
@@ -171,7 +185,7 @@ class NodeVectors(KeyedVectors):
             hidden = self._hidden(terms)
             return [match for match in found if self.get_index(match[0]) not in hidden][:topn]
         span = slice(restrict_vocab) if restrict_vocab else slice(clip_start, clip_end or None)
-        return self._best(self._cosines(query, span), span, terms, topn)
+        return self._best(self._cosines(query, span), span, terms, topn, allowed)
 
     def most_similar_cosmul(
         self,
@@ -305,10 +319,21 @@ class NodeVectors(KeyedVectors):
     def _hidden(self, terms: list[tuple[np.ndarray, float, int | None]]) -> set[int]:
         return {row for _, _, row in terms if row is not None}.union(rows_of(self, self.untrained).tolist())
 
-    def _best(self, scores: np.ndarray, span: slice, terms: list[Any], topn: int | None) -> Any:
+    def _allowed(self, node_type: Any, candidates: Iterable[Hashable] | None) -> np.ndarray | None:
+        """Flag the rows that a query may offer, unless it may offer any."""
+        allowed = None if node_type is None else _are_of_type(self, node_type)
+        if candidates is None:
+            return allowed
+        listed = np.zeros(len(self), bool)
+        listed[rows_of(self, listed_nodes(candidates, self, "candidates"))] = True
+        return listed if allowed is None else listed & allowed
+
+    def _best(
+        self, scores: np.ndarray, span: slice, terms: list[Any], topn: int | None, allowed: np.ndarray | None = None
+    ) -> Any:
         if topn is None:
-            return scores
-        offered = np.ones(len(self), bool)
+            return scores if allowed is None else np.where(allowed[span], scores, np.nan)
+        offered = np.ones(len(self), bool) if allowed is None else allowed
         offered[list(self._hidden(terms))] = False
         rows, scores = np.arange(len(self))[span][offered[span]], scores[offered[span]]
         best = np.argpartition(-scores, topn)[:topn] if 0 < topn < len(rows) else np.arange(len(rows) * (topn > 0))
@@ -353,6 +378,14 @@ def rows_of(kv: NodeVectors, nodes: Iterable[Hashable]) -> np.ndarray:
     return np.array([kv.get_index(node) for node in nodes], np.intp)
 
 
+def listed_nodes(nodes: Any, known: Container[Hashable], name: str) -> Iterable[Hashable]:
+    """Refuse one node where several belong. A string or a tuple would be taken apart in silence."""
+    one_tuple = isinstance(nodes, tuple) and nodes in known and not all(node in known for node in nodes)
+    if one_tuple or isinstance(nodes, str) or not isinstance(nodes, Iterable):
+        raise TypeError(f"{name} must be a list of nodes, such as [{nodes!r}].")
+    return nodes
+
+
 def trained_rows(kv: NodeVectors) -> np.ndarray:
     """The rows that mean something."""
     return np.delete(np.arange(len(kv)), rows_of(kv, kv.untrained))
@@ -363,6 +396,16 @@ def types_of(kv: NodeVectors) -> NodeTypes | None:
     if kv._types is None or len(kv._types.codes) == len(kv):
         return kv._types
     return kv._types._replace(codes=np.pad(kv._types.codes, (0, len(kv) - len(kv._types.codes)), constant_values=-1))
+
+
+def _are_of_type(kv: NodeVectors, node_type: Any) -> np.ndarray:
+    if (types := types_of(kv)) is None:
+        raise ValueError("These vectors have no node types. Pass node_type to embed, or candidates here.")
+    wanted = node_type if isinstance(node_type, list | set | tuple) and node_type not in types.names else [node_type]
+    for name in wanted:
+        if name not in types.names:
+            raise ValueError(f"No node has the type {name!r}. {suggestion(name, types.names)}")
+    return np.isin(types.codes, list(map(types.names.index, wanted)))
 
 
 def set_types(kv: NodeVectors, types: NodeTypes | None, rows: Any = slice(None)) -> NodeVectors:

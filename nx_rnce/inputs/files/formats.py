@@ -15,7 +15,7 @@ class Format(NamedTuple):
     title: str
     suffixes: str
     start: str = ""  # a pattern for how such a file begins
-    options: str = ""  # those that apply to it, beside `weight` and `directed`
+    options: str = ""  # those that apply to it, beside the ones that all take
 
 
 def _after_comments(markers: str) -> str:
@@ -29,12 +29,12 @@ _LINES = "bipartite sep comments encoding"
 
 EDGE_LIST = "edgelist"
 FORMATS = {
-    EDGE_LIST: Format("delimited text", "", "", f"source target header {_LINES}"),
+    EDGE_LIST: Format("delimited text", "", "", f"source target edge_type header {_LINES}"),
     "matrix": Format("text matrix", "", "", f"header {_LINES}"),
     "adjlist": Format("adjacency list", ".adjlist", f"{_WRITTEN_BY_NETWORKX}(?!{_MULTILINE})", _LINES),
-    "sif": Format("SIF", ".sif", "", _LINES),
+    "sif": Format("SIF", ".sif", "", f"edge_type {_LINES}"),
     "lgl": Format("LGL", ".lgl", "", "encoding"),
-    "parquet": Format("Parquet", ".parquet .pq", r"PAR1\x15", "source target bipartite"),
+    "parquet": Format("Parquet", ".parquet .pq", r"PAR1\x15", "source target bipartite edge_type"),
     "mtx": Format("Matrix Market", ".mtx", r"%+ ?MatrixMarket\s+matrix", "bipartite"),
     "mat": Format("MATLAB", ".mat", r"MATLAB \d\.\d MAT-file", "bipartite variable"),
     "npz": Format("SciPy sparse", ".npz", r"PK\x03\x04(?s:.{26})\w+\.npy", "bipartite"),
@@ -42,14 +42,14 @@ FORMATS = {
         "GML",
         ".gml",
         _after_comments("#") + r'(?:(?:Creator|Version)\s+(?:".*"|\S+)\s+)*graph\s*\[',
-        "encoding node_name",
+        "encoding node_name edge_type",
     ),
-    "graphml": Format("GraphML", ".graphml", _XML + "graphml", "node_name"),
-    "gexf": Format("GEXF", ".gexf", _XML + "gexf", "node_name"),
+    "graphml": Format("GraphML", ".graphml", _XML + "graphml", "node_name edge_type"),
+    "gexf": Format("GEXF", ".gexf", _XML + "gexf", "node_name edge_type"),
     "pajek": Format(
         "Pajek", ".net .paj", _after_comments("%") + r"\*(?:network|vertices)\s", "encoding node_name bipartite"
     ),
-    "json": Format("JSON", ".json .cyjs", r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:', "encoding node_name"),
+    "json": Format("JSON", ".json .cyjs", r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:', "encoding node_name edge_type"),
 }
 
 METIS = (
@@ -105,7 +105,8 @@ _FOREIGN = {
 
 def given_options(options: FileOptions) -> set[str]:
     """Those that only some formats take."""
-    return {name for name, value in vars(options).items() if value is not None} - {"weight", "directed", "format"}
+    for_all = {"weight", "directed", "format", "features", "node_type"}
+    return {name for name, value in vars(options).items() if value is not None} - for_all
 
 
 def recognize(path: Path, head: str, options: FileOptions) -> str:

@@ -3,14 +3,16 @@
 import os
 from collections.abc import Callable, Hashable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.inputs.convert import completed
 from nx_rnce.inputs.files.edge_list import read_edge_list
 from nx_rnce.inputs.files.formats import EDGE_LIST, FORMATS, given_options, reading_as, recognize
 from nx_rnce.inputs.files.gml import parse_gml
-from nx_rnce.inputs.files.listing import Listing, from_listing
+from nx_rnce.inputs.files.listing import Listing, from_listing, node_attributes
 from nx_rnce.inputs.files.lists import parse_adjacency_list, parse_lgl, parse_sif
 from nx_rnce.inputs.files.matrices import read_matrix, read_text_matrix
 from nx_rnce.inputs.files.node_link import parse_json
@@ -18,6 +20,7 @@ from nx_rnce.inputs.files.pajek import parse_pajek
 from nx_rnce.inputs.files.text import File
 from nx_rnce.inputs.files.xml_graphs import parse_gexf, parse_graphml
 from nx_rnce.inputs.from_table import from_table
+from nx_rnce.inputs.node_data import are_names
 from nx_rnce.options.checks import refuse_unused
 from nx_rnce.options.declarations import FileOptions
 from nx_rnce.options.signatures import documented
@@ -43,6 +46,9 @@ def read_graph(
     source: Hashable = None,
     target: Hashable = None,
     weight: Hashable = "weight",
+    features: Any = None,
+    node_type: Any = None,
+    edge_type: Hashable = None,
     directed: bool | None = None,
     bipartite: bool | None = None,
     sep: str | None = None,
@@ -73,6 +79,8 @@ def read_graph(
     bipartite : bool, optional
         The two columns are separate sets of nodes, keyed like ``("user", 5)`` by the columns' names.
         Without names the sides are "source" and "target". A side of plain integers gives ints.
+    edge_type : str or int, optional
+        The column or attribute that names each edge's relation. In SIF, it is called "interaction".
     {options}
 
     Returns
@@ -91,13 +99,29 @@ def read_graph(
     """
     table = {"weight": weight, "source": source, "target": target, "directed": directed, "bipartite": bipartite}
     text = {"sep": sep, "header": header, "comments": comments, "encoding": encoding}
-    options = FileOptions.checked(**table, **text, format=format, variable=variable, node_name=node_name)
+    known = {"features": features, "node_type": node_type, "edge_type": edge_type}
+    options = FileOptions.checked(**table, **text, **known, format=format, variable=variable, node_name=node_name)
     return read_and_describe(Path(path), options)[0]
 
 
 def read_and_describe(path: Path, options: FileOptions) -> tuple[CSRGraph, str]:
     """The graph, and how the file was understood."""
-    path = Path(os.path.expanduser(path))
+    graph, how, attributes = _read(Path(os.path.expanduser(path)), options)
+    if options.features is None and options.node_type is None:
+        return graph, how
+    for name in "features", "node_type":
+        if attributes is None and are_names(given := vars(options)[name]):
+            if name == "node_type" and hasattr(options.features, "columns"):
+                continue
+            raise ValueError(
+                f"{name}={given!r} names a node attribute, and {path} has none. "
+                "Pass a table of nodes: a DataFrame or Series, or for the command a file by --node-file."
+            )
+    return completed(graph, attributes, options, may_grow=attributes is None), how
+
+
+def _read(path: Path, options: FileOptions) -> tuple[CSRGraph, str, Any]:
+    """Also the nodes' attributes, if the format has them and an option may name them."""
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}.")
     name = EDGE_LIST if options.format in ("csv", "tsv") else options.format
@@ -107,21 +131,24 @@ def read_and_describe(path: Path, options: FileOptions) -> tuple[CSRGraph, str]:
                 f"{path} is a folder. Name a file in it, or pass format='parquet' for a table in parts."
             )
         _refuse_unused("parquet", options)
-        return from_table(read_parquet(path), options), "a folder of Parquet files"
+        return from_table(read_parquet(path), options), "a folder of Parquet files", None
     file = File(path, options.encoding)
     name = name or recognize(path, file.head(), options)
     _refuse_unused(name, options)
     if name == EDGE_LIST:
-        return read_edge_list(file, options)
+        return *read_edge_list(file, options), None
     if name == "parquet":
         graph = from_table(read_parquet(path, file.take_bytes()), options)
     elif name == "matrix":
         graph = read_text_matrix(path, file.take_text(), options)
     elif name in _PARSERS:
-        graph = from_listing(path, _PARSERS[name](file, options), options)
+        listing = _PARSERS[name](file, options)
+        graph = from_listing(path, listing, options)
+        if "node_name" in FORMATS[name].options and (are_names(options.features) or are_names(options.node_type)):
+            return graph, FORMATS[name].title, node_attributes(listing, graph.nodes)
     else:
         graph = read_matrix(file, name, options)
-    return graph, FORMATS[name].title
+    return graph, FORMATS[name].title, None
 
 
 def _refuse_unused(name: str, options: FileOptions) -> None:

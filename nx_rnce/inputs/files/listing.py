@@ -8,14 +8,17 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.files.ids import typed_ids
+from nx_rnce.inputs.files.node_tables import with_numbers
 from nx_rnce.inputs.files.weights import written_weights
 from nx_rnce.inputs.from_labelled import with_direction
+from nx_rnce.inputs.relations import require_attribute, with_edge_types
 from nx_rnce.inputs.weights import attribute_names, point_to_attributes
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions
 from nx_rnce.runtime.messages import suggestion, warn
@@ -63,17 +66,36 @@ def from_listing(path: Path, listing: Listing, options: FileOptions) -> CSRGraph
         return f"Edge {(nodes[tails[at]], nodes[heads[at]])!r} of {path}"
 
     weights = written_weights(_weight_column(listing.attributes, options.weight), name_edge)
-    said = set(listing.directed)
+    said, labels = set(listing.directed), None
+    if options.edge_type is not None:
+        require_attribute(options.edge_type, attribute_names(listing.attributes))
+        labels = np.fromiter((own.get(str(options.edge_type)) for own in listing.attributes), object)
     if said == {None}:
-        return build.from_rows(nodes, tails, heads, weights, bool(options.directed))
-    if said == {True}:
-        return with_direction(build.from_edges(nodes, tails, heads, weights, True), options.directed)
-    if True not in said and options.directed:
+        graph = build.from_rows(nodes, tails, heads, weights, bool(options.directed))
+    elif said == {True}:
+        graph = with_direction(build.from_edges(nodes, tails, heads, weights, True), options.directed)
+    elif True not in said and options.directed:
         raise ValueError(f"{path} says that its graph is undirected. Leave out directed=True.")
-    if True not in said or options.directed is False:
-        return build.from_edges(nodes, tails, heads, weights, False)
-    both_ways = np.array([not each for each in listing.directed])
-    return build.from_edges(nodes, *build.with_returns(tails, heads, weights, both_ways), True)
+    elif True not in said or options.directed is False:
+        graph = build.from_edges(nodes, tails, heads, weights, False)
+    else:
+        both_ways = np.array([not each for each in listing.directed])
+        labels = None if labels is None else np.concatenate([labels, labels[both_ways & (tails != heads)]])
+        tails, heads, weights = build.with_returns(tails, heads, weights, both_ways)
+        graph = build.from_edges(nodes, tails, heads, weights, True)
+    return (
+        graph
+        if labels is None
+        else with_edge_types(graph, (tails, heads), weights, labels, None in said or True in said)
+    )
+
+
+def node_attributes(listing: Listing, nodes: Sequence[Hashable]) -> nx.Graph:
+    """The nodes with their attributes, as numbers where a format without types has written numbers."""
+    table = pd.DataFrame([dict(own) for own in listing.nodes.values()], dtype=object)
+    holder = nx.Graph()
+    holder.add_nodes_from(zip(nodes, with_numbers(table).to_dict("records") or [{}] * len(nodes), strict=True))
+    return holder
 
 
 def _weight_column(attributes: list[Attributes], weight: Any) -> pd.Series:

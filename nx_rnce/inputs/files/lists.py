@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from nx_rnce.inputs.files.formats import unreadable
-from nx_rnce.inputs.files.listing import NO_ATTRIBUTES, Listing
+from nx_rnce.inputs.files.listing import NO_ATTRIBUTES, Attributes, Listing
 from nx_rnce.inputs.files.sniffing import SPACES, cut_into_lines, guess_list_separator, separator
 from nx_rnce.inputs.files.text import File
 from nx_rnce.options.declarations import FileOptions
@@ -24,7 +24,7 @@ def parse_adjacency_list(file: File, options: FileOptions) -> Listing:
     lines = cut_into_lines(text, sep, options.comments)
     if unnamed := next((line for line in lines if not line.cells[0]), None):
         raise unreadable(file.path, "adjacency list", f"line {unnamed.number} does not begin with a node.")
-    return _listing(((line.cells[0], line.cells[1:]) for line in lines), options)
+    return _listing(((line.cells[0], line.cells[1:], NO_ATTRIBUTES) for line in lines), options)
 
 
 def parse_sif(file: File, options: FileOptions) -> Listing:
@@ -38,19 +38,22 @@ def parse_sif(file: File, options: FileOptions) -> Listing:
             raise unreadable(
                 file.path, "SIF", f"line {line.number} must be a node alone, or a node, a relation and nodes."
             )
-    return _listing(((line.cells[0], line.cells[first:]) for line in lines), options)
+    relations = ({"interaction": line.cells[1]} if first == 2 and line.cells[1:] else NO_ATTRIBUTES for line in lines)
+    return _listing(
+        ((line.cells[0], line.cells[first:], own) for line, own in zip(lines, relations, strict=True)), options
+    )
 
 
-def _listing(rows: Iterable[tuple[str, list[str]]], options: FileOptions) -> Listing:
+def _listing(rows: Iterable[tuple[str, list[str], Attributes]], options: FileOptions) -> Listing:
     listing = Listing("label" if options.bipartite else "id")
     others = {}
-    for node, neighbours in rows:
+    for node, neighbours, attributes in rows:
         tail = ("source", node) if options.bipartite else node
         listing.nodes[tail] = {"label": node} if options.bipartite else NO_ATTRIBUTES
         for neighbour in filter(None, neighbours):
             head = ("target", neighbour) if options.bipartite else neighbour
             others[head] = {"label": neighbour} if options.bipartite else NO_ATTRIBUTES
-            listing.add_edge(tail, head, None, NO_ATTRIBUTES)
+            listing.add_edge(tail, head, None, attributes)
     listing.first_side = len(listing.nodes)
     listing.nodes.update(others.items())
     return listing

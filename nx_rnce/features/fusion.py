@@ -1,0 +1,111 @@
+"""One vector from a node's features and its place in the graph. docs/features.md gives the reasons."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from nx_rnce.features import trust
+from nx_rnce.features.encoding import Encoded, centre, encode, normalize
+from nx_rnce.graph import measures
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.linalg.dense import row_slices, unit_rows
+from nx_rnce.linalg.padded import PaddedMatrix
+from nx_rnce.linalg.principal import gram, leading_axes, times
+from nx_rnce.linalg.products import diffuse, scaled
+from nx_rnce.runtime.threads import ThreadPool
+
+# Between these agreements, the features go from unrelated to the edges to fully related.
+_RELATED = 0.02, 0.08
+_DAMPING, _STEPS = 0.72, 8
+# A hub says less about its neighbours.
+_HUB_POWER = 0.5
+_GAIN_POWER, _LEAST_SHARE = 0.85, 0.02
+# A node keeps this much of its features as they were, or it would lose those that its neighbours do not share.
+_OWN = 0.1
+# Beside related features, a node's structure counts up to this much, and half of that at so many edges.
+_STRUCTURE, _HALF_AT = 1.1, 8
+# Beside unrelated ones it counts by how predictable the edges are. Features that look like noise yield much sooner.
+_UNRELATED_STRUCTURE, _PREDICTABLE, _PREDICTABLE_BESIDE_NOISE = (0.3, 2.5), (0.6, 0.72), (0.05, 0.25)
+_COHERENT = 0.01
+
+
+def fuse(
+    graph: CSRGraph, structure: np.ndarray, pool: ThreadPool, generator: np.random.Generator
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """Put the graph's features into `structure`, whose rows have length 1 before and after.
+
+    Returns flags for the nodes that have features, and the evidence by which they were weighed.
+    """
+    matrix = _without_loops(measures.symmetric_matrix(graph))
+    predictability, degrees = trust.edge_predictability(matrix, pool, generator), np.diff(matrix.indptr)
+    features = encode(graph, structure.shape[1], pool, generator)
+    agreement, coverage = trust.agreement(matrix, features, pool), float(features.present[degrees > 0].mean())
+
+    related = _ramp(max(agreement.one_step or 0, agreement.two_steps))
+    damping = _DAMPING * _ramp(agreement.two_steps if agreement.one_step is None else agreement.one_step)
+    if_related = _STRUCTURE * degrees / (degrees + _HALF_AT) / max(coverage, 0.1)
+    weights = if_related**related * _if_unrelated(predictability, features.coherence, coverage) ** (1 - related)
+    if related:
+        _denoise(matrix, features, agreement, _GAIN_POWER * related, damping, pool)
+    structure[degrees == 0] = 0
+    centre(structure, degrees > 0)
+    structure *= weights.astype(np.float32)[:, None]
+    _join(structure, features.table.values, pool)
+    evidence = {
+        "feature_share": float(np.mean(1 / (1 + weights[degrees > 0] ** 2))),
+        "smoothing": damping,
+        "agreement_one_step": agreement.one_step,
+        "agreement_two_steps": agreement.two_steps,
+        "coherence": features.coherence,
+        "edge_predictability": predictability,
+        "coverage": coverage,
+    }
+    return features.present, {name: value and round(value, 3) for name, value in evidence.items()}
+
+
+def _without_loops(matrix: sp.csr_array) -> sp.csr_array:
+    loops = matrix.diagonal()
+    return sp.csr_array(matrix - sp.diags_array(loops, dtype=np.float32)) if loops.any() else matrix
+
+
+def _ramp(agreement: float) -> float:
+    return float(np.interp(agreement, _RELATED, (0, 1)))
+
+
+def _if_unrelated(predictability: float | None, coherence: float, coverage: float) -> float:
+    if predictability is None:
+        return 1.0
+    # Features that few nodes have cannot stand in for the edges.
+    span = _PREDICTABLE if coherence > _COHERENT and coverage > 0.5 else _PREDICTABLE_BESIDE_NOISE
+    return float(np.exp(np.interp(predictability, span, np.log(_UNRELATED_STRUCTURE))))
+
+
+def _denoise(
+    matrix: sp.csr_array, features: Encoded, agreement: trust.Agreement, power: float, damping: float, pool: ThreadPool
+) -> None:
+    """Stretch the directions that nearby nodes share, and mix each node's features with theirs."""
+    own, shared = features.table.values, PaddedMatrix(*features.table.values.shape)
+    left, gains, _ = np.linalg.svd(agreement.directions * np.maximum(agreement.shares, _LEAST_SHARE) ** power)
+    # The symmetric form of that map, which leaves each direction in its place.
+    normalize(times(own, left * gains @ left.T, pool, out=shared.values), features.present)
+    if damping:
+        say = np.maximum(np.diff(matrix.indptr), 1) ** -_HUB_POWER
+        diffuse(scaled(matrix, np.ones(len(own)), say), shared, damping, _STEPS, pool)
+        normalize(shared.values, features.present)
+    own *= _OWN
+    own += shared.values
+    normalize(own, features.present)
+
+
+def _join(structure: np.ndarray, features: np.ndarray, pool: ThreadPool) -> None:
+    """Replace `structure` by the principal components of both side by side, as unit rows."""
+    across = gram(structure, features, pool)
+    covariance = np.block([[gram(structure, structure, pool), across], [across.T, gram(features, features, pool)]])
+    dim = structure.shape[1]
+    axes = leading_axes(covariance, dim)[1].astype(np.float32)
+
+    def project(rows: slice) -> None:
+        structure[rows] = unit_rows(structure[rows] @ axes[:dim] + features[rows] @ axes[dim:])
+
+    pool.for_each(project, row_slices(*structure.shape))

@@ -1,0 +1,61 @@
+"""Vectors for nodes that training never saw, from their features."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nx_rnce.features.encoding import encode
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.typed import type_codes
+from nx_rnce.linalg.dense import row_norms, unit_rows
+from nx_rnce.runtime.threads import ThreadPool
+
+_FEWEST_EXAMPLES, _MOST_EXAMPLES = 5, 20_000
+# In units of the mean eigenvalue of the inputs' Gram matrix.
+_RIDGES = 0.01, 0.1, 0.3, 1.0, 3.0, 10.0
+
+
+class Guesses(NamedTuple):
+    rows: np.ndarray
+    vectors: np.ndarray
+    explained: np.ndarray  # for each, the share of variance that such guesses explain among nodes like it
+
+
+def guess_vectors(
+    graph: CSRGraph,
+    vectors: np.ndarray,
+    known: np.ndarray,
+    wanted: np.ndarray,
+    pool: ThreadPool,
+    generator: np.random.Generator,
+) -> Guesses:
+    """For the `wanted` nodes that have features, by ridge regression on the `known` ones of their type.
+
+    A type with too few of those gets no guesses.
+    """
+    features, types = encode(graph, 0, pool, generator), type_codes(graph)
+    found = [Guesses(np.empty(0, np.intp), vectors[:0], np.empty(0))]
+    for own in np.unique(types[wanted]):
+        examples, rows = (np.flatnonzero(flags & features.present & (types == own)) for flags in (known, wanted))
+        if len(examples) >= _FEWEST_EXAMPLES and len(rows):
+            examples = generator.permutation(examples)[:_MOST_EXAMPLES]
+            guessed, explained = ridge(features.table.values[examples], vectors[examples], features.table.values[rows])
+            # A guess is shorter than a vector.
+            guessed = row_norms(vectors[examples]).mean() * unit_rows(guessed)
+            found.append(Guesses(rows, guessed, np.full(len(rows), explained)))
+    return Guesses(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def ridge(inputs: np.ndarray, targets: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, float]:
+    """Predictions for `queries` with the penalty that does best by leave-one-out, and that fit's R², at least 0."""
+    origin, mean = inputs.mean(axis=0, dtype=float), targets.mean(axis=0, dtype=float)
+    inputs, targets = inputs - origin, targets - mean
+    variances, axes = np.linalg.eigh(inputs.T @ inputs)
+    inputs = inputs @ axes
+    moments, fits = inputs.T @ targets, []
+    for penalty in _RIDGES:
+        inverse = 1 / (np.maximum(variances, 0) + penalty * variances.mean() + 1e-12)
+        leverage, mapping = inputs**2 @ inverse + 1 / len(inputs), inverse[:, None] * moments
+        fits.append((np.sum(((targets - inputs @ mapping) / (1 - leverage)[:, None]) ** 2), mapping))
+    error, mapping = min(fits, key=lambda fit: fit[0])
+    return mean + (queries - origin) @ (axes @ mapping), max(1 - float(error / (np.sum(targets**2) or 1)), 0.0)
