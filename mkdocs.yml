@@ -4,8 +4,11 @@ nav:
   - index.md
   - tutorial.md
   - How to:
-      - proteins.md
+      - links.md
       - growing.md
+      - features.md
+      - types.md
+      - proteins.md
       - analysis.md
       - evaluating.md
       - scaling.md

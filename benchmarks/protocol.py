@@ -21,6 +21,7 @@ from nx_rnce import evaluate
 from nx_rnce.vectors.node_vectors import node_vectors
 
 warnings.filterwarnings("ignore", ".*have no edge to another")
+FOLDER = Path(__file__).parent
 
 
 def parser(description):
@@ -43,6 +44,19 @@ def load(data, name, weighted=False):
     labels = pd.read_csv(path, sep=r"\s+", header=None, dtype=str)
     labels = labels[labels[0].isin(rows.index)]
     return A, pd.Series(labels[1].to_numpy(), rows[labels[0]].to_numpy())
+
+
+def table(folder, name):
+    return pd.read_csv(folder / f"{name}.txt.gz", sep=" ", header=None)
+
+
+def features(folder):
+    return sp.csr_array(sp.load_npz(path)) if (path := folder / "features.npz").exists() else None
+
+
+def undirected(pairs, nodes):
+    A = sp.csr_array((np.ones(len(pairs), np.float32), tuple(pairs.T.astype(np.int32))), shape=(nodes, nodes))
+    return (A + A.T > 0).astype(np.float32)
 
 
 def by_row(X):
@@ -109,8 +123,7 @@ def generated(nodes, edges, seed=0):
 
 
 def generated_matrix(nodes, edges):
-    A = sp.csr_array((np.ones(edges, np.float32), tuple(generated(nodes, edges))), shape=(nodes, nodes))
-    return (A + A.T > 0).astype(np.float32)
+    return undirected(generated(nodes, edges).T, nodes)
 
 
 def run_parts(description, parts):
@@ -135,7 +148,7 @@ def race(contenders, rounds=3):
     for name, own, ratio in zip(
         contenders, np.median(times, axis=0), np.median(times / times[:, :1], axis=0), strict=True
     ):
-        print(f"{name}: {own:.3g} s, {ratio:.2f} times the first")
+        print(f"{name}: {own:.3g} s, {ratio:.2f} times the first", flush=True)
 
 
 def peak_memory(process):

@@ -1,7 +1,7 @@
 """Time and memory. Run it on an idle machine.
 
 With YARDSTICK=FILE in the environment, another trainer races too: that file's `line(A, samples)`.
-The part `avx2` runs `line2` and `word2vec` again, with every contender held to 256-bit vectors.
+The part `avx2` runs `line2`, `default` and `word2vec` again, with every contender held to 256-bit vectors.
 """
 
 import os
@@ -50,7 +50,7 @@ def line2(data):
         A = protocol.load(data, graph)[0]
         print(f"{graph}, {SAMPLES:.0e} pairs")
         protocol.race(
-            trainers(A, {"line2": {}}, method="line2", samples=SAMPLES, init="random") | yardstick(A, SAMPLES)
+            trainers(A, {"line2": {}}, method="line2", samples=SAMPLES, init="random") | yardstick(A, SAMPLES), 5
         )
 
 
@@ -91,25 +91,30 @@ def word2vec(data):
     A, labels = protocol.load(data, "blogcatalog")
     corpus = [list(map(str, walk)) for walk in nx_rnce.random_walks(A)]
     nx_rnce.node2vec(A, num_walks=1)
-    ours = [protocol.timed(nx_rnce.node2vec, A, num_walks=10) for _ in range(2)]
     options = {"sg": 1, "epochs": 1, "min_count": 0, "sample": 1e-3, "negative": 5, "window": 10, "vector_size": 128}
-    model, spent = protocol.timed(gensim.models.Word2Vec, corpus, workers=ours[0][0].info["workers"], **options)
-    kv, own = sorted([*ours, protocol.timed(nx_rnce.node2vec, A, num_walks=10)], key=lambda run: run[1])[1]
-    for name, X, seconds in ("node2vec", kv.vectors, own), ("gensim", model.wv[list(map(str, kv))], spent):
-        print(f"{name}: {seconds:.1f} s, micro-F1 {protocol.f1(X, labels, 0.1)[0]:.1f}")
-    print(f"gensim takes {spent / own:.1f} times as long")
+    made = {}
+
+    def theirs():
+        made["gensim"] = gensim.models.Word2Vec(corpus, workers=made["ours"].info["workers"], **options).wv
+
+    protocol.race({"node2vec": lambda: made.update(ours=nx_rnce.node2vec(A, num_walks=10)), "gensim": theirs})
+    for name, X in ("node2vec", made["ours"].vectors), ("gensim", made["gensim"][list(map(str, made["ours"]))]):
+        print(f"{name}: micro-F1 {protocol.f1(X, labels, 0.1)[0]:.1f}")
 
 
 def avx2(data):
     sys.stdout.flush()
-    command = [sys.executable, __file__, "--data", data, "--only", "line2", "word2vec"]
+    command = [sys.executable, __file__, "--data", data, "--only", "line2", "default", "word2vec"]
     subprocess.run(command, env=os.environ | AVX2, check=True)
 
 
-def auto(data):
+def default(data):
     A = protocol.load(data, "blogcatalog")[0]
     print("blogcatalog; a yardstick trains 1e8 pairs")
-    protocol.race(trainers(A, {"auto": {}, "in blocks": {"schedule": "blocks"}}) | yardstick(A, 10**8))
+    protocol.race(trainers(A, {"auto": {}, "in blocks": {"schedule": "blocks"}}) | yardstick(A, 10**8), 5)
+
+
+def auto(data):
     print("gowalla, 5e7 pairs")
     protocol.race(
         trainers(protocol.load(data, "gowalla")[0], {"auto": {}, "in blocks": {"schedule": "blocks"}}, samples=5e7), 2
@@ -119,18 +124,13 @@ def auto(data):
 
 def large(data):
     with tempfile.TemporaryDirectory() as folder:
-        sp.save_npz(path := Path(folder, "graph.npz"), protocol.generated_matrix(10**6, 10**7), compressed=False)
-        for options in (
-            "method='line2', init='random', samples=5e7",
-            "method='line2', init='random', samples=1e8, seed=0",
-            "",
-        ):
-            code = f"import nx_rnce, scipy.sparse; nx_rnce.embed(scipy.sparse.load_npz({str(path)!r}), {options})"
-            print(
-                "1e6 nodes, 1e7 edges, embed({}): {:.0f} s, peak {:.2f} GB".format(
-                    options, *protocol.in_new_process(code)[1:]
-                )
+        for nodes in 10**6, 10**7:
+            sp.save_npz(
+                path := Path(folder, "graph.npz"), protocol.generated_matrix(nodes, 10 * nodes), compressed=False
             )
+            code = f"import nx_rnce, scipy.sparse; nx_rnce.embed(scipy.sparse.load_npz({str(path)!r}))"
+            _, seconds, peak = protocol.in_new_process(code)
+            print(f"{nodes:.0e} nodes, {10 * nodes:.0e} edges: {seconds:.0f} s, peak {peak:.2f} GB", flush=True)
 
 
 def start(data):
@@ -158,5 +158,5 @@ def others(data):
 
 
 if __name__ == "__main__":
-    parts = line2, pairs, walks, word2vec, avx2, auto, large, start, others
+    parts = line2, pairs, walks, word2vec, avx2, default, auto, large, start, others
     protocol.run_parts(__doc__, {part.__name__: part for part in parts})

@@ -1,4 +1,4 @@
-"""Reading, updating and recommending."""
+"""Reading, updating, and ranking by vectors."""
 
 import tempfile
 from pathlib import Path
@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import protocol
-import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 
@@ -66,35 +65,6 @@ def updating(data):
             )
 
 
-def tastes(users=4000, items=2000, groups=20):
-    """Each user has about 20 items, mostly of one group, where some items are far more popular than others."""
-    rng = np.random.default_rng(0)
-    user = np.repeat(np.arange(users), 20)
-    group = np.where(rng.random(len(user)) < 0.8, user % groups, rng.integers(groups, size=len(user)))
-    item = users + group + groups * (items // groups * rng.random(len(user)) ** 2).astype(int)
-    A = sp.csr_array((np.ones(len(user)), (user, item)), shape=(users + items,) * 2)
-    return (A + A.T > 0).astype(np.float32), range(users), range(users, users + items)
-
-
-def recommending(data):
-    graphs = {name: (protocol.load(data, name)[0], None, None) for name in ("hepth", "facebook")} | {"tastes": tastes()}
-    for name, (A, sources, candidates) in graphs.items():
-        split = nx_rnce.evaluate.split_edges(A, 0.1)
-        hidden = {*split.test_edges, *([] if sources else [edge[::-1] for edge in split.test_edges])}
-        degrees = np.diff(split.train.indptr).astype(np.float32)
-        popular = protocol.by_row(np.sqrt(degrees)[:, None])
-        popular.info["score"] = "dot"
-        runs = {
-            "popular": popular,
-            "auto": nx_rnce.embed(split.train),
-            "links": nx_rnce.embed(split.train, task="links"),
-        }
-        for label, kv in runs.items():
-            links = nx_rnce.predict_links(kv, split.train, sources=sources, candidates=candidates)
-            found = hidden.intersection(zip(links.source, links.target, strict=True))
-            print(f"{name} recall at 10, {label}: {len(found) / len(hidden):.3f}")
-
-
 def ranking(data):
     A = protocol.load(data, "blogcatalog")[0]
     kv, graph = nx_rnce.prone(A), nx_rnce.to_csr(A)
@@ -112,4 +82,4 @@ nx_rnce.predict_links(nx_rnce.line1(graph, samples=1e6, init="random"), graph)""
 
 
 if __name__ == "__main__":
-    protocol.run_parts(__doc__, {part.__name__: part for part in (reading, building, updating, recommending, ranking)})
+    protocol.run_parts(__doc__, {part.__name__: part for part in (reading, building, updating, ranking)})

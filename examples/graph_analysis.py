@@ -14,6 +14,8 @@ print(len(groups), "communities, modularity", nx.community.modularity(G, groups)
 similar = nx_rnce.knn_graph(kv, k=10)
 print("Like Cosette, but never with her:", set(similar["Cosette"]) - set(G["Cosette"]))
 
+print("Likely to meet:", nx_rnce.LinkPredictor(G, seed=0).best(3), sep="\n")
+
 community = {node: number for number, group in enumerate(groups) for node in group}
 main_characters = sorted(G, key=G.degree, reverse=True)[:25]
 ax = nx_rnce.plot.embedding(kv, G, color=community, edges=True, labels=main_characters)
@@ -25,7 +27,7 @@ g = igraph.Graph.Famous("Zachary")
 kv = g.embed(seed=0)
 g.vs["embedding"] = kv.vectors  # the rows are in the order of the vertices
 
-community = {node: number for number, group in enumerate(nx_rnce.communities(kv, 4, seed=0)) for node in group}
+community = {node: number for number, group in enumerate(nx_rnce.communities(kv, seed=0)) for node in group}
 modularity = g.modularity([community[node] for node in kv])
 print("modularity", modularity)
 

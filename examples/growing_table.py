@@ -1,4 +1,4 @@
-"""Users and items: embed and save today; tomorrow add the new accounts and recommend."""
+"""Users and items: recommend today, serve a new user at once, and add tomorrow's accounts to the vectors."""
 
 import numpy as np
 import pandas as pd
@@ -13,17 +13,25 @@ purchases = pd.DataFrame({"user": 2**62 + user, "item": item})
 purchases[user < 300].to_csv("monday.csv", index=False)
 purchases.to_csv("tuesday.csv", index=False)
 
-# Monday. With bipartite=True, the keys are ("user", id) and ("item", id).
+# With bipartite=True, the keys are ("user", id) and ("item", id).
 monday = nx_rnce.read_graph("monday.csv", bipartite=True)
-nx_rnce.save(nx_rnce.embed(monday, seed=0), "vectors.npz")
+links = nx_rnce.LinkPredictor(monday, seed=0)
+print(links.report)  # beside popularity, on purchases that it hid from itself
+nx_rnce.save(links, "links.npz")
 
-# Tuesday. The old vectors stay as they are, bit for bit.
+# Serving. A bare id will do where the side is clear.
+links = nx_rnce.load("links.npz")
+in_stock = range(100)
+print(links.top(10, sources=[2**62], candidates=in_stock))
+for_a_visitor = links.top_for([3, 8, 13], k=5)
+
+# Monday's vectors, for a vector database. On Tuesday the old ones stay as they are, bit for bit.
+kv = nx_rnce.embed(monday, task="recommend", seed=0)
 tuesday = nx_rnce.read_graph("tuesday.csv", bipartite=True)
-kv = nx_rnce.update(nx_rnce.load("vectors.npz"), tuesday)
-nx_rnce.save(kv, "vectors.npz")
+kv = nx_rnce.update(kv, tuesday)
+nx_rnce.save(kv, "vectors.csv")  # with the columns type, id, 0, 1, ...
 
-users, items = ([node for node in kv if node[0] == side] for side in ("user", "item"))
-top = nx_rnce.predict_links(kv, tuesday, k=10, sources=users, candidates=items)
+top = nx_rnce.predict_links(kv, tuesday, k=10, sources=kv.node_types.index[kv.node_types == "user"])
 top = pd.DataFrame({"user": top.source.str[1], "item": top.target.str[1], "score": top.score})
 print(top.head(10))
 
@@ -31,3 +39,4 @@ newcomers = top[top.user >= 2**62 + 300]
 assert len(newcomers) == 300
 assert ((newcomers.user - 2**62) % 5 == newcomers.item % 5).mean() > 0.9
 assert top.merge(purchases).empty
+assert (for_a_visitor.target.str[1] % 5 == 3).all()

@@ -31,6 +31,12 @@ nearest = pd.Series(dict(kv.most_similar(list(gene_set), topn=10)), name="simila
 candidates = proteins.join(nearest, how="right")
 print(candidates)
 
+# Interactions that the table may lack.
+predictor = nx_rnce.LinkPredictor(graph, seed=0)
+print(predictor.report)
+likeliest = predictor.best(20)
+
 kv.to_dataframe().rename(index=proteins.gene).to_csv("vectors_by_gene.csv")
 
 assert (candidates.pathway == 0).all()
+assert (proteins.pathway[likeliest.source].values == proteins.pathway[likeliest.target].values).mean() > 0.9

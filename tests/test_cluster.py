@@ -89,11 +89,16 @@ def test_from_a_dask_dataframe_to_parquet(client, tmp_path):
         nx_rnce.line2(frame, client=client, output=tmp_path / "vectors", **options)
 
 
-def test_a_bipartite_weighted_dask_dataframe(client):
+def test_a_bipartite_weighted_dask_dataframe(client, tmp_path):
     rows = {"user": [1, 1, 2, 2, 3, 3], "item": [1, 2, 1, 2, 1, 2], "weight": [99, 1, 1, 99, 99, 1]}
     kv = nx_rnce.line2(dd.from_dict(rows, 2), bipartite=True, client=client, dim=16, seed=0, samples=4000)
     assert kv.index_to_key == [("user", 1), ("user", 2), ("user", 3), ("item", 1), ("item", 2)]
     assert kv.most_similar(("user", 1))[0][0] == ("user", 3)
+    written = nx_rnce.line2(
+        dd.from_dict(rows, 2), bipartite=True, client=client, dim=2, output=tmp_path / "out", samples=99
+    )
+    assert list(written.columns) == ["type", "id", "0", "1"]
+    assert nx_rnce.load(tmp_path / "out").index_to_key == kv.index_to_key
     with pytest.raises(ValueError, match=r"has weight -1"):
         nx_rnce.line2(dd.from_dict(rows | {"weight": [-1] * 6}, 2), client=client)
     with pytest.raises(TypeError, match="LINE"):

@@ -102,6 +102,7 @@ def test_heavy_edges_make_the_groups(embed):
     assert nearest_in_own_group(embed(G, dim=6)) > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:The weights are heavy-tailed")
 def test_one_edge_may_outweigh_all_the_others(embed):
     G = nx.karate_club_graph()
     G[0][1]["weight"] = 1e6

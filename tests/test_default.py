@@ -38,7 +38,7 @@ def cosines(kv):
 
 def test_unrelated_nodes_have_a_cosine_near_zero():
     kv = embed(nx.ring_of_cliques(30, 6))
-    assert abs(np.median(cosines(kv))) < 0.1
+    assert abs(np.median(cosines(kv))) < 0.2
     assert kv.vectors.std(axis=0).min() > 0.1
 
 

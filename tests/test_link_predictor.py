@@ -197,3 +197,18 @@ def test_the_command_writes_bare_ids_as_text(tmp_path, monkeypatch):
     found = pd.read_csv("links.csv")
     assert found.columns.tolist() == ["user", "item", "score"] and len(found) == 40
     assert found.item.str.startswith("'=").all()
+
+
+def test_new_users_and_items_get_vectors_that_recommend():
+    table = purchases()
+    genres = pd.Series({("item", item): "abcd"[item % 4] for item in range(121)})
+    kv = nx_rnce.embed(table, bipartite=True, task="recommend", features=genres, dim=16, seed=0)
+    assert kv.untrained == [] and {user % 4 for (_, user), _ in kv.most_similar(("item", 120), node_type="user")} == {0}
+    news = pd.DataFrame({"user": 999, "item": [2, 6, 10]})
+    for grown in (
+        nx_rnce.update(kv, news, keep=True),
+        nx_rnce.update(kv, pd.concat([table, news]), features=genres, freeze=False, seed=0),
+    ):
+        top = nx_rnce.predict_links(grown, news, k=5, sources=[("user", 999)])
+        assert {(side, item % 4) for side, item in top.target} == {("item", 2)}
+        assert grown["user", 999][-1] == kv["user", 0][-1]

@@ -149,6 +149,8 @@ def _train_again(folded: NodeVectors, graph: CSRGraph, seed: Seed | None) -> Nod
         warn("The vectors were made from a directed graph, and this one is undirected. A table needs directed=True.")
     takes = inspect.signature(method_named(method)).parameters
     options = {name: value for name, value in folded.info.items() if name in takes and name not in _NOT_CARRIED}
+    if options.get("task") == "recommend":  # these follow the number of items
+        del options["negatives"], options["group_size"]
     if (types := types_of(folded)) and types.codes.min() >= 0:
         graph = dataclasses.replace(graph, node_types=types)
     elif types:

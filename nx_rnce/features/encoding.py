@@ -169,9 +169,6 @@ def _tf_idf(values: Any) -> tuple[sp.csr_array, np.ndarray]:
     counts.data = np.sign(counts.data) * np.log1p(np.abs(counts.data))
     counts.data[np.isnan(counts.data)] = 0
     counts.eliminate_zeros()
-    if counts.shape[1] > counts.nnz:  # hashed features may have billions of columns
-        used, indices = np.unique(counts.indices, return_inverse=True)
-        counts = sp.csr_array((counts.data, indices, counts.indptr), shape=(counts.shape[0], len(used)))
     present, owners = np.diff(counts.indptr) > 0, np.bincount(counts.indices, minlength=counts.shape[1])
     counts.data *= (1 + np.log((1 + present.sum()) / (1 + owners))).astype(np.float32)[counts.indices]
     squares = sp.csr_array((counts.data.astype(float) ** 2, counts.indices, counts.indptr), shape=counts.shape)

@@ -14,6 +14,7 @@ from nx_rnce.linalg.dense import row_slices
 
 # A text of so many words is also read word by word.
 _FEWEST_WORDS = 3
+_MANY_COLUMNS = 1 << 20
 _COLLECTIONS = list, tuple, set, frozenset, np.ndarray
 
 
@@ -29,6 +30,10 @@ def matrix_block(
             values.sum_duplicates()
             values.data[np.isnan(values.data)] = 0
             values.eliminate_zeros()
+            if values.shape[1] > max(values.nnz, _MANY_COLUMNS):  # hashed features may have billions
+                used, indices = np.unique(values.indices, return_inverse=True)
+                columns = used.tolist() if columns is None else [columns[at] for at in used]
+                values = sp.csr_array((values.data, indices, values.indptr), shape=(values.shape[0], len(used)))
         else:
             values = np.asarray(np.ma.filled(values.astype(np.float32, copy=False), np.nan))
     return FeatureBlock(name, range(values.shape[1]) if columns is None else columns, rows, values)

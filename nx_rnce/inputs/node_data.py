@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from nx_rnce.graph import typed
 from nx_rnce.graph.csr import CSRGraph, FeatureBlock, NodeTypes
 from nx_rnce.inputs.attributes import attribute_items
-from nx_rnce.inputs.columns import choose_columns, find_column
+from nx_rnce.inputs.columns import choose_columns, find_column, plain
 from nx_rnce.inputs.feature_blocks import matrix_block, refuse_infinity, table_blocks
 from nx_rnce.inputs.from_table import numeric_columns
 from nx_rnce.inputs.other_tables import as_pandas
@@ -24,17 +24,20 @@ _MOST_TYPES = 200
 def with_node_data(graph: CSRGraph, G: Any, options: GraphOptions, may_grow: bool) -> CSRGraph:
     """If the graph `may_grow`, as that of a table does, nodes that only these options name join it."""
     features, types = as_pandas(options.features), options.node_type
+    if features is not options.features:
+        features = _indexed(features, graph, isinstance(G, pd.DataFrame))
     if isinstance(types, str) and isinstance(features, pd.DataFrame) and types in features:
         features, types = features.drop(columns=types), features[types]
         features = features if features.shape[1] else None
     features, types = _features_by_name(features, G), _types_by_name(types, graph, G, options)
     # The given types replace those that the graph has, so a new node need not fit those.
     graph = graph if types is None else dataclasses.replace(graph, node_types=None)
-    for name, given in ("node_type", types), ("features", features):
-        if isinstance(given, pd.DataFrame | pd.Series):
-            graph = _matched(graph, given.index, name, may_grow)
+    if isinstance(types, pd.Series):
+        graph = _matched(graph, types.index, "node_type", may_grow)
     if types is not None:
         graph = dataclasses.replace(graph, node_types=_node_types(types, graph, isinstance(G, pd.DataFrame)))
+    if isinstance(features, pd.DataFrame):
+        graph = _matched(graph, features.index, "features", may_grow)
     if features is None or features is False:
         return graph if features is None else dataclasses.replace(graph, features=None)
     return with_blocks(graph, _blocks(features, graph, isinstance(G, pd.DataFrame)))
@@ -52,6 +55,16 @@ def with_blocks(graph: CSRGraph, blocks: Sequence[FeatureBlock]) -> CSRGraph:
 def are_names(given: Any) -> bool:
     """Whether an option names attributes, rather than holding values."""
     return isinstance(given, str) or (isinstance(given, list | tuple) and all(isinstance(name, str) for name in given))
+
+
+def _indexed(table: pd.DataFrame, graph: CSRGraph, from_table: bool) -> pd.DataFrame:
+    """polars and Arrow have no index. Nodes are in a column called id or node, or else in the graph's order."""
+    if not isinstance(table.index, pd.RangeIndex):
+        return table
+    if ids := [name for name in table.columns if plain(name) in ("id", "node")]:
+        return table.set_index(ids[0])
+    _in_graph_order(graph, len(table), "features", from_table)
+    return table.set_axis(pd.Index(list(graph.nodes), object, tupleize_cols=False))
 
 
 def _series(items: Any) -> pd.Series:
@@ -111,8 +124,13 @@ def _matched(graph: CSRGraph, index: pd.Index, option: str, may_grow: bool) -> C
         )
     if index.hasnans if index.nlevels == 1 else False:
         raise ValueError(f"A row of {option} has no node. Drop it.")
-    lacking = len(nodes) - len(listed) + len(others)
-    if others and (lacking > len(nodes) / 10 if may_grow else True):
+    if not others:
+        return graph
+    # Features are often those of one type only.
+    rows, types = _rows(graph, index), typed.type_codes(graph)
+    expected = int(np.isin(types, types[rows[rows >= 0]]).sum())
+    lacking = expected - len(listed) + len(others)
+    if lacking > expected / 10 or not may_grow:
         fate = "join it without edges" if may_grow else "are left out"
         warn(
             f"{len(others):,} nodes of {option} are not in the graph ({some(others)}), and {fate}. "

@@ -9,11 +9,15 @@ import scipy.sparse as sp
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.linalg.dense import unit_rows
+from nx_rnce.linalg.padded import PaddedMatrix
+from nx_rnce.linalg.products import diffuse
 from nx_rnce.links.shortlists import PathSearch
 from nx_rnce.links.similarities import Space
 from nx_rnce.links.steps import Network, Steps, degrees_and_strengths
 from nx_rnce.runtime.threads import ThreadPool
 from nx_rnce.vectors.node_vectors import NodeVectors, rows_of
+
+_FEATURE_DAMPING, _FEATURE_STEPS = 0.7, 8
 
 
 class Profiles(NamedTuple):
@@ -49,7 +53,9 @@ class Context:
         # The last column of a recommender's vectors is popularity, which the degrees say better.
         spaces = [Space.of(values[:, :-1] if self.recommends else values, adjacency, pool)]
         if features is not None:
-            spaces.append(Space.of(features, adjacency, pool))
+            smoothed = PaddedMatrix.of(features)
+            diffuse(adjacency, smoothed, _FEATURE_DAMPING, _FEATURE_STEPS, pool)
+            spaces += [Space.of(own, adjacency, pool) for own in (features, smoothed.values)]
         self.nodes = self._profiles(self.network.matrices, self.network.outer, spaces, are_nodes=True)
 
     def newcomer(self, neighbours: np.ndarray, relation: Hashable) -> Profiles:

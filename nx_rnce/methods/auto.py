@@ -36,6 +36,8 @@ _PAIRS_A_NODE, _PAIRS_AN_ENTRY = 300, 15
 _FEWEST_PAIRS, _MOST_PAIRS_A_NODE = 5_000_000, 5000
 # The more ways a step can go, the sooner a walk stops.
 _ENTROPIES, _CHANCES_TO_STOP = (1.0, 2.2, 3.5, 5.6), (0.05, 0.1, 0.45, 0.9)
+# Long walks would blur a small graph, so they stop with a chance of at least this / √nodes.
+_SMALL_GRAPH, _MOST_FOR_SIZE = 3.4, 0.45
 _LONG_WALKS = 0.6
 _FEW_EDGES, _MOST_SMOOTHINGS = 3.5, 15
 # About what a linear classifier wants at its usual regularization.
@@ -65,7 +67,8 @@ def embed_graph(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
 def _for_similarity(graph: CSRGraph, data: Dataset, given: Options, revision: int | None) -> NodeVectors:
     """Short training on what walks reach, smoothed, with the negative end of the spectrum where that is strong."""
     entropy = measures.step_entropy(graph)
-    damping = given.damping or _damping(float(np.interp(entropy, _ENTROPIES, _CHANCES_TO_STOP)))
+    for_size = min(_SMALL_GRAPH / data.active**0.5, _MOST_FOR_SIZE)
+    damping = given.damping or _damping(max(float(np.interp(entropy, _ENTROPIES, _CHANCES_TO_STOP)), for_size))
     samples = _PAIRS_A_NODE * data.active + _PAIRS_AN_ENTRY * len(graph.indices)
     own = Options(damping=damping, samples=max(samples, min(_FEWEST_PAIRS, _MOST_PAIRS_A_NODE * data.active)))
     if damping < _LONG_WALKS:
@@ -242,6 +245,6 @@ def auto(
     --------
     >>> import networkx as nx, nx_rnce
     >>> kv = nx_rnce.auto(nx.karate_club_graph(), seed=0)
-    >>> kv.info["dist"], round(kv.info["damping"], 1)
-    ('w3', 0.9)
+    >>> kv.info["dist"], kv.info["damping"]
+    ('w3', 0.55)
     """

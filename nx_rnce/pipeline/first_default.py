@@ -18,7 +18,7 @@ def resumed_options(given: Options) -> Options | None:
     if recorded.get("method") != "auto" or "revision" in recorded:
         return None
     names = "damping", "samples", "negatives", "learning_rate", "group_size"
-    return Options(**{name: recorded.get(name) for name in names if recorded.get("task") == given.task})
+    return Options(**{name: recorded[name] for name in names if name in recorded and recorded["task"] == given.task})
 
 
 def has_constant(init: Any) -> bool:

@@ -98,7 +98,9 @@ def _default_group(given: Options, orders: tuple[int, ...]) -> int:
     if given.rns:
         return 1
     recorded = {} if given.checkpoint is None else Checkpoint(given.checkpoint).index.get("settings", {})
-    return recorded.get("group_size") or _PAIRS_A_GROUP[min(orders)]
+    # A group takes its steps at once, so a large one would diverge at a raised rate.
+    is_raised = (given.learning_rate or 0) > nce.LEARNING_RATE
+    return recorded.get("group_size") or _PAIRS_A_GROUP[1 if is_raised else min(orders)]
 
 
 def _default_betas(tables: int, degree: float) -> dict[str, float]:

@@ -44,12 +44,15 @@ class NegativeSampling:
 
     def train_against(self, model: Model, pairs: np.ndarray, noise: np.ndarray, rate: float) -> None:
         """Train group `g` of the pairs against the rows `noise[g]`."""
+        self.train_in_groups(model, pairs, noise, rate, self.group_size)
+
+    def train_in_groups(self, model: Model, pairs: np.ndarray, noise: np.ndarray, rate: float, size: int) -> None:
         X, H = model.nodes.rows, model.contexts.rows
-        if self.group_size == 1:
+        if size == 1:
             train_singly(X, H, pairs, noise, self.objective, rate, scratch_rows(X, 2))
         else:
             scratch = thread_scratch(X, self.negatives)
-            train_groups(X, H, pairs, noise, self.group_size, self.objective, rate, scratch)
+            train_groups(X, H, pairs, noise, size, self.objective, rate, scratch)
 
     def measure(self, model: Readable, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
         x = model.take(NODES, pairs[:, 0])

@@ -9,6 +9,11 @@ from nx_rnce.sampling.streams import Stream
 from nx_rnce.training.model import Model
 from nx_rnce.training.negative_sampling import NegativeSampling
 
+# A type with fewer nodes in effect takes its negatives from all types, or they would be its positives.
+_FEWEST_NODES = 12
+# Its pairs also go in small groups, since a group's steps would pile up on one row.
+_SMALL_GROUP = 2
+
 
 @dataclass
 class TypedNegativeSampling(NegativeSampling):
@@ -16,18 +21,27 @@ class TypedNegativeSampling(NegativeSampling):
 
     types: np.ndarray = field(kw_only=True)  # uint8, which NumPy sorts in linear time
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sums, squares = (np.bincount(self.types, self.noise_weights**power) for power in (1, 2))
+        self._is_large = sums**2 > _FEWEST_NODES * squares
+        self._group_sizes = np.where(self._is_large, self.group_size, min(self.group_size, _SMALL_GROUP))
+
+    def _counts(self, types: np.ndarray) -> list[tuple[int, int, int]]:
+        """Each type that occurs, with its numbers of pairs and of groups."""
+        pairs = np.bincount(types).tolist()
+        return [(own, count, -(-count // int(self._group_sizes[own]))) for own, count in enumerate(pairs) if count]
+
     def draw_negatives(self, pairs: np.ndarray, noise: Noise, stream: Stream) -> np.ndarray:
-        groups = -(-np.bincount(self.types[pairs[:, 1]]) // self.group_size)
-        drawn = [
-            noise.of_type(self.noise_weights, self.types, own).draw(stream.child(own), groups[own] * self.negatives)
-            for own in np.flatnonzero(groups).tolist()
-        ]
-        return np.concatenate([np.empty(0, np.uint32), *drawn]).reshape(-1, self.negatives)
+        drawn = [np.empty(0, np.uint32)]
+        for own, _, groups in self._counts(self.types[pairs[:, 1]]):
+            among = noise.of_type(self.noise_weights, self.types, own) if self._is_large[own] else noise
+            drawn.append(among.draw(stream.child(own), groups * self.negatives))
+        return np.concatenate(drawn).reshape(-1, self.negatives)
 
     def train_against(self, model: Model, pairs: np.ndarray, noise: np.ndarray, rate: float) -> None:
         types = self.types[pairs[:, 1]]
         pairs = pairs.take(np.argsort(types, kind="stable"), axis=0)
-        for count in filter(None, np.bincount(types).tolist()):
-            groups = -(-count // self.group_size)
-            super().train_against(model, pairs[:count], noise[:groups], rate)
+        for own, count, groups in self._counts(types):
+            self.train_in_groups(model, pairs[:count], noise[:groups], rate, int(self._group_sizes[own]))
             pairs, noise = pairs[count:], noise[groups:]
