@@ -118,7 +118,8 @@ def test_direction(embed):
         return
     kv = embed(G)
     assert kv.untrained == []
-    assert not np.allclose(kv.vectors, embed(G.reverse()).vectors)
+    # A metapath leads back the way it came.
+    assert np.allclose(kv.vectors, embed(G.reverse()).vectors) == (embed.method == "metapath2vec")
     if embed.method != "struc2vec":
         for sink in 0, 20, 40, 60:
             assert (

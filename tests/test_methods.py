@@ -73,8 +73,9 @@ def test_struc2vec_finds_twins():
 
 
 def test_auto_reaches_further_on_a_sparser_graph_unless_told():
-    sparse, dense = nx.random_regular_graph(3, 100, seed=0), nx.random_regular_graph(30, 100, seed=0)
+    sparse, dense = nx.random_regular_graph(3, 400, seed=0), nx.random_regular_graph(30, 400, seed=0)
     assert nx_rnce.auto(sparse, dim=16).info["damping"] > nx_rnce.auto(dense, dim=16).info["damping"] + 0.1
+    assert nx_rnce.auto(nx.cycle_graph(30), dim=16).info["damping"] < 0.6
     told = {"damping": 0.3, "beta": 0.2, "samples": 5000, "init": "random", "negatives": 2}
     assert told.items() <= nx_rnce.auto(dense, dim=16, **told).info.items()
 
