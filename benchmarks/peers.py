@@ -54,10 +54,8 @@ def result(tool, graph, arguments):
             f"{code}{tool, str(matrix), str(vectors)!r}", interpreter(tool, arguments.environments)
         )
         scores = {
-            f"micro {share:.0%}": protocol.f1(
-                np.load(vectors), labels, share, 3 if (graph, share) == ("blogcatalog", 0.5) else 10
-            )[0]
-            for share in (0.1, 0.5)
+            f"micro {share:.0%}": protocol.f1_with_intercept(np.load(vectors), labels, share)[0]
+            for share in arguments.shares
         }
         path.write_text(json.dumps({"seconds": float(printed.split()[-1]), "peak GB": peak, **scores}))
     return json.loads(path.read_text())
@@ -87,6 +85,7 @@ if __name__ == "__main__":
     parser.add_argument("--work", type=Path, default=Path("build/peers"), help="keeps what is done, and gets peers.png")
     parser.add_argument("--environments", type=Path, default=Path("build/environments"))
     parser.add_argument("--graphs", nargs="+", default=GRAPHS)
+    parser.add_argument("--shares", nargs="+", type=float, default=[0.1], help="of the labels that are known")
     parser.add_argument("--tools", nargs="+", choices=PACKAGES, default=list(PACKAGES))
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
