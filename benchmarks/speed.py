@@ -123,14 +123,17 @@ def auto(data):
 
 
 def large(data):
+    """Ten edges a node. The larger graph gets a fifth of the default budget, and all of it only with FULL=1."""
     with tempfile.TemporaryDirectory() as folder:
         for nodes in 10**6, 10**7:
             sp.save_npz(
                 path := Path(folder, "graph.npz"), protocol.generated_matrix(nodes, 10 * nodes), compressed=False
             )
-            code = f"import nx_rnce, scipy.sparse; nx_rnce.embed(scipy.sparse.load_npz({str(path)!r}))"
-            _, seconds, peak = protocol.in_new_process(code)
-            print(f"{nodes:.0e} nodes, {10 * nodes:.0e} edges: {seconds:.0f} s, peak {peak:.2f} GB", flush=True)
+            for samples in [None] * (nodes < 10**7 or "FULL" in os.environ) + [120 * nodes]:
+                code = "import nx_rnce, scipy.sparse\n"
+                code += f"nx_rnce.embed(scipy.sparse.load_npz({str(path)!r}), samples={samples})"
+                _, seconds, peak = protocol.in_new_process(code)
+                print(f"{nodes:.0e} nodes, samples={samples}: {seconds:.0f} s, peak {peak:.2f} GB", flush=True)
 
 
 def start(data):

@@ -61,7 +61,7 @@ def metapath2vec(
     {options}
     metapaths : list of tuples, optional
         Sequences of node types for the walks to go round. One that does not end with its first type is walked there
-        and back. By default, there is one for each two types that edges join.
+        and back. By default, every sequence of three types that a walk can follow, or of two if those are over 50.
 
     Returns
     -------

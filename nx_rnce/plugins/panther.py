@@ -30,6 +30,7 @@ def _path_chunks(
     matrix.sort_indices()
     sizes = np.diff(matrix.indptr)
     totals = np.concatenate([[0], np.cumsum(matrix.data / np.repeat(matrix.sum(axis=1), sizes))])
+    seed = nx.utils.create_random_state(seed)  # older versions of NetworkX pass it on as it came
     integer = seed.integers if isinstance(seed, np.random.Generator) else seed.randint
     for done in range(0, count, _PATHS_A_CHUNK):
         paths = np.empty((min(_PATHS_A_CHUNK, count - done), steps + 1), np.int32)

@@ -16,12 +16,14 @@ from nx_rnce.sampling.steps import Steps, degree, pick_edge
 from nx_rnce.sampling.streams import Stream, word
 from nx_rnce.sampling.walks import Walks
 
+_MOST_TRIPLES = 50
+
 
 class MetapathWalker:
     """A walk begins at any place of a metapath that its first node fits, and goes round it until no edge fits.
 
     Direction is ignored, since a metapath leads back the way it came. One that does not end with its first type
-    is mirrored. By default, there is one for each two types that edges join.
+    is mirrored.
     """
 
     def __init__(self, graph: CSRGraph, metapaths: Sequence[Sequence[Hashable]] | None) -> None:
@@ -36,8 +38,7 @@ class MetapathWalker:
         self._steps = Steps(stacked.indptr.astype(np.uint32), stacked.indices.astype(np.uint32), table)
         leads_to = np.diff(stacked.indptr).reshape(len(names), -1) > 0
         if metapaths is None:
-            joined = itertools.combinations_with_replacement(range(len(names)), 2)
-            metapaths = [(names[a], names[b]) for a, b in joined if leads_to[b, types == a].any()]
+            metapaths = [[names[own] for own in path] for path in _short_metapaths(types, leads_to)]
         # The places of all the metapaths, end to end: the type that each leads to, and the place that follows it.
         wanted, following, fits = list[int](), list[int](), list[np.ndarray]()
         for metapath in metapaths:
@@ -55,6 +56,18 @@ class MetapathWalker:
         places = (fits * (1 + stream.child("places").generator().random(fits.shape))).argmax(axis=1)
         _walk(self._steps, self._offsets, self._following, starts, places, length, stream.key, walks)
         return walks.trimmed()
+
+
+def _short_metapaths(types: np.ndarray, leads_to: np.ndarray) -> list[tuple[int, ...]]:
+    """Every sequence of three types that a walk can follow, or of two if those are too many."""
+    pairs: list[tuple[int, ...]] = []
+    triples: list[tuple[int, ...]] = []
+    for middle in range(len(leads_to)):
+        own = leads_to[:, types == middle].astype(np.float32)
+        ends = np.argwhere(np.triu(own @ own.T)).tolist()
+        triples += [(first, middle, last) for first, last in ends]
+        pairs += [(first, middle) for first, last in ends if first == last <= middle]
+    return triples if len(triples) <= _MOST_TRIPLES else pairs
 
 
 def _cycle(metapath: Sequence[Hashable], names: tuple[Hashable, ...]) -> list[int]:
