@@ -66,7 +66,7 @@ def _parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=meaning, description=meaning, allow_abbrev=False)
 
     embed = command("embed", "give every node of a graph file a vector")
-    embed.add_argument("graph", type=expanded, help="delimited text, Parquet, .mtx, .mat, .npz, GML, GraphML or Pajek")
+    embed.add_argument("graph", type=expanded, help="a graph file in any format that --format lists")
     embed.add_argument(
         "-o", "--output", type=expanded, required=True, help=".npz keeps everything; or .csv, .parquet, .txt"
     )

@@ -22,6 +22,14 @@ _END_NAMES = [
 ]
 # Fields differ on whether an edge leads from head to tail, so the order of the columns decides.
 _UNORDERED_END_NAMES = [("head", "tail"), ("subject", "object"), ("startid", "endid")]
+# As one word of longer names, these only suggest the ends: `from_address` and `to_address`.
+_END_WORDS = [
+    *((first, second) for first in ("source", "src", "origin") for second in ("target", "dst", "dest", "destination")),
+    *(("sender", second) for second in ("receiver", "recipient")),
+    ("from", "to"),
+]
+_PEOPLE = {"user", "customer"}
+_GOODS = {"item", "product", "movie", "film", "book", "artist", "song", "track", "game", "business"}
 # These also mean where a fact comes from, and when it held.
 _AMBIGUOUS = {"source", "from"}
 _ROW_NUMBERS = re.compile(r"(unnamed0|index|id|edge|edgeid|row|no|nr|number|)")
@@ -97,7 +105,7 @@ def choose_columns(
         # A total stands after its parts.
         point_to_weights([name for name in unused if sounds_like_weights(name)][-1:] or unused, "column")
     named = all(isinstance(names[side], str) for side in (source, target)) and names[source] != names[target]
-    direction = next((at for at in others if plain(names[at]) in ("type", "directed", "direction")), None)
+    direction = next((at for at in others if plain(names[at]) in ("type", "directed", "isdirected", "direction")), None)
     sides = (names[source], names[target]) if named else ("source", "target")
     return Columns(source, target, weighing, sides, direction, relation)
 
@@ -116,14 +124,40 @@ def _ends(
     if usual := usual_ends(names):
         _warn_of_rivals(names, *usual, sample)
         return usual
-    if len(names) > 2 and (weighing in (0, 1) or _first_two_are_doubtful(names, sample[0] if sample else ())):
+    likely = _likely_ends(names)
+    if likely == (0, 1):
+        return likely
+    if len(names) > 2 and (weighing in (0, 1) or first_two_are_doubtful(names, sample[0] if sample else ())):
         raise ValueError(f"It is unclear which of the columns {list(names)} hold the nodes. Pass source= and target=.")
     second_is_weights = numeric[1] and sounds_like_weights(names[1])
-    if len(names) > 2 and (second_is_weights or _RELATION_WORDS.intersection(words(names[1])[-2:])):
+    if likely and (likely != (1, 0) or options.directed):
+        _warn_of_other_ends(names, (0, 1), likely)
+    elif len(names) > 2 and (second_is_weights or _RELATION_WORDS.intersection(words(names[1])[-2:])):
         _warn_of_other_ends(names, (0, 1), (0, 2))
     elif len(names) > 2 and plain(names[0]) == "source" and _could_be_nodes(names[2]) and _is_remark(sample, 0, 1, 2):
         _warn_of_other_ends(names, (0, 1), (1, 2))
     return 0, 1
+
+
+def _likely_ends(names: Sequence[Hashable]) -> tuple[int, int] | None:
+    """Two names that differ only in a word for an end, or else those after columns like `year` and `type`."""
+    spelt = [words(name) for name in names]
+    for first, second in _END_WORDS:
+        for at, own in enumerate(spelt):
+            rest = [word for word in own if word != first]
+            twin = [second if word == first else word for word in own]
+            if rest != own and twin in spelt and (rest in ([], ["id"], ["name"]) or _could_be_nodes(" ".join(rest))):
+                return at, spelt.index(twin)
+    if plain(names[0]) in _PERIOD_WORDS | _RELATION_WORDS | {"type"}:
+        others = [at for at, name in enumerate(names) if _could_be_nodes(name)]
+        return (others[0], others[1]) if len(others) > 1 else None
+    return None
+
+
+def name_two_kinds(sides: Sequence[Hashable]) -> bool:
+    """As `userId` and `movieId` do, whose numbers have nothing to do with each other."""
+    first, second = ({word.removesuffix("id") for word in words(name)} for name in sides)
+    return bool((first & _PEOPLE and second & _GOODS) or (first & _GOODS and second & _PEOPLE))
 
 
 def _warn_of_rivals(names: Sequence[Hashable], source: int, target: int, sample: _Rows) -> None:
@@ -174,7 +208,8 @@ def _could_be_weights(name: Hashable, names: Sequence[Hashable]) -> bool:
     return not (unnamed or _is_time(name) or _PERIOD_WORDS.intersection(own) or _is_id(name, names))
 
 
-def _first_two_are_doubtful(names: Sequence[Hashable], first_row: Sequence[object]) -> bool:
+def first_two_are_doubtful(names: Sequence[Hashable], first_row: Sequence[object]) -> bool:
+    """Whether the names of three columns or more speak against taking the first two for the nodes."""
     plains = [plain(name) for name in names]
     # Only its cells tell `orderdate` from `candidate`.
     dated = (

@@ -8,13 +8,14 @@ import pandas as pd
 
 from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.inputs.columns import Columns, choose_columns, usual_ends
+from nx_rnce.inputs.columns import Columns, choose_columns, name_two_kinds, usual_ends
+from nx_rnce.inputs.files.lookalikes import TRIPLES, are_triples
 from nx_rnce.inputs.from_labelled import from_labelled
 from nx_rnce.inputs.numbering import number_close_integers
 from nx_rnce.inputs.relations import with_edge_types
-from nx_rnce.inputs.weights import missing_as_one
+from nx_rnce.inputs.weights import missing_as_one, sounds_like_weights
 from nx_rnce.options.checks import refuse_unused
-from nx_rnce.options.declarations import GraphOptions
+from nx_rnce.options.declarations import DEFAULT_WEIGHT, GraphOptions
 from nx_rnce.runtime.messages import warn
 
 _MANTISSAS = {2: 10, 4: 23}  # bits, by a float's bytes
@@ -49,7 +50,12 @@ def from_table(frame: pd.DataFrame, options: GraphOptions) -> CSRGraph:
         return from_labelled(cells, options, matrix.index.tolist(), matrix.columns.tolist())
     frame = _with_ends_from_the_index(frame, options)
     sample = frame.iloc[:: max(len(frame) // 200, 1)].to_numpy(object).tolist()
-    columns = choose_columns(list(frame.columns), options, numeric_columns(frame), sample)
+    numeric = numeric_columns(frame)
+    has_looked = options.source is not None or options.edge_type is not None
+    if not has_looked and options.weight in (None, DEFAULT_WEIGHT) and (doubt := _lookalike(frame, sample)):
+        numeric = [False] * len(numeric)  # advice on weights would mislead
+        warn(f"The table is read as one edge a row, but looks like {doubt} For edges, pass source=0, target=1.")
+    columns = choose_columns(list(frame.columns), options, numeric, sample)
     return from_columns(frame, columns, options, lambda at: f"Row {frame.index[at]!r}")
 
 
@@ -73,6 +79,27 @@ def _as_matrix(frame: pd.DataFrame, options: GraphOptions) -> pd.DataFrame | Non
     # As pandas.crosstab and pivot make it.
     pivoted = None not in (frame.index.name, frame.columns.name) and frame.shape[1] > 2 and all(numeric_columns(frame))
     return frame if pivoted and frame.index.is_unique and not usual_ends(list(frame.columns)) else None
+
+
+def _lookalike(frame: pd.DataFrame, sample: list[list[Any]]) -> str | None:
+    """What else the table looks like, and what to do then."""
+    if _resembles_a_matrix(frame):
+        return "a matrix. For that, pass table.to_numpy(), with bipartite=True if rows and columns are two sets."
+    if list(frame.columns) == [0, 1, 2] and are_triples([list(map(str, row)) for row in sample]):
+        return TRIPLES
+    return None
+
+
+def _resembles_a_matrix(frame: pd.DataFrame) -> bool:
+    """Whether it is all numbers, and square with an empty diagonal, or begins with columns that cannot be ids."""
+    names = list(frame.columns)
+    if len(names) < 3 or not all(numeric_columns(frame)) or usual_ends(names) or sounds_like_weights(names[-1]):
+        return False
+    cells = frame.iloc[:200].to_numpy(np.float64, na_value=0)
+    first_two = cells[:, :2]
+    is_square = len(frame) == len(names) and not np.diagonal(cells).any()
+    has_fractions = (first_two != first_two.round()).any()
+    return bool(is_square or has_fractions or (len(cells) > 2 and np.isin(first_two, (0, 1)).all()))
 
 
 def _with_ends_from_the_index(frame: pd.DataFrame, options: GraphOptions) -> pd.DataFrame:
@@ -109,6 +136,8 @@ def numbered_rows(
         raise ValueError("The table has no rows, so the graph has no nodes and no edges.")
     ends = [frame.iloc[:, side] for side in columns[:2]]
     nodes, tails, heads = _two_sides(ends, columns.sides, name_row) if options.bipartite else _one_set(ends, name_row)
+    if options.bipartite is None and name_two_kinds(columns.sides):
+        _warn_of_shared_ids(nodes, tails, heads, columns.sides)
 
     def edge_at(at: int) -> tuple[Hashable, Hashable]:
         return nodes[tails[at]], nodes[heads[at]]
@@ -130,6 +159,18 @@ def numbered_rows(
             warn(f"{claim}, but a table is undirected by default. Pass directed=True, or directed=False to say so.")
 
     return Rows(nodes, tails, heads, weights, bool(options.directed), point_to_direction, edge_types)
+
+
+def _warn_of_shared_ids(
+    nodes: Sequence[Hashable], tails: np.ndarray, heads: np.ndarray, sides: Sequence[Hashable]
+) -> None:
+    is_tail = np.zeros(len(nodes), bool)
+    is_tail[tails] = True
+    if (shared := is_tail[heads]).any():
+        warn(
+            f"{nodes[heads[shared.argmax()]]!r} stands under both {sides[0]!r} and {sides[1]!r}, and is one node. "
+            "Pass bipartite=True to keep the two columns apart, or bipartite=False to say so."
+        )
 
 
 def _one_way(column: pd.Series) -> np.ndarray | None:
@@ -194,7 +235,13 @@ def node_codes(column: pd.Series, name_row: Callable[[int], str]) -> tuple[np.nd
     """A number for each cell, and the node of each number."""
     if numbered := number_close_integers(column):
         return numbered[0][0], numbered[1]
-    codes, nodes = pd.factorize(column)
+    try:
+        codes, nodes = pd.factorize(column)
+    except TypeError as error:
+        raise ValueError(
+            f"Column {column.name!r} holds what cannot be a node ({error}). "
+            "If a cell lists several nodes, give each a row, as DataFrame.explode does."
+        ) from None
     if len(codes) and codes.min() < 0:
         raise ValueError(f"{name_row(int(codes.argmin()))} has no node in column {column.name!r}. Drop or complete it.")
     if isinstance(nodes, pd.CategoricalIndex):

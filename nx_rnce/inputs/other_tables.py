@@ -37,6 +37,11 @@ def pairs_table(pairs: Any) -> pd.DataFrame:
             raise ValueError(
                 "An array of pairs must hold ids, and this has fractions. An adjacency matrix must be square."
             )
+        if pairs.dtype.kind == "f" and float(np.abs(pairs).max(initial=0)) >= 2 ** (np.finfo(pairs.dtype).nmant + 1):
+            raise ValueError(
+                f"The array holds ids as floats ({pairs.dtype}), which are too large to be exact. "
+                "Make it again as integers."
+            )
         return pd.DataFrame(pairs.astype(np.int64) if pairs.dtype.kind == "f" else pairs, columns=["source", "target"])
     width = len(pairs[0])
     for edge in pairs:

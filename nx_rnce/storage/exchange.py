@@ -2,6 +2,7 @@
 
 import csv
 import os
+import warnings
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -64,7 +65,9 @@ def read_csv(path: Path) -> NodeVectors:
         sep = guess_separator([header]) or ","
         kinds = dict.fromkeys(range(2 if header.lstrip('"').lower().startswith("type") else 1), str)
         decimal = "," if sep == ";" else "."
-        table = pd.read_csv(path, sep=sep, decimal=decimal, dtype=kinds, keep_default_na=False, index_col=False)
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", pd.errors.ParserWarning)  # rows longer than the header would be cut
+            table = pd.read_csv(path, sep=sep, decimal=decimal, dtype=kinds, keep_default_na=False, index_col=False)
     table = table[(table != "").any(axis=1)]
     names = [[_from_cell(text) for text in table.iloc[:, at]] for at in range(min(len(kinds), table.shape[1]))]
     return _from_table(path, names, table, integer_types=None)
@@ -148,6 +151,8 @@ def _require_finite(kv: NodeVectors) -> None:
 
 def _require_line_end(path: Path) -> None:
     """Cut inside its last number, a file would still parse."""
+    if not path.stat().st_size:
+        raise ValueError("it is empty")
     with path.open("rb") as file:
         file.seek(-1, os.SEEK_END)
         if file.read() not in b"\r\n":

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from nx_rnce.inputs.columns import usual_ends
+from nx_rnce.inputs.columns import first_two_are_doubtful, usual_ends
 from nx_rnce.inputs.files.comments import blank_comments
 from nx_rnce.inputs.files.ids import PLAIN_INTEGER, has_padded_integer, id_columns
 from nx_rnce.inputs.files.scanning import Scanner
@@ -54,6 +54,7 @@ class Delimited:
     names : the columns' names, or their positions if there is no header
     sample : the first rows, as text
     preamble : the comments above them
+    doubtful_names : those of a last comment by which the first two columns may be the wrong ones, as in BioGRID
     other_cut : a sentence for errors, if another separator could be meant
     has_short_rows : whether some rows leave their weight out, as they must where blanks separate
     """
@@ -92,7 +93,9 @@ class Delimited:
             first = next((at for at, line in enumerate(lines) if line.cells[0] in known or is_number(line.cells[0])), 0)
             names = lines[first - 1].cells if first and len(lines[first - 1].cells) == len(lines[first].cells) else None
         elif lines:
-            names, first = find_header(lines, header, self._recurs, named)
+            names = self._header_in_comment(notes[: lines[0].number - 1], lines[0], named) if header else None
+            if names is None:
+                names, first = find_header(lines, header, self._recurs, named)
         self.sample = lines[first:]
         if not self.sample:
             raise ValueError(f"{path} has a header but no rows, so there are no nodes and no edges.")
@@ -101,7 +104,9 @@ class Delimited:
         self._width = 3 if self.has_short_rows else self._width
         self._first = self.sample[0].number
         self.preamble = notes[: self._first - 1]
-        names = names or (self._names_in_comment(named) if header is None else None)
+        if header is None and not names:
+            names = self._names_in_comment(self.preamble, self._width, named)
+        self.doubtful_names = None if names or header is False else self._doubtful_names(self.preamble, self.sample[0])
         self.has_header = names is not None
         self.names: list[Hashable] = list(names or range(self._width))
         self._warn_of_rows_in_comments(notes)
@@ -117,19 +122,35 @@ class Delimited:
     def _stream(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="\n")
 
-    def _names_in_comment(self, named: Collection[object]) -> list[str] | None:
-        for note in self.preamble:
+    def _header_in_comment(self, notes: list[str], top: Line, named: Collection[object]) -> list[str] | None:
+        """What header=True means if the first line is plainly a row."""
+        names = self._names_in_comment(notes, len(top.cells), named) or self._doubtful_names(notes, top)
+        if names is None or usual_ends(top.cells):
+            return None
+        is_row = any(map(is_number, top.cells)) or any(self._recurs(cell, top.number) for cell in top.cells[:2] if cell)
+        return names if is_row else None
+
+    def _doubtful_names(self, notes: list[str], row: Line) -> list[str] | None:
+        if not notes or len(row.cells) < 3 or self.sep == SPACES:
+            return None
+        cells = next(split_lines([notes[-1][1:]], self.sep), Line(0, [])).cells
+        are_names = len(cells) == len(row.cells) and not any(map(is_number, cells))
+        return cells if are_names and first_two_are_doubtful(cells, row.cells) else None
+
+    def _names_in_comment(self, notes: list[str], width: int, named: Collection[object]) -> list[str] | None:
+        for note in notes:
             # Its names may be apart by blanks even if the cells below are not.
             for line in *split_lines([note[1:]], self.sep), Line(0, note[1:].split()):
                 is_meant = usual_ends(line.cells) or (named and all(name in line.cells for name in named))
-                if len(line.cells) == self._width and is_meant:
+                if len(line.cells) == width and is_meant:
                     return line.cells
         return None
 
     def _warn_of_rows_in_comments(self, notes: list[str]) -> None:
         for note in notes[:_SAMPLE_LINES]:
             cells = next(split_lines([note], self.sep), Line(0, [])).cells
-            if re.match(r".\w", note) and len(cells) == self._width and not usual_ends(cells):
+            is_header = usual_ends(cells) or cells[1:] == (self.doubtful_names or self.names)[1:]
+            if re.match(r".\w", note) and len(cells) == self._width and not is_header:
                 warn(f"{note!r} in {self._path} is taken for a comment. If it is a row, pass comments=''.")
                 return
 

@@ -10,14 +10,19 @@ from nx_rnce.inputs.files.attribute_lines import flatten_attributes
 from nx_rnce.inputs.files.delimited import Delimited
 from nx_rnce.inputs.files.lookalikes import is_labelled_matrix, lookalike, sample_of
 from nx_rnce.inputs.files.matrices import is_value, read_text_matrix
-from nx_rnce.inputs.files.sniffing import COMMENTS, is_number
+from nx_rnce.inputs.files.sniffing import COMMENTS, is_number, split_lines
 from nx_rnce.inputs.files.text import File
 from nx_rnce.inputs.from_table import Rows, numbered_rows
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions
 from nx_rnce.runtime.messages import warn
 
-_KONECT = re.compile(r"% ?(sym|asym|bip)( \w+)?\s*")
-_SAYS_DIRECTED = re.compile(r"% ?asym( \w+)?\s*|# ?Directed\b.*", re.IGNORECASE)
+_KONECT = re.compile(r"%[ \t]*(sym|asym|bip)(?:[ \t]+(\w+))?\s*")
+_SAYS_DIRECTED = re.compile(
+    r"%\s*asym(\s+\w+)?\s*|#\s*directed\b(?!\W*(false|no|0)\b).*|(?!.*\bnot\b).*\bdirected (graph|network)\b.*",
+    re.IGNORECASE,
+)
+# R's write.table quotes the names of the columns and of the rows, and has no name above the latter.
+_FROM_R = re.compile(rb'((?:"[^"\n]+"([ \t,;]))+"[^"\n]+")\n("\d+"\2.*)')
 _SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", " ": "spaces"}
 _OR_EDGES = "If it does list one edge a line, pass format='edgelist'."
 _YEARS, _EARLIEST_STAMP = range(1800, 2101), 1e7
@@ -27,9 +32,11 @@ def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
     """The graph, and how the file was understood."""
     path = file.path
     data, options = flatten_attributes(path, file.take_utf8(), options)
+    data = data if options.header is False else _with_corner(data)
     # Whoever names the format or the columns has looked at the file.
     has_looked = any(given is not None for given in (options.format, options.source, options.edge_type))
-    sample = None if has_looked else sample_of(data, options)
+    is_konect = _KONECT.fullmatch(data[:100].partition(b"\n")[0].decode("latin-1"))
+    sample = None if has_looked or is_konect else sample_of(data, options)
     if sample and options.header is not False and is_labelled_matrix(sample):
         return read_text_matrix(path, data.decode(), replace(options, header=True)), "a matrix with names"
     named = [
@@ -57,20 +64,36 @@ def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
     return rows.graph(), how
 
 
+def _with_corner(data: bytes) -> bytes:
+    """Give R's column of row numbers an empty name, as write.csv does."""
+    if found := _FROM_R.match(data):
+        lines = list(split_lines([found[1].decode(), found[3].decode()], found[2].decode()))
+        if len(lines) == 2 and len(lines[0].cells) == len(lines[1].cells) - 1:
+            return b'""' + found[2] + data
+    return data
+
+
 def _read_table(path: Path, table: Delimited, options: FileOptions, quiet: bool) -> tuple[Rows, str]:
     cells = [
         [line.cells[at] for line in table.sample if at < len(line.cells) and line.cells[at]]
         for at in range(len(table.names))
     ]
+    if table.doubtful_names and options.source is None:
+        question = f"A comment in {path} names the columns {table.doubtful_names}. Pass source= and target= among them."
+        if options.weight == DEFAULT_WEIGHT:
+            raise ValueError(question)
+        warn(f"The nodes are taken from the first two columns, but others could be meant. {question}")
     konect = _KONECT.fullmatch(table.preamble[0]) if table.preamble else None
     if konect and konect[1] == "bip" and options.bipartite is None:
         options = replace(options, bipartite=True)
     if not table.has_header and options.weight == DEFAULT_WEIGHT:
-        # KONECT's third column holds weights, and its fourth times.
-        options = replace(
-            options, weight=2 if konect and len(cells) > 2 else _unnamed_weight(path, cells, options, table)
-        )
-    numeric = [not quiet and bool(own) and all(map(is_number, own)) for own in cells]
+        if konect and len(cells) > 2:
+            # Its third column holds weights and its fourth times, but some files leave the third blank.
+            are_times = konect[2] == "unweighted" and all(re.fullmatch(r"\d{8,}", cell) for cell in cells[2])
+            options = replace(options, weight=None if are_times else 2)
+        else:
+            options = replace(options, weight=_unnamed_weight(path, cells, options, table))
+    numeric = [not quiet and any(map(is_number, own)) and all(map(is_value, own)) for own in cells]
     columns = choose_columns(table.names, options, numeric, [line.cells for line in table.sample])
     others = [at for at in (columns.weight, columns.direction, columns.relation) if at is not None]
     frame = table.read(columns[:2], bool(options.bipartite), others)

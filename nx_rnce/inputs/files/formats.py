@@ -47,7 +47,7 @@ FORMATS = {
     "graphml": Format("GraphML", ".graphml", _XML + "graphml", "node_name edge_type"),
     "gexf": Format("GEXF", ".gexf", _XML + "gexf", "node_name edge_type"),
     "pajek": Format(
-        "Pajek", ".net .paj", _after_comments("%") + r"\*(?:network|vertices)\s", "encoding node_name bipartite"
+        "Pajek", ".net .paj", _after_comments("%#") + r"\*(?:network|vertices)\s", "encoding node_name bipartite"
     ),
     "json": Format("JSON", ".json .cyjs", r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:', "encoding node_name edge_type"),
 }

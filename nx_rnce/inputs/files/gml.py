@@ -57,7 +57,7 @@ def _tree(path: Path, text: str) -> _Pairs:
             continue
         if key is None and token == "]" and len(stack) > 1:
             stack.pop()
-        elif key is None and (token[0].isalpha() or token[0] == "_"):
+        elif key is None and (token[0].isalpha() or token[0] == "_") and "\\" not in token:
             key = token
         elif key is None or token in ("]", '"'):
             line, expected = text.count("\n", 0, found.start()) + 1, "a key" if key is None else f"the value of {key}"

@@ -25,6 +25,7 @@ from nx_rnce.options.checks import refuse_unused
 from nx_rnce.options.declarations import FileOptions
 from nx_rnce.options.signatures import documented
 from nx_rnce.runtime.extras import import_extra
+from nx_rnce.runtime.messages import warn
 
 _PARSERS: dict[str, Callable[[File, FileOptions], Listing]] = {
     "adjlist": parse_adjacency_list,
@@ -128,9 +129,12 @@ def _read(path: Path, options: FileOptions) -> tuple[CSRGraph, str, Any]:
     if path.is_dir():
         if name != "parquet" and (name or not any(path.rglob("*.parquet"))) and path.suffix not in (".parquet", ".pq"):
             raise IsADirectoryError(
-                f"{path} is a folder. Name a file in it, or pass format='parquet' for a table in parts."
+                f"{path} is a folder. Name a file in it, or pass format='parquet' if it holds Parquet in parts. "
+                "Parts of text must be joined first, as by pandas.concat."
             )
         _refuse_unused("parquet", options)
+        if (path / "_delta_log").is_dir():
+            warn(f"{path} is a Delta table, and rows that it has deleted or replaced are read too. Export it first.")
         return from_table(read_parquet(path), options), "a folder of Parquet files", None
     file = File(path, options.encoding)
     name = name or recognize(path, file.head(), options)
@@ -160,4 +164,12 @@ def read_parquet(path: Path, content: bytes | None = None) -> pd.DataFrame:
     """A Parquet file, or a folder of them."""
     pyarrow = import_extra("pyarrow", "parquet", "Parquet")
     with reading_as(path, "Parquet"):
+        if content is None and path.is_dir():
+            # Arrow would take the first part's columns and types for those of all.
+            parts = import_extra("pyarrow.dataset", "parquet", "Parquet").dataset(path, partitioning="hive")
+            schemas = [part.physical_schema for part in parts.get_fragments()]
+            if any(schema != schemas[0] for schema in schemas):
+                schema = pyarrow.unify_schemas(schemas, promote_options="permissive")
+                keys = [field for field in parts.schema if field.name not in schema.names]
+                return pd.read_parquet(path, schema=pyarrow.schema([*schema, *keys]))
         return pd.read_parquet(path if content is None else pyarrow.BufferReader(content))

@@ -12,6 +12,7 @@ from nx_rnce.runtime.messages import warn
 # Longer digit strings are no numbers to anybody, and Python refuses to convert them at 4,300 digits.
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _SPOILT_BY_A_SPREADSHEET = re.compile(r"\d[.,]\d+E\+\d\d|#(?:N/A|REF!|NAME\?|VALUE!)")
+_ROUND_NUMBER_OF_R = re.compile(r"[1-9](?:\.\d{0,5}[1-9])?e\+\d\d")
 _CHUNK = 1 << 18
 
 
@@ -51,6 +52,11 @@ def _warn_of_altered_ids(names: list[str], path: Path) -> None:
         warn(
             f"{path} has the id {spoilt!r}, which a spreadsheet may have put in place of several others. "
             "They are one node now. Save the ids as text."
+        )
+    if "e+" in joined and (rounded := next(filter(_ROUND_NUMBER_OF_R.fullmatch, names), None)):
+        warn(
+            f"{path} has the id {rounded!r}, which is text, and another node than {float(rounded):.0f}. "
+            "Save the ids as integers, in R after options(scipen = 99)."
         )
     if not joined.isascii():
         _warn_of_twins(names, path)

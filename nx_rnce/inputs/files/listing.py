@@ -146,7 +146,8 @@ def _names(path: Path, listing: Listing, wanted: str | None, sides: list[slice])
         return list(listing.nodes)
     ids = list(listing.nodes)
     if all(re.fullmatch(r"n?\d+", str(each)) for each in ids):
-        for other in "name", "label":
+        written = {str(name) for name in attribute_names(listing.nodes.values())}
+        for other in (name for usual in ("name", "label") for name in sorted(written) if name.lower() == usual):
             if not flaw(other) and list(map(str, values(other))) != list(map(str, ids)):
                 warn(
                     f"The nodes of {path} go by ids such as {ids[0]!r}. Pass node_name={other!r} for names such as "

@@ -10,6 +10,7 @@ from nx_rnce.inputs.files.text import File
 from nx_rnce.options.declarations import FileOptions
 
 _SAMPLE = 1 << 16
+_HEADER = re.compile("neighbou?rs|targets|friends", re.IGNORECASE)
 
 
 def parse_adjacency_list(file: File, options: FileOptions) -> Listing:
@@ -24,7 +25,23 @@ def parse_adjacency_list(file: File, options: FileOptions) -> Listing:
     lines = cut_into_lines(text, sep, options.comments)
     if unnamed := next((line for line in lines if not line.cells[0]), None):
         raise unreadable(file.path, "adjacency list", f"line {unnamed.number} does not begin with a node.")
-    return _listing(((line.cells[0], line.cells[1:], NO_ATTRIBUTES) for line in lines), options)
+    rows = [line.cells for line in lines]
+    if len(rows) > 1 and len(rows[0]) == 2 and _HEADER.fullmatch(rows[0][1]):
+        del rows[0]
+    return _listing(((row[0], row[1:], NO_ATTRIBUTES) for row in with_cells_opened(rows)), options)
+
+
+def with_cells_opened(rows: list[list[str]]) -> list[list[str]]:
+    """Rows like `a, "[b, c]"` with a cell for each neighbour, if most of those are nodes. Others as they are."""
+    if any(len(row) > 2 for row in rows):
+        return rows
+    firsts = {row[0] for row in rows}
+    opened = [row if row[-1] in firsts else [row[0], *re.findall(r"""[^\s,;|'"\[\]{}]+""", row[1])] for row in rows]
+    listed = [cell for row in opened if len(row) > 2 for cell in row[1:]]
+    # The rows may be only the first of many, so among numbers any number will do.
+    numbered = all(row[0].isdecimal() for row in rows[1:])
+    nodes = sum(cell in firsts or (numbered and cell.isdecimal()) for cell in listed)
+    return opened if 2 * nodes > len(listed) else rows
 
 
 def parse_sif(file: File, options: FileOptions) -> Listing:

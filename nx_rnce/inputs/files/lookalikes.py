@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from nx_rnce.inputs.columns import usual_ends
 from nx_rnce.inputs.files.formats import METIS
-from nx_rnce.inputs.files.matrices import is_value
+from nx_rnce.inputs.files.lists import with_cells_opened
+from nx_rnce.inputs.files.matrices import is_value, named_by_r
 from nx_rnce.inputs.files.sniffing import (
     are_numbered,
     cut_into_lines,
@@ -24,6 +25,10 @@ _WIDEST_EDGE = 4
 _COUNT = re.compile("[0-9]{1,12}")
 _FRACTION = re.compile(r"-?\d*[.,]\d+([eE][-+]?\d+)?")
 _LGL = re.compile(r"(?:# \S+\n(?:[^\s#]+(?: [-+.\deE]+)?\n)*+){2,}")
+TRIPLES = (
+    "triples of a node, a relation and a node, with no weights in the third column. "
+    "For that, pass source=0, target=2, weight=None."
+)
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,7 @@ def is_labelled_matrix(sample: Sample) -> bool:
 
 def lookalike(sample: Sample, failed: bool) -> str | None:
     """What else the text looks like, and what to do then. Less will do if reading it as edges has `failed`."""
-    if found := _lgl(sample) or _counts(sample, failed) or _from_r(sample):
+    if found := _lgl(sample) or _counts(sample, failed) or _from_r(sample) or _brackets(sample):
         return found
     # Customary names, or a named column of weights, leave no doubt that it is a table.
     if any(map(usual_ends, sample.rows[:20])) or sample.options.weight not in (None, DEFAULT_WEIGHT):
@@ -92,6 +97,12 @@ def lookalike(sample: Sample, failed: bool) -> str | None:
 def _lgl(sample: Sample) -> str | None:
     if _LGL.fullmatch(sample.head.rstrip() + "\n") and re.search(r"\n[^#].*\n#", sample.head):
         return "LGL, where '# a' is a node and the lines below are its neighbours. For that, pass format='lgl'."
+    return None
+
+
+def _brackets(sample: Sample) -> str | None:
+    if all(row[0].startswith(("(", "[")) and not re.search(r"[)\]]", row[0]) for row in sample.rows):
+        return "pairs in brackets, which become part of the names. Delete the brackets."
     return None
 
 
@@ -144,6 +155,8 @@ def _matrix(sample: Sample, failed: bool) -> str | None:
     has_header = not all(map(is_number, top)) or sample.count == width + 1
     body = sample.rows[has_header:]
     firsts, is_wide = [row[0] for row in body], width > _WIDEST_EDGE
+    if has_header and sample.count == width > 3 and named_by_r(firsts, top[1 - width :]):
+        return "an adjacency matrix. For that, pass format='matrix'."
     if top[0] and sample.count == width + has_header and all(map(is_value, firsts)):
         diagonal = {cell for at, row in enumerate(body) for cell in row[at : at + 1]}
         symmetric = [list(column) for column in zip(*body, strict=False)] == body
@@ -168,28 +181,39 @@ def _matrix(sample: Sample, failed: bool) -> str | None:
 
 def _adjacency_list(sample: Sample, failed: bool) -> str | None:
     rows = [cells for row in sample.rows if (cells := list(filter(None, row)))]
-    further = {cell for row in rows for cell in row[2:]}
-    if len({row[0] for row in rows}) < len(rows) or any(map(_FRACTION.fullmatch, further)):
+    further, firsts = {cell for row in rows for cell in row[2:]}, {row[0] for row in rows}
+    if not sample.rows[0][0] or len(firsts) < len(rows) or any(map(_FRACTION.fullmatch, further)):
         return None
     widths, pairs = set(map(len, rows)), {(row[0], cell) for row in rows for cell in row[1:]}
-    further_are_nodes = bool(further) and further <= {cell for row in rows for cell in row[:2]}
-    ragged = len(widths) > 2 or (len(widths) == 2 and further_are_nodes) or all(row[0].endswith(":") for row in rows)
+    known = further & {cell for row in rows for cell in row[:2]}
+    further_are_nodes = bool(further) and known == further
+    # Names are no weights, so it is enough that half of them come again.
+    are_names = bool(known) and 2 * len(known) >= len(further) and not any(map(is_value, further))
+    ragged = len(widths) > 2 or (len(widths) == 2 and (further_are_nodes or are_names))
+    all_are_nodes = are_names and {other for _, other in pairs} <= firsts
+    is_plain = all(node.endswith(":") for node in firsts) or with_cells_opened(rows) is not rows
     # Where all nodes have as many neighbours, it shows only in that each edge is listed at both ends.
     mutual = (
         further_are_nodes
         and len(pairs) == sum(map(len, rows)) - len(rows)
         and all(pair[::-1] in pairs for pair in pairs)
     )
-    if mutual or (failed and ragged):
+    if mutual or is_plain or (failed and (ragged or all_are_nodes)):
         return "an adjacency list, where a line is a node and all its neighbours. For that, pass format='adjlist'."
     return None
 
 
 def _row_numbers(sample: Sample) -> str | None:
     rows = sample.rows
-    if {len(row) for row in rows} != {3} or [row[0] for row in rows] != [str(at) for at in range(len(rows))]:
+    if {len(row) for row in rows} != {3} or not all(_COUNT.fullmatch(row[0]) for row in rows):
         return None
-    second, third = ({row[at] for row in rows} for at in (1, 2))
+    order = [int(row[0]) for row in rows]
+    first, second, third = ({row[at] for row in rows} for at in range(3))
+    are_apart = order == sorted(order) and 4 * len(first & second) < len(second)
+    if are_apart and len(third) >= _FEWEST and len(second & third) > 0.5 * len(second | third):
+        return "edges after a column of times or row numbers. For that, pass source=1, target=2, weight=None."
+    if order not in (list(range(len(rows))), list(range(1, len(rows) + 1))):
+        return None
     are_names = not any(map(is_value, second | third)) and bool(second & third)
     if are_names or (len(third) >= _FEWEST and len(second & third) > 0.8 * len(second | third)):
         return "edges after a column of row numbers. For that, pass source=1, target=2, weight=None."
@@ -197,18 +221,22 @@ def _row_numbers(sample: Sample) -> str | None:
 
 
 def _triples(sample: Sample) -> str | None:
-    """The third column is more like the first than the second is."""
-    rows = [row for row in sample.spread if len(row) == 3]
-    first, second, third = ({row[at] for row in rows} for at in range(3))
-    if sample.options.header or not rows or any(map(_FRACTION.fullmatch, third)):
+    if sample.options.header or not are_triples([row for row in sample.spread if len(row) == 3]):
         return None
+    return TRIPLES
+
+
+def are_triples(rows: list[list[str]]) -> bool:
+    """Whether the third column is more like the first than the second is."""
+    first, second, third = ({row[at] for row in rows} for at in range(3))
+    if not rows or any(map(_FRACTION.fullmatch, third)):
+        return False
     if 2 * sum(is_value(row[2]) for row in rows) < len(rows):
         likely = len(first & third) > len(first & second) or (len(second) < len(third) and not first & second)
     else:
         few_relations = 2 * len(second) <= min(len(first), len(third)) and len(first) <= 2 * len(third)
         same_nodes = len(first & third) > 0.8 * len(first | third) and len(first & second) < 0.5 * len(first | second)
-        likely = len(third) >= _FEWEST and (few_relations or same_nodes)
-    advice = "For that, pass source=0, target=2, weight=None."
-    return (
-        f"triples of a node, a relation and a node, with no weights in the third column. {advice}" if likely else None
-    )
+        # As in `1 -> 2`.
+        one_word = len(second) == 1 and not is_value(rows[0][1]) and bool(first & third)
+        likely = one_word or (len(third) >= _FEWEST and (few_relations or same_nodes))
+    return likely

@@ -1,5 +1,6 @@
 """Files of matrices: those that SciPy reads, and text."""
 
+import codecs
 import io
 import re
 from collections.abc import Hashable, Sequence
@@ -28,15 +29,34 @@ def read_matrix(file: File, name: str, options: FileOptions) -> CSRGraph:
     data = file.take_bytes()
     with reading_as(file.path, FORMATS[name].title):
         if name == "mtx":
-            # Much of the Network Repository has one % too few.
-            matrix = scipy.io.mmread(
-                io.BytesIO(re.sub(rb"\A(\xef\xbb\xbf)?%+ ?", b"%%", data, count=1)), spmatrix=False
-            )
+            matrix = scipy.io.mmread(io.BytesIO(_for_scipy(data)), spmatrix=False)
         elif name == "npz":
             matrix = sp.load_npz(io.BytesIO(data))
         else:
             matrix = scipy.io.loadmat(io.BytesIO(data), spmatrix=False)
     return from_labelled(_choose_variable(file.path, matrix, options) if name == "mat" else matrix, options)
+
+
+def _for_scipy(data: bytes) -> bytes:
+    """Matrix Market text that SciPy reads right. It stops in silence at the first odd character of a number."""
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if not (head := re.match(rb"(?:\s*+%.*+)++", data)):
+        return data
+    # Much of the Network Repository has one % too few, and some of it has fractions under "integer".
+    banner = re.sub(rb"\A%+ ?", b"%%", head[0]).replace(b" integer ", b" real ", 1)
+    body = data[head.end() :].replace(b"D", b"E").replace(b"d", b"e")  # Fortran's exponents
+    if (comma := body.find(b",")) >= 0:
+        line = data.count(b"\n", 0, head.end() + comma) + 1
+        raise ValueError(f"line {line} has a comma. Save it with decimal points, and blanks between the numbers.")
+    return banner + body
+
+
+def named_by_r(rows: Sequence[str], columns: Sequence[str]) -> bool:
+    """Whether the columns have the rows' names as R respells them: V1 or X1 for 1, and a.b for "a b"."""
+    respelt = [re.sub(r"[^\w.]", ".", row) for row in rows]
+    return respelt != [] and all(
+        column in (name, "V" + name, "X" + name) for name, column in zip(respelt, columns, strict=False)
+    )
 
 
 def _choose_variable(path: Path, variables: dict[str, Any], options: FileOptions) -> Any:
@@ -101,6 +121,8 @@ def read_text_matrix(path: Path, text: str, options: FileOptions) -> CSRGraph:
     shape = len(rows), width - names_rows
     names = [firsts if names_rows else None, top[-shape[1] :] if has_header else None]
     if shape[0] == shape[1] and not options.bipartite:
+        if names_rows and has_header and named_by_r(firsts, top[-shape[1] :]):
+            names[1] = None
         names = [names[0] or names[1], names[1] or names[0]]
     matrix = sp.csr_array((weights, (at_row, at_column)), shape=shape)
     return from_labelled(matrix, options, *(_nodes(path, own) for own in names))

@@ -11,6 +11,7 @@ from nx_rnce.inputs.files.listing import Listing
 from nx_rnce.inputs.files.text import File
 
 _WAY_OUT = "A table in JSON is read by pandas.read_json, and NetworkX's other layouts by networkx.readwrite.json_graph."
+_KINDS = {"directed": True, "mixed": True, "undirected": False}
 
 
 def parse_json(file: File) -> Listing:
@@ -26,7 +27,9 @@ def parse_json(file: File) -> Listing:
         raise unreadable(path, "JSON", f"it has no list called 'links' or 'edges'. {_WAY_OUT}")
     graph, key = found[0]
     nodes, edges = _records(path, graph, "nodes"), _records(path, graph, key)
-    directed = graph.get("directed", top.get("directed"))
+    # graphology, which Gephi Lite and sigma.js use, says it among its options.
+    kind = str(top["options"].get("type")) if isinstance(top.get("options"), dict) else ""
+    directed = graph.get("directed", top.get("directed", _KINDS.get(kind)))
 
     # Cytoscape makes a text of every id.
     listing = Listing(has_types=graph is not top.get("elements"))
@@ -44,7 +47,9 @@ def parse_json(file: File) -> Listing:
         ):
             raise unreadable(path, "JSON", f"edge number {number} has no source and target.")
         tail, head = (_hashable(path, edge.pop(keys[at])) for at in at_ends)
-        listing.add_edge(tail, head, directed if isinstance(directed, bool) else None, edge)
+        said = edge.get("directed") if directed is None else directed
+        said = False if kind == "mixed" and edge.get("undirected") else said
+        listing.add_edge(tail, head, bool(said) if said in (True, False) else None, edge)
     if nodes:
         listing.ends = _as_ids(listing.ends, list(listing.nodes), by_position=id_key == "name")
     else:

@@ -16,7 +16,7 @@ from nx_rnce.runtime.messages import warn
 _CELL = re.compile(r""""((?:\\"|[^"])*)"(?!\S)|"([^"]*)"|'([^']*)'(?!\S)|(\S+)""")
 # What may follow an edge's ends in place of a weight: how to draw it, or when it exists.
 _NO_WEIGHT = re.compile(r"[wcpsal]|ap|l[prca]|lphi|fos|font|[hak][12]|[\[%].*", re.IGNORECASE)
-_OF_EDGES = "*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix"
+_OF_EDGES = "*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix", "*links"
 # A project file goes on with these, each of which has a *Vertices of its own.
 _BESIDE_THE_NETWORK = "*partition", "*vector", "*permutation", "*cluster", "*hierarchy"
 _BYTES_A_VERTEX = 300
@@ -45,7 +45,8 @@ def parse_pajek(file: File) -> Listing:
         return node
 
     for section in others:
-        directed = section.kind.startswith("*arcs")
+        # Infomap's *Links leave the direction open.
+        directed = None if section.kind == "*links" else section.kind.startswith("*arcs")
         if section.kind == "*matrix":
             _add_matrix(path, listing, section)
             continue
@@ -75,7 +76,7 @@ def _sections(text: str) -> list[_Section]:
     sections: list[_Section] = []
     for number, written in enumerate(text.split("\n"), 1):
         written = written.strip(" \t\x1a")  # DOS ended its files with the last
-        if written.startswith("%") or not (cells := _cells(written)):
+        if written.startswith(("%", "# ")) or not (cells := _cells(written)):
             continue
         if written.startswith("*"):
             sections.append(_Section(Line(number, cells)))

@@ -17,7 +17,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "\\s+": SPACES}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[^,]+\s[^,]+\s\d+(,\d+)?")
 _LONGEST_TITLE = 20
-NO_VALUE = re.compile(r"#?n/?a|nan|null|none|-", re.IGNORECASE)
+NO_VALUE = re.compile(r"#?n/?a|nan|null|none|-|\\N", re.IGNORECASE)
 
 
 class Line(NamedTuple):
@@ -139,6 +139,8 @@ def find_header(
         if not all(_could_be_title(line, width) for line in lines[:at]):
             return None, 0  # the reader will name the bad line
     top, rest = lines[at], lines[at + 1 :]
+    if header is None and _are_positions(top, rest, recurs):
+        return None, at + 1
     if header or (named and all(name in top.cells for name in named)) or _is_header(top, rest, recurs):
         return top.cells, at + 1
     # Above numbers, words can only be a title. Above names, they may be a broken row.
@@ -147,6 +149,14 @@ def find_header(
 
 def are_numbered(rows: list[list[str]]) -> bool:
     return all(row[0] == str(number) for number, row in enumerate(rows, 1))
+
+
+def _are_positions(top: Line, rest: list[Line], recurs: Callable[[str, int], bool]) -> bool:
+    """pandas calls columns without names 0, 1 and 2, which shows above nodes that are no numbers."""
+    if len(rest) < 2 or top.cells != [str(at) for at in range(len(top.cells))]:
+        return False
+    has_numbers = any(is_number(cell) for line in rest for cell in line.cells[:2])
+    return not has_numbers and not any(recurs(cell, top.number) for cell in top.cells[:1])
 
 
 def _names_columns(line: Line, width: int) -> bool:

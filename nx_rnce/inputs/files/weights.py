@@ -9,7 +9,8 @@ import pandas as pd
 
 from nx_rnce.inputs.weights import missing_as_one
 
-_NOT_AVAILABLE = "nan", "na", "n/a", "null", "none"
+# BioGRID writes a dash, and the dumps of databases \N.
+_NOT_AVAILABLE = "nan", "na", "n/a", "null", "none", "-", "\\n"
 _TRUTHS = {"true": "1", "false": "0"}
 
 

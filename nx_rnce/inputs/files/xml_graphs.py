@@ -41,7 +41,9 @@ def parse_graphml(file: File) -> Listing:
 
     listing = Listing()
     for node in graph.iterfind(".//{*}node"):
-        listing.nodes[_required(file.path, "GraphML", node, "id")] = attributes(node, "node")
+        own = listing.nodes[_required(file.path, "GraphML", node, "id")] = attributes(node, "node")
+        if (drawn := node.find("{*}data/*/{*}NodeLabel")) is not None:  # as yEd has it
+            own.setdefault("label", (drawn.text or "").strip())
     for part in graph, *graph.iterfind(".//{*}graph"):
         usual = part.get("edgedefault", graph.get("edgedefault", ""))
         for edge in part.iterfind("{*}edge"):
