@@ -12,9 +12,10 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import cross_val_score
 
 import nx_rnce
-from nx_rnce.features import regression, trust
+from nx_rnce.features import fusion, regression, trust
 from nx_rnce.features.encoding import encode
 from nx_rnce.linalg.dense import unit_rows
+from nx_rnce.linalg.padded import PaddedMatrix
 from nx_rnce.linalg.principal import principal_components
 from nx_rnce.runtime.threads import ThreadPool
 
@@ -44,6 +45,17 @@ def accuracy(X, labels=LABELS):
 def encoded(features):
     graph = nx_rnce.to_csr(nx.path_graph(features.shape[0]), features=features)
     return encode(graph, 0, POOL, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_smoothing_is_personalized_pagerank_with_a_loop_at_each_node(unit):
+    A = nx.to_numpy_array(nx.les_miserables_graph(), dtype=np.float32)
+    X, degrees = np.random.default_rng(0).standard_normal((len(A), 5), np.float32), np.count_nonzero(A, axis=1)
+    walk = (A + np.diag(A.sum(axis=1) / degrees)) / np.sqrt(degrees)
+    walk /= walk.sum(axis=1, keepdims=True)
+    table = PaddedMatrix.of(X)
+    fusion._mix_with_neighbours(sp.csr_array(unit * A), table, 0.4, POOL)
+    np.testing.assert_allclose(table.values, np.linalg.solve(np.eye(len(A)) - 0.4 * walk, 0.6 * X), atol=1e-3)
 
 
 def test_weak_features_and_weak_edges_together_beat_either():

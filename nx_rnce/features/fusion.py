@@ -9,7 +9,7 @@ from nx_rnce.features import trust
 from nx_rnce.features.encoding import Encoded, centre, encode, normalize
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.linalg.dense import row_slices, unit_rows
+from nx_rnce.linalg.dense import divisors, row_slices, unit_rows
 from nx_rnce.linalg.padded import PaddedMatrix
 from nx_rnce.linalg.principal import gram, leading_axes, times
 from nx_rnce.linalg.products import diffuse, scaled
@@ -17,7 +17,8 @@ from nx_rnce.runtime.threads import ThreadPool
 
 # Between these agreements, the features go from unrelated to the edges to fully related.
 _RELATED = 0.02, 0.08
-_DAMPING, _STEPS = 0.72, 8
+# The more ways a step can go, the fewer steps gather enough features.
+_ENTROPIES, _DAMPINGS, _STEPS = (2.0, 3.0), (0.85, 0.73), 8
 # A hub says less about its neighbours.
 _HUB_POWER = 0.5
 _GAIN_POWER, _LEAST_SHARE = 0.85, 0.02
@@ -43,7 +44,8 @@ def fuse(
     agreement, coverage = trust.agreement(matrix, features, pool), float(features.present[degrees > 0].mean())
 
     related = _ramp(max(agreement.one_step or 0, agreement.two_steps))
-    damping = _DAMPING * _ramp(agreement.two_steps if agreement.one_step is None else agreement.one_step)
+    damping = float(np.interp(measures.step_entropy(graph), _ENTROPIES, _DAMPINGS))
+    damping *= _ramp(agreement.two_steps if agreement.one_step is None else agreement.one_step)
     if_related = _STRUCTURE * degrees / (degrees + _HALF_AT) / max(coverage, 0.1)
     weights = if_related**related * _if_unrelated(predictability, features.coherence, coverage) ** (1 - related)
     if related:
@@ -90,12 +92,21 @@ def _denoise(
     # The symmetric form of that map, which leaves each direction in its place.
     normalize(times(own, left * gains @ left.T, pool, out=shared.values), features.present)
     if damping:
-        say = np.maximum(np.diff(matrix.indptr), 1) ** -_HUB_POWER
-        diffuse(scaled(matrix, np.ones(len(own)), say), shared, damping, _STEPS, pool)
+        _mix_with_neighbours(matrix, shared, damping, pool)
         normalize(shared.values, features.present)
     own *= _OWN
     own += shared.values
     normalize(own, features.present)
+
+
+def _mix_with_neighbours(matrix: sp.csr_array, table: PaddedMatrix, damping: float, pool: ThreadPool) -> None:
+    """Personalized PageRank in which a node is one of its own neighbours, so that a leaf is no copy of its hub."""
+    degrees = np.maximum(np.diff(matrix.indptr), 1)
+    say = degrees**-_HUB_POWER
+    weighted = scaled(matrix, np.ones(len(say)), say)
+    others, itself = weighted.sum(axis=1), say * matrix.sum(axis=1) / degrees
+    # A lower damping has the same limit as the loop would, and reaches it sooner.
+    diffuse(weighted, table, damping * others / divisors(others + (1 - damping) * itself), _STEPS, pool)
 
 
 def _join(structure: np.ndarray, features: np.ndarray, pool: ThreadPool) -> None:
