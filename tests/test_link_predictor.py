@@ -6,6 +6,8 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
+import polars
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 
@@ -212,3 +214,32 @@ def test_new_users_and_items_get_vectors_that_recommend():
         top = nx_rnce.predict_links(grown, news, k=5, sources=[("user", 999)])
         assert {(side, item % 4) for side, item in top.target} == {("item", 2)}
         assert grown["user", 999][-1] == kv["user", 0][-1]
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, polars.DataFrame, pa.table])
+def test_a_table_of_pairs_is_read_by_rows_and_names(shop, table):
+    expected = shop.score([(1, 8), (2, 5)])
+    for columns in {"item": [8, 5], "day": [0, 0], "user": [1, 2]}, {"to": [8, 5], "from": [1, 2]}:
+        np.testing.assert_array_equal(shop.score(table(columns)), expected)
+    assert shop.top(1, sources=pa.array([1])).equals(shop.top(1, sources=[1]))
+
+
+def test_one_way_edges_begin_at_the_users():
+    G = nx.DiGraph()
+    G.add_nodes_from("abc", kind="item")
+    G.add_nodes_from(range(3), kind="user")
+    G.add_edges_from([(0, "a"), (0, "b"), (1, "b"), (1, "c"), (2, "c")])
+    links = nx_rnce.LinkPredictor(G, node_type="kind", seed=0)
+    assert set(links.top(1).source) == {0, 1, 2} and links.vectors.node_types["a"] == "item"
+
+
+def test_a_complete_graph_has_nothing_to_learn_from():
+    links = nx_rnce.LinkPredictor(nx.complete_graph(21), seed=0)
+    assert links.top().empty and abs(links.score([(0, 1)])[0]) < 100
+
+
+def test_compare_splits_by_time_as_ranking_does():
+    options = {"bipartite": True, "time": "day"}
+    table = nx_rnce.compare(purchases(100), "prone", tasks="ranking", repeats=1, dim=4, **options).set_index("method")
+    expected = nx_rnce.evaluate.ranking(purchases(100), "prone", dim=4, **options)
+    assert table["recall@10"].to_dict() == expected["recall@10"].to_dict()

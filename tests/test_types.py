@@ -228,3 +228,18 @@ def test_the_command_takes_a_node_file(tmp_path, monkeypatch, form):
     if form == "plain":
         assert main(f"links edges.csv -o links.csv --relation at -k 1 {flags}".split()) == 0
         assert set(pd.read_csv("links.csv").source.str[0]) == {"p", "v"}
+
+
+def test_update_names_new_nodes_without_a_type(kv):
+    with pytest.warns(UserWarning, match=r"1 new nodes have no type \('p90'\)"):
+        nx_rnce.update(kv, nx_rnce.to_csr([("p90", "v1")]), keep=True)
+
+
+def test_the_command_takes_metapaths_and_a_type_to_look_for(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    nx.write_gml(library(), "library.gml")
+    flags = "--method metapath2vec --node-type kind --metapaths author,paper --dim 8 --num-walks 2"
+    assert main(f"embed library.gml -o v.npz {flags}".split()) == 0
+    assert "3 of 117 nodes lie on no metapath" in capsys.readouterr().err
+    assert main(["similar", "v.npz", "a4", "--node-type", "paper"]) == 0
+    assert {line[0] for line in capsys.readouterr().out.splitlines()} == {"p"}

@@ -106,6 +106,11 @@ def update(
         adapted.info |= {name: kv.info[name] for name in _OF_THE_INPUT if name in kv.info}
         return adapted
     warn_of_untrained(folded.untrained, len(graph))
+    if (types := types_of(folded)) and len(rows := np.flatnonzero((types.codes < 0) & (earlier < 0))):
+        untyped = [graph.nodes[row] for row in rows.tolist()]
+        warn(
+            f"{len(rows):,} new nodes have no type ({some(untyped)}), so no search by type finds them. Pass node_type."
+        )
     if adrift:
         warn(
             f"{len(adrift):,} new nodes have no path to an old one ({some(adrift)}). "

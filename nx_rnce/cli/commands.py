@@ -5,14 +5,14 @@ import csv
 import inspect
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 import nx_rnce
 from nx_rnce.cli.reading import read_with_nodes, spell
-from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.csr import CSRGraph, NodeTypes
 from nx_rnce.graph.typed import is_bipartite
 from nx_rnce.inputs.files.node_tables import read_labels
 from nx_rnce.options.checks import whole
@@ -20,6 +20,7 @@ from nx_rnce.runtime.extras import import_extra
 from nx_rnce.runtime.files import replacing, writable
 from nx_rnce.runtime.messages import some, suggestion
 from nx_rnce.storage.files import check_destination
+from nx_rnce.vectors.node_vectors import types_of
 from nx_rnce.vectors.tables import as_cell
 
 Flags = Mapping[str, Any]
@@ -41,9 +42,21 @@ def _read(path: Path, reading: Flags) -> CSRGraph:
     return graph
 
 
-def _with_start(embedding: Flags) -> dict[str, Any]:
-    start = embedding.get("init", "")
-    return {**embedding, **({"init": _load(start)} if Path(start).suffix else {})}
+def _as_options(embedding: Flags, graph: CSRGraph) -> dict[str, Any]:
+    """The flags, with a start loaded from its file, and metapaths in the graph's own types."""
+    options = dict(embedding)
+    if Path(options.get("init", "")).suffix:
+        options["init"] = _load(options["init"])
+    if "metapaths" in options:
+        options["metapaths"] = [
+            tuple(_type_named(name, graph.node_types) for name in path.split(",")) for path in options["metapaths"]
+        ]
+    return options
+
+
+def _type_named(text: str, types: NodeTypes | None) -> Hashable:
+    """A type may be a number."""
+    return {str(name): name for name in (types.names if types else ())}.get(text.strip(), text.strip())
 
 
 def _refuse_unused(options: Flags, reason: str, but: str = "") -> None:
@@ -67,7 +80,7 @@ def embed(graph: Path, output: Path, reading: Flags = _NONE, embedding: Flags = 
     if output.resolve() == graph.resolve():
         raise ValueError(f"The output would overwrite the graph {graph}. Name another file.")
     read, started = _read(graph, reading), time.perf_counter()
-    kv = nx_rnce.embed(read, **_with_start(embedding))
+    kv = nx_rnce.embed(read, **_as_options(embedding, read))
     nx_rnce.save(kv, output)
     seconds = time.perf_counter() - started
     say(f"Wrote {len(kv):,} vectors of {kv.vector_size} dimensions to {output} ({kv.info['method']}, {seconds:.1f} s).")
@@ -118,7 +131,7 @@ def _load(path: Path | str) -> Any:
     return loaded if isinstance(loaded, nx_rnce.NodeVectors) else loaded.vectors
 
 
-def similar(vectors: Path, nodes: list[str], k: int) -> None:
+def similar(vectors: Path, nodes: list[str], k: int, of_type: str | None) -> None:
     kv = _load(vectors)
     # Where 1 and "1" are both nodes, what was typed is the string.
     spelt = {spell(node): node for node in sorted(kv, key=lambda node: isinstance(node, str))}
@@ -127,7 +140,8 @@ def similar(vectors: Path, nodes: list[str], k: int) -> None:
             raise ValueError(f"{vectors} has no node {name!r}. Its nodes are {some([spell(node) for node in kv])}.")
         if spelt[name] in kv.untrained:
             raise ValueError(f"Node {name!r} had no edge to another, so nothing is similar to it.")
-    for node, similarity in kv.most_similar([spelt[name] for name in nodes], topn=whole()("-k", k)):
+    wanted = None if of_type is None else _type_named(of_type, types_of(kv))
+    for node, similarity in kv.most_similar([spelt[name] for name in nodes], topn=whole()("-k", k), node_type=wanted):
         print(f"{spell(node)}\t{similarity:.4f}")
 
 
@@ -144,7 +158,8 @@ def evaluate(
     protocol: dict[str, Any] = {"normalize": normalize} | ({} if repeats is None else {"repeats": repeats})
     if vectors is None and graph and not labels:
         _check_flags(embedding)
-        scores = nx_rnce.evaluate.link_prediction(_read(graph, reading), **protocol, **_with_start(embedding))
+        read = _read(graph, reading)
+        scores = nx_rnce.evaluate.link_prediction(read, **protocol, **_as_options(embedding, read))
         print(scores.round(4).to_string())
         return
     if vectors is None or not (labels or graph):

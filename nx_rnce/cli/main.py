@@ -75,6 +75,7 @@ def _parser() -> argparse.ArgumentParser:
     similar.add_argument("vectors", type=expanded)
     similar.add_argument("nodes", nargs="+", metavar="node", help="of a bipartite graph as SIDE:ID, such as user:5")
     similar.add_argument("-k", type=int, default=10, help="how many (10)")
+    similar.add_argument("--node-type", dest="of_type", metavar="TYPE", help="list only the nodes of this type")
 
     links = command("links", "predict each node's new links, or recommend items to users")
     links.add_argument("graph", type=expanded, help="a file of edges; with --bipartite, of users and items")
@@ -113,6 +114,9 @@ def _parser() -> argparse.ArgumentParser:
         group = each.add_argument_group(title)
         group.add_argument("--method", choices=METHODS, default=argparse.SUPPRESS, help="auto by default")
         _add_flags(group, EMBEDDING)
+        group.add_argument(
+            "--metapaths", nargs="+", default=argparse.SUPPRESS, help="each like author,paper,author; for metapath2vec"
+        )
     return parser
 
 
@@ -122,7 +126,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     debug = given.pop("debug", False)
     groups = {
         group: {name: given.pop(name) for name in options if name in given}
-        for group, options in (("reading", [*READING, "node_file"]), ("embedding", ["method", *EMBEDDING]))
+        for group, options in (("reading", [*READING, "node_file"]), ("embedding", ["method", "metapaths", *EMBEDDING]))
     }
     try:
         from nx_rnce.cli import commands

@@ -2,9 +2,9 @@
 
 import inspect
 import itertools
-import time
 import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from time import perf_counter
 from typing import Any
 
 import networkx as nx
@@ -12,16 +12,25 @@ import pandas as pd
 
 from nx_rnce.evaluate.graph_reconstruction import reconstruction
 from nx_rnce.evaluate.link_auc import CONTROL, score_split
-from nx_rnce.evaluate.link_ranking import RankingSplit, random_split, ranked_graph, score_method, score_plain_methods
+from nx_rnce.evaluate.link_ranking import (
+    RankingSplit,
+    random_split,
+    ranked_graph,
+    score_method,
+    score_plain_methods,
+    split_in_time,
+)
 from nx_rnce.evaluate.node_classification import classification
 from nx_rnce.evaluate.scoring import mean_and_spread
 from nx_rnce.evaluate.splits import split_edges
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.attributes import node_values
-from nx_rnce.inputs.convert import convert_and_pop
+from nx_rnce.inputs.convert import convert, pop_graph_options
+from nx_rnce.inputs.times import now_and_earlier
 from nx_rnce.links.learning import OWN_NAME
 from nx_rnce.methods.catalogue import embed, method_named
-from nx_rnce.options.checks import fraction, one_of, whole
+from nx_rnce.options.checks import fraction, one_of, refuse_unused, whole
+from nx_rnce.options.declarations import GraphOptions
 from nx_rnce.runtime.messages import warn
 from nx_rnce.vectors.node_vectors import NodeVectors
 
@@ -41,6 +50,7 @@ def compare(
     train: float = 0.5,
     repeats: int = 3,
     normalize: bool = False,
+    time: Hashable = None,
     weight: Hashable = "weight",
     seed: int = 0,
     **options: Any,
@@ -66,6 +76,8 @@ def compare(
         Splits of the labels or of the edges. Each split of the edges is embedded anew.
     normalize : bool
         Score unit vectors.
+    time : str, optional
+        For "ranking", a column or edge attribute by which the latest edges are hidden, in place of random ones.
     weight : str or None
     seed : int
     **options
@@ -90,7 +102,7 @@ def compare(
         raise ValueError("labels and the task 'classification' go together. Give both or neither.")
     labels = None if labels is None else node_values(labels, G, "labels")
     train, repeats, seed = fraction("train", train), whole()("repeats", repeats), whole(0)("seed", seed)
-    graph = convert_and_pop(G, weight, options)
+    graph, lists = _graph_and_rankings(G, pop_graph_options(weight, options), tasks, time, range(seed, seed + repeats))
     splits = [split_edges(graph, seed=seed + repeat) for repeat in range(repeats)] if "links" in tasks else []
     entries = list(_entries(methods, sweep or {}, options | {"seed": seed}))
     for _, settings in entries:
@@ -99,8 +111,6 @@ def compare(
             _rehearse(settings, graph)
         elif tasks != ["ranking"]:
             raise ValueError("LinkPredictor ranks links, and has no other task. Pass tasks='ranking'.")
-    ranked = ranked_graph(graph, G) if "ranking" in tasks else None
-    lists = [random_split(ranked, _HIDDEN_FOR_RANKING, seed + repeat) for repeat in range(repeats)] if ranked else []
 
     for row, settings in entries:
         try:
@@ -126,14 +136,28 @@ def compare(
     return pd.DataFrame([row for row, _ in entries] + plain)
 
 
+def _graph_and_rankings(
+    G: Any, reading: GraphOptions, tasks: list[str], time: Hashable, seeds: range
+) -> tuple[CSRGraph, list[RankingSplit]]:
+    """The graph, and a split of it for each seed if "ranking" is among the tasks."""
+    if "ranking" not in tasks:
+        refuse_unused("without the task 'ranking'", time=time)
+        return convert(G, reading), []
+    if time is None:
+        ranked = ranked_graph(graph := convert(G, reading), G)
+        return graph, [random_split(ranked, _HIDDEN_FOR_RANKING, seed) for seed in seeds]
+    graph, earlier = now_and_earlier(G, reading, time, _HIDDEN_FOR_RANKING)
+    return graph, [split_in_time(graph, earlier, G, seed) for seed in seeds]
+
+
 def _ranking_scores(row: dict[str, Any], splits: list[RankingSplit], settings: dict[str, Any]) -> dict[str, float]:
-    scores, started, options = [], time.perf_counter(), dict(settings)
+    scores, started, options = [], perf_counter(), dict(settings)
     method = options.pop("method")
     for repeat, split in enumerate(splits):
         scores.append(
             {"method": method} | score_method(split, method, _RANKED, options | {"seed": options["seed"] + repeat})
         )
-    row.setdefault("seconds", (time.perf_counter() - started) / len(splits))
+    row.setdefault("seconds", (perf_counter() - started) / len(splits))
     return mean_and_spread(scores, "method").iloc[0].to_dict()
 
 
@@ -163,7 +187,7 @@ def _rehearse(settings: dict[str, Any], graph: CSRGraph) -> None:
 
 
 def _timed(row: dict[str, Any], graph: CSRGraph, task: str, settings: dict[str, Any]) -> NodeVectors:
-    started = time.perf_counter()
+    started = perf_counter()
     kv = embed(graph, **({"task": task} if settings["method"] == "auto" else {}) | settings)
-    row.setdefault("seconds", time.perf_counter() - started)
+    row.setdefault("seconds", perf_counter() - started)
     return kv

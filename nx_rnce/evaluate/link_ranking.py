@@ -10,9 +10,9 @@ import scipy.sparse as sp
 from nx_rnce.analysis.links import predict_links
 from nx_rnce.graph import typed
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.inputs.convert import convert_and_pop
-from nx_rnce.inputs.sides import with_declared_sides
-from nx_rnce.inputs.times import earlier_graph
+from nx_rnce.inputs.convert import convert, pop_graph_options
+from nx_rnce.inputs.sides import users_first, with_declared_sides
+from nx_rnce.inputs.times import now_and_earlier
 from nx_rnce.links.context import Context
 from nx_rnce.links.evidence import Evidence
 from nx_rnce.links.hiding import Lottery
@@ -80,20 +80,17 @@ def ranking(
     True
     """
     method, k = one_of([OWN_NAME, *BY_NAME])("method", method), whole()("k", k)
-    test, seed, reading = fraction("test", test), whole(0)("seed", seed), dict(options)
-    graph = ranked_graph(convert_and_pop(G, weight, options), G)
+    test, seed, reading = fraction("test", test), whole(0)("seed", seed), pop_graph_options(weight, options)
     if time is None:
-        split = random_split(graph, test, seed)
+        split = random_split(ranked_graph(convert(G, reading), G), test, seed)
     else:
-        earlier = earlier_graph(G, time, test)
-        split = _split_at(ranked_graph(convert_and_pop(earlier, weight, reading), earlier), graph, seed)
+        split = split_in_time(*now_and_earlier(G, reading, time, test), G, seed)
     scores = {method: score_method(split, method, k, {"seed": seed, **options})} | score_plain_methods(split, k)
     return pd.DataFrame.from_dict(scores, orient="index").rename_axis("method")
 
 
 def ranked_graph(graph: CSRGraph, G: Any) -> CSRGraph:
-    graph = with_declared_sides(graph, G)
-    return typed.undirected(graph) if typed.is_bipartite(graph) else graph
+    return users_first(with_declared_sides(graph, G))
 
 
 def random_split(graph: CSRGraph, share: float, seed: int) -> RankingSplit:
@@ -101,9 +98,9 @@ def random_split(graph: CSRGraph, share: float, seed: int) -> RankingSplit:
     return _with_sources(lottery.without(0, share), lottery.drawn(0, share), seed)
 
 
-def _split_at(train: CSRGraph, whole_graph: CSRGraph, seed: int) -> RankingSplit:
-    row_of = dict(zip(whole_graph.nodes, range(len(whole_graph)), strict=True))
-    rows = [row_of[node] for node in train.nodes]
+def split_in_time(now: CSRGraph, earlier: CSRGraph, G: Any, seed: int) -> RankingSplit:
+    whole_graph, train = ranked_graph(now, G), ranked_graph(earlier, G)
+    rows = typed.rows_in(whole_graph, train)
     known = train.to_scipy().astype(bool) + sp.eye_array(len(train), dtype=bool)
     hidden = whole_graph.to_scipy().astype(bool)[rows][:, rows] > known
     had_edges = sp.diags_array((known + known.T).sum(axis=1) > 1, dtype=bool)

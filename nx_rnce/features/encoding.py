@@ -48,7 +48,10 @@ def encode(graph: CSRGraph, fewest_columns: int, pool: ThreadPool, generator: np
     coherence = max((_coherence(part, generator) for part in parts), default=0.0)
     table, present = _side_by_side(parts, nodes, columns, pool, generator)
     if not present.any():
-        raise ValueError("The features are missing, or the same, for all nodes. Pass some that differ, or none.")
+        raise ValueError(
+            "The features are missing, or the same, for all nodes. Pass some that differ, or none. "
+            "update needs those of the old nodes too."
+        )
     normalize(table.values, present)
     centre(table.values, present)
     return Encoded(table, present, coherence)

@@ -62,6 +62,24 @@ def with_more_nodes(graph: CSRGraph, nodes: Sequence[Hashable]) -> CSRGraph:
     )
 
 
+def rows_in(whole: CSRGraph, part: CSRGraph) -> np.ndarray:
+    """Where each node of `part` stands in `whole`."""
+    row_of = dict(zip(whole.nodes, range(len(whole)), strict=True))
+    return np.array([row_of[node] for node in part.nodes], np.int64)
+
+
+def with_node_data_of(part: CSRGraph, whole: CSRGraph) -> CSRGraph:
+    """A graph on some of the nodes of `whole`, with the types and features that they have there."""
+    rows, places = rows_in(whole, part), np.full(len(whole), -1)
+    places[rows] = np.arange(len(part))
+    kept = ((block, np.flatnonzero(places[block.rows] >= 0)) for block in whole.features or ())
+    blocks = tuple(
+        block._replace(rows=places[block.rows[own]], values=block.values[own]) for block, own in kept if len(own)
+    )
+    types = whole.node_types and whole.node_types._replace(codes=whole.node_types.codes[rows])
+    return dataclasses.replace(part, features=blocks or None, node_types=types)
+
+
 def separates(graph: CSRGraph, second_side: np.ndarray) -> bool:
     """Whether every edge joins a flagged node and another."""
     return bool((np.repeat(second_side, np.diff(graph.indptr)) != second_side[graph.indices]).all())

@@ -35,6 +35,11 @@ def attribute_items(G: Any, name: str, option: str) -> Any:
         names = {key for data in G.nodes.values() for key in data}
     elif is_instance(G, "igraph", "Graph"):
         names = set(G.vs.attributes())
+    elif option == "features":
+        raise ValueError(
+            f"features names the node attribute {name!r}, and a list or matrix of edges has none. "
+            "Pass a table of the nodes: a DataFrame, or the command's --node-file."
+        )
     else:
         raise ValueError(f"{option}={name!r} names a node attribute, so pass the NetworkX or igraph graph as G.")
     if name not in names:

@@ -77,15 +77,15 @@ def convert(G: Any, options: GraphOptions) -> CSRGraph:
     if not isinstance(G, pd.DataFrame | nx.Graph) and (hasattr(G, "edge_index") or hasattr(G, "edge_types")):
         return from_pyg(G, options)
     G = as_pandas(G)
-    graph = _from_pairs(G, options) if are_pairs(G) else _edges(G, options)
     has_attributes = isinstance(G, nx.Graph) or is_instance(G, "igraph", "Graph")
-    if options.edge_type is not None and has_attributes:
-        graph = with_edge_attribute(graph, G, options.edge_type, options.weight)
-    elif options.edge_type is not None and not isinstance(G, pd.DataFrame):
+    if options.edge_type is not None and not (has_attributes or isinstance(G, pd.DataFrame)):
         raise ValueError(
             f"edge_type names an attribute or a column, and a {type(G).__name__} has none. "
             "Pass it with the table or graph, to to_csr or read_graph."
         )
+    graph = _from_pairs(G, options) if are_pairs(G) else _edges(G, options)
+    if options.edge_type is not None and has_attributes:
+        graph = with_edge_attribute(graph, G, options.edge_type, options.weight)
     return completed(graph, G, options, may_grow=isinstance(G, pd.DataFrame | CSRGraph) or are_pairs(G))
 
 
@@ -99,7 +99,7 @@ def completed(graph: CSRGraph, G: Any, options: GraphOptions, may_grow: bool) ->
 
 def _from_pairs(pairs: Any, options: GraphOptions) -> CSRGraph:
     """Integer nodes stand in rising order, so that row i of a matrix of features can belong to node i."""
-    graph = from_table(pairs_table(pairs), dataclasses.replace(options, edge_type=None))
+    graph = from_table(pairs_table(pairs), options)
     if set(map(type, graph.nodes)) != {int}:
         return graph
     ids = np.array(graph.nodes)
@@ -150,5 +150,10 @@ def _is_biadjacency(G: Any, options: GraphOptions) -> bool:
 
 def convert_and_pop(G: Any, weight: Hashable, options: dict[str, Any]) -> CSRGraph:
     """Convert by those of a function's `**options` that describe the graph, and leave it the rest."""
+    return convert(G, pop_graph_options(weight, options))
+
+
+def pop_graph_options(weight: Hashable, options: dict[str, Any]) -> GraphOptions:
+    """Take those that describe the graph out of a function's `**options`."""
     own = {name: options.pop(name) for name in GraphOptions.declarations() if name in options}
-    return to_csr(G, weight=weight, **own)
+    return GraphOptions.checked(weight=weight, **own)

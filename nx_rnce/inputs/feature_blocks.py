@@ -1,7 +1,8 @@
 """Matrices and tables of node features to blocks of numbers."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -50,20 +51,20 @@ def table_blocks(table: pd.DataFrame, rows: np.ndarray) -> Iterator[FeatureBlock
     categories: list[tuple[int, Hashable]] = []
     words: list[tuple[int, Hashable]] = []
     for name in table.columns[~is_sparse]:
-        column = table[name].infer_objects()
-        if column.dtype.kind in "mM":
-            seconds = column - pd.Timestamp(0, tz=column.dt.tz) if column.dtype.kind == "M" else column
-            column = seconds.dt.total_seconds()
+        column = _times_as_seconds(table[name].infer_objects())
         if column.dtype.kind in "biuf":
             with np.errstate(over="ignore"):
                 numbers[name] = column.to_numpy(np.float32, na_value=np.nan)
             continue
         present = np.flatnonzero(column.notna().to_numpy())
         cells = column.iloc[present].tolist()
-        if all(isinstance(cell, Real | np.bool_) for cell in cells) and column.dtype != "category":
-            numbers[name] = column.astype(float).to_numpy(np.float32)
+        if all(isinstance(cell, Real | Decimal | np.bool_) for cell in cells) and column.dtype != "category":
+            numbers[name] = np.full(len(column), np.nan, np.float32)
+            numbers[name][present] = cells
         elif column.dtype == object and _are_vectors(cells):
             yield matrix_block(("vector", name), _stacked(name, cells), rows[present])
+        elif any(isinstance(cell, Mapping) for cell in cells):
+            raise ValueError(f"The feature {name!r} holds records. Give each of their fields a column.")
         else:
             _refuse_mostly_numbers(name, cells, column)
             for at, cell in zip(present.tolist(), cells, strict=True):
@@ -73,6 +74,23 @@ def table_blocks(table: pd.DataFrame, rows: np.ndarray) -> Iterator[FeatureBlock
     if numbers:
         yield matrix_block("numbers", np.column_stack(list(numbers.values())), rows, list(numbers))
     yield from (_counted(name, own, rows) for name, own in (("categories", categories), ("words", words)) if own)
+
+
+def _times_as_seconds(column: pd.Series) -> pd.Series:
+    """Text counts too, if all of it is dates as ISO 8601 writes them."""
+    if column.dtype == "category":
+        return column
+    kind = pd.api.types.infer_dtype(column)
+    if column.dtype.kind == "m":
+        return column.astype("timedelta64[us]").dt.total_seconds()
+    if column.dtype.kind == "M" or kind in ("date", "datetime"):
+        times = pd.to_datetime(column.astype(object), utc=True)
+    elif kind == "string" and column.dropna().str.match(r"\d{4}-\d\d-\d\d").all():
+        times = pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
+    else:
+        return column
+    is_whole = times.count() == column.count()
+    return (times - pd.Timestamp("1970-01-01", tz="UTC")).dt.total_seconds() if is_whole else column
 
 
 def _are_vectors(cells: list[Any]) -> bool:

@@ -11,9 +11,10 @@ import scipy.sparse as sp
 from nx_rnce.graph import typed
 from nx_rnce.graph.csr import CSRGraph, FeatureBlock, NodeTypes
 from nx_rnce.inputs.attributes import attribute_items
-from nx_rnce.inputs.columns import choose_columns, find_column, plain
+from nx_rnce.inputs.columns import choose_columns, find_column
 from nx_rnce.inputs.feature_blocks import matrix_block, refuse_infinity, table_blocks
 from nx_rnce.inputs.from_table import numeric_columns
+from nx_rnce.inputs.node_ids import by_id_column, with_side
 from nx_rnce.inputs.other_tables import as_pandas
 from nx_rnce.options.declarations import GraphOptions
 from nx_rnce.runtime.messages import some, suggestion, warn
@@ -24,8 +25,9 @@ _MOST_TYPES = 200
 def with_node_data(graph: CSRGraph, G: Any, options: GraphOptions, may_grow: bool) -> CSRGraph:
     """If the graph `may_grow`, as that of a table does, nodes that only these options name join it."""
     features, types = as_pandas(options.features), options.node_type
-    if features is not options.features:
-        features = _indexed(features, graph, isinstance(G, pd.DataFrame))
+    if isinstance(features, pd.DataFrame):
+        indexed = by_id_column(features, graph, has_index=features is options.features)
+        features = _by_position(features, graph, isinstance(G, pd.DataFrame)) if indexed is None else indexed
     if isinstance(types, str) and isinstance(features, pd.DataFrame) and types in features:
         features, types = features.drop(columns=types), features[types]
         features = features if features.shape[1] else None
@@ -37,6 +39,7 @@ def with_node_data(graph: CSRGraph, G: Any, options: GraphOptions, may_grow: boo
     if types is not None:
         graph = dataclasses.replace(graph, node_types=_node_types(types, graph, isinstance(G, pd.DataFrame)))
     if isinstance(features, pd.DataFrame):
+        features = features.set_axis(with_side(features.index, graph))
         graph = _matched(graph, features.index, "features", may_grow)
     if features is None or features is False:
         return graph if features is None else dataclasses.replace(graph, features=None)
@@ -57,12 +60,7 @@ def are_names(given: Any) -> bool:
     return isinstance(given, str) or (isinstance(given, list | tuple) and all(isinstance(name, str) for name in given))
 
 
-def _indexed(table: pd.DataFrame, graph: CSRGraph, from_table: bool) -> pd.DataFrame:
-    """polars and Arrow have no index. Nodes are in a column called id or node, or else in the graph's order."""
-    if not isinstance(table.index, pd.RangeIndex):
-        return table
-    if ids := [name for name in table.columns if plain(name) in ("id", "node")]:
-        return table.set_index(ids[0])
+def _by_position(table: pd.DataFrame, graph: CSRGraph, from_table: bool) -> pd.DataFrame:
     _in_graph_order(graph, len(table), "features", from_table)
     return table.set_axis(pd.Index(list(graph.nodes), object, tupleize_cols=False))
 

@@ -14,13 +14,17 @@ def as_pandas(table: Any) -> Any:
     if is_instance(table, "polars", "LazyFrame"):
         table = table.collect()
     if is_instance(table, "polars", "DataFrame"):
-        # polars' own to_pandas needs pyarrow. Where there are nulls, NumPy would turn integers into floats.
-        return pd.DataFrame(
-            {own.name: pd.Series(own.to_list(), dtype=object) if own.null_count() else own.to_numpy() for own in table}
-        )
+        return pd.DataFrame({own.name: _from_polars(own) for own in table})  # its own to_pandas needs pyarrow
     if is_instance(table, "pyarrow", "Table") or is_instance(table, "pyarrow", "RecordBatch"):
         return table.to_pandas(integer_object_nulls=True)
     return table
+
+
+def _from_polars(column: Any) -> Any:
+    # Where there are nulls, NumPy would turn integers into floats. Vectors and records would become matrices.
+    if column.null_count() or column.dtype.is_nested():
+        return pd.Series(column.to_list(), dtype=object)
+    return column.to_numpy()
 
 
 def are_pairs(G: Any) -> bool:

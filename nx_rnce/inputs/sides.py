@@ -58,6 +58,15 @@ def as_users_and_items(graph: CSRGraph) -> CSRGraph:
             "task='recommend' needs a bipartite graph of users and items, and this one has edges within a side. "
             "Pass bipartite=True with a table or a square matrix, or use LinkPredictor, which takes any graph."
         )
+    return users_first(graph)
+
+
+def users_first(graph: CSRGraph) -> CSRGraph:
+    """A bipartite graph without direction. Where all edges led one way, they began at the users."""
+    if not (types := graph.node_types) or not typed.is_bipartite(graph):
+        return graph
+    if types.names != (0, 1) and types.codes[np.diff(graph.indptr) > 0].all():
+        graph = dataclasses.replace(graph, node_types=NodeTypes(1 - types.codes, types.names[::-1]))
     return typed.undirected(graph)
 
 

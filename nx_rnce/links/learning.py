@@ -116,7 +116,7 @@ def learn(
                 checks[name].append(_check(evidence, learnt, checked, folds[name], pool, generator))
     lessons = {}
     for name, plan in plans.items():
-        if sum(each.is_edge.sum() for each in examples[name]) > 0:
+        if any(each.is_edge.any() for each in examples[name]) and not all(own.is_edge.all() for own in examples[name]):
             ranker = fit_ranker(
                 Examples(*map(np.concatenate, zip(*examples.pop(name), strict=True))), len(plan.paths), generator
             )

@@ -8,6 +8,8 @@ import pandas as pd
 
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import is_bipartite
+from nx_rnce.inputs.columns import usual_ends
+from nx_rnce.inputs.other_tables import as_pandas
 from nx_rnce.links.metrics import Scored
 from nx_rnce.runtime.errors import MissingNodeError
 from nx_rnce.runtime.messages import some
@@ -39,16 +41,23 @@ class Names:
         return np.array(list(dict.fromkeys(self.row(node, side) for node in nodes)), np.int64)
 
     def pair_rows(self, pairs: Any) -> tuple[np.ndarray, np.ndarray]:
-        if isinstance(pairs, pd.DataFrame):
-            named = {"source", "target"} <= set(pairs.columns)
-            pairs = (pairs[["source", "target"]] if named else pairs).itertuples(index=False, name=None)
+        if isinstance(pairs := as_pandas(pairs), pd.DataFrame):
+            pairs = self._ends(pairs).itertuples(index=False, name=None)
         ends = []
         for pair in pairs.tolist() if isinstance(pairs, np.ndarray) else pairs:
             if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
                 raise ValueError(f"{pair!r} is not a pair of nodes. Pass a list of pairs, such as [(u, v)].")
-            ends.append((self.row(pair[0], FIRST_SIDE), self.row(pair[1], SECOND_SIDE)))
+            ends.append(tuple(map(self.row, pair, (FIRST_SIDE, SECOND_SIDE))))
         sources, targets = np.array(ends, np.int64).reshape(-1, 2).T
         return sources, targets
+
+    def _ends(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The columns that are named after the sides, or as is customary."""
+        names = list(table.columns)
+        if self._sides and all(isinstance(side, str) and side in names for side in self._sides):
+            return table[list(self._sides)]
+        ends = usual_ends(names)
+        return table if ends is None else table.iloc[:, list(ends)]
 
     def table(self, found: Scored) -> pd.DataFrame:
         ends = {"source": self._keys[found.sources], "target": self._keys[found.targets]}

@@ -10,10 +10,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from nx_rnce.features.encoding import encode
-from nx_rnce.graph import typed
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.convert import convert
-from nx_rnce.inputs.sides import with_declared_sides
+from nx_rnce.inputs.sides import users_first, with_declared_sides
 from nx_rnce.links import learning, ranking
 from nx_rnce.links.context import Context
 from nx_rnce.links.evidence import Asking, Evidence
@@ -100,8 +99,7 @@ class LinkPredictor:
         refuse_unknown("LinkPredictor", table)
         known = {"features": features, "node_type": node_type, "edge_type": edge_type}
         options = Options.checked(weight=weight, **known, workers=workers, seed=seed, progress=progress, **table)
-        graph = with_declared_sides(convert(G, options), G)
-        graph = typed.undirected(graph) if typed.is_bipartite(graph) else graph
+        graph = users_first(with_declared_sides(convert(G, options), G))
         relations: list[Hashable] = [None, *(graph.relations or ())]
         if few := [name for name in relations if not learning.fold_count(graph, name)]:
             subject = "The graph has" if None in few else f"The relations {some(few)} have"
@@ -217,8 +215,8 @@ class LinkPredictor:
     def score(self, pairs: Iterable[Any], relation: Hashable = None) -> np.ndarray:
         """Score pairs of nodes, given as a list, an array or a table. Higher is likelier.
 
-        A score is the log-odds that the pair is an edge, were a tenth of the edges missing. A pair that cannot be
-        one, such as two users, gets -1000.
+        Scores rank the pairs of one predictor and relation, and are no calibrated probabilities. A pair that cannot
+        be an edge, such as two users, gets -1000.
 
         Examples
         --------

@@ -15,7 +15,7 @@ from nx_rnce.graph.typed import is_bipartite
 from nx_rnce.inputs.convert import convert
 from nx_rnce.options.declarations import Options
 from nx_rnce.pipeline.heavy_weights import warn_of_heavy_weights
-from nx_rnce.runtime.messages import warn
+from nx_rnce.runtime.messages import NO_EDGE, warn
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Dataset:
     contents: Sequence[np.ndarray]  # arrays that tell this input from any other
     minor_components: dict[Hashable, int] = field(default_factory=dict)  # where they are known
     node_types: NodeTypes | None = None
+    lack: str = NO_EDGE  # why the `isolated` nodes are not trained
 
     @cached_property
     def active(self) -> int:

@@ -77,7 +77,7 @@ class Job(contextlib.ExitStack):
     def untrained(self) -> list[Hashable]:
         """The nodes that nothing was learnt about, after a warning if there are any."""
         untrained = [self.data.nodes[row] for row in np.flatnonzero(self.data.isolated).tolist()]
-        warn_of_untrained(untrained, len(self.data.nodes))
+        warn_of_untrained(untrained, len(self.data.nodes), self.data.lack)
         return untrained
 
     def result(

@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Sequence
 
+NO_EDGE = "have no edge to another"
 _SHOWN = 5
 
 
@@ -28,10 +29,10 @@ def warn(message: str) -> None:
     warnings.warn(message, stacklevel=level)
 
 
-def warn_of_untrained(untrained: Sequence[object], total: int) -> None:
+def warn_of_untrained(untrained: Sequence[object], total: int, lack: str = NO_EDGE) -> None:
     """One warning for all the nodes that nothing could be learnt about, if there are any."""
     if untrained:
         warn(
-            f"{len(untrained):,} of {total:,} nodes have no edge to another ({some(untrained)}). "
+            f"{len(untrained):,} of {total:,} nodes {lack} ({some(untrained)}). "
             "Their vectors mean nothing: they are listed in kv.untrained and never offered as neighbours."
         )

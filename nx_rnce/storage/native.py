@@ -108,7 +108,7 @@ def _plain_key(key: Any) -> Any:
         return [_plain_key(part) for part in key]
     raise ValueError(
         f"Cannot save the key {key!r}: .npz holds ints, floats, strings and tuples of them. "
-        "Relabel the nodes, or pickle with kv.save(path)."
+        "Relabel the nodes, or use pickle."
     )
 
 

@@ -383,7 +383,7 @@ def listed_nodes(nodes: Any, known: Container[Hashable], name: str) -> Iterable[
     one_tuple = isinstance(nodes, tuple) and nodes in known and not all(node in known for node in nodes)
     if one_tuple or isinstance(nodes, str) or not isinstance(nodes, Iterable):
         raise TypeError(f"{name} must be a list of nodes, such as [{nodes!r}].")
-    return nodes
+    return nodes.to_pylist() if hasattr(nodes, "to_pylist") else nodes  # Arrow's scalars equal no node
 
 
 def trained_rows(kv: NodeVectors) -> np.ndarray:

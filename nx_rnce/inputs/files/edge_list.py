@@ -80,7 +80,7 @@ def _read_table(path: Path, table: Delimited, options: FileOptions, quiet: bool)
     ]
     if table.doubtful_names and options.source is None:
         question = f"A comment in {path} names the columns {table.doubtful_names}. Pass source= and target= among them."
-        if options.weight == DEFAULT_WEIGHT:
+        if options.weight == DEFAULT_WEIGHT and len(cells) > 3:
             raise ValueError(question)
         warn(f"The nodes are taken from the first two columns, but others could be meant. {question}")
     konect = _KONECT.fullmatch(table.preamble[0]) if table.preamble else None

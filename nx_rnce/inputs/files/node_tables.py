@@ -9,6 +9,7 @@ from nx_rnce.inputs.columns import plain
 from nx_rnce.inputs.files.delimited import Delimited
 from nx_rnce.inputs.files.sniffing import COMMENTS, NO_VALUE
 from nx_rnce.inputs.files.text import read_text
+from nx_rnce.inputs.node_ids import ID_NAMES
 from nx_rnce.runtime.messages import warn
 
 
@@ -39,8 +40,8 @@ def read_node_table(path: Path, encoding: str | None = None) -> pd.DataFrame:
 
 
 def id_column(names: list[Hashable]) -> int:
-    """The column called id or node, or else the first."""
-    return next((at for at, name in enumerate(names) if plain(name) in ("id", "node")), 0)
+    """The column called id, node or node_id, or else the first."""
+    return next((at for at, name in enumerate(names) if plain(name) in ID_NAMES), 0)
 
 
 def with_numbers(table: pd.DataFrame, commas_are_decimal: bool = False) -> pd.DataFrame:
