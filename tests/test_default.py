@@ -15,6 +15,7 @@ from nx_rnce.linalg import padded, products
 from nx_rnce.linalg.dense import unit_rows
 from nx_rnce.linalg.padded import PaddedMatrix
 from nx_rnce.linalg.spectral import extreme_eigenpairs, regularized_adjacency
+from nx_rnce.pipeline.length import suitable_length
 from nx_rnce.pipeline.weights import tempered
 from nx_rnce.runtime.threads import ThreadPool
 
@@ -155,3 +156,11 @@ def test_an_old_checkpoint_keeps_its_settings_and_refuses_others(tmp_path):
 def test_a_new_checkpoint_is_not_taken_for_an_old_one(tmp_path):
     first, again = (embed(KARATE, checkpoint=tmp_path) for _ in range(2))
     np.testing.assert_array_equal(first.vectors, again.vectors)
+
+
+def test_the_length_follows_agreement_and_effective_rank():
+    graph = nx_rnce.to_csr(nx.disjoint_union_all([nx.path_graph(2)] * 50))
+    # Each edge has its own direction. Centring leaves 49 of them, all with the same variance.
+    vectors, active = np.eye(50, dtype=np.float32).repeat(2, axis=0), np.ones(100, bool)
+    assert suitable_length(graph, vectors, active) == pytest.approx(15 / 7, abs=0.01)
+    assert suitable_length(graph, np.roll(vectors, 1, axis=0), active) == 1.5

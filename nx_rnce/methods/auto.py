@@ -16,6 +16,7 @@ from nx_rnce.options.signatures import Folder, Seed, runs
 from nx_rnce.pipeline import first_default, nce
 from nx_rnce.pipeline.dataset import Dataset, prepare
 from nx_rnce.pipeline.initialization import initial_model
+from nx_rnce.pipeline.length import suitable_length
 from nx_rnce.pipeline.negative_end import add_negative_end
 from nx_rnce.pipeline.recommender import recommend
 from nx_rnce.pipeline.training import Training
@@ -40,8 +41,6 @@ _ENTROPIES, _CHANCES_TO_STOP = (1.0, 2.2, 3.5, 5.6), (0.05, 0.1, 0.45, 0.9)
 _SMALL_GRAPH, _MOST_FOR_SIZE = 3.4, 0.45
 _LONG_WALKS = 0.6
 _FEW_EDGES, _MOST_SMOOTHINGS = 3.5, 15
-# About what a linear classifier wants at its usual regularization.
-_LENGTH = 2.25
 # For links, a node's squared length is 1 + this / degree: the fewer its edges, the less surely it is placed.
 _UNCERTAINTY = 3.5
 
@@ -87,7 +86,7 @@ def _for_similarity(graph: CSRGraph, data: Dataset, given: Options, revision: in
         negative_end = add_negative_end(job, measures.symmetric_matrix(graph), table)
         vectors = table.release()
         findings = _add_features(job, graph, vectors)
-        vectors *= _LENGTH
+        vectors *= suitable_length(graph, vectors, ~data.isolated)
         return job.result(vectors, score="cosine", step_entropy=entropy, negative_end=negative_end, **findings)
 
 
