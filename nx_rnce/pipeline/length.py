@@ -17,7 +17,7 @@ def suitable_length(graph: CSRGraph, unit_vectors: np.ndarray, active: np.ndarra
     edges = _spread(len(graph.indices))
     tails = np.searchsorted(graph.indptr, edges.astype(graph.indptr.dtype), side="right") - 1
     agreement = np.einsum("ij,ij->i", unit_vectors[tails], unit_vectors[graph.indices[edges]]).mean(dtype=float)
-    rows = unit_vectors[np.flatnonzero(active)[_spread(np.count_nonzero(active))]].astype(float)
+    rows = unit_vectors[np.flatnonzero(active)[_spread(int(active.sum()))]].astype(float)
     rows -= rows.mean(axis=0)
     covariance = rows.T @ rows
     inverse_rank = np.sum(covariance**2) / (np.trace(covariance) ** 2 or 1)
