@@ -179,6 +179,13 @@ def store(_: Any, table: Any, row: Any, tile: Any, x: Any) -> Any:
     return types.void(table, types.intp, types.intp, _VectorType(table.lanes)), emit
 
 
+def _through_assembly(builder: Any, value: Any) -> Any:
+    same = builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], side_effect=False)
+    same.attributes.add("readnone")
+    same.attributes.add("nounwind")
+    return same
+
+
 def _view(table: _RowsType, lanes: int) -> Any:
     """A tile as a table of one row, with tiles of `lanes`.
 
@@ -187,12 +194,8 @@ def _view(table: _RowsType, lanes: int) -> Any:
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = _FLOAT.as_pointer()
-        start = builder.bitcast(_address(context, builder, table, args[0], args[1:]), pointer)
-        start = builder.asm(ir.FunctionType(pointer, [pointer]), "", "=r,0", [start], side_effect=False)
-        start.attributes.add("readnone")
-        start.attributes.add("nounwind")
-        return cgutils.make_anonymous_struct(builder, [start, args[1].type(1)])
+        start = builder.bitcast(_address(context, builder, table, args[0], args[1:]), _FLOAT.as_pointer())
+        return cgutils.make_anonymous_struct(builder, [_through_assembly(builder, start), args[1].type(1)])
 
     return _rows_type(table.lanes // lanes, lanes, 1)(table, types.intp, types.intp), emit
 
@@ -207,6 +210,16 @@ def one_tile(_: Any, table: Any, row: Any, tile: Any) -> Any:
 def by_register(_: Any, table: Any, row: Any, tile: Any) -> Any:
     """A tile as a row of single registers, to work on it while another tile fills most of them."""
     return _view(table, register_lanes())
+
+
+@intrinsic
+def opaque(_: Any, number: Any) -> Any:
+    """An integer that LLVM knows nothing about. Otherwise it turns a choice by a mask back into a branch."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _through_assembly(builder, args[0])
+
+    return number(number), emit
 
 
 def _fetch_line(builder: Any, pointer: Any, offset: int, for_writing: bool) -> None:

@@ -6,8 +6,11 @@ if a 32-bit coin is under the threshold, or else takes its alias.
 
 import numpy as np
 
+from nx_rnce.linalg.simd import opaque, prefetch_item
 from nx_rnce.runtime.jit import compiled, inline
 from nx_rnce.sampling.streams import below
+
+DRAWS_AHEAD = 32
 
 
 def alias_table(weights: np.ndarray, bounds: np.ndarray | None = None) -> np.ndarray:
@@ -27,8 +30,14 @@ def pick(table: np.ndarray, start: int, count: int, bits: np.uint64) -> np.uint6
     # What `below` discards of its product is uniform too.
     coin = (bits * np.uint64(count)) >> np.uint64(32)
     # A mask, not a branch: the comparison cannot be predicted.
-    keep = np.uint64((np.int64(coin) - np.int64(table[slot, 0])) >> 63)
+    keep = np.uint64(opaque((np.int64(coin) - np.int64(table[slot, 0])) >> 63))
     return (slot & keep) | (np.uint64(table[slot, 1]) & ~keep)
+
+
+@inline
+def fetch_row(table: np.ndarray, bits: np.uint64) -> None:
+    """Start fetching the row that `pick` will read for these bits, from the whole table."""
+    prefetch_item(table, 2 * below(bits, len(table)))
 
 
 def equal_weights() -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nx_rnce.runtime.jit import compiled
-from nx_rnce.sampling.alias import alias_table, pick
+from nx_rnce.sampling.alias import DRAWS_AHEAD, alias_table, fetch_row, pick
 from nx_rnce.sampling.edge_index import EdgeIndex, find_edge
 from nx_rnce.sampling.streams import Stream, word
 
@@ -41,6 +41,7 @@ class Noise:
 @compiled
 def _draw(table: np.ndarray, key: np.uint64, nodes: np.ndarray) -> None:
     for i in range(len(nodes)):
+        fetch_row(table, word(key, i + DRAWS_AHEAD))
         nodes[i] = pick(table, np.int64(0), len(table), word(key, i))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.runtime.jit import compiled
-from nx_rnce.sampling.alias import alias_table, pick
+from nx_rnce.sampling.alias import DRAWS_AHEAD, alias_table, fetch_row, pick
 from nx_rnce.sampling.sampler import Budget
 from nx_rnce.sampling.streams import GOLDEN, Stream, below, word
 
@@ -49,6 +49,7 @@ class Visits:
 @compiled
 def _visit(table: np.ndarray, key: np.uint64, first: int, nodes: np.ndarray) -> None:
     for i in range(len(nodes)):
+        fetch_row(table, key + np.uint64(first + i + DRAWS_AHEAD) * GOLDEN)
         nodes[i] = pick(table, np.int64(0), len(table), key + np.uint64(first + i) * GOLDEN)
     for i in range(len(nodes)):
         j = below(word(key, first + i), i + 1)
