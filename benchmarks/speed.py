@@ -123,17 +123,15 @@ def auto(data):
 
 
 def large(data):
-    """Ten edges a node. The larger graph gets a fifth of the default budget, and all of it only with FULL=1."""
+    """Ten edges a node. The smaller graph runs before and after the larger, which takes half an hour."""
     with tempfile.TemporaryDirectory() as folder:
         for nodes in 10**6, 10**7:
-            sp.save_npz(
-                path := Path(folder, "graph.npz"), protocol.generated_matrix(nodes, 10 * nodes), compressed=False
+            sp.save_npz(Path(folder, f"{nodes}.npz"), protocol.generated_matrix(nodes, 10 * nodes), compressed=False)
+        for nodes in 10**6, 10**7, 10**6:
+            code = f"import nx_rnce, scipy.sparse\nnx_rnce.embed(scipy.sparse.load_npz('{folder}/{nodes}.npz'))"
+            print(
+                "{:.0e} nodes: {:.0f} s, peak {:.2f} GB".format(nodes, *protocol.in_new_process(code)[1:]), flush=True
             )
-            for samples in [None] * (nodes < 10**7 or "FULL" in os.environ) + [120 * nodes]:
-                code = "import nx_rnce, scipy.sparse\n"
-                code += f"nx_rnce.embed(scipy.sparse.load_npz({str(path)!r}), samples={samples})"
-                _, seconds, peak = protocol.in_new_process(code)
-                print(f"{nodes:.0e} nodes, samples={samples}: {seconds:.0f} s, peak {peak:.2f} GB", flush=True)
 
 
 def start(data):

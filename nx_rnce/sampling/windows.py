@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64 as index  # numba checks a signed index for wrapping around
 
-from nx_rnce.runtime.jit import compiled
+from nx_rnce.runtime.jit import compiled, inline
 from nx_rnce.runtime.threads import ThreadPool
 from nx_rnce.sampling.sampler import Budget
 from nx_rnce.sampling.streams import Stream, below, uniform, word
@@ -50,19 +50,32 @@ class Window(NamedTuple):
         centres = range(len(walks.nodes)) if centres is None else centres
         reach = min(self.width, int(np.diff(walks.bounds).max()) - 1)
         kept = np.empty(len(walks.nodes) + _AT_ONCE, np.uint32)
-        streaks = np.empty((len(centres) * 2 * reach + 1, 2), np.uint32)
-        count, total = _find_streaks(walks, self, centres.start, centres.stop, stream.key, kept, streaks)
+        most = 2 * reach // self.streak
+        full, short = (np.empty(2 * (len(centres) * each + 1), np.uint32) for each in (most, 1))
+        fulls, shorts, total = _find_streaks(
+            walks, self, most, centres.start, centres.stop, stream.key, kept, full, short
+        )
         pairs = np.empty((total + _AT_ONCE, 2), np.uint32)
-        _spell_out(kept, streaks[:count].reshape(-1), stream.child("order").key, pairs.reshape(-1))
+        # The full streaks come first. Then no group cuts one in two, and the trainer's loops are predictable.
+        _spell_out(kept, full[: 2 * fulls], stream.child("order").key, pairs.reshape(-1))
+        _spell_out(kept, short[: 2 * shorts], stream.child("rest").key, pairs[fulls * self.streak :].reshape(-1))
         return pairs[:total]
 
 
 @compiled
 def _find_streaks(
-    walks: Walks, window: Window, first: int, stop: int, key: np.uint64, kept: np.ndarray, streaks: np.ndarray
-) -> tuple[int, int]:
-    """Cut each centre's window into streaks `(centre, offset << 8 | size)` of the nodes that are kept."""
-    filled = count = total = 0
+    walks: Walks,
+    window: Window,
+    most: int,
+    first: int,
+    stop: int,
+    key: np.uint64,
+    kept: np.ndarray,
+    full: np.ndarray,
+    short: np.ndarray,
+) -> tuple[int, int, int]:
+    """Cut each centre's window of kept nodes into up to `most` full streaks, and a short one."""
+    filled = fulls = shorts = total = 0
     for w in range(len(walks.bounds) - 1):
         low, centres, others = filled, 0, 0
         for at in range(walks.bounds[w], walks.bounds[w + 1]):
@@ -76,11 +89,19 @@ def _find_streaks(
             start = max(centre - reach, low)
             contexts = min(centre + reach + 1, filled) - start - 1
             total += contexts
-            while contexts > 0:  # not a range, whose length would take a division
-                streaks[index(count), 0] = centre
-                streaks[index(count), 1] = (start - centre + _ORIGIN) << 8 | min(window.streak, contexts)
-                count, start, contexts = count + 1, start + window.streak, contexts - window.streak
-    return count, total
+            # Streaks are written whether they count or not: their number cannot be predicted.
+            for step in range(most):
+                _note_streak(full, fulls + step, centre, start + step * window.streak, window.streak)
+            count = np.int64(np.uint32(contexts) // np.uint32(window.streak))
+            rest = contexts - count * window.streak
+            _note_streak(short, shorts, centre, start + count * window.streak, rest)
+            fulls, shorts = fulls + count, shorts + (rest > 0)
+    return fulls, shorts, total
+
+
+@inline
+def _note_streak(streaks: np.ndarray, at: int, centre: int, start: int, size: int) -> None:
+    streaks[index(2 * at)], streaks[index(2 * at + 1)] = centre, (start - centre + _ORIGIN) << 8 | size
 
 
 @compiled
