@@ -134,11 +134,13 @@ def test_walks_follow_their_transition_probabilities(p, q, directed, plus):
 def test_full_windows_hold_each_pair_once_an_epoch(lengths, width, epochs, run):
     bounds = np.cumsum([0, *lengths])
     sequences = Walks(np.arange(bounds[-1], dtype=np.uint32), bounds).shuffled(STREAM)
-    pairs = all_pairs(SequenceSampler(sequences, epochs, Window.full(width, np.ones(bounds[-1]), run)))
+    window = Window.full(width, np.ones(bounds[-1]), run)
     expected = [
         (i, j) for ends in pairwise(bounds) for i in range(*ends) for j in range(*ends) if 0 < abs(i - j) <= width
     ]
-    assert Counter(map(tuple, pairs.tolist())) == Counter(expected * epochs)
+    for own in window, window._replace(short_streaks_last=True):
+        pairs = all_pairs(SequenceSampler(sequences, epochs, own))
+        assert Counter(map(tuple, pairs.tolist())) == Counter(expected * epochs)
 
 
 def test_windows_shrink_and_skip_as_in_word2vec():

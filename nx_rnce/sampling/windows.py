@@ -30,6 +30,8 @@ class Window(NamedTuple):
     shrinks: bool  # at random for each centre, as in word2vec
     keep: np.ndarray  # the chance that a node is not skipped
     streak: int  # how many pairs of a centre stay together
+    # Then no group cuts a streak in two, and the trainer's loops are predictable.
+    short_streaks_last: bool = False
 
     @classmethod
     def of_word2vec(cls, width: int, counts: np.ndarray, streak: int) -> "Window":
@@ -51,14 +53,15 @@ class Window(NamedTuple):
         reach = min(self.width, int(np.diff(walks.bounds).max()) - 1)
         kept = np.empty(len(walks.nodes) + _AT_ONCE, np.uint32)
         most = 2 * reach // self.streak
-        full, short = (np.empty(2 * (len(centres) * each + 1), np.uint32) for each in (most, 1))
-        fulls, shorts, total = _find_streaks(
-            walks, self, most, centres.start, centres.stop, stream.key, kept, full, short
+        leading, last = (np.empty(2 * (len(centres) * each + 1), np.uint32) for each in (most + 1, 1))
+        leading_count, last_count, total = _find_streaks(
+            walks, self, most, centres.start, centres.stop, stream.key, kept, leading, last
         )
         pairs = np.empty((total + _AT_ONCE, 2), np.uint32)
-        # The full streaks come first. Then no group cuts one in two, and the trainer's loops are predictable.
-        _spell_out(kept, full[: 2 * fulls], stream.child("order").key, pairs.reshape(-1))
-        _spell_out(kept, short[: 2 * shorts], stream.child("rest").key, pairs[fulls * self.streak :].reshape(-1))
+        _spell_out(kept, leading[: 2 * leading_count], stream.child("order").key, pairs.reshape(-1))
+        if last_count:
+            rest = pairs[leading_count * self.streak :]
+            _spell_out(kept, last[: 2 * last_count], stream.child("rest").key, rest.reshape(-1))
         return pairs[:total]
 
 
@@ -71,11 +74,11 @@ def _find_streaks(
     stop: int,
     key: np.uint64,
     kept: np.ndarray,
-    full: np.ndarray,
-    short: np.ndarray,
+    leading: np.ndarray,
+    last: np.ndarray,
 ) -> tuple[int, int, int]:
     """Cut each centre's window of kept nodes into up to `most` full streaks, and a short one."""
-    filled = fulls = shorts = total = 0
+    filled = leading_count = last_count = total = 0
     for w in range(len(walks.bounds) - 1):
         low, centres, others = filled, 0, 0
         for at in range(walks.bounds[w], walks.bounds[w + 1]):
@@ -91,12 +94,17 @@ def _find_streaks(
             total += contexts
             # Streaks are written whether they count or not: their number cannot be predicted.
             for step in range(most):
-                _note_streak(full, fulls + step, centre, start + step * window.streak, window.streak)
-            count = np.int64(np.uint32(contexts) // np.uint32(window.streak))
+                _note_streak(leading, leading_count + step, centre, start + step * window.streak, window.streak)
+            count = int(np.uint32(contexts) // np.uint32(window.streak))
             rest = contexts - count * window.streak
-            _note_streak(short, shorts, centre, start + count * window.streak, rest)
-            fulls, shorts = fulls + count, shorts + (rest > 0)
-    return fulls, shorts, total
+            leading_count, start = leading_count + count, start + count * window.streak
+            if window.short_streaks_last:
+                _note_streak(last, last_count, centre, start, rest)
+                last_count += rest > 0
+            else:
+                _note_streak(leading, leading_count, centre, start, rest)
+                leading_count += rest > 0
+    return leading_count, last_count, total
 
 
 @inline
