@@ -6,10 +6,13 @@ import numpy as np
 
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.runtime.jit import compiled
+from nx_rnce.linalg.simd import prefetch_item
+from nx_rnce.runtime.jit import compiled, inline
 from nx_rnce.sampling.sources import Visits
-from nx_rnce.sampling.steps import Steps, step_or_stay
+from nx_rnce.sampling.steps import Steps, degree, pick_edge, step_or_stay
 from nx_rnce.sampling.streams import Stream, uniform, word
+
+_WALKERS_AHEAD, _AT_A_SINK = 16, -1
 
 
 class PageRankSampler:
@@ -48,11 +51,10 @@ def _walk_together(
     pairs: np.ndarray,
 ) -> None:
     # All walkers take a step before any takes the next, so that their cache misses overlap.
-    at, walking, standing = sources.copy(), len(sources), stand_first
+    at, edges, walking, standing = sources.copy(), np.empty(len(sources), np.int64), len(sources), stand_first
     while walking:
         if not standing:
-            for w in range(walking):
-                at[w] = step_or_stay(steps, at[w], word(key, slots[w]))
+            _step_together(steps, at, slots, walking, key, edges)
         standing, left = False, 0
         for w in range(walking):
             source, node, slot, stop = sources[w], at[w], slots[w], stops[w]
@@ -60,6 +62,21 @@ def _walk_together(
             sources[left], at[left], slots[left], stops[left] = source, node, slot + 1, stop
             left += slot + 1 < stop
         walking = left
+
+
+@inline
+def _step_together(
+    steps: Steps, at: np.ndarray, slots: np.ndarray, walking: int, key: np.uint64, edges: np.ndarray
+) -> None:
+    """In two passes, so that no draw waits for memory."""
+    for w in range(walking):
+        prefetch_item(steps.indptr, at[min(w + _WALKERS_AHEAD, walking - 1)])
+        edges[w] = np.int64(pick_edge(steps, at[w], word(key, slots[w]))) if degree(steps, at[w]) else _AT_A_SINK
+        prefetch_item(steps.indices, edges[w])
+    for w in range(walking):
+        if edges[w] != _AT_A_SINK:
+            at[w] = steps.indices[np.uint64(edges[w])]
+            prefetch_item(steps.indptr, at[w])
 
 
 class SimRankSampler:
