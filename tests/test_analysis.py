@@ -71,6 +71,19 @@ def test_the_neighbour_graph_agrees_with_most_similar():
         )
 
 
+@pytest.mark.parametrize("directed", [False, True])
+def test_the_neighbour_graph_is_as_networkx_would_build_it(directed):
+    with pytest.warns(UserWarning, match="no edge"):
+        kv = nx_rnce.embed(nx.compose(nx.empty_graph(["alone"]), groups()), dim=16, seed=0)
+    G, expected = nx_rnce.knn_graph(kv, 50, directed=directed), nx.empty_graph(kv, nx.DiGraph if directed else nx.Graph)
+    expected.add_weighted_edges_from((u, v, max(w, 0)) for u in groups() for v, w in kv.most_similar(u, topn=50))
+    assert list(G) == list(expected) and G.size() == expected.size()
+    for u, v, weight in expected.edges(data="weight"):
+        assert G[u][v]["weight"] == pytest.approx(weight, abs=1e-5)
+        assert G[u][v] is (G.pred if directed else G.adj)[v][u]
+    assert not directed or list(G[0]) == list(expected[0])
+
+
 @pytest.mark.parametrize("k", [4, None])
 def test_communities(k):
     found = nx_rnce.communities(nx_rnce.embed(groups(), dim=16, seed=0), k, seed=0)

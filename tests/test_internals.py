@@ -47,8 +47,15 @@ def test_networkx_cache_attribute_is_a_dict():
     assert nx.Graph().__networkx_cache__ == {}
 
 
+def test_networkx_keeps_neighbours_in_adj_and_pred():
+    G = nx.DiGraph([(0, 1)])
+    assert (G._adj, G._pred) == ({0: {1: {}}, 1: {}}, {0: {}, 1: {0: {}}}) and G._adj[0][1] is G._pred[1][0]
+
+
 def test_they_are_used_in_two_files_only():
-    private = re.compile(r"numba\.core|_numba_type_|_nrt\b|\._dispatchable|orig_func|__networkx_|networkx\.utils")
+    private = re.compile(
+        r"numba\.core|_numba_type_|_nrt\b|\._dispatchable|orig_func|__networkx_|networkx\.utils|\._adj\b"
+    )
     sources = (Path(__file__).parent.parent / "nx_rnce").rglob("*.py")
     found = {path.name for path in sources if private.search(path.read_text(encoding="utf-8"))}
     assert found == {"numba_internals.py", "networkx_internals.py"}

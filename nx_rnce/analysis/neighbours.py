@@ -9,7 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce.analysis.louvain import louvain
-from nx_rnce.linalg.dense import row_slices, unit_rows
+from nx_rnce.analysis.to_networkx import to_networkx
+from nx_rnce.linalg.dense import unit_rows
 from nx_rnce.linalg.search import best_scores
 from nx_rnce.options import checks
 from nx_rnce.options.checks import flag, positive, refuse_unused, whole
@@ -56,13 +57,10 @@ def knn_graph(kv: NodeVectors, k: int = 10, *, directed: bool = False, exact: bo
     rows = trained_rows(kv)
     require_memory(_BYTES_A_NETWORKX_EDGE * len(rows) * min(k, len(rows)), "The neighbour graph", "Lower k.")
     found, cosines = _nearest(kv, rows, k, exact=None if exact is None else flag("exact", exact))
-    G = nx.empty_graph(kv.index_to_key, nx.DiGraph if directed else nx.Graph)
-    nodes = np.fromiter(kv.index_to_key, object, len(kv))[rows]
-    for some in row_slices(*found.shape):
-        kept = np.isfinite(cosines[some])
-        tails, heads = nodes[some][np.nonzero(kept)[0]], nodes[found[some][kept]]
-        G.add_weighted_edges_from(zip(tails, heads, cosines[some][kept].clip(0, 1).tolist(), strict=True))
-    return G
+    kept, counts = np.isfinite(cosines), np.zeros(len(kv) + 1, np.int64)
+    counts[rows + 1] = kept.sum(axis=1)
+    weights = sp.csr_array((cosines[kept].clip(0, 1), rows[found[kept]], counts.cumsum()), shape=(len(kv), len(kv)))
+    return to_networkx(kv.index_to_key, weights, directed)
 
 
 def _nearest(kv: NodeVectors, rows: np.ndarray, k: int, **search: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Every private name of NetworkX's that we use, all of its dispatcher. tests/test_internals.py checks each."""
+"""Every private name of NetworkX's that we use. tests/test_internals.py checks each."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -21,6 +21,11 @@ def dispatchable(function: Function) -> Function:
 def undispatched(function: Function) -> Function:
     """The function itself, for a call that has already chosen its backend."""
     return getattr(function, "orig_func", function)
+
+
+def neighbour_dicts(G: nx.Graph) -> list[list[dict[Any, Any]]]:
+    """Each node's own dictionary of neighbours, to write into; of a DiGraph, successors and then predecessors."""
+    return [list(side.values()) for side in ((G._adj, G._pred) if G.is_directed() else (G._adj,))]
 
 
 def forget_conversion(G: object) -> None:
