@@ -1,4 +1,4 @@
-"""Neighbour search and communities on large graphs, in seconds of CPU: Gowalla, and five tied copies of it."""
+"""Neighbour search and communities on large graphs: Gowalla, five tied copies of it, and a generated graph."""
 
 import time
 
@@ -12,9 +12,9 @@ from nx_rnce.linalg.dense import unit_rows
 
 
 def timed(name, call):
-    started = time.process_time()
+    started = time.perf_counter()
     result = call()
-    print(f"{name}: {time.process_time() - started:.1f} s", flush=True)
+    print(f"{name}: {time.perf_counter() - started:.1f} s", flush=True)
     return result
 
 
@@ -37,8 +37,8 @@ def recall(kv, G, k=10, sample=1000):
     return hits / (k * sample)
 
 
-def neighbours(A, **options):
-    kv = timed(f"embed {A.shape[0]:,} nodes", lambda: nx_rnce.embed(A, seed=0, **options))
+def neighbours(A):
+    kv = timed(f"embed {A.shape[0]:,} nodes", lambda: nx_rnce.embed(A))
     G = timed("knn_graph", lambda: nx_rnce.knn_graph(kv, 10))
     print(f"recall {recall(kv, G):.3f}")
     return kv
@@ -60,10 +60,11 @@ def compile_first(A):
 
 if __name__ == "__main__":
     parser = protocol.parser(__doc__)
-    parser.add_argument("--million", action="store_true", help="also search among the 982,955 nodes of five copies")
+    parser.add_argument("--million", action="store_true", help="also search in two graphs of a million nodes")
     arguments = parser.parse_args()
     gowalla = protocol.load(arguments.data, "gowalla")[0]
     compile_first(gowalla)
     communities(gowalla, neighbours(gowalla))
     if arguments.million:
         neighbours(tied_copies(gowalla, 5))
+        neighbours(protocol.generated_matrix(10**6, 10**7))

@@ -26,7 +26,8 @@ _EXAMPLES_A_CELL, _LLOYD_STEPS = 24, 4
 _TRIAL_QUERIES = 500
 # Past this share of the cells, the exact search is as quick.
 _MOST_PROBED = 0.4
-_PROBES_A_BLOCK, _QUERIES_A_TASK = 1 << 22, 1 << 13
+_PROBES_A_BLOCK, _QUERIES_A_TASK = 1 << 25, 1 << 13
+_ROUNDING = 1e-6
 _TILE_QUERIES, _TILE_CANDIDATES = 256, 2048
 # With the Python objects that the callers make of it.
 _BYTES_A_RESULT = 100
@@ -57,7 +58,9 @@ def approximate_top_scores(
             return top_scores(queries, candidates, k, barred)
         found, scores = np.zeros((len(queries), k), np.int32), np.full((len(queries), k), -np.inf, np.float32)
         for block in row_slices(len(queries), plan.probes, _PROBES_A_BLOCK):
-            cells.scan(queries[block], plan.cells_for(queries[block]), barred[block], found[block], scores[block], pool)
+            cells.scan(
+                queries[block], plan.cells_for(queries[block], pool), barred[block], found[block], scores[block], pool
+            )
     if len(short := np.flatnonzero(scores[:, -1] == -np.inf)):  # their cells held too few that are not barred
         found[short], scores[short] = top_scores(queries[short], candidates, k, barred[short])
     return found, scores
@@ -95,10 +98,32 @@ class _Plan(NamedTuple):
         margin = float(np.quantile(np.where(wanted_ranks < probes, wanted_shortfall, np.inf), recall, method="higher"))
         return cls(summaries, probes, margin, float(np.mean((ranks < probes) & (shortfall <= margin))))
 
-    def cells_for(self, queries: np.ndarray) -> np.ndarray:
+    def cells_for(self, queries: np.ndarray, pool: ThreadPool) -> np.ndarray:
         """Each query's cells, the most promising first, and then -1."""
-        cells, promise = _best_rows(queries, self.summaries, self.probes)
-        return np.where(_shortfall(queries, promise) <= self.margin, cells, -1)
+        cells = np.full((len(queries), self.probes), -1, np.int32)
+
+        def choose(start: int, stop: int) -> None:
+            promise = queries[start:stop] @ self.summaries.T
+            floors = promise.max(axis=1) - np.float32(self.margin + _ROUNDING) * row_norms(queries[start:stop])
+            _best_above(promise, floors, cells[start:stop])
+
+        pool.for_slices(choose, len(queries), _TILE_QUERIES)
+        return cells
+
+
+@compiled
+def _best_above(promise: np.ndarray, floors: np.ndarray, cells: np.ndarray) -> None:
+    """Write the columns of each row's highest values, as far as they reach its floor, into `cells`, best first."""
+    last = cells.shape[1] - 1
+    for query in range(len(promise)):
+        row, own, count, floor = promise[query], cells[query], 0, floors[query]
+        for cell in range(len(row)):
+            if row[cell] >= floor and (count <= last or row[cell] > row[own[last]]):
+                at, count = min(count, last), count + 1
+                while at > 0 and row[own[at - 1]] < row[cell]:
+                    own[at] = own[at - 1]
+                    at -= 1
+                own[at] = cell
 
 
 def _sums(rows: np.ndarray, cell_of: np.ndarray, cells: int) -> np.ndarray:
