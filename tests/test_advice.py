@@ -198,7 +198,7 @@ def test_a_line_of_counts_is_no_edge(read, first, rows):
         ("g.txt", "nodedef>name VARCHAR\na\n", "GDF.*GEXF"),
         ("g.adjlist", "#x\n# GMT now\n# \na 1\nb {}\nb 0\n", "multiline.*read_multiline_adjlist"),
         ("g.xlsx", "PK\x03\x04", "workbook.*CSV"),
-        ("g.csv", gzip.compress(b"1,2\n"), "compressed.*gz"),
+        ("g.csv", gzip.compress(b"1,2\n", mtime=0), "compressed.*gz"),
         ("g.csv", "<!DOCTYPE html>\n<html>", "web page"),
         ("g.json", '[{"source": 1, "target": 2}]', "pandas.read_json"),
     ],
