@@ -12,25 +12,16 @@ import pandas as pd
 
 from nx_rnce.evaluate.graph_reconstruction import reconstruction
 from nx_rnce.evaluate.link_auc import CONTROL, score_split
-from nx_rnce.evaluate.link_ranking import (
-    RankingSplit,
-    random_split,
-    ranked_graph,
-    score_method,
-    score_plain_methods,
-    split_in_time,
-)
+from nx_rnce.evaluate.link_ranking import RankingSplit, ranking_splits, score_method, score_plain_methods
 from nx_rnce.evaluate.node_classification import classification
 from nx_rnce.evaluate.scoring import mean_and_spread
 from nx_rnce.evaluate.splits import split_edges
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.attributes import node_values
 from nx_rnce.inputs.convert import convert, pop_graph_options
-from nx_rnce.inputs.times import now_and_earlier
 from nx_rnce.links.learning import OWN_NAME
 from nx_rnce.methods.catalogue import embed, method_named
 from nx_rnce.options.checks import fraction, one_of, refuse_unused, whole
-from nx_rnce.options.declarations import GraphOptions
 from nx_rnce.runtime.messages import warn
 from nx_rnce.vectors.node_vectors import NodeVectors
 
@@ -102,7 +93,12 @@ def compare(
         raise ValueError("labels and the task 'classification' go together. Give both or neither.")
     labels = None if labels is None else node_values(labels, G, "labels")
     train, repeats, seed = fraction("train", train), whole()("repeats", repeats), whole(0)("seed", seed)
-    graph, lists = _graph_and_rankings(G, pop_graph_options(weight, options), tasks, time, range(seed, seed + repeats))
+    reading = pop_graph_options(weight, options)
+    if "ranking" in tasks:
+        graph, lists = ranking_splits(G, reading, time, _HIDDEN_FOR_RANKING, range(seed, seed + repeats))
+    else:
+        refuse_unused("without the task 'ranking'", time=time)
+        graph, lists = convert(G, reading), []
     splits = [split_edges(graph, seed=seed + repeat) for repeat in range(repeats)] if "links" in tasks else []
     entries = list(_entries(methods, sweep or {}, options | {"seed": seed}))
     for _, settings in entries:
@@ -134,20 +130,6 @@ def compare(
     plain = [{"method": name, **own} for split in lists for name, own in score_plain_methods(split, _RANKED).items()]
     plain = mean_and_spread(plain, "method").reset_index().to_dict("records") if plain else []
     return pd.DataFrame([row for row, _ in entries] + plain)
-
-
-def _graph_and_rankings(
-    G: Any, reading: GraphOptions, tasks: list[str], time: Hashable, seeds: range
-) -> tuple[CSRGraph, list[RankingSplit]]:
-    """The graph, and a split of it for each seed if "ranking" is among the tasks."""
-    if "ranking" not in tasks:
-        refuse_unused("without the task 'ranking'", time=time)
-        return convert(G, reading), []
-    if time is None:
-        ranked = ranked_graph(graph := convert(G, reading), G)
-        return graph, [random_split(ranked, _HIDDEN_FOR_RANKING, seed) for seed in seeds]
-    graph, earlier = now_and_earlier(G, reading, time, _HIDDEN_FOR_RANKING)
-    return graph, [split_in_time(graph, earlier, G, seed) for seed in seeds]
 
 
 def _ranking_scores(row: dict[str, Any], splits: list[RankingSplit], settings: dict[str, Any]) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """Link prediction and recommendation as users meet them: is a hidden edge among a node's top k?"""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from nx_rnce.links.ranking import plain_lists
 from nx_rnce.links.vectors import quiet_about_isolated_nodes
 from nx_rnce.methods.catalogue import BY_NAME, embed
 from nx_rnce.options.checks import fraction, one_of, whole
+from nx_rnce.options.declarations import GraphOptions
 from nx_rnce.runtime.machine import usable_cores
 from nx_rnce.runtime.threads import ThreadPool
 from nx_rnce.vectors.node_vectors import node_vectors, rows_of
@@ -81,30 +82,40 @@ def ranking(
     """
     method, k = one_of([OWN_NAME, *BY_NAME])("method", method), whole()("k", k)
     test, seed, reading = fraction("test", test), whole(0)("seed", seed), pop_graph_options(weight, options)
-    if time is None:
-        split = random_split(ranked_graph(convert(G, reading), G), test, seed)
-    else:
-        split = split_in_time(*now_and_earlier(G, reading, time, test), G, seed)
+    _, (split,) = ranking_splits(G, reading, time, test, [seed])
     scores = {method: score_method(split, method, k, {"seed": seed, **options})} | score_plain_methods(split, k)
     return pd.DataFrame.from_dict(scores, orient="index").rename_axis("method")
 
 
-def ranked_graph(graph: CSRGraph, G: Any) -> CSRGraph:
+def ranking_splits(
+    G: Any, reading: GraphOptions, time: Hashable, share: float, seeds: Iterable[int]
+) -> tuple[CSRGraph, list[RankingSplit]]:
+    """The graph, and for each seed a split that hides a `share` of its edges: the latest by `time`, or any."""
+    if time is None:
+        graph = convert(G, reading)
+        ranked = _ranked_graph(graph, G)
+        return graph, [_random_split(ranked, share, seed) for seed in seeds]
+    graph, earlier = now_and_earlier(G, reading, time, share)
+    train = _ranked_graph(earlier, G)
+    hidden = _later_edges(train, _ranked_graph(graph, G))
+    return graph, [_with_sources(train, hidden, seed) for seed in seeds]
+
+
+def _ranked_graph(graph: CSRGraph, G: Any) -> CSRGraph:
     return users_first(with_declared_sides(graph, G))
 
 
-def random_split(graph: CSRGraph, share: float, seed: int) -> RankingSplit:
+def _random_split(graph: CSRGraph, share: float, seed: int) -> RankingSplit:
     lottery = Lottery(graph, np.random.default_rng([seed, 1]))
     return _with_sources(lottery.without(0, share), lottery.drawn(0, share), seed)
 
 
-def split_in_time(now: CSRGraph, earlier: CSRGraph, G: Any, seed: int) -> RankingSplit:
-    whole_graph, train = ranked_graph(now, G), ranked_graph(earlier, G)
+def _later_edges(train: CSRGraph, whole_graph: CSRGraph) -> sp.csr_array:
     rows = typed.rows_in(whole_graph, train)
     known = train.to_scipy().astype(bool) + sp.eye_array(len(train), dtype=bool)
     hidden = whole_graph.to_scipy().astype(bool)[rows][:, rows] > known
     had_edges = sp.diags_array((known + known.T).sum(axis=1) > 1, dtype=bool)
-    return _with_sources(train, sp.csr_array(had_edges @ hidden @ had_edges), seed)
+    return sp.csr_array(had_edges @ hidden @ had_edges)
 
 
 def _with_sources(train: CSRGraph, hidden: sp.csr_array, seed: int) -> RankingSplit:

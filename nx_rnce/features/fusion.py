@@ -32,7 +32,7 @@ _COHERENT = 0.01
 
 
 def fuse(
-    graph: CSRGraph, structure: np.ndarray, pool: ThreadPool, generator: np.random.Generator
+    graph: CSRGraph, structure: np.ndarray, step_entropy: float, pool: ThreadPool, generator: np.random.Generator
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """Put the graph's features into `structure`, whose rows have length 1 before and after.
 
@@ -44,7 +44,7 @@ def fuse(
     agreement, coverage = trust.agreement(matrix, features, pool), float(features.present[degrees > 0].mean())
 
     related = _ramp(max(agreement.one_step or 0, agreement.two_steps))
-    damping = float(np.interp(measures.step_entropy(graph), _ENTROPIES, _DAMPINGS))
+    damping = float(np.interp(step_entropy, _ENTROPIES, _DAMPINGS))
     damping *= _ramp(agreement.two_steps if agreement.one_step is None else agreement.one_step)
     if_related = _STRUCTURE * degrees / (degrees + _HALF_AT) / max(coverage, 0.1)
     weights = if_related**related * _if_unrelated(predictability, features.coherence, coverage) ** (1 - related)

@@ -84,7 +84,8 @@ def _times_as_seconds(column: pd.Series) -> pd.Series:
     if column.dtype.kind == "m":
         return column.astype("timedelta64[us]").dt.total_seconds()
     if column.dtype.kind == "M" or kind in ("date", "datetime"):
-        times = pd.to_datetime(column.astype(object), utc=True)
+        # Arrow's timestamps overflow in the subtraction below.
+        times = pd.to_datetime(column.astype(object) if isinstance(column.dtype, pd.ArrowDtype) else column, utc=True)
     elif kind == "string" and column.dropna().str.match(r"\d{4}-\d\d-\d\d").all():
         times = pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
     else:

@@ -36,9 +36,9 @@ def by_id_column(table: pd.DataFrame, graph: CSRGraph, has_index: bool) -> pd.Da
 
 def with_side(index: pd.Index, graph: CSRGraph) -> pd.Index:
     """Bare ids become keys like ("item", 8): of the side that the index is named after, or the only one that fits."""
-    ids = index.tolist()
-    if any(isinstance(each, tuple) for each in ids) or not (sides := _ids_by_side(graph)):
+    if not (sides := _ids_by_side(graph)) or any(isinstance(each, tuple) for each in index):
         return index
+    ids = index.tolist()
     fitting = [side for side in sides if plain(side) == plain(index.name)]
     fitting = fitting or [side for side, own in sides.items() if not own.isdisjoint(ids)]
     if len(fitting) > 1:

@@ -66,8 +66,8 @@ def approximate_top_scores(
     return found, scores
 
 
-def _best_rows(queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    return top_scores(queries, rows, count, sp.csr_array((len(queries), len(rows)), dtype=bool))
+def _nearest_centres(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return top_scores(rows, centres, 1, sp.csr_array((len(rows), len(centres)), dtype=bool))[0].ravel()
 
 
 def _shortfall(queries: np.ndarray, promise: np.ndarray) -> np.ndarray:
@@ -140,8 +140,8 @@ class _Cells:
         examples = unit_rows(candidates[chosen])
         centres = examples[:count]
         for _ in range(_LLOYD_STEPS):
-            centres = unit_rows(_sums(examples, _best_rows(examples, centres, 1)[0].ravel(), count))
-        used, self.cell_of = np.unique(_best_rows(candidates, centres, 1)[0].ravel(), return_inverse=True)
+            centres = unit_rows(_sums(examples, _nearest_centres(examples, centres), count))
+        used, self.cell_of = np.unique(_nearest_centres(candidates, centres), return_inverse=True)
         sizes = np.bincount(self.cell_of)
         self._members = np.argsort(self.cell_of, kind="stable").astype(np.int32)
         self._bounds = [0, *np.cumsum(sizes).tolist()]

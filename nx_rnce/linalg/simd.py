@@ -23,6 +23,7 @@ from numba.extending import (
     unbox,
 )
 
+from nx_rnce.linalg.hints import fetch_line, through_assembly
 from nx_rnce.runtime.numba_internals import cgutils, checks_bounds, remember_type, target_features
 
 # Floats in a cache line. Tiles are multiples of it, and scores are worked on this many at a time.
@@ -179,13 +180,6 @@ def store(_: Any, table: Any, row: Any, tile: Any, x: Any) -> Any:
     return types.void(table, types.intp, types.intp, _VectorType(table.lanes)), emit
 
 
-def _through_assembly(builder: Any, value: Any) -> Any:
-    same = builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], side_effect=False)
-    same.attributes.add("readnone")
-    same.attributes.add("nounwind")
-    return same
-
-
 def _view(table: _RowsType, lanes: int) -> Any:
     """A tile as a table of one row, with tiles of `lanes`.
 
@@ -195,7 +189,7 @@ def _view(table: _RowsType, lanes: int) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         start = builder.bitcast(_address(context, builder, table, args[0], args[1:]), _FLOAT.as_pointer())
-        return cgutils.make_anonymous_struct(builder, [_through_assembly(builder, start), args[1].type(1)])
+        return cgutils.make_anonymous_struct(builder, [through_assembly(builder, start), args[1].type(1)])
 
     return _rows_type(table.lanes // lanes, lanes, 1)(table, types.intp, types.intp), emit
 
@@ -212,42 +206,13 @@ def by_register(_: Any, table: Any, row: Any, tile: Any) -> Any:
     return _view(table, register_lanes())
 
 
-@intrinsic
-def opaque(_: Any, number: Any) -> Any:
-    """An integer that LLVM knows nothing about. Otherwise it turns a choice by a mask back into a branch."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _through_assembly(builder, args[0])
-
-    return number(number), emit
-
-
-def _fetch_line(builder: Any, pointer: Any, offset: int, for_writing: bool) -> None:
-    bytes_ = ir.IntType(8).as_pointer()
-    kind = ir.FunctionType(ir.VoidType(), [bytes_, _INT, _INT, _INT])
-    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    line, keep_close, data = builder.gep(builder.bitcast(pointer, bytes_), [_INT(offset)]), _INT(3), _INT(1)
-    builder.call(hint, [line, _INT(int(for_writing)), keep_close, data])
-
-
 def _prefetch(table: _RowsType, for_writing: bool, lines: slice = slice(None)) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         start = _address(context, builder, table, args[0], args[1:])
         for offset in range(0, 4 * table.lanes, 4 * LANES)[lines]:
-            _fetch_line(builder, start, offset, for_writing)
+            fetch_line(builder, start, offset, for_writing)
 
     return types.void(table, types.intp, types.intp), emit
-
-
-@intrinsic
-def prefetch_item(_: Any, array: Any, position: Any) -> Any:
-    """Start fetching an item of a contiguous array, to read it."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        start = context.make_array(array)(context, builder, args[0]).data
-        _fetch_line(builder, builder.gep(start, [args[1]]), 0, for_writing=False)
-
-    return types.void(array, types.intp), emit
 
 
 @intrinsic

@@ -85,7 +85,7 @@ def _for_similarity(graph: CSRGraph, data: Dataset, given: Options, revision: in
         smooth(graph.to_scipy(), table, borrowed, min(round(2 * walk_length), _MOST_SMOOTHINGS), job.pool)
         negative_end = add_negative_end(job, measures.symmetric_matrix(graph), table)
         vectors = table.release()
-        findings = _add_features(job, graph, vectors)
+        findings = _add_features(job, graph, vectors, entropy)
         vectors *= suitable_length(graph, vectors, ~data.isolated)
         return job.result(vectors, score="cosine", step_entropy=entropy, negative_end=negative_end, **findings)
 
@@ -97,7 +97,7 @@ def _for_links(graph: CSRGraph, data: Dataset, given: Options, revision: int | N
     with Training(data, given, own, _shared(graph, data), distance, revision=revision) as job:
         table = _train_on_walks(job, graph, given.dim)
         vectors = smooth(graph.to_scipy(), table, job.options.damping, 20, job.pool).release()
-        findings = _add_features(job, graph, vectors)
+        findings = _add_features(job, graph, vectors, entropy)
         vectors *= np.sqrt(1 + _UNCERTAINTY / np.maximum(np.diff(graph.indptr), 1), dtype=np.float32)[:, None]
         return job.result(vectors, score="cosine", step_entropy=entropy, **findings)
 
@@ -130,10 +130,10 @@ def _as_first_released(graph: CSRGraph, data: Dataset, given: Options, revision:
         return job.result(vectors, score="cosine", step_entropy=entropy)
 
 
-def _add_features(job: Training, graph: CSRGraph, vectors: np.ndarray) -> dict[str, Any]:
+def _add_features(job: Training, graph: CSRGraph, vectors: np.ndarray, entropy: float) -> dict[str, Any]:
     if not graph.features:
         return {}
-    with_features, trust = fuse(graph, vectors, job.pool, job.stream.child("features").generator())
+    with_features, trust = fuse(graph, vectors, entropy, job.pool, job.stream.child("features").generator())
     job.count_as_placed(with_features)
     return {"trust": trust}
 

@@ -6,7 +6,7 @@ if a 32-bit coin is under the threshold, or else takes its alias.
 
 import numpy as np
 
-from nx_rnce.linalg.simd import opaque, prefetch_item
+from nx_rnce.linalg.hints import opaque, prefetch_item
 from nx_rnce.runtime.jit import compiled, inline
 from nx_rnce.sampling.streams import below
 

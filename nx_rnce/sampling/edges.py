@@ -4,7 +4,7 @@ import numpy as np
 from numpy import uint64 as index  # numba checks a signed index for wrapping around
 
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.linalg.simd import prefetch_item
+from nx_rnce.linalg.hints import prefetch_item
 from nx_rnce.runtime.jit import compiled
 from nx_rnce.sampling.alias import pick
 from nx_rnce.sampling.sources import Visits

@@ -6,7 +6,7 @@ import numpy as np
 
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.linalg.simd import prefetch_item
+from nx_rnce.linalg.hints import prefetch_item
 from nx_rnce.runtime.jit import compiled, inline
 from nx_rnce.sampling.sources import Visits
 from nx_rnce.sampling.steps import Steps, degree, pick_edge, step_or_stay

@@ -7,7 +7,7 @@ from numpy import uint64 as index  # numba checks a signed index for wrapping ar
 
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.linalg.simd import prefetch_item
+from nx_rnce.linalg.hints import prefetch_item
 from nx_rnce.runtime.jit import compiled, inline
 from nx_rnce.sampling.edge_index import EdgeIndex, find_edge
 from nx_rnce.sampling.steps import Steps, degree, pick_edge

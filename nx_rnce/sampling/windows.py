@@ -109,6 +109,7 @@ def _find_streaks(
 
 @inline
 def _note_streak(streaks: np.ndarray, at: int, centre: int, start: int, size: int) -> None:
+    """A streak is `(centre, offset << 8 | size)`."""
     streaks[index(2 * at)], streaks[index(2 * at + 1)] = centre, (start - centre + _ORIGIN) << 8 | size
 
 
