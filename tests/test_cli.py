@@ -1,3 +1,6 @@
+import os
+import shlex
+import subprocess
 import sys
 from unittest.mock import Mock
 
@@ -67,7 +70,7 @@ def test_bipartite_nodes_are_named_by_side(run):
 def test_a_failure_is_one_line(run, line, message):
     status, _, err = run(line)
     assert status == 1
-    (complaint,) = (line for line in err.splitlines() if not line.startswith("Read "))
+    (complaint,) = (line for line in err.splitlines() if not line.startswith(("Read ", "Columns: ")))
     assert message in complaint
 
 
@@ -97,9 +100,7 @@ def test_the_home_folder(run, tmp_path, monkeypatch):
 
 
 def test_a_missing_extra_is_named(run, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    assert "nx-rnce[parquet]" in run("embed edges.csv -o v.parquet")[2]
     assert "nx-rnce[plot]" in run("plot v.npz -o v.png")[2]
 
 
@@ -114,3 +115,44 @@ print({"numpy", "networkx"} & set(sys.modules))
     output = python(code)
     assert "--checkpoint" in output
     assert output.endswith("set()")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "links edges.csv --node-file nodes.csv -o nodes.csv",
+        "links edges.csv -o link.csv",
+        "embed edges.csv --init nodes.csv -o nodes.csv",
+        "plot v.npz --labels nodes.csv -o nodes.csv",
+    ],
+)
+def test_no_input_is_overwritten(run, tmp_path, line):
+    (tmp_path / "nodes.csv").write_text("id,age\n0,1\n")
+    (tmp_path / "link.csv").hardlink_to(tmp_path / "edges.csv")
+    assert "would overwrite" in run(line)[2]
+    assert (tmp_path / "nodes.csv").read_text() == "id,age\n0,1\n"
+
+
+def test_a_question_offers_commands_that_work(run, tmp_path):
+    rows = "".join(f"{n % 40}::{n * 7 % 23}::{1 + n % 5}::{970000000 + n}\n" for n in range(400))
+    (tmp_path / "my ratings.dat").write_text(rows)
+    assert main(["embed", "my ratings.dat", "-o", "v.npz", "--method", "line1", "--dim", "4"]) == 1
+    commands = [
+        shlex.split(line) for line in run("similar nothing.npz 1")[2].splitlines() if line.startswith("    nx-")
+    ]
+    assert len(commands) == 3
+    assert main(commands[0][1:]) == 0
+    assert len(nx_rnce.load("v.npz")) == 63
+
+
+def test_any_name_is_printed_as_text_and_a_closed_pipe_is_no_failure(run, tmp_path):
+    run("embed edges.csv -o v.npz --method prone --dim 4")
+    kv = nx_rnce.load("v.npz")
+    kv["北京\x1b[2J"] = kv[0]
+    nx_rnce.save(kv, "v.npz")
+    command = [sys.executable, "-m", "nx_rnce", "similar", "v.npz", "0"]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "北京\\x1b[2J" in done.stdout.decode()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)

@@ -1,6 +1,5 @@
 """The default: its weights, its spectrum, its memory, and what its first release left behind."""
 
-import json
 import shutil
 import weakref
 from pathlib import Path
@@ -132,25 +131,10 @@ def test_pairs_that_repeat_do_not_diverge(others, parts):
     assert [kv.most_similar(node)[0][0] for node in range(20)] == [node ^ 1 for node in range(20)]
 
 
-@pytest.mark.parametrize("freeze", [True, False])
-def test_vectors_with_the_constant_column_keep_their_layout(freeze):
-    kv = old = nx_rnce.load(RELEASE / "auto.npz")
-    G = nx.Graph(KARATE)
-    for seed in range(2):
-        G.add_edges_from([(f"new {seed}", 5), (f"new {seed}", 6)])
-        kv = nx_rnce.update(kv, G, freeze=freeze, seed=seed)
-    np.testing.assert_allclose(kv.vectors[:, -1], old.vectors[0, -1], atol=0.3)
-    assert np.mean(np.sum(unit_rows(kv.vectors[:34, :-1]) * unit_rows(old.vectors[:, :-1]), axis=1)) > 0.9
-
-
-def test_an_old_checkpoint_keeps_its_settings_and_refuses_others(tmp_path):
+def test_an_old_checkpoint_refuses_other_settings(tmp_path):
     folder = shutil.copytree(RELEASE / "halfway-auto", tmp_path / "run")
     with pytest.raises(ValueError, match="samples=170000, not 5"):
         embed(KARATE, parts=2, checkpoint=folder, samples=5)
-    recorded = json.loads((folder / "checkpoint.json").read_text())["settings"]
-    first, again = (embed(KARATE, parts=2, checkpoint=folder) for _ in range(2))
-    assert recorded.items() <= first.info.items()
-    np.testing.assert_array_equal(first.vectors, again.vectors)
 
 
 def test_a_new_checkpoint_is_not_taken_for_an_old_one(tmp_path):

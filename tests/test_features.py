@@ -138,7 +138,7 @@ def test_sparse_features_stay_sparse():
         (pd.DataFrame({"x": [1, 2]}, ["a", "b"]), "none of the graph's nodes"),
         (pd.DataFrame({"x": [1, 2]}, [0, 0]), "twice"),
         (np.ones((34, 2)), "the same, for all nodes"),
-        (pd.Series([*map(str, np.linspace(0.5, 9, 33)), "unknown"]), "text such as 'unknown'"),
+        (pd.Series([*map(str, np.linspace(0.5, 9, 33)), "unknown"]), "node 33 has the value 'unknown'"),
     ],
 )
 def test_bad_features_are_named(features, message):

@@ -47,7 +47,7 @@ def test_a_missing_weight_is_one():
     assert edge_weights(to_csr(igraph.Graph([(0, 1), (1, 2)], edge_attrs={"weight": [None, 99]}))) == expected
 
 
-@pytest.mark.parametrize("bad", [-1, np.inf, "3", [1]])
+@pytest.mark.parametrize("bad", [-1, np.inf, "heavy", [1]])
 def test_a_bad_weight_names_its_edge(bad):
     G = nx.Graph([("a", "b", {"weight": 1}), ("b", "c", {"weight": bad})])
     for given_as in G, igraph.Graph.from_networkx(G), nx.to_pandas_edgelist(G):
@@ -67,7 +67,7 @@ def test_nan_is_a_fault_in_a_graph_but_a_tables_way_to_leave_a_weight_out():
         assert edge_weights(to_csr(table.assign(weight=column))) == expected
 
 
-@pytest.mark.parametrize("name", ["value", "Weight", "combined_score"])
+@pytest.mark.parametrize("name", ["value", "Strength", "combined_score"])
 def test_weights_under_another_name_are_pointed_out(name):
     G = nx.Graph([("a", "b", {name: 1, "year": 1}), ("b", "c", {name: 5, "year": 2})])
     for given_as in G, igraph.Graph.from_networkx(G):
@@ -90,7 +90,7 @@ def test_ids_must_be_exact_in_their_float_type(kind, exact):
 
 
 def test_numbers_beside_the_same_numbers_as_text_are_pointed_out():
-    with pytest.warns(UserWarning, match="2 and '2' are two nodes"):
+    with pytest.warns(UserWarning, match="2 and '2' look the same"):
         to_csr(pd.DataFrame({"u": [1, 2], "v": ["2", "x"]}))
 
 
@@ -129,9 +129,9 @@ def test_an_unknown_weight_lists_those_there_are():
         (nx.Graph([(0, 0)]), "no edges"),
         (np.ones((2, 3)), "square"),
         (pd.DataFrame({"source": [], "target": []}), "no rows"),
-        (pd.DataFrame({"source": [1, None], "target": [2, 3]}), "Row 1 has no node"),
+        (pd.DataFrame({"source": [1, None], "target": [2, 3]}), "Row 1 is the first.*dropna=True"),
         (pd.DataFrame({"source": [2.0**60], "target": [2]}), "too large to be exact"),
-        (pd.DataFrame({"id": [0], "x": [1], "y": [2]}), "source= and target="),
+        (pd.DataFrame({"id": [0], "x": [1], "y": [2]}), "source='x', target='y'"),
         (igraph.Graph([(0, 1)], vertex_attrs={"name": ["a", "a"]}), "2 vertices are named 'a'"),
         (igraph.Graph([(0, 1)], vertex_attrs={"name": ["a", None]}), "Vertex 1 has no name"),
     ],

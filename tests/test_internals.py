@@ -47,11 +47,6 @@ def test_networkx_cache_attribute_is_a_dict():
     assert nx.Graph().__networkx_cache__ == {}
 
 
-def test_networkx_keeps_neighbours_in_adj_and_pred():
-    G = nx.DiGraph([(0, 1)])
-    assert (G._adj, G._pred) == ({0: {1: {}}, 1: {}}, {0: {}, 1: {0: {}}}) and G._adj[0][1] is G._pred[1][0]
-
-
 def test_they_are_used_in_two_files_only():
     private = re.compile(
         r"numba\.core|_numba_type_|_nrt\b|\._dispatchable|orig_func|__networkx_|networkx\.utils|\._adj\b"
@@ -59,3 +54,14 @@ def test_they_are_used_in_two_files_only():
     sources = (Path(__file__).parent.parent / "nx_rnce").rglob("*.py")
     found = {path.name for path in sources if private.search(path.read_text(encoding="utf-8"))}
     assert found == {"numba_internals.py", "networkx_internals.py"}
+
+
+def test_the_memory_limit_of_an_enclosing_control_group_counts(tmp_path, monkeypatch):
+    from nx_rnce.runtime import machine
+
+    (tmp_path / "job/step").mkdir(parents=True)
+    for name, text in ("own", "0::/job/step\n"), ("job/step/memory.max", "max\n"), ("job/memory.max", "1000\n"):
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(machine, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "_CONTROL_GROUPS", tmp_path)
+    assert machine.usable_memory() == 1000

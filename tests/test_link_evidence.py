@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nx_rnce
-from nx_rnce.graph.typed import with_relations
+from nx_rnce.graph import build
 from nx_rnce.linalg.padded import PaddedMatrix
 from nx_rnce.links import steps
 from nx_rnce.links.hiding import Lottery
@@ -34,7 +34,8 @@ def random_graph(seed, nodes=12, directed=False, weighted=False, relations=1):
         edges[0, 1] = 1
         edges = edges if directed else np.triu(edges) + np.triu(edges, 1).T
         matrices[name if relations > 1 else None] = sp.csr_array(edges.astype(np.float32))
-    return with_relations(dataclasses.replace(nx_rnce.to_csr(nx.path_graph(nodes)), directed=directed), matrices)
+    graph = dataclasses.replace(nx_rnce.to_csr(nx.path_graph(nodes)), directed=directed, relations=matrices)
+    return build.with_edges(graph, graph.edge_table())
 
 
 def all_counts(network):

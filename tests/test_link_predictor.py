@@ -181,7 +181,7 @@ def test_a_time_split_hides_the_latest_edges():
     )
     assert by_time.index.tolist() == ["auto", "popularity", "three-step paths"]
     assert by_time["recall@10"]["auto"] < 0.02 and at_random["recall@10"]["auto"] > 0.3
-    with pytest.raises(ValueError, match="order is unclear"):
+    with pytest.raises(ValueError, match="the day or the month"):
         nx_rnce.evaluate.ranking(table.assign(day="1/2/2020"), time="day")
 
 

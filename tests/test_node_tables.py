@@ -1,6 +1,7 @@
 """Features reach the right nodes, and as the right kind of value, whatever table they come in."""
 
 import datetime as dt
+import tracemalloc
 from decimal import Decimal
 
 import networkx as nx
@@ -11,8 +12,6 @@ import pyarrow as pa
 import pytest
 
 import nx_rnce
-from nx_rnce.inputs.times import now_and_earlier
-from nx_rnce.options.declarations import GraphOptions
 
 PATH = nx.path_graph(4)
 DAYS = [dt.date(2020, 1, day) for day in (1, 2, 4, 8)]
@@ -31,10 +30,95 @@ def test_a_column_of_ids_beats_row_numbers(table, name):
     assert by_node(nx_rnce.to_csr(PATH, features=features)) == {node: [10 * node] for node in PATH}
 
 
-def test_ids_that_fit_worse_than_the_index_bring_a_warning():
-    with pytest.warns(UserWarning, match="matched by their index"):
-        graph = nx_rnce.to_csr(PATH, features=pd.DataFrame({"id": [1, 2, 3, 4]}))
-    assert by_node(graph)[0] == [1]
+def test_a_stale_id_moves_no_other_row():
+    with pytest.warns(UserWarning, match="1 nodes of features are not in the graph"):
+        graph = nx_rnce.to_csr(PATH, features=pd.DataFrame({"id": [1, 2, 3, 4], "x": [1, 2, 3, 4]}))
+    assert by_node(graph) == {1: [1], 2: [2], 3: [3]}
+
+
+@pytest.mark.parametrize("name", ["item_id", "ItemID", "product_id", "SKU"])
+@pytest.mark.parametrize("ids", [[2, 1], ["2", "1"], [2.0, 1.0]])
+def test_a_column_that_is_named_after_a_side_holds_its_ids(name, ids):
+    graph = nx_rnce.to_csr(SHOP, features=pd.DataFrame({"price": [20, 10], name: ids}))
+    assert by_node(graph) == {("item", 1): [10], ("item", 2): [20]}
+
+
+def test_a_column_of_the_nodes_names_holds_the_ids_whatever_it_is_called():
+    graph = nx_rnce.to_csr(nx.path_graph("abc"), features=pd.DataFrame({"mass": [3, 1, 2], "gene": [*"cab"]}))
+    assert by_node(graph) == {"a": [1], "b": [2], "c": [3]}
+
+
+def test_each_side_has_its_own_table():
+    users, items = pd.DataFrame({"age": [20, 30]}), pd.DataFrame({"id": [2, 1], "price": [2, 1]})
+    for features in {"user": users, "item": items}, [users.rename_axis("user"), items.rename(columns={"id": "item"})]:
+        graph = nx_rnce.to_csr(SHOP, features=features)
+        values = {graph.nodes[row]: own[0] for block in graph.features for row, own in zip(*block[2:], strict=True)}
+        assert values == {("user", 0): 20, ("user", 1): 30, ("item", 1): 1, ("item", 2): 2}
+
+
+def test_an_unsold_item_is_never_taken_for_a_user():
+    shop, items = pd.DataFrame({"user": [1, 2], "item": [8, 9]}), pd.DataFrame({"item": [8, 9, 10], "x": [1, 2, 3]})
+    assert nx_rnce.to_csr(shop, features=items).node_types.codes.tolist() == [0, 0, 1, 1, 1]
+    with pytest.raises(ValueError, match="bipartite=True"):
+        nx_rnce.to_csr(shop, features=items.assign(item=[8, 9, 1]))
+
+
+def test_row_i_of_a_matrix_is_node_i_of_a_table(read):
+    assert by_node(read("u,v\n2,0\n0,1\n", features=np.arange(4))) == {node: [node] for node in range(4)}
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["$1,200.50", "$2,401", "$3,601.5", "N/A"],
+        ["1.200,50 €", "2401 €", "3.601,5 €", ""],
+        ["1 200.5 kg", "2401 kg", "3601.5 kg", "-"],
+        ["1200.5", "2.401e3", "3601.50", None],
+    ],
+)
+def test_numbers_as_people_type_them(cells):
+    values = by_node(nx_rnce.to_csr(PATH, features=pd.DataFrame({"x": cells})))
+    np.testing.assert_array_equal(list(values.values()), [[1200.5], [2401], [3601.5], [np.nan]])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [*map(str, range(1990, 2009)), "unknown"],
+        [f"{n} {'kg' if n % 2 else 'lb'}" for n in range(20)],
+        [f"{1 + n % 12:02}/{1 + n % 11:02}/2020" for n in range(20)],
+    ],
+)
+def test_numbers_that_are_in_doubt_name_their_column(cells):
+    with pytest.raises(ValueError, match="feature 'x'"):
+        nx_rnce.to_csr(nx.path_graph(20), features=pd.DataFrame({"x": cells}))
+
+
+@pytest.mark.parametrize("form", ["|".join, "; ".join, ", ".join, str])
+def test_tags_in_one_cell(form):
+    tags = [["rock", "live"], ["jazz", "live"], ["rock"], ["jazz", "rock"]]
+    (own,), (lists,) = (nx_rnce.to_csr(PATH, features=pd.Series(each)).features for each in (map(form, tags), tags))
+    assert own.columns == lists.columns and (own.values != lists.values).nnz == 0
+
+
+@pytest.mark.parametrize("suffix", ["graphml", "gexf", "gml"])
+def test_a_declared_type_is_kept(tmp_path, suffix):
+    G = nx.path_graph(4)
+    nx.set_node_attributes(G, {node: {"zip": str(10115 + node % 2), "size": 10115 + node} for node in G})
+    getattr(nx, f"write_{suffix}")(G, tmp_path / f"g.{suffix}")
+    blocks = nx_rnce.read_graph(tmp_path / f"g.{suffix}", features=["zip", "size"]).features
+    assert [(own.name, len(own.columns)) for own in blocks] == [("numbers", 1), ("categories", 2)]
+
+
+def test_text_takes_memory_in_proportion_to_its_size():
+    words = np.random.default_rng(0).integers(999, size=(100, 1000))
+    texts = pd.Series([" ".join(f"w{word}" for word in own) for own in words])
+    nx_rnce.to_csr(PATH, features=texts[:4])
+    tracemalloc.start()
+    nx_rnce.to_csr(nx.path_graph(100), features=texts)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * texts.str.len().sum()
 
 
 def test_bare_ids_of_one_side():
@@ -57,6 +141,9 @@ def test_bare_ids_of_one_side():
         pd.DataFrame({"day": pd.to_datetime(DAYS).tz_localize("Asia/Tokyo")}),
         pd.DataFrame({"day": [day - DAYS[0] for day in DAYS]}),
         pa.table({"day": DAYS}),
+        pd.DataFrame({"day": [f"{day:%d.%m.%Y}" for day in DAYS]}),
+        pd.DataFrame({"day": [f"{day:%b %d, %Y}" for day in DAYS]}),
+        pa.table({"v": [[86_400.0 * day.day] for day in DAYS]}).to_pandas(types_mapper=pd.ArrowDtype),
         polars.DataFrame({"day": DAYS}),
         polars.DataFrame({"seconds": [Decimal(86_400 * day.day) for day in DAYS]}),
         polars.DataFrame({"vector": [[86_400.0 * day.day] for day in DAYS]}, {"vector": polars.Array(float, 1)}),
@@ -70,19 +157,3 @@ def test_dates_decimals_and_vectors_are_numbers(features):
 def test_records_are_refused():
     with pytest.raises(ValueError, match="'place' holds records"):
         nx_rnce.to_csr(PATH, features=polars.DataFrame({"place": [{"x": 1, "y": 2}] * 4}))
-
-
-@pytest.mark.parametrize("table", [pd.DataFrame, polars.DataFrame, pa.table])
-def test_a_split_in_time_leaves_each_node_its_features(table):
-    edges = table({"t": [9, 1, 2, 3], "a": ["z", "x", "w", "y"], "b": ["y", "w", "y", "x"]})
-    nodes = nx_rnce.to_csr(edges, source="a", target="b", weight=None).nodes
-    known = {"features": np.array([[ord(node)] for node in nodes]), "node_type": np.array(nodes)}
-    _, earlier = now_and_earlier(edges, GraphOptions.checked(weight="weight", **known), "t", 0.25)
-    assert by_node(earlier) == {node: [ord(node)] for node in "wxy"}
-    assert [earlier.node_types.names[code] for code in earlier.node_types.codes] == list(earlier.nodes)
-
-
-@pytest.mark.parametrize("times", [pd.Categorical(["01/02/2020", "02/01/2020", "03/01/2020"]), [1, "2", 3]])
-def test_times_without_a_clear_order_are_refused(times):
-    with pytest.raises(ValueError, match="order is unclear"):
-        nx_rnce.evaluate.ranking(SHOP.assign(day=times), bipartite=True, time="day")

@@ -17,6 +17,19 @@ BIOGRID = "#Interaction ID\tInteractor A\tSymbol A\tSymbol B\tScore\n103\t6416\t
 EDGE = {"source": "a", "target": "b"}
 
 QUIET = {
+    "SNAP's direction": ("# Directed graph: votes.txt\n# FromNodeId\tToNodeId\na\tb\n", {("a", "b"): 1}),
+    "KONECT's direction": ("% asym unweighted\n1 2\n", {(1, 2): 1}),
+    "KONECT's signs": ("% asym signed\na b 1\nb c -1\n", {("a", "b"): 1}),
+    "Gephi's directions": (
+        "Source,Target,Type\na,b,Directed\nb,c,Undirected\n",
+        {("a", "b"): 1} | both_ways({("b", "c"): 1}),
+    ),
+    "a flag for the direction": ("source,target,is_directed\na,b,True\n", {("a", "b"): 1}),
+    "LGL under another name": ("# a\nb 1\n# b\nc 5\n", HEAVY),
+    "neighbours after colons": ("a: b\nb: a, c\nc: b\n", PATH),
+    "R's row numbers without quotes": ("from to weight\n1 a b 1\n2 b c 5\n", HEAVY),
+    "a header for only the first cells": ("u,v,weight,vector\na,b,1,0.1,0.2\nb,c,5,0.3,0.4\n", HEAVY),
+    "the JSON Graph Format": (json.dumps({"graph": {"edges": [EDGE]}}), {("a", "b"): 1}),
     "R's row numbers": ('"from" "to" "weight"\n"3" "a" "b" 1\n"7" "b" "c" 5\n', HEAVY),
     "pandas without names": ("0,1,2\na,b,1\nb,c,5\n", HEAVY),
     "KONECT with times and no weights": ("% sym unweighted\n1 2  1200000000\n2 3  2400000000\n", NUMBERED),
@@ -37,10 +50,8 @@ def test_it_is_read_without_a_message(read, kind):
 
 def test_names_of_columns_in_a_comment(read):
     ends = {"source": "Symbol A", "target": "Symbol B"}
-    with pytest.raises(ValueError, match=r"names the columns .*Pass source= and target="):
+    with pytest.raises(ValueError, match="source='Symbol A', target='Symbol B'"):
         read(BIOGRID)
-    with pytest.warns(UserWarning, match="others could be meant"):
-        read(BIOGRID, weight=None)
     assert edge_weights(read(BIOGRID, **ends, weight=None, header=True)) == PATH
     assert edge_weights(read(BIOGRID, source=2, target=3, weight=None)) == PATH
     with pytest.warns(UserWarning, match="Line 2 .* counts as 1"):
@@ -51,11 +62,9 @@ def test_names_of_columns_in_a_comment(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("from,to\n1e+05,2\n100000,3\n", "'1e\\+05'.*scipen"),
+        ("from,to\n1e+05,2\n100000,3\n", "'1e\\+05'.*as text"),
         ("source,target,value\na,b,NA\nb,c,5\n", "weight='value'"),
-        ("source,target,is_directed\na,b,True\n", "directed=True"),
-        ('"V1" "V2"\n"1" 5 6\n"2" 6 7\n"3" 7 8\n', "Pass source= and target="),
-        ("% sym positive\n1 2\n2 3 4\n3 4\n", "Line 2 .* no third cell"),
+        ('"V1" "V2"\n"1" 5 6\n"2" 6 7\n"3" 7 8\n', "source='V1', target='V2'"),
         (MTX.format("real", "1,5", "7,5"), "line 3 has a comma"),
         ('graph [ node [ id 0 label "a \\"x\\" b" ] edge [ source 0 target 0 ] ]', "where a key should be"),
         ('graph [ node [ id 0 Label "a" ] edge [ source 0 target 0 ] ]', "node_name='Label'"),
@@ -72,7 +81,6 @@ def test_what_could_be_misread_brings_a_message(read, content, message):
 
 
 def test_parts_of_parquet_that_differ(tmp_path):
-    pytest.importorskip("pyarrow")
     parts = [
         pd.DataFrame({"src": [], "dst": []}, dtype=object),
         pd.DataFrame({"src": ["a"], "dst": ["b"], "weight": [1]}),
@@ -90,8 +98,8 @@ def test_parts_of_parquet_that_differ(tmp_path):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (pd.DataFrame({"a": [0, 1, 0], "b": [1, 0, 5], "c": [0, 5, 0]}), "a matrix.*to_numpy"),
-        (pd.DataFrame(np.eye(4, 3), columns=list("xyz")), "a matrix.*bipartite=True"),
+        (pd.DataFrame({"a": [0, 1, 0], "b": [1, 0, 5], "c": [0, 5, 0]}), "adjacency matrix:\n.*to_numpy"),
+        (pd.DataFrame(np.eye(4, 3), columns=list("xyz")), "users by items:\n.*bipartite=True"),
         (pd.DataFrame([(node, "knows", node + 1) for node in range(5)]), "source=0, target=2"),
         (pd.DataFrame({"source": [1, 2], "target": [[2, 3], [3]]}), "explode"),
         (np.array([[2e7, 1], [1, 2], [2, 3]], np.float32), "too large to be exact"),

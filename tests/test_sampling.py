@@ -138,9 +138,8 @@ def test_full_windows_hold_each_pair_once_an_epoch(lengths, width, epochs, run):
     expected = [
         (i, j) for ends in pairwise(bounds) for i in range(*ends) for j in range(*ends) if 0 < abs(i - j) <= width
     ]
-    for own in window, window._replace(short_streaks_last=True):
-        pairs = all_pairs(SequenceSampler(sequences, epochs, own))
-        assert Counter(map(tuple, pairs.tolist())) == Counter(expected * epochs)
+    pairs = all_pairs(SequenceSampler(sequences, epochs, window))
+    assert Counter(map(tuple, pairs.tolist())) == Counter(expected * epochs)
 
 
 def test_windows_shrink_and_skip_as_in_word2vec():

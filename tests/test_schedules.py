@@ -213,6 +213,6 @@ def test_an_option_newer_than_the_checkpoint_counts_only_if_it_is_chosen(tmp_pat
     del index["settings"]["negatives"], index["digest"]
     index["nx_rnce_checkpoint"] = 1
     (tmp_path / "checkpoint.json").write_text(json.dumps(index))
-    np.testing.assert_array_equal(nx_rnce.line2(KARATE, **options).vectors, first.vectors)
     with pytest.raises(ValueError, match="negatives=None, not 10"):
         nx_rnce.line2(KARATE, negatives=10, **options)
+    np.testing.assert_array_equal(nx_rnce.line2(KARATE, **options).vectors, first.vectors)

@@ -102,7 +102,7 @@ def test_a_big_relation_does_not_drown_a_small_one():
     many = [(u, v, "many") for u, v in nx.gnm_random_graph(200, 6000, seed=0).edges]
     table = pd.DataFrame(few + many, columns=["source", "target", "relation"])
     shares = []
-    for options in {"edge_type": "relation"}, {}:
+    for options in {}, {"edge_type": False}:
         kv = nx_rnce.embed(table, dim=32, seed=0, samples=200_000, **options)
         shares.append(np.mean([(kv.most_similar(node)[0][0] - node) % 4 == 0 for node in kv]))
     assert shares[0] > 0.9 > 0.7 > shares[1]

@@ -1,18 +1,23 @@
 """Edges that are missing, and vectors for edges."""
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from nx_rnce.cells.frames import as_pandas
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.measures import with_dislikes
+from nx_rnce.graph.sides import with_declared_sides
 from nx_rnce.graph.typed import is_bipartite, separates, type_codes
-from nx_rnce.inputs.sides import with_declared_sides
 from nx_rnce.linalg.dense import row_norms, row_slices, unit_rows
 from nx_rnce.linalg.search import best_scores
 from nx_rnce.options.checks import flag, one_of, whole
+from nx_rnce.options.declarations import TableOptions
+from nx_rnce.options.signatures import refuse_unknown
+from nx_rnce.runtime.tensors import as_plain
 from nx_rnce.vectors.matching import AS_EMBEDDED, edges_as_embedded, matching_rows
 from nx_rnce.vectors.node_vectors import (
     NodeVectors,
@@ -56,7 +61,8 @@ def edge_vectors(kv: NodeVectors, pairs: Iterable[Any], operator: str = "hadamar
     (78, 16)
     """
     kv, combine = as_node_vectors(kv), OPERATORS[one_of(OPERATORS)("operator", operator)]
-    pairs = pairs.itertuples(index=False) if isinstance(pairs, pd.DataFrame) else pairs
+    pairs = as_pandas(pairs)
+    pairs = pairs.itertuples(index=False) if isinstance(pairs, pd.DataFrame) else as_plain(pairs)
     ends = rows_of(kv, (node for pair in pairs for node in _two_nodes(pair))).reshape(-1, 2)
     features = np.empty((len(ends), kv.vector_size), np.float32)
     for some in row_slices(*features.shape):
@@ -79,6 +85,7 @@ def predict_links(
     candidates: Iterable[Hashable] | None = None,
     weight: Hashable = AS_EMBEDDED,
     exact: bool | None = None,
+    **table: Unpack[TableOptions],
 ) -> pd.DataFrame:
     """Find each node's likeliest edges that `G` does not have yet.
 
@@ -101,6 +108,8 @@ def predict_links(
     exact : bool, optional
         Whether to score all pairs. By default it does up to about 50,000 nodes; beyond, it searches an index that
         finds about 97% of the best.
+    **table
+        The roles of columns, as in :func:`to_csr`.
 
     Returns
     -------
@@ -116,14 +125,15 @@ def predict_links(
     >>> nx_rnce.predict_links(kv, G, k=1, sources=[0]).target.tolist()
     [1]
     """
+    refuse_unknown("predict_links", table)
     kv, k = as_node_vectors(kv), whole()("k", k)
     exact = None if exact is None else flag("exact", exact)
     asking, offered = (
         _chosen_rows(kv, nodes, name) for nodes, name in ((sources, "sources"), (candidates, "candidates"))
     )
-    graph = with_declared_sides(edges_as_embedded(kv, G, weight), G)
+    graph = with_declared_sides(edges_as_embedded(kv, G, weight, **table), G)
     rows = matching_rows(kv, graph.nodes).astype(np.int32)
-    known, side = _known_edges(kv, graph, rows), _sides(kv, graph, rows)
+    known, side = _known_edges(kv, graph, rows, with_dislikes(graph)), _sides(kv, graph, rows)
     found, scores = np.zeros((len(asking), 0), np.intp), np.zeros((len(asking), 0), np.float32)
     for own_side in np.unique(side[asking]):
         own, others = side[asking] == own_side, offered[(side[offered] != own_side) | (own_side == _NO_SIDE)]
@@ -160,12 +170,11 @@ def _chosen_rows(kv: NodeVectors, nodes: Iterable[Hashable] | None, name: str) -
 def known_edges(kv: NodeVectors, G: Any, weight: Hashable) -> sp.csr_array:
     """By the rows of `kv`: the edges of `G`, and each node with itself."""
     graph = edges_as_embedded(kv, G, weight)
-    return _known_edges(kv, graph, matching_rows(kv, graph.nodes).astype(np.int32))
+    return _known_edges(kv, graph, matching_rows(kv, graph.nodes).astype(np.int32), graph.to_scipy().astype(bool))
 
 
-def _known_edges(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> sp.csr_array:
+def _known_edges(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray, known: sp.csr_array) -> sp.csr_array:
     shared = np.flatnonzero(rows >= 0).astype(np.int32)
-    known = graph.to_scipy().astype(bool)
     if not np.array_equal(rows, np.arange(len(kv))):
         move = sp.csr_array((np.ones(len(shared), bool), (rows[shared], shared)), shape=(len(kv), len(rows)))
         known = move @ known @ move.T

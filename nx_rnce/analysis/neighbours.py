@@ -9,7 +9,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce.analysis.louvain import louvain
-from nx_rnce.analysis.to_networkx import to_networkx
 from nx_rnce.linalg.dense import unit_rows
 from nx_rnce.linalg.search import best_scores
 from nx_rnce.options import checks
@@ -17,7 +16,7 @@ from nx_rnce.options.checks import flag, positive, refuse_unused, whole
 from nx_rnce.options.signatures import Seed
 from nx_rnce.runtime.blas import one_blas_thread
 from nx_rnce.runtime.machine import require_memory
-from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, component_of_rows, trained_rows
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, component_of_rows, node_index, trained_rows
 
 _BYTES_A_NETWORKX_EDGE = 400
 # A close neighbour is at most this many times as far as the third nearest.
@@ -60,7 +59,13 @@ def knn_graph(kv: NodeVectors, k: int = 10, *, directed: bool = False, exact: bo
     kept, counts = np.isfinite(cosines), np.zeros(len(kv) + 1, np.int64)
     counts[rows + 1] = kept.sum(axis=1)
     weights = sp.csr_array((cosines[kept].clip(0, 1), rows[found[kept]], counts.cumsum()), shape=(len(kv), len(kv)))
-    return to_networkx(kv.index_to_key, weights, directed)
+    G, edges, keys = (
+        nx.empty_graph(kv, nx.DiGraph if directed else nx.Graph),
+        weights.tocoo(),
+        node_index(kv.index_to_key),
+    )
+    G.add_weighted_edges_from(zip(keys[edges.row].tolist(), keys[edges.col].tolist(), edges.data.tolist(), strict=True))
+    return G
 
 
 def _nearest(kv: NodeVectors, rows: np.ndarray, k: int, **search: Any) -> tuple[np.ndarray, np.ndarray]:

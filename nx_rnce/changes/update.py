@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-from collections.abc import Hashable
 from typing import Any, Unpack
 
 import numpy as np
@@ -19,13 +18,20 @@ from nx_rnce.options.declarations import GraphOptions, Options, TableOptions
 from nx_rnce.options.signatures import Seed, documented, refuse_unknown
 from nx_rnce.runtime.messages import some, warn, warn_of_untrained
 from nx_rnce.sampling.streams import Stream
-from nx_rnce.vectors.matching import AS_EMBEDDED, as_embedded, matching_rows, remembered_attributes, remembered_weight
+from nx_rnce.vectors.matching import (
+    AS_EMBEDDED,
+    as_embedded,
+    matching_rows,
+    refuse_changed_sides,
+    remembered_attributes,
+    remembered_weight,
+)
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, types_of
 
 # What belonged to the earlier run or to the size of its graph, and is not carried over.
 _NOT_CARRIED = {"init", "workers", "seed", "schedule", "parts", "checkpoint", "client", "samples", "decay"}
 _NOT_CARRIED |= {"table", *GraphOptions.declarations()}
-_OF_THE_INPUT = "table", "features", "node_type", "edge_type"
+_OF_THE_INPUT = "table", "features", "node_type", "edge_type", "neutral_rating"
 _FEWEST_KEPT = 0.75
 
 
@@ -39,7 +45,6 @@ def update(
     weight: str | None = AS_EMBEDDED,
     features: Any = None,
     node_type: Any = None,
-    edge_type: Hashable = None,
     seed: Seed | None = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
@@ -84,10 +89,11 @@ def update(
     if keep and not freeze:
         raise ValueError("freeze=False trains again, which needs the whole graph. Pass that, and leave out keep=True.")
     refuse_unknown("update", table)
-    options = Options.checked(features=features, node_type=node_type, edge_type=edge_type, seed=seed, **table)
+    options = Options.checked(features=features, node_type=node_type, seed=seed, **table)
     options = dataclasses.replace(options.with_defaults(remembered_attributes(kv, G)), weight=weight)
     graph = as_embedded(kv, G, options)
     earlier = matching_rows(kv, graph.nodes)
+    refuse_changed_sides(kv, graph, earlier)
     if keep:
         graph, earlier = _with_all_nodes_of(kv, graph, earlier)
     _warn_if_much_is_dropped(kv, graph, earlier)

@@ -18,7 +18,7 @@ from nx_rnce.inputs.files.node_tables import read_labels
 from nx_rnce.options.checks import whole
 from nx_rnce.runtime.extras import import_extra
 from nx_rnce.runtime.files import replacing, writable
-from nx_rnce.runtime.messages import some, suggestion
+from nx_rnce.runtime.messages import printable, some, suggestion
 from nx_rnce.storage.files import check_destination
 from nx_rnce.vectors.node_vectors import types_of
 from nx_rnce.vectors.tables import as_cell
@@ -28,17 +28,15 @@ _NONE: Flags = MappingProxyType({})
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr)
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
 def _read(path: Path, reading: Flags) -> CSRGraph:
     graph, how = read_with_nodes(path, reading)
     direction, weights = "directed" if graph.directed else "undirected", "weighted" if graph.weighted else "unweighted"
     say(f"Read {path} ({how}): {len(graph):,} nodes, {graph.number_of_edges():,} edges, {direction}, {weights}.")
-    if graph.node_types:
-        say(f"Node types: {some(graph.node_types.names)}.")
-    if graph.relations:
-        say(f"Relations: {some(list(graph.relations))}.")
+    for line in str(graph).split("\n")[1:]:
+        say(f"{line}.")
     return graph
 
 
@@ -77,8 +75,6 @@ def _check_flags(embedding: Flags) -> None:
 def embed(graph: Path, output: Path, reading: Flags = _NONE, embedding: Flags = _NONE) -> None:
     check_destination(output)
     _check_flags(embedding)
-    if output.resolve() == graph.resolve():
-        raise ValueError(f"The output would overwrite the graph {graph}. Name another file.")
     read, started = _read(graph, reading), time.perf_counter()
     kv = nx_rnce.embed(read, **_as_options(embedding, read))
     nx_rnce.save(kv, output)
@@ -98,8 +94,6 @@ def links(
     k = whole()("-k", k)
     if output and writable(output).suffix.lower() != ".csv":
         raise ValueError(f"The links are written as CSV, so {output} should end in .csv.")
-    if output and output.resolve() == graph.resolve():
-        raise ValueError(f"The output would overwrite the graph {graph}. Name another file.")
     read = nx_rnce.to_csr(_read(graph, reading))
     relations = {str(name): name for name in read.relations or ()}
     if relation is not None and relation not in relations:
@@ -117,6 +111,8 @@ def links(
     for end in "source", "target":
         found[end] = [as_cell(node[1] if sides else node) for node in found[end].tolist()]
     found.columns = [*map(as_cell, sides or ("source", "target")), "score"]
+    if not output:
+        found = found.rename(columns=printable).map(lambda cell: printable(cell) if isinstance(cell, str) else cell)
     with replacing(output) if output else contextlib.nullcontext(sys.stdout) as destination:
         found.astype({"score": float}).round({"score": 4}).to_csv(
             destination, index=False, quoting=csv.QUOTE_NONNUMERIC
@@ -142,7 +138,7 @@ def similar(vectors: Path, nodes: list[str], k: int, of_type: str | None) -> Non
             raise ValueError(f"Node {name!r} had no edge to another, so nothing is similar to it.")
     wanted = None if of_type is None else _type_named(of_type, types_of(kv))
     for node, similarity in kv.most_similar([spelt[name] for name in nodes], topn=whole()("-k", k), node_type=wanted):
-        print(f"{spell(node)}\t{similarity:.4f}")
+        print(f"{printable(spell(node))}\t{similarity:.4f}")
 
 
 def evaluate(

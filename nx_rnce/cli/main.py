@@ -1,23 +1,28 @@
 """The command's arguments, and how it fails. It imports little, so that --help is instant."""
 
 import argparse
+import io
+import os
 import re
+import shlex
 import sys
 import typing
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from _nx_rnce import METHODS, __version__
-from nx_rnce.options.declarations import Declaration, FileOptions, Options
-from nx_rnce.runtime.errors import MissingNodeError
+from nx_rnce.options.declarations import OPTIONAL_ROLES, Declaration, FileOptions, Options
+from nx_rnce.runtime.errors import Choice, MissingNodeError, UnclearTableError
 from nx_rnce.runtime.files import expanded
+from nx_rnce.runtime.messages import printable
 
 READING = FileOptions.declarations()
 EMBEDDING = {name: each for name, each in Options.declarations().items() if each.is_flag and name not in READING}
 # On a command line these take names, where Python also takes tables.
 _ABOUT_NODES = {
-    "node_file": "A table of nodes with a header: their ids, and columns of features or types.",
+    "node_file": "A table of nodes with a header: their ids, and columns of features or types. Give one for each side.",
     "features": "Its columns, or the graph file's node attributes, with commas between. By default all its columns.",
     "node_type": "Its column, or the node attribute, that holds each node's type.",
 }
@@ -46,7 +51,16 @@ def _add_flags(group: Any, declarations: dict[str, Declaration]) -> None:
     kinds = typing.get_type_hints(FileOptions) | typing.get_type_hints(Options)
     for name, declared in declarations.items():
         parsing: dict[str, Any] = {"type": _or_none if name in ("weight", "dist") else str}
-        if kinds[name] is bool:
+        if name in OPTIONAL_ROLES:
+            parsing = {"type": lambda text: _or_none(text) or False}
+            group.add_argument(
+                f"--no-{name.replace('_', '-')}",
+                dest=name,
+                action="store_false",
+                default=argparse.SUPPRESS,
+                help=argparse.SUPPRESS,
+            )
+        elif kinds[name] is bool:
             parsing = {"action": argparse.BooleanOptionalAction}
         elif kinds[name] in (int, float) or name == "seed":
             parsing = {"type": _number, "metavar": "N"}
@@ -109,7 +123,8 @@ def _parser() -> argparse.ArgumentParser:
         group = each.add_argument_group("reading the graph")
         _add_flags(group, {name: own for name, own in READING.items() if name not in _ABOUT_NODES})
         for name, meaning in _ABOUT_NODES.items():
-            group.add_argument("--" + name.replace("_", "-"), default=argparse.SUPPRESS, help=meaning)
+            parsing: dict[str, Any] = {"action": "append", "type": expanded} if name == "node_file" else {}
+            group.add_argument("--" + name.replace("_", "-"), default=argparse.SUPPRESS, help=meaning, **parsing)
     for each, title in (embed, "embedding"), (evaluate, "embedding, for link prediction"):
         group = each.add_argument_group(title)
         group.add_argument("--method", choices=METHODS, default=argparse.SUPPRESS, help="auto by default")
@@ -122,19 +137,28 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    _write_any_text()
     given = vars(_parser().parse_args(arguments))
+    files = {name: given.get(name) for name in ("graph", "vectors", "labels", "init")}
+    inputs = [Path(own) for own in (*files.values(), *given.get("node_file", ())) if own]
     debug = given.pop("debug", False)
     groups = {
         group: {name: given.pop(name) for name in options if name in given}
         for group, options in (("reading", [*READING, "node_file"]), ("embedding", ["method", "metapaths", *EMBEDDING]))
     }
     try:
+        _refuse_overwriting(given.get("output"), inputs)
         from nx_rnce.cli import commands
 
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: commands.say(f"Warning: {in_flags(str(message))}")
             getattr(commands, given.pop("command"))(**given, **{name: own for name, own in groups.items() if own})
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has enough, as `head` does. Python would complain once more at its exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         if debug:
             raise
@@ -143,10 +167,42 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except _EXPECTED as error:
         if debug:
             raise
-        message = str(error.args[0] if isinstance(error, KeyError) else error)
-        print("nx-rnce: error:", " ".join(in_flags(message).splitlines()), file=sys.stderr)
+        if isinstance(error, UnclearTableError):
+            lines = error.message(lambda choice: _as_command(arguments, choice)).split("\n")
+        else:
+            lines = [" ".join(in_flags(str(error.args[0] if isinstance(error, KeyError) else error)).splitlines())]
+        print("nx-rnce: error:", "\n".join(map(printable, lines)), file=sys.stderr)
         return 1
     return 0
+
+
+def _write_any_text() -> None:
+    """A pipe gets UTF-8, as our files do. A terminal gets what it can show, and the rest spelt out."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+
+
+def _refuse_overwriting(output: Path | None, inputs: list[Path]) -> None:
+    for path in inputs if output else ():
+        if (
+            output
+            and path.exists()
+            and ((output.exists() and output.samefile(path)) or path.resolve() in output.resolve().parents)
+        ):
+            raise ValueError(f"The output would overwrite the input {path}. Name another file.")
+
+
+def _as_command(arguments: Sequence[str], choice: Choice) -> str:
+    """The command that was typed, with a reading's flags."""
+    flags = []
+    for name, value in choice.options.items():
+        flag = name.replace("_", "-")
+        if isinstance(value, bool):
+            flags.append(f"--{'' if value else 'no-'}{flag}")
+        else:
+            text = "none" if value is None else str(value)
+            flags += [f"--{flag}={text}"] if text.startswith("-") else [f"--{flag}", text]
+    return shlex.join(["nx-rnce", *arguments, *flags])
 
 
 def in_flags(message: str) -> str:

@@ -1,19 +1,20 @@
-"""The command's graph, with the features and types of a node file."""
+"""The command's graph, with the features and types of its node files."""
 
+import dataclasses
 from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from nx_rnce.cells.ids import as_index, typed_ids
+from nx_rnce.cells.names import find_column, plain
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.inputs.columns import find_column
-from nx_rnce.inputs.convert import to_csr
 from nx_rnce.inputs.files.graphs import read_and_describe, read_parquet
-from nx_rnce.inputs.files.ids import PLAIN_INTEGER
-from nx_rnce.inputs.files.node_tables import id_column, read_node_table
-from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions
-from nx_rnce.runtime.files import expanded
+from nx_rnce.inputs.files.node_tables import read_node_table
+from nx_rnce.node_data.joining import with_node_data
+from nx_rnce.node_data.keys import NodeKeys
+from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions, GraphOptions
 
 
 def spell(node: Hashable) -> str:
@@ -28,40 +29,38 @@ def read_with_nodes(path: Path, flags: Mapping[str, Any]) -> tuple[CSRGraph, str
         names = [name.strip() for name in options["features"].split(",")]
         options["features"] = False if options["features"].lower() == "none" else names
     if "node_file" not in options:
+        if "," in options.get("node_type", ""):
+            options["node_type"] = tuple(name.strip() for name in options["node_type"].split(","))
         return read_and_describe(path, FileOptions.checked(**options))
-    table = _node_table(expanded(options.pop("node_file")), options.get("encoding"))
-    names, node_type = options.pop("features", None), options.pop("node_type", None)
+    paths, names, node_type = options.pop("node_file"), options.pop("features", None), options.pop("node_type", None)
     graph, how = read_and_describe(path, FileOptions.checked(**options))
-    table.index, columns = _as_nodes(table.index, graph), list(table.columns)
-    types = None if node_type is None else table.iloc[:, find_column(columns, node_type, "node_type")]
-    if names is None:
-        features = table if types is None else table.drop(columns=types.name)
-    else:
-        features = table.iloc[:, [find_column(columns, name, "features") for name in names or ()]]
-    return to_csr(graph, features=features if features.shape[1] else None, node_type=types), how
+    tables = [_node_table(own, options.get("encoding"), graph) for own in paths]
+    if node_type is not None:
+        columns = [own.columns[find_column(list(own.columns), node_type, "node_type")] for own in tables]
+        untyped = NodeKeys(graph if isinstance(graph.nodes[0], tuple) else dataclasses.replace(graph, node_types=None))
+        types = pd.concat(untyped.indexed(own[[name]])[0][name] for own, name in zip(tables, columns, strict=True))
+        graph = with_node_data(graph, None, GraphOptions(node_type=types), is_table=True)
+        tables = [own.drop(columns=name) for own, name in zip(tables, columns, strict=True)]
+    if names is not None:
+        available = list(dict.fromkeys(name for own in tables for name in own))
+        wanted = [available[find_column(available, name, "features")] for name in names or ()]
+        tables = [own[[name for name in wanted if name in own]] for own in tables]
+    features = [own for own in tables if own.shape[1]] or None
+    return with_node_data(graph, None, GraphOptions(features=features), is_table=True), how
 
 
-def _node_table(path: Path, encoding: str | None) -> pd.DataFrame:
-    if path.suffix.lower() not in (".parquet", ".pq"):
-        return read_node_table(path, encoding)
-    table = read_parquet(path)
-    return table if table.index.name else table.set_index(table.columns[id_column(list(table.columns))])
-
-
-def _as_nodes(ids: pd.Index, graph: CSRGraph) -> pd.Index:
-    """Of a bipartite graph, ids are spelt like user:5, or stand under the name of their side."""
-    sides = {str(node[0]).casefold(): node[0] for node in graph.nodes if isinstance(node, tuple)}
-    side, known = sides.get(str(ids.name).casefold()), {spell(node): node for node in graph.nodes}
-    own_ids = [node[1] for node in graph.nodes if isinstance(node, tuple) and node[0] == side] or graph.nodes
-
-    def node(text: str) -> Hashable:
-        if (found := known.get(text if side is None else f"{side}:{text}")) is not None:
-            return found
-        prefix, _, rest = text.partition(":")
-        own_side, text = (
-            (sides[prefix.casefold()], rest) if side is None and prefix.casefold() in sides else (side, text)
-        )
-        own = int(text) if PLAIN_INTEGER.fullmatch(text) and not isinstance(own_ids[0], str) else text
-        return own if own_side is None else (own_side, own)
-
-    return pd.Index([node(str(each)) for each in ids], object, tupleize_cols=False)
+def _node_table(path: Path, encoding: str | None, graph: CSRGraph) -> pd.DataFrame:
+    """Indexed by its ids: those of the column that names nodes, or else the first. They may be spelt like user:5."""
+    table = read_parquet(path) if path.suffix.lower() in (".parquet", ".pq") else read_node_table(path, encoding)
+    keys = NodeKeys(graph)
+    if table.index.name is None:
+        column = keys.id_column(table)
+        table = table.set_index(table.columns[0] if column is None else column)
+        table = table.drop(columns="", errors="ignore")  # row numbers that pandas or R wrote
+    sides = {plain(name): name for name in keys.types}
+    spelt = [str(each).partition(":") for each in table.index]
+    if not (keys.are_pairs and all(colon and plain(side) in sides for side, colon, _ in spelt)):
+        return table
+    known = {spell(node): node for node in graph.nodes}
+    listed = ((sides[plain(side)], text) for side, _, text in spelt)
+    return table.set_axis(as_index([known.get(spell(own), (own[0], typed_ids([own[1]])[0])) for own in listed]))

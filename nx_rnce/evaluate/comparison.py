@@ -17,10 +17,10 @@ from nx_rnce.evaluate.node_classification import classification
 from nx_rnce.evaluate.scoring import mean_and_spread
 from nx_rnce.evaluate.splits import split_edges
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.inputs.attributes import node_values
 from nx_rnce.inputs.convert import convert, pop_graph_options
 from nx_rnce.links.learning import OWN_NAME
 from nx_rnce.methods.catalogue import embed, method_named
+from nx_rnce.node_data.attributes import node_values
 from nx_rnce.options.checks import fraction, one_of, refuse_unused, whole
 from nx_rnce.runtime.messages import warn
 from nx_rnce.vectors.node_vectors import NodeVectors

@@ -1,13 +1,15 @@
 """Network reconstruction."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce.evaluate.scoring import features
 from nx_rnce.graph import measures
+from nx_rnce.options.declarations import TableOptions
+from nx_rnce.options.signatures import refuse_unknown
 from nx_rnce.vectors.matching import AS_EMBEDDED, edges_as_embedded
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, rows_of
 
@@ -15,7 +17,9 @@ _TILE = 1024
 _MOST_NODES = 1_000_000
 
 
-def reconstruction(kv: NodeVectors, G: Any, *, normalize: bool = False, weight: Hashable = AS_EMBEDDED) -> float:
+def reconstruction(
+    kv: NodeVectors, G: Any, *, normalize: bool = False, weight: Hashable = AS_EMBEDDED, **table: Unpack[TableOptions]
+) -> float:
     """The share of edges among the closest pairs of nodes, taking as many pairs as there are edges.
 
     Distance is Euclidean, direction and self-loops are ignored, and pairs that tie for the last place share
@@ -30,6 +34,8 @@ def reconstruction(kv: NodeVectors, G: Any, *, normalize: bool = False, weight: 
         Scale the vectors to length 1 first.
     weight : str or None
         An edge whose weight is zero does not count. By default, the attribute that `kv` was made with.
+    **table
+        The roles of columns, as in :func:`~nx_rnce.to_csr`.
 
     Returns
     -------
@@ -42,8 +48,9 @@ def reconstruction(kv: NodeVectors, G: Any, *, normalize: bool = False, weight: 
     >>> nx_rnce.evaluate.reconstruction(nx_rnce.embed(G, task="reconstruction", seed=0), G) > 0.9
     True
     """
+    refuse_unknown("reconstruction", table)
     kv = as_node_vectors(kv)
-    graph = edges_as_embedded(kv, G, weight)
+    graph = edges_as_embedded(kv, G, weight, **table)
     if len(graph) > _MOST_NODES:
         raise ValueError(f"Comparing all pairs of {len(graph):,} nodes would take hours. Score a subgraph.")
     X = features(kv.vectors[rows_of(kv, graph.nodes)], normalize)

@@ -1,5 +1,6 @@
 """Link prediction and recommendation as users meet them: is a hidden edge among a node's top k?"""
 
+import dataclasses
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
@@ -8,11 +9,10 @@ import pandas as pd
 import scipy.sparse as sp
 
 from nx_rnce.analysis.links import predict_links
-from nx_rnce.graph import typed
+from nx_rnce.graph import build, typed
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.sides import users_first, with_declared_sides
 from nx_rnce.inputs.convert import convert, pop_graph_options
-from nx_rnce.inputs.sides import users_first, with_declared_sides
-from nx_rnce.inputs.times import now_and_earlier
 from nx_rnce.links.context import Context
 from nx_rnce.links.evidence import Evidence
 from nx_rnce.links.hiding import Lottery
@@ -95,10 +95,15 @@ def ranking_splits(
         graph = convert(G, reading)
         ranked = _ranked_graph(graph, G)
         return graph, [_random_split(ranked, share, seed) for seed in seeds]
-    graph, earlier = now_and_earlier(G, reading, time, share)
-    train = _ranked_graph(earlier, G)
-    hidden = _later_edges(train, _ranked_graph(graph, G))
-    return graph, [_with_sources(train, hidden, seed) for seed in seeds]
+    graph = convert(G, dataclasses.replace(reading, time=time))
+    ranked = _ranked_graph(graph, G)
+    rows = ranked.edge_table()
+    moments, counts = np.unique(np.asarray(rows.times), return_counts=True)
+    if len(moments) == 1:
+        raise ValueError(f"All edges have the same {time!r}, so none is later than another. Leave out time.")
+    cut = moments[np.abs(counts.cumsum()[:-1] / len(rows) - (1 - share)).argmin()]
+    train = build.with_edges(ranked, rows.take(rows.times <= cut))
+    return graph, [_with_sources(train, _later_edges(train, ranked), seed) for seed in seeds]
 
 
 def _ranked_graph(graph: CSRGraph, G: Any) -> CSRGraph:
@@ -111,9 +116,8 @@ def _random_split(graph: CSRGraph, share: float, seed: int) -> RankingSplit:
 
 
 def _later_edges(train: CSRGraph, whole_graph: CSRGraph) -> sp.csr_array:
-    rows = typed.rows_in(whole_graph, train)
     known = train.to_scipy().astype(bool) + sp.eye_array(len(train), dtype=bool)
-    hidden = whole_graph.to_scipy().astype(bool)[rows][:, rows] > known
+    hidden = whole_graph.to_scipy().astype(bool) > known
     had_edges = sp.diags_array((known + known.T).sum(axis=1) > 1, dtype=bool)
     return sp.csr_array(had_edges @ hidden @ had_edges)
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 from nx_rnce.evaluate.scoring import features, mean_and_spread
-from nx_rnce.inputs.attributes import node_values
+from nx_rnce.node_data.attributes import node_values
 from nx_rnce.options.checks import fraction, whole
 from nx_rnce.runtime.blas import one_blas_thread
 from nx_rnce.runtime.machine import require_memory, usable_cores

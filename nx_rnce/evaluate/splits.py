@@ -1,16 +1,17 @@
 """Edges to learn from, and edges to find."""
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from nx_rnce.graph import measures, typed
+from nx_rnce.graph import build, measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.convert import to_csr
 from nx_rnce.options.checks import fraction, whole
+from nx_rnce.options.declarations import TableOptions
 
 Pairs = list[tuple[Hashable, Hashable]]
 
@@ -39,7 +40,9 @@ class EdgeSplit(NamedTuple):
     test_non_edges: Pairs
 
 
-def split_edges(G: Any, test: float = 0.5, *, weight: Hashable = "weight", seed: int = 0) -> EdgeSplit:
+def split_edges(
+    G: Any, test: float = 0.5, *, weight: Hashable = "weight", seed: int = 0, **table: Unpack[TableOptions]
+) -> EdgeSplit:
     """Hide a share of the edges, or as many as leave every component connected.
 
     Parallel edges, and the two directions of a pair, are hidden together, so that none gives another away.
@@ -52,6 +55,8 @@ def split_edges(G: Any, test: float = 0.5, *, weight: Hashable = "weight", seed:
         The share to hide.
     weight : str or None
     seed : int
+    **table
+        The roles of columns, as in :func:`~nx_rnce.to_csr`.
 
     Returns
     -------
@@ -64,7 +69,7 @@ def split_edges(G: Any, test: float = 0.5, *, weight: Hashable = "weight", seed:
     >>> len(split.test_edges), len(split.test_non_edges)
     (7, 7)
     """
-    graph, generator = to_csr(G, weight=weight), np.random.default_rng(whole(0)("seed", seed))
+    graph, generator = to_csr(G, weight=weight, **table), np.random.default_rng(whole(0)("seed", seed))
     tails, heads, size = measures.sources(graph), graph.indices, len(graph)
     codes = _pair_codes(tails, heads, size)
     joined = generator.permutation(np.unique(codes[tails != heads]))
@@ -75,14 +80,14 @@ def split_edges(G: Any, test: float = 0.5, *, weight: Hashable = "weight", seed:
     hidden = np.isin(codes, spare[::-1][: max(int(fraction("test", test) * len(joined)), 1)])
     if not hidden.any():
         raise ValueError("The graph is a forest: no edge can be hidden without cutting it apart.")
-    is_left = sp.csr_array((~hidden, graph.indices, graph.indptr), shape=(size, size))
-    left = {name: sp.csr_array(own.multiply(is_left)) for name, own in typed.relations_of(graph).items()}
+    rows = graph.edge_table()
+    left = rows.take(~np.isin(_pair_codes(rows.sources, rows.targets, size), codes[hidden]))
     listed, edges = (tails != heads) if graph.directed else (tails < heads), np.column_stack([tails, heads])
     absent = _non_edges(np.flatnonzero(~measures.isolated(graph)), joined, size, int(listed.sum()), generator)
     cut = min(max(round(len(absent) * (hidden & listed).sum() / listed.sum()), 1), len(absent) - 1)
     lists = edges[listed & ~hidden], absent[cut:], edges[listed & hidden], absent[:cut]
     named = ([(graph.nodes[u], graph.nodes[v]) for u, v in pairs.tolist()] for pairs in lists)
-    return EdgeSplit(typed.with_relations(graph, left), *named)
+    return EdgeSplit(build.with_edges(graph, left), *named)
 
 
 def _pair_codes(tails: np.ndarray, heads: np.ndarray, size: int) -> np.ndarray:

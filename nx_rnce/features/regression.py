@@ -48,14 +48,10 @@ def guess_vectors(
 
 def ridge(inputs: np.ndarray, targets: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, float]:
     """Predictions for `queries` with the penalty that does best by leave-one-out, and that fit's R², at least 0."""
-    origin, mean = inputs.mean(axis=0, dtype=float), targets.mean(axis=0, dtype=float)
-    inputs, targets = inputs - origin, targets - mean
-    variances, axes = np.linalg.eigh(inputs.T @ inputs)
-    inputs = inputs @ axes
-    moments, fits = inputs.T @ targets, []
-    for penalty in _RIDGES:
-        inverse = 1 / (np.maximum(variances, 0) + penalty * variances.mean() + 1e-12)
-        leverage, mapping = inputs**2 @ inverse + 1 / len(inputs), inverse[:, None] * moments
-        fits.append((np.sum(((targets - inputs @ mapping) / (1 - leverage)[:, None]) ** 2), mapping))
-    error, mapping = min(fits, key=lambda fit: fit[0])
-    return mean + (queries - origin) @ (axes @ mapping), max(1 - float(error / (np.sum(targets**2) or 1)), 0.0)
+    from sklearn.linear_model import RidgeCV  # slow to import, and only new nodes need it
+
+    inputs, targets = inputs.astype(float), targets.astype(float)
+    unit = len(inputs) * inputs.var(axis=0).mean() + 1e-12
+    model = RidgeCV(unit * np.array(_RIDGES)).fit(inputs, targets)
+    explained = 1 + model.best_score_ / (targets.var(axis=0).mean() or 1)
+    return model.predict(queries).reshape(len(queries), -1), max(float(explained), 0.0)

@@ -1,22 +1,24 @@
-"""From lists of edges to a CSRGraph. Every weight is checked here."""
+"""From an edge table or a matrix to a CSRGraph. Every weight is checked here."""
 
+import dataclasses
 import numbers
 import sys
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 from typing import Any, NoReturn
 
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.csr import LARGEST_COUNT, CSRGraph
+from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.graph.measures import sinks
+from nx_rnce.graph.relations import Relations
 from nx_rnce.graph.sorting import sorted_rows
 
 # Gives the two nodes of the edge at a position, for messages.
 EdgeAt = Callable[[int], tuple[Hashable, Hashable]]
 
-_LARGEST_COUNT = 2**31 - 1
 # A similarity matrix computed in floating point is often symmetric only up to rounding.
 _ROUNDING = 1e-6
 _CHUNK = 1 << 16
@@ -28,18 +30,11 @@ def check_size(nodes: int, entries: int) -> None:
     """Refuse a graph that is empty, or that 32-bit indices cannot hold."""
     if nodes == 0:
         raise ValueError("The graph has no nodes.")
-    if max(nodes, entries) > _LARGEST_COUNT:
+    if max(nodes, entries) > LARGEST_COUNT:
         raise ValueError(
             f"The graph has {nodes:,} nodes and {entries:,} directed edges; the limit for each is "
-            f"{_LARGEST_COUNT:,}, and an undirected edge counts twice. Embed a subgraph."
+            f"{LARGEST_COUNT:,}, and an undirected edge counts twice. Embed a subgraph."
         )
-
-
-def refuse_weight_name(name: Hashable, available: Iterable[Hashable]) -> NoReturn:
-    """Say that no edge has the attribute `name`."""
-    names = ", ".join(sorted(map(repr, available)))
-    there = f"The edges have {names}" if names else "The edges have no attributes"
-    raise ValueError(f"No edge has the attribute {name!r}. {there}; weight=None ignores weights.")
 
 
 def _refuse_weight(value: object, edge: tuple[Hashable, Hashable]) -> NoReturn:
@@ -96,24 +91,60 @@ def _matrix(count: int, tails: np.ndarray, heads: np.ndarray, weights: np.ndarra
     return matrix
 
 
-def from_rows(
-    nodes: Sequence[Hashable],
-    tails: np.ndarray,
-    heads: np.ndarray,
-    weights: np.ndarray,
-    directed: bool,
-    if_one_way: Callable[[], None] | None = None,
-) -> CSRGraph:
-    """Repeated rows add, unless an undirected table lists every edge both ways. If not, it calls `if_one_way`."""
-    check_size(len(nodes), len(tails))
-    if directed or _could_be_symmetric(tails, heads, weights):
-        matrix = _matrix(len(nodes), tails, heads, weights, mirror=False)
-        if directed or _are_close(matrix, _matrix(len(nodes), heads, tails, weights, mirror=False)):
-            return _finished(nodes, matrix, directed)
-        del matrix
-    if if_one_way:
-        if_one_way()
-    return _finished(nodes, _matrix(len(nodes), tails, heads, weights, mirror=True), False)
+def from_table(nodes: Sequence[Hashable], table: EdgeTable, directed: bool) -> CSRGraph:
+    """The graph of a table's rows. A disliked pair is no edge, and a table with times or ratings stays as the log."""
+    check_size(len(nodes), len(table))
+    disliked = table.disliked_pairs(directed)
+    edges = table.take(~disliked) if disliked.any() else table
+    if edges.relations is None or len(edges) == 0:
+        graph = _finished(nodes, _summed(len(nodes), edges.sources, edges.targets, edges.weights, directed), directed)
+    else:
+        relations = _by_relation(len(nodes), edges, directed)
+        graph = _finished(nodes, _matrix(len(nodes), *relations.balanced(), mirror=False), directed)
+        graph = dataclasses.replace(graph, relations=relations)
+    is_log = table.times is not None or table.ratings is not None or table.time_error
+    return dataclasses.replace(graph, log=table) if is_log else graph
+
+
+def with_edges(graph: CSRGraph, table: EdgeTable, directed: bool | None = None) -> CSRGraph:
+    """The same nodes, with their types and features, and other edges."""
+    built = from_table(graph.nodes, table, graph.directed if directed is None else directed)
+    return dataclasses.replace(built, node_types=graph.node_types, features=graph.features, reading=graph.reading)
+
+
+def _by_relation(count: int, table: EdgeTable, directed: bool) -> Relations:
+    assert table.relations is not None
+    order, sizes = np.argsort(table.relations, kind="stable"), np.bincount(table.relations)
+    matrices = {}
+    for name, rows in zip(table.relation_names, np.split(order, sizes.cumsum()[:-1]), strict=False):
+        if len(rows) == 0:
+            continue
+        # Among its own nodes, so that a small relation costs little in a large graph.
+        members, ends = np.unique(np.append(table.sources[rows], table.targets[rows]), return_inverse=True)
+        edges = _summed(len(members), ends[: len(rows)], ends[len(rows) :], table.weights[rows], directed).tocoo()
+        weights = _with_mean_one(edges.data, np.empty(edges.nnz, np.float32))
+        matrices[name] = sp.coo_array((weights, (members[edges.row], members[edges.col])), shape=(count, count))
+    return Relations(matrices)
+
+
+def _summed(count: int, tails: np.ndarray, heads: np.ndarray, weights: np.ndarray, directed: bool) -> sp.csr_array:
+    """Repeated rows add, unless an undirected table lists every edge both ways."""
+    if directed:
+        return _matrix(count, tails, heads, weights, mirror=False)
+    matrix = _if_symmetric(count, tails, heads, weights)
+    return _matrix(count, tails, heads, weights, mirror=True) if matrix is None else matrix
+
+
+def lists_both_ways(count: int, table: EdgeTable) -> bool:
+    """Whether every pair stands in the table in both directions, with equal weight."""
+    return _if_symmetric(count, table.sources, table.targets, table.weights) is not None
+
+
+def _if_symmetric(count: int, tails: np.ndarray, heads: np.ndarray, weights: np.ndarray) -> sp.csr_array | None:
+    if not _could_be_symmetric(tails, heads, weights):
+        return None
+    matrix = _matrix(count, tails, heads, weights, mirror=False)
+    return matrix if _are_close(matrix, _matrix(count, heads, tails, weights, mirror=False)) else None
 
 
 def _could_be_symmetric(tails: np.ndarray, heads: np.ndarray, weights: np.ndarray) -> bool:
@@ -125,14 +156,6 @@ def _could_be_symmetric(tails: np.ndarray, heads: np.ndarray, weights: np.ndarra
             steps = np.multiply(tails[own] - heads[own], weights[own], dtype=np.float64)
             net, total = net + steps.sum(), total + np.abs(steps, out=steps).sum()
     return not abs(net) > 2 * _ROUNDING * total
-
-
-def with_returns(
-    tails: np.ndarray, heads: np.ndarray, weights: np.ndarray, both_ways: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The directed edges of a graph in which some lead `both_ways`."""
-    back = both_ways & (tails != heads)
-    return np.append(tails, heads[back]), np.append(heads, tails[back]), np.append(weights, weights[back])
 
 
 def is_symmetric(matrix: sp.csr_array) -> bool:
@@ -179,7 +202,7 @@ def _finished(
     graph = CSRGraph(nodes, indptr, indices, _with_mean_one(matrix.data, spare), directed)
     if matrix.nnz <= len(nodes) and sinks(graph).all():
         raise ValueError(
-            "The graph has no edges between distinct nodes (an edge of weight zero is no edge), "
+            "The graph has no edges between distinct nodes (a dislike or a weight of zero is no edge), "
             "so there is nothing to learn from."
         )
     return graph

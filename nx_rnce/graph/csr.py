@@ -1,12 +1,19 @@
 """The graph as every method reads it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+
+from nx_rnce.graph.edge_table import EdgeTable
+from nx_rnce.graph.relations import Relations
+from nx_rnce.runtime.messages import some
+
+if TYPE_CHECKING:
+    import pandas
 
 LARGEST_COUNT = 2**31 - 1
 _ADVICE = "Let to_csr build it from a SciPy matrix, and do not edit its arrays."
@@ -28,6 +35,14 @@ class FeatureBlock(NamedTuple):
     values: Any  # dense, with NaN where a value is missing; or sparse
 
 
+class Reading(NamedTuple):
+    """How a table or a graph's attributes were understood."""
+
+    roles: dict[str, Hashable]  # the column of each option, such as "time"
+    unused: list[Hashable]
+    left_out: dict[str, int]  # numbers of rows, by reason
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class CSRGraph:
     """A checked graph in compressed sparse rows. :func:`to_csr` makes one; treat it as read-only.
@@ -47,9 +62,14 @@ class CSRGraph:
     directed : bool
     node_types : NodeTypes or None
         The ``names`` of the types, and each row's position among them in ``codes``.
-    relations : dict or None
+    relations : mapping or None
         The adjacency matrix of each edge type. `weights` holds their sum, in which no relation drowns another.
     features : tuple of FeatureBlock, or None
+    log : EdgeTable or None
+        The rows as they were given, if they have times or ratings. :meth:`to_dataframe` shows them.
+    reading : Reading or None
+        Which column got which of the ``roles``, which are ``unused``, and how many rows were ``left_out``.
+        ``print(graph)`` shows that.
 
     Examples
     --------
@@ -64,8 +84,10 @@ class CSRGraph:
     weights: np.ndarray
     directed: bool
     node_types: NodeTypes | None = None
-    relations: dict[Hashable, sp.csr_array] | None = None
+    relations: Mapping[Hashable, sp.csr_array] | None = None
     features: tuple[FeatureBlock, ...] | None = None
+    log: EdgeTable | None = None
+    reading: Reading | None = None
 
     def __post_init__(self) -> None:
         if self.directed not in (True, False):
@@ -76,6 +98,8 @@ class CSRGraph:
             with np.errstate(over="ignore"):  # an infinite weight is refused where the graph is used
                 narrow = np.ascontiguousarray(array, np.float32 if name == "weights" else np.int32)
             object.__setattr__(self, name, narrow)
+        if self.relations and not isinstance(self.relations, Relations):
+            object.__setattr__(self, "relations", Relations(self.relations))
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -84,6 +108,23 @@ class CSRGraph:
         direction = "directed" if self.directed else "undirected"
         weights = "weighted" if self.weighted else "unweighted"
         return f"<CSRGraph: {len(self):,} nodes, {self.number_of_edges():,} edges, {direction}, {weights}>"
+
+    def __str__(self) -> str:
+        lines = [repr(self)]
+        roles, unused, left_out = self.reading or Reading({}, [], {})
+        if roles:
+            lines.append("Columns: " + ", ".join(f"{role}={column!r}" for role, column in roles.items()))
+        if unused:
+            lines.append(f"Not used: {some(unused)}")
+        if self.node_types:
+            lines.append(f"Node types: {some(self.node_types.names)}")
+        if self.relations:
+            lines.append(f"Relations: {some(list(self.relations))}")
+        if left_out:
+            lines.append("Rows left out: " + ", ".join(f"{count:,} {reason}" for reason, count in left_out.items()))
+        if self.log is not None and self.log.time_error:
+            lines.append(f"Times not read: {self.log.time_error}")
+        return "\n".join(lines)
 
     @cached_property
     def weighted(self) -> bool:
@@ -100,6 +141,45 @@ class CSRGraph:
     def to_scipy(self) -> sp.csr_array:
         """The adjacency matrix, sharing this graph's memory."""
         return sp.csr_array((self.weights, self.indices, self.indptr), shape=(len(self), len(self)))
+
+    def edge_table(self) -> EdgeTable:
+        """The log; or else a row for each edge of each relation, and one for an undirected edge."""
+        if self.log is not None:
+            return self.log
+        relations = self.relations or {None: self.to_scipy()}
+        parts = list((relations if isinstance(relations, Relations) else Relations(relations)).cells.values())
+        ends = (np.concatenate([own.coords[end] for own in parts]).astype(np.int32, copy=False) for end in (0, 1))
+        table = EdgeTable(next(ends), next(ends), np.concatenate([own.data for own in parts]))
+        if self.relations:
+            codes = np.repeat(np.arange(len(parts), dtype=np.int32), [own.nnz for own in parts])
+            table = table.replace(relations=codes, relation_names=tuple(self.relations))
+        return table if self.directed else table.take(table.sources <= table.targets)
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """The edges as a table: ``source``, ``target``, ``weight``, and any ``relation``, ``time`` and ``rating``.
+
+        With times or ratings it has the rows that were given, dislikes included. Dates are in UTC.
+
+        Examples
+        --------
+        >>> import nx_rnce, pandas
+        >>> log = pandas.DataFrame({"From": ["a", "b"], "To": ["b", "c"], "Stars": [5, 1]})
+        >>> nx_rnce.to_csr(log).to_dataframe()
+          source target  weight  rating
+        0      a      b     1.0     5.0
+        1      b      c     1.0     1.0
+        """
+        import pandas  # only users of pandas should wait for its import
+
+        table, nodes = self.edge_table(), np.fromiter(self.nodes, object, len(self))
+        columns = {name.removesuffix("s"): column for name, column in table.columns().items()}
+        columns |= {"source": nodes[table.sources], "target": nodes[table.targets]}
+        if table.relations is not None:
+            columns["relation"] = np.fromiter(table.relation_names, object)[table.relations]
+        if table.times is not None and table.has_dates:
+            columns["time"] = np.round(table.times * 1e6).astype("datetime64[us]")
+        frame = pandas.DataFrame(columns, copy=True)
+        return frame.infer_objects() if set(map(type, self.nodes)) == {int} else frame
 
 
 def _check_bounds(nodes: int, indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> None:

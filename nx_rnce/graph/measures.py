@@ -84,3 +84,13 @@ def step_entropy(graph: CSRGraph) -> float:
     strengths = out_strength(graph)
     within = (graph.weights * np.log(graph.weights)).sum(dtype=np.float64)
     return float((xlogy(strengths, strengths).sum() - within) / strengths.sum())
+
+
+def with_dislikes(graph: CSRGraph) -> sp.csr_array:
+    """Flag the pairs that have an edge or a dislike. Neither is offered as a new link."""
+    edges = graph.to_scipy().astype(bool)
+    if graph.log is None or graph.log.ratings is None:
+        return edges
+    rows = graph.log.take(graph.log.dislikes())
+    rows = rows if graph.directed else rows.with_returns()
+    return edges + sp.csr_array((np.ones(len(rows), bool), (rows.sources, rows.targets)), shape=edges.shape)

@@ -10,6 +10,8 @@ import scipy.sparse as sp
 
 from nx_rnce.graph import build, measures
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.edge_table import EdgeTable
+from nx_rnce.graph.relations import Relations
 from nx_rnce.runtime.jit import compiled
 
 _ROUNDING = 1e-4
@@ -49,15 +51,30 @@ def _check_attachments(graph: CSRGraph) -> None:
     size, types = len(graph), graph.node_types
     if types and (types.codes.shape != (size,) or not 0 <= types.codes.min() <= types.codes.max() < len(types.names)):
         raise ValueError("The CSRGraph's node_types do not give each node a type. Pass node_type to to_csr instead.")
-    for name, edges in (graph.relations or {}).items():
-        if not (isinstance(edges, sp.csr_array) and edges.shape == (size, size) and edges.dtype == np.float32):
+    for name, edges in graph.relations.cells.items() if isinstance(graph.relations, Relations) else ():
+        if edges.shape != (size, size) or not (_are_below(edges.row, size) and _are_below(edges.col, size)):
             raise ValueError(f"The CSRGraph's relation {name!r} does not fit it. Pass edge_type to to_csr instead.")
-        edges.check_format()
+    if graph.log is not None:
+        check_table(graph.log, size)
     for _, _, rows, values in graph.features or ():
         if len(rows) != values.shape[0] or values.dtype != np.float32 or not 0 <= rows.min() <= rows.max() < size:
             raise ValueError("The CSRGraph's features do not fit its nodes. Pass features to to_csr instead.")
         if sp.issparse(values):
             values.check_format()
+
+
+def check_table(table: EdgeTable, size: int) -> None:
+    """Refuse a table that is not one of a graph of `size` nodes."""
+    fits = all(column.shape == (len(table),) for column in table.columns().values())
+    fits = fits and _are_below(table.sources, size) and _are_below(table.targets, size)
+    fits = fits and (table.relations is None or _are_below(table.relations, len(table.relation_names)))
+    fits = fits and (table.times is None or bool(np.isfinite(table.times).all()))
+    if not (fits and np.isfinite(table.weights).all() and (table.weights > 0).all()):
+        raise ValueError("The graph's table of edges does not fit its nodes. Let to_csr build it.")
+
+
+def _are_below(numbers: np.ndarray, limit: int) -> bool:
+    return numbers.dtype.kind in "iu" and (len(numbers) == 0 or 0 <= numbers.min() <= numbers.max() < limit)
 
 
 def _is_tidy(graph: CSRGraph) -> bool:

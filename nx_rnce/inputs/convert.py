@@ -1,7 +1,7 @@
 """Any supported graph to CSR."""
 
 import dataclasses
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import networkx as nx
@@ -9,21 +9,20 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from nx_rnce.cells.frames import as_pandas
 from nx_rnce.graph import build
-from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.csr import CSRGraph, Reading
+from nx_rnce.graph.edge_table import unit_weights
 from nx_rnce.graph.validation import validated
-from nx_rnce.inputs.from_igraph import from_igraph
-from nx_rnce.inputs.from_matrix import from_matrix
-from nx_rnce.inputs.from_networkx import from_networkx
-from nx_rnce.inputs.from_pyg import from_pyg
-from nx_rnce.inputs.from_table import from_table
-from nx_rnce.inputs.node_data import with_node_data
-from nx_rnce.inputs.other_tables import are_pairs, as_pandas, pairs_table
-from nx_rnce.inputs.relations import unweighted, with_edge_attribute
-from nx_rnce.inputs.sides import from_biadjacency, with_sides_of_keys
-from nx_rnce.options.declarations import DEFAULT_WEIGHT, GraphOptions
+from nx_rnce.inputs.from_graphs import from_igraph, from_networkx
+from nx_rnce.inputs.from_matrix import from_labelled, from_matrix
+from nx_rnce.inputs.from_pyg import from_pyg, is_pyg
+from nx_rnce.inputs.from_table import frame_rows, table_edges
+from nx_rnce.node_data.joining import with_node_data
+from nx_rnce.options.declarations import DEFAULT_WEIGHT, OPTIONAL_ROLES, GraphOptions
 from nx_rnce.options.signatures import documented
 from nx_rnce.runtime.extras import is_instance
+from nx_rnce.runtime.tensors import as_array, as_plain, is_tensor
 
 
 @documented
@@ -36,116 +35,144 @@ def to_csr(
     edge_type: Hashable = None,
     source: Hashable = None,
     target: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     directed: bool | None = None,
     bipartite: bool | None = None,
+    dropna: bool | None = None,
 ) -> CSRGraph:
-    """Convert and check a graph once, to embed it many times.
+    """Convert and check a graph once, to use it many times. Print the result to see how it was understood.
 
     Parameters
     ----------
     G : graph
-        A NetworkX or igraph graph, a square SciPy sparse or NumPy matrix, an edge table of pandas, polars or
-        Arrow, a list or array of pairs, or PyTorch Geometric's ``Data`` or ``HeteroData``.
+        A NetworkX or igraph graph, a square SciPy sparse or NumPy matrix, an edge table of pandas, polars, Arrow
+        or Dask, a list or array of pairs, or PyTorch Geometric's data.
         A rectangular sparse matrix is a bipartite graph of its rows and columns. `G` is not changed.
     {options}
     directed : bool, optional
-        Whether a table's edges lead one way. If not, repeated rows add, except that a table that lists
-        every pair both ways with equal weight has one edge for each pair.
+        Whether a table's edges lead one way. By default they do in triples, and where the table says so.
     bipartite : bool, optional
-        A table's two columns are separate sets of nodes, keyed like ``("user", 5)`` by the columns' names.
-        So are a matrix's rows and columns, as ``("source", 3)`` and ``("target", 8)``.
+        A table's two columns are separate sets of nodes, keyed like ``("user", 5)`` by the columns' names. By default
+        they are if they have names of two kinds, such as user and item, and an id occurs under both.
+        A matrix's rows and columns are keyed ``("source", 3)`` and ``("target", 8)``.
 
     Returns
     -------
     CSRGraph
-        A copy, which does not follow later changes to `G`.
+        A copy, which does not follow later changes to `G`. It keeps times and ratings.
 
     Examples
     --------
-    >>> import networkx as nx, nx_rnce
-    >>> nx_rnce.to_csr(nx.les_miserables_graph())
-    <CSRGraph: 77 nodes, 254 edges, undirected, weighted>
+    >>> import pandas, nx_rnce
+    >>> log = pandas.DataFrame({"movie": [1, 2, 2], "user": [1, 1, 2], "stars": [5, 4, 1]})
+    >>> print(nx_rnce.to_csr(log))
+    <CSRGraph: 4 nodes, 2 edges, undirected, unweighted>
+    Columns: source='user', target='movie', rating='stars'
+    Node types: 'user', 'movie'
+    Rows left out: 1 dislikes (a rating under 3)
     """
-    table = {"source": source, "target": target, "directed": directed, "bipartite": bipartite}
-    return convert(
-        G, GraphOptions.checked(weight=weight, features=features, node_type=node_type, edge_type=edge_type, **table)
-    )
+    options = dict(locals())
+    return convert(options.pop("G"), GraphOptions.checked(**options))
 
 
 def convert(G: Any, options: GraphOptions) -> CSRGraph:
     """`to_csr`, for options that are already checked."""
-    if not isinstance(G, pd.DataFrame | nx.Graph) and (hasattr(G, "edge_index") or hasattr(G, "edge_types")):
+    if options.weight is False:
+        options = dataclasses.replace(options, weight=None)
+    if is_pyg(G):
         return from_pyg(G, options)
-    G = as_pandas(G)
-    has_attributes = isinstance(G, nx.Graph) or is_instance(G, "igraph", "Graph")
-    if options.edge_type is not None and not (has_attributes or isinstance(G, pd.DataFrame)):
-        raise ValueError(
-            f"edge_type names an attribute or a column, and a {type(G).__name__} has none. "
-            "Pass it with the table or graph, to to_csr or read_graph."
-        )
-    graph = _from_pairs(G, options) if are_pairs(G) else _edges(G, options)
-    if options.edge_type is not None and has_attributes:
-        graph = with_edge_attribute(graph, G, options.edge_type, options.weight)
-    return completed(graph, G, options, may_grow=isinstance(G, pd.DataFrame | CSRGraph) or are_pairs(G))
+    G = as_array(G) if is_tensor(G) else as_pandas(G)
+    if _are_pairs(G):
+        graph = _in_rising_order(table_edges(frame_rows(_pairs_table(G), options), options).graph())
+        return with_node_data(graph, None, options, is_table=True)
+    if isinstance(G, pd.DataFrame):
+        return with_node_data(from_frame(G, options), None, options, is_table=True)
+    return with_node_data(_from_object(G, options), G, options, is_table=False)
 
 
-def completed(graph: CSRGraph, G: Any, options: GraphOptions, may_grow: bool) -> CSRGraph:
-    """The graph with the types and features of its nodes."""
-    graph = with_sides_of_keys(graph)
-    if options.features is None and options.node_type is None:
+def from_frame(frame: pd.DataFrame, options: GraphOptions, path: str | None = None) -> CSRGraph:
+    if (graph := from_labelled(frame, options)) is not None:
         return graph
-    return with_node_data(graph, G, options, may_grow)
+    rows = dataclasses.replace(frame_rows(frame, options), path=path)
+    if not path and options.source is None and len(frame) and all(kind.kind in "biuf" for kind in frame.dtypes):
+        rows.other_readings = rows.as_matrix()
+    return table_edges(rows, options).graph()
 
 
-def _from_pairs(pairs: Any, options: GraphOptions) -> CSRGraph:
-    """Integer nodes stand in rising order, so that row i of a matrix of features can belong to node i."""
-    graph = from_table(pairs_table(pairs), options)
+def _from_object(G: Any, options: GraphOptions) -> CSRGraph:
+    if sp.issparse(G) or isinstance(G, np.ndarray):
+        # A dense rectangle could as well list edges or features, so it needs bipartite=True.
+        is_rectangle = sp.issparse(G) and G.ndim == 2 and G.shape[0] != G.shape[1]
+        return from_matrix(G, options.with_defaults(GraphOptions(bipartite=is_rectangle)))
+    if not (isinstance(G, CSRGraph | nx.Graph) or is_instance(G, "igraph", "Graph")):
+        raise TypeError(
+            f"Cannot read a graph from a {type(G).__name__}. Pass a NetworkX or igraph graph, "
+            "a SciPy sparse or NumPy matrix, an edge table, a list of pairs, or what read_graph(path) returns."
+        )
+    for name in options.only_for_tables():
+        raise ValueError(f"{name} is an option for edge tables, and has no effect on a {type(G).__name__}.")
+    if isinstance(G, CSRGraph):
+        return _with_roles_turned_off(validated(G, options.weight), options)
+    return from_networkx(G, options) if isinstance(G, nx.Graph) else from_igraph(G, options)
+
+
+def _with_roles_turned_off(graph: CSRGraph, options: GraphOptions) -> CSRGraph:
+    """A converted graph cannot give a role to another column."""
+    given, roles = vars(options), (graph.reading or Reading({}, [], {})).roles
+    for role in "weight", *OPTIONAL_ROLES:
+        if given[role] not in (None, DEFAULT_WEIGHT, roles.get(role)) and given[role] is not False:
+            raise ValueError(
+                f"A CSRGraph has its columns' roles already. Pass {role}={given[role]!r} to to_csr instead."
+            )
+    if graph.log is not None and options.time is False:
+        log = graph.log.replace(times=None, time_error=None)
+        graph = dataclasses.replace(graph, log=None if log.ratings is None else log)
+    changes: dict[str, Any] = {}
+    if options.edge_type is False and graph.relations:
+        changes |= {"relations": None, "relation_names": ()}
+    if options.rating is False and graph.log is not None:
+        changes |= {"ratings": None}
+    if not changes and (options.weight is not None or not (graph.relations or graph.log)):
+        return graph
+    table = graph.edge_table().replace(**changes)
+    return build.with_edges(graph, table if options.weight else table.replace(weights=unit_weights(len(table))))
+
+
+def _are_pairs(G: Any) -> bool:
+    """A square array is an adjacency matrix."""
+    if isinstance(G, np.ndarray):
+        return G.ndim == 2 and G.shape[1] == 2 != G.shape[0]
+    if not (isinstance(G, list | tuple) and G):
+        return False
+    return all(isinstance(edge, Sequence | np.ndarray) or is_tensor(edge) for edge in G)
+
+
+def _pairs_table(pairs: Any) -> pd.DataFrame:
+    """Each pair may have a weight after it."""
+    if isinstance(pairs, np.ndarray):
+        if pairs.dtype.kind == "f" and (pairs % 1 != 0).any():
+            raise ValueError("An array of pairs must hold ids, and this has fractions. A matrix must be square.")
+        return pd.DataFrame(pairs, columns=["source", "target"])
+    width = len(pairs[0])
+    for edge in pairs:
+        if isinstance(edge, str | bytes) or len(edge) != width or width not in (2, 3):
+            raise ValueError(f"{edge!r:.60} is no edge. Pass a list of (u, v), or a list of (u, v, weight).")
+    if width == len(pairs) and not isinstance(pairs[0], tuple):
+        raise ValueError("This square list of lists could hold edges or a matrix. Pass tuples, or a NumPy array.")
+    cells = [list(map(as_plain, own)) if is_tensor(own[0]) else own for own in zip(*pairs, strict=True)]
+    columns = (pd.Series(own, dtype=object) for own in cells)
+    typed = (own.infer_objects() if len(set(map(type, own))) == 1 else own for own in columns)
+    return pd.DataFrame(dict(zip(("source", "target", "weight"), typed, strict=False)))
+
+
+def _in_rising_order(graph: CSRGraph) -> CSRGraph:
     if set(map(type, graph.nodes)) != {int}:
         return graph
-    ids = np.array(graph.nodes)
-    arrays = [own for own in (options.features, options.node_type) if sp.issparse(own) or isinstance(own, np.ndarray)]
-    size = arrays[0].shape[0] if arrays and arrays[0].ndim else 0
-    nodes = np.arange(size) if ids.min() >= 0 and ids.max() < size else np.sort(ids)
-    rows, edges = np.searchsorted(nodes, ids), graph.to_scipy().tocoo()
+    nodes, rows = np.unique(np.array(graph.nodes), return_inverse=True)
+    edges = graph.to_scipy().tocoo()
     ordered = build.from_edges(nodes.tolist(), rows[edges.row], rows[edges.col], edges.data, directed=True)
     return dataclasses.replace(ordered, directed=graph.directed)
-
-
-def _edges(G: Any, options: GraphOptions) -> CSRGraph:
-    if isinstance(G, pd.DataFrame):
-        return from_table(G, options)
-    if is_instance(G, "dask.dataframe", "DataFrame"):
-        raise TypeError("A Dask DataFrame needs client= and one of the LINE methods. Otherwise pass its compute().")
-    if _is_biadjacency(G, options):
-        return from_biadjacency(G, options.weight)
-    for name in options.for_tables():
-        raise ValueError(f"{name} is an option for edge tables, and has no effect on a {type(G).__name__}.")
-    weight = options.weight
-    if isinstance(G, CSRGraph):
-        G = validated(G, weight)
-        if weight is None:
-            return unweighted(G)
-        if weight != DEFAULT_WEIGHT:
-            raise ValueError(f"A CSRGraph already holds its weights. Pass weight={weight!r} to to_csr instead.")
-        return G
-    if isinstance(G, nx.Graph):
-        return from_networkx(G, weight)
-    if sp.issparse(G) or isinstance(G, np.ndarray):
-        return from_matrix(G, weight)
-    if is_instance(G, "igraph", "Graph"):
-        return from_igraph(G, weight)
-    raise TypeError(
-        f"Cannot read a graph from a {type(G).__name__}. Pass a NetworkX or igraph graph, "
-        "a SciPy sparse or NumPy matrix, an edge table, a list of pairs, or what read_graph(path) returns."
-    )
-
-
-def _is_biadjacency(G: Any, options: GraphOptions) -> bool:
-    """A dense rectangle could as well list edges or features, so it needs bipartite=True."""
-    if not (sp.issparse(G) or isinstance(G, np.ndarray)) or G.ndim != 2:
-        return False
-    given = options.for_tables()
-    return given == {"bipartite": True} or (not given and sp.issparse(G) and G.shape[0] != G.shape[1])
 
 
 def convert_and_pop(G: Any, weight: Hashable, options: dict[str, Any]) -> CSRGraph:

@@ -22,7 +22,7 @@ def from_sequences(sequences: Iterable[Any]) -> tuple[CSRGraph, np.ndarray, np.n
                 f"Sequence {number} is {sequence!r:.50}, not a list of items. Pass a list of lists; split text first."
             )
         try:
-            found.extend(map(rows.__getitem__, sequence.tolist() if isinstance(sequence, np.ndarray) else sequence))
+            found.extend(map(rows.__getitem__, sequence.tolist() if hasattr(sequence, "tolist") else sequence))
         except TypeError as error:
             raise TypeError(f"Sequence {number} has an item that cannot be a key: {error}.") from None
         if len(found) > bounds[-1]:

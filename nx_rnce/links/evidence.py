@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce.graph.measures import with_dislikes
 from nx_rnce.linalg.top_k import unordered_top_scores
 from nx_rnce.links.context import Context, Profiles
 from nx_rnce.links.metrics import entries
@@ -46,7 +47,11 @@ class Evidence:
     def __init__(self, context: Context, plan: Plan) -> None:
         self.context, self.plan = context, plan
         edges, types = edges_of(context.graph, plan.relation), context.types
-        self.known = sp.csr_array(edges.astype(bool) + sp.eye_array(len(types), dtype=bool, format="csr"))
+        self.known = sp.csr_array(
+            (with_dislikes(context.graph) > context.graph.to_scipy().astype(bool))
+            + edges.astype(bool)
+            + sp.eye_array(len(types), dtype=bool, format="csr")
+        )
         self.known.sort_indices()
         self.popularity = np.bincount(edges.indices, minlength=len(types))
         self._counter, self._offers = PathCounter(context.network, plan.paths), dict[int, Offer]()

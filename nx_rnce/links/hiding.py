@@ -1,12 +1,10 @@
 """Edges that are hidden from a graph, to learn from and to check on."""
 
-from collections.abc import Hashable
-
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.typed import relations_of, with_relations
 
 
 class Lottery:
@@ -33,8 +31,5 @@ class Lottery:
 
     def without(self, low: float, high: float) -> CSRGraph:
         """The graph without the edges of those pairs."""
-        hidden = self.drawn(low, high)
-        left: dict[Hashable, sp.csr_array] = {
-            name: sp.csr_array(edges - edges.multiply(hidden)) for name, edges in relations_of(self._graph).items()
-        }
-        return with_relations(self._graph, left)
+        rows = self._graph.edge_table()
+        return build.with_edges(self._graph, rows.take(self.drawn(low, high)[rows.sources, rows.targets] == 0))

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nx_rnce.cells.frames import as_pandas
+from nx_rnce.cells.names import usual_ends
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import is_bipartite
-from nx_rnce.inputs.columns import usual_ends
-from nx_rnce.inputs.other_tables import as_pandas
 from nx_rnce.links.metrics import Scored
 from nx_rnce.runtime.errors import MissingNodeError
 from nx_rnce.runtime.messages import some
@@ -44,7 +44,7 @@ class Names:
         if isinstance(pairs := as_pandas(pairs), pd.DataFrame):
             pairs = self._ends(pairs).itertuples(index=False, name=None)
         ends = []
-        for pair in pairs.tolist() if isinstance(pairs, np.ndarray) else pairs:
+        for pair in pairs.tolist() if hasattr(pairs, "tolist") else pairs:
             if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
                 raise ValueError(f"{pair!r} is not a pair of nodes. Pass a list of pairs, such as [(u, v)].")
             ends.append(tuple(map(self.row, pair, (FIRST_SIDE, SECOND_SIDE))))

@@ -11,8 +11,8 @@ import scipy.sparse as sp
 
 from nx_rnce.features.encoding import encode
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.sides import users_first, with_declared_sides
 from nx_rnce.inputs.convert import convert
-from nx_rnce.inputs.sides import users_first, with_declared_sides
 from nx_rnce.links import learning, ranking
 from nx_rnce.links.context import Context
 from nx_rnce.links.evidence import Asking, Evidence
@@ -90,14 +90,13 @@ class LinkPredictor:
         weight: Hashable = "weight",
         features: Any = None,
         node_type: Any = None,
-        edge_type: Hashable = None,
         workers: int | None = None,
         seed: Seed | None = None,
         progress: bool | None = None,
         **table: Unpack[TableOptions],
     ) -> None:
         refuse_unknown("LinkPredictor", table)
-        known = {"features": features, "node_type": node_type, "edge_type": edge_type}
+        known = {"features": features, "node_type": node_type}
         options = Options.checked(weight=weight, **known, workers=workers, seed=seed, progress=progress, **table)
         graph = users_first(with_declared_sides(convert(G, options), G))
         relations: list[Hashable] = [None, *(graph.relations or ())]

@@ -1,6 +1,5 @@
 """The default: regularized NCE with its reach and budget set by the graph. docs/auto.md gives the reasons."""
 
-from collections.abc import Hashable
 from typing import Any, Unpack
 
 import numpy as np
@@ -13,7 +12,7 @@ from nx_rnce.linalg.products import smooth
 from nx_rnce.options.checks import refuse_unused
 from nx_rnce.options.declarations import Options, TableOptions
 from nx_rnce.options.signatures import Folder, Seed, runs
-from nx_rnce.pipeline import first_default, nce
+from nx_rnce.pipeline import nce
 from nx_rnce.pipeline.dataset import Dataset, prepare
 from nx_rnce.pipeline.initialization import initial_model
 from nx_rnce.pipeline.length import suitable_length
@@ -28,7 +27,6 @@ from nx_rnce.sampling.sources import Visits, visit_sizes
 from nx_rnce.training.negative_sampling import NegativeSampling
 from nx_rnce.vectors.node_vectors import NodeVectors
 
-_REVISION = 2
 _BETAS = {"w1": 0.05, "w2": 0.1, "w3": 0.01, "gaussian": 0.5, "laplacian": 0.5}
 _AGAINST_DIRECTION = 0.5
 _STREAK, _MOST_REPEATS = 3, 12
@@ -53,17 +51,11 @@ def _embed(G: Any, given: Options) -> NodeVectors:
 
 def embed_graph(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
     """The default's vectors for a graph that is converted already."""
-    if resumed := first_default.resumed_options(given):
-        given = given.with_defaults(resumed)
-    else:
-        graph = tempered(graph)
     recipe = {"classification": _for_similarity, "links": _for_links, "reconstruction": _for_reconstruction}[given.task]
-    if given.task == "classification" and (resumed or first_default.has_constant(given.init)) and not graph.features:
-        recipe = _as_first_released
-    return recipe(measures.both_ways(graph, _AGAINST_DIRECTION), data, given, None if resumed else _REVISION)
+    return recipe(measures.both_ways(tempered(graph), _AGAINST_DIRECTION), data, given)
 
 
-def _for_similarity(graph: CSRGraph, data: Dataset, given: Options, revision: int | None) -> NodeVectors:
+def _for_similarity(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
     """Short training on what walks reach, smoothed, with the negative end of the spectrum where that is strong."""
     entropy = measures.step_entropy(graph)
     for_size = min(_SMALL_GRAPH / data.active**0.5, _MOST_FOR_SIZE)
@@ -77,7 +69,7 @@ def _for_similarity(graph: CSRGraph, data: Dataset, given: Options, revision: in
         # all those steps at once, so a high rate needs small groups.
         pace = Options(group_size=8, learning_rate=min(0.1, 0.8 / (given.group_size or 8)))
     distance = nce.distance_defaults(given, _BETAS | {"w3": 0.02})
-    with Training(data, given, own, pace, _shared(graph, data), distance, revision=revision) as job:
+    with Training(data, given, own, pace, _shared(graph, data), distance) as job:
         table = _train_on_walks(job, graph, given.dim, source_power=0.5, repeats=_MOST_REPEATS)
         # The fewer edges a node has, the more of its vector it takes from its neighbours.
         walk_length = 1 / (1 - damping)
@@ -90,11 +82,11 @@ def _for_similarity(graph: CSRGraph, data: Dataset, given: Options, revision: in
         return job.result(vectors, score="cosine", step_entropy=entropy, negative_end=negative_end, **findings)
 
 
-def _for_links(graph: CSRGraph, data: Dataset, given: Options, revision: int | None) -> NodeVectors:
+def _for_links(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
     """Longer walks, and lengths that tell of degrees."""
     entropy = measures.step_entropy(graph)
     own, distance = Options(damping=_damping(entropy / 20)), nce.distance_defaults(given, _BETAS)
-    with Training(data, given, own, _shared(graph, data), distance, revision=revision) as job:
+    with Training(data, given, own, _shared(graph, data), distance) as job:
         table = _train_on_walks(job, graph, given.dim)
         vectors = smooth(graph.to_scipy(), table, job.options.damping, 20, job.pool).release()
         findings = _add_features(job, graph, vectors, entropy)
@@ -102,7 +94,7 @@ def _for_links(graph: CSRGraph, data: Dataset, given: Options, revision: int | N
         return job.result(vectors, score="cosine", step_entropy=entropy, **findings)
 
 
-def _for_reconstruction(graph: CSRGraph, data: Dataset, given: Options, revision: int | None) -> NodeVectors:
+def _for_reconstruction(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
     """One table, trained hard on the edges alone."""
     refuse_unused("with task='reconstruction', which pairs neighbours only", damping=given.damping)
     if graph.features:
@@ -111,23 +103,13 @@ def _for_reconstruction(graph: CSRGraph, data: Dataset, given: Options, revision
     group_size = 4 if _has_dominant_node(graph, data) else 16
     own = Options(negatives=10, learning_rate=2 * nce.LEARNING_RATE, group_size=group_size)
     distance = nce.distance_defaults(given, _BETAS | {"w3": 0.015})
-    with Training(data, given, own, _shared(graph, data), distance, revision=revision) as job:
+    with Training(data, given, own, _shared(graph, data), distance) as job:
         job.require_tables(2)
         visits = Visits(sources, visit_sizes(graph, 2, job.parts), job.options.samples)
         sampler, learner = EdgeSampler(graph, visits), _learner(job, graph)
         model = initial_model(job, graph, 1)
         job.fit(model, sampler, learner)
         return job.result(model.nodes.release())
-
-
-def _as_first_released(graph: CSRGraph, data: Dataset, given: Options, revision: int | None) -> NodeVectors:
-    """Go on from a checkpoint or from vectors of the first release, in their layout."""
-    entropy = measures.step_entropy(graph)
-    own, distance = Options(damping=_damping(entropy / 9)), nce.distance_defaults(given, _BETAS)
-    with Training(data, given, own, _shared(graph, data), distance, revision=revision) as job:
-        table = _train_on_walks(job, graph, first_default.trained_columns(given.dim))
-        vectors = first_default.with_constant(smooth(graph.to_scipy(), table, 0.5, 4, job.pool).values, given.dim)
-        return job.result(vectors, score="cosine", step_entropy=entropy)
 
 
 def _add_features(job: Training, graph: CSRGraph, vectors: np.ndarray, entropy: float) -> dict[str, Any]:
@@ -200,7 +182,6 @@ def auto(
     weight: str | None = "weight",
     features: Any = None,
     node_type: Any = None,
-    edge_type: Hashable = None,
     workers: int | None = None,
     seed: Seed | None = None,
     schedule: str | None = None,

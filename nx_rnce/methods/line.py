@@ -12,12 +12,14 @@ from nx_rnce.vectors.node_vectors import NodeVectors
 
 
 def _embed(orders: tuple[int, ...], G: Any, given: Options) -> NodeVectors:
-    if is_instance(G, "dask.dataframe", "DataFrame"):
+    if is_instance(G, "dask.dataframe", "DataFrame") and given.client is not None:
         from nx_rnce.pipeline.line_on_dask import train_line_on_dask  # it imports pandas
 
         return train_line_on_dask(G, given, orders)
     if given.output is not None:
-        raise ValueError("output is for a Dask DataFrame of edges. Write other results with nx_rnce.save.")
+        raise ValueError(
+            "output is for a Dask DataFrame of edges, with client=. Write other results with nx_rnce.save."
+        )
     return train_line(G, given, orders)
 
 

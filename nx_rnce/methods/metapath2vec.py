@@ -42,7 +42,6 @@ def metapath2vec(
     init: Any = None,
     weight: str | None = "weight",
     node_type: Any = None,
-    edge_type: Hashable = None,
     workers: int | None = None,
     seed: Seed | None = None,
     schedule: str | None = None,

@@ -38,12 +38,20 @@ def choice(values: Collection[str | None], meaning: str) -> Any:
 
 
 class TableOptions(TypedDict, total=False):
-    """The keywords that every function takes for an edge table, as editors and type checkers see them."""
+    """The keywords that every function takes for a table or for edge attributes, as type checkers see them."""
 
     source: Hashable
     target: Hashable
+    edge_type: Hashable
+    time: Hashable
+    rating: Hashable
     directed: bool | None
     bipartite: bool | None
+    dropna: bool | None
+
+
+# These roles are taken unasked by a column of a customary name, and False turns them off.
+OPTIONAL_ROLES = "edge_type", "time", "rating"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,11 +73,27 @@ class GraphOptions:
         "array in the graph's order, or an edge table's two columns of types.",
         "str, dict, Series or array",
     )
-    edge_type: Hashable = option(anything, "The edge attribute or column that names each edge's relation.", "str")
+    edge_type: Hashable = option(
+        anything,
+        "The column or edge attribute of the relations. By default one called relation, predicate or edge_type.",
+        "str or False",
+    )
+    time: Hashable = option(
+        anything, "That of the times. By default one called time, timestamp, date or datetime.", "str or False"
+    )
+    rating: Hashable = option(
+        anything,
+        "That of the ratings. By default one called rating, stars or sign. A negative rating, or one below the middle "
+        "of its scale, is a dislike and no edge.",
+        "str or False",
+    )
     source: Hashable = option(anything, "An edge table's column of first ends, by name or position from 0.", "str")
     target: Hashable = option(anything, "Its column of second ends.", "str")
     directed: bool = option(flag_or_bit, "Whether an edge table's edges lead one way.")
     bipartite: bool = option(flag_or_bit, "Whether an edge table's two columns are separate sets of nodes.")
+    dropna: bool = option(flag, "Leave out the rows of an edge table that lack an id. By default they are an error.")
+    # Of an earlier table. A few new rows do not show the whole scale.
+    neutral_rating: float | None = None
 
     @classmethod
     def declarations(cls) -> dict[str, Declaration]:
@@ -82,8 +106,12 @@ class GraphOptions:
         return cls(**{name: declared[name].check(name, value) for name, value in given.items() if value is not None})
 
     def for_tables(self) -> dict[str, Any]:
-        """Those of the given options that only an edge table takes."""
+        """Those of the given options that are in `TableOptions`."""
         return {name: value for name in TableOptions.__annotations__ if (value := vars(self)[name]) is not None}
+
+    def only_for_tables(self) -> dict[str, Any]:
+        """Those of them that mean nothing for a graph's edge attributes."""
+        return {name: value for name, value in self.for_tables().items() if name not in OPTIONAL_ROLES}
 
     def with_defaults(self, *defaults: "GraphOptions") -> Self:
         """A copy in which each option that is None takes the first value that one of `defaults` has."""
@@ -93,7 +121,7 @@ class GraphOptions:
 
 _FILE_FORMATS = (
     *("edgelist", "csv", "tsv", "matrix", "adjlist", "sif", "lgl"),
-    *("parquet", "mtx", "mat", "npz", "gml", "graphml", "gexf", "pajek", "json"),
+    *("parquet", "mtx", "mat", "npz", "gml", "graphml", "gexf", "pajek", "json", "ntriples"),
 )
 
 
@@ -104,7 +132,7 @@ class FileOptions(GraphOptions):
     format: str = option(
         one_of(_FILE_FORMATS),
         "The file's format, where its first lines and its extension do not tell: edgelist (also called csv or tsv), "
-        "matrix, adjlist, sif, lgl, parquet, mtx, mat, npz, gml, graphml, gexf, pajek or json.",
+        "matrix, adjlist, sif, lgl, parquet, mtx, mat, npz, gml, graphml, gexf, pajek, json or ntriples.",
     )
     sep: str = option(anything, "The separator: any text, 'tab', or 'space' for any run of blanks.")
     header: bool = option(flag, "Whether the first row names the columns.")

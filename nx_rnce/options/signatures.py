@@ -20,7 +20,8 @@ Folder = str | os.PathLike[str]
 
 _ENTRIES = {
     "G": "G : graph\n    A NetworkX or igraph graph, an adjacency matrix, an edge table or a CSRGraph.",
-    "table": "**table\n    `source`, `target`, `directed` and `bipartite`, for an edge table: see :func:`to_csr`.",
+    "table": "**table\n    The roles of columns or edge attributes, such as `source` and `time`, and `directed`\n"
+    "    and `bipartite`: see :func:`to_csr`.",
 }
 
 

@@ -30,6 +30,7 @@ class Dataset:
     minor_components: dict[Hashable, int] = field(default_factory=dict)  # where they are known
     node_types: NodeTypes | None = None
     lack: str = NO_EDGE  # why the `isolated` nodes are not trained
+    neutral_rating: float | None = None
 
     @cached_property
     def active(self) -> int:
@@ -48,7 +49,7 @@ class Dataset:
 
 def prepare(G: Any, options: Options) -> tuple[CSRGraph, Dataset]:
     """Convert and check a user's graph."""
-    graph = convert(G, options)
+    graph = convert(G, options.with_defaults(Options(time=False)))
     data = dataset_of(graph)
     warn_of_heavy_weights(graph, data.isolated, options.call.method)
     if graph.features and "features" not in options.call.takes:
@@ -71,4 +72,5 @@ def dataset_of(graph: CSRGraph) -> Dataset:
         contents,
         minor_components(graph),
         graph.node_types,
+        neutral_rating=None if graph.log is None or graph.log.ratings is None else graph.log.neutral_rating,
     )

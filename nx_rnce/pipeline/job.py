@@ -89,6 +89,8 @@ class Job(contextlib.ExitStack):
             info |= {"weight": _plain(self.options.weight), "directed": self.data.directed}
         if table := self.options.for_tables():
             info["table"] = {name: _plain(value) for name, value in table.items()}
+        if self.data.neutral_rating is not None:
+            info["neutral_rating"] = self.data.neutral_rating
         for name in "features", "node_type", "edge_type":
             if (given := vars(self.options)[name]) is not None:
                 info[name] = _names_or_plain(given)

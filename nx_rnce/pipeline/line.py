@@ -16,7 +16,6 @@ from nx_rnce.pipeline.training import Training
 from nx_rnce.sampling.edge_index import EdgeIndex
 from nx_rnce.sampling.edges import EdgeSampler
 from nx_rnce.sampling.sources import Visits, visit_sizes
-from nx_rnce.schedules.checkpoint import Checkpoint
 from nx_rnce.training.objectives import Objective
 from nx_rnce.vectors.node_vectors import NodeVectors
 
@@ -94,13 +93,11 @@ def line_models(options: Options, orders: tuple[int, ...], nodes: int, entries: 
 
 
 def _default_group(given: Options, orders: tuple[int, ...]) -> int:
-    """A run that resumes keeps its groups, even if it began under another default."""
     if given.rns:
         return 1
-    recorded = {} if given.checkpoint is None else Checkpoint(given.checkpoint).index.get("settings", {})
     # A group takes its steps at once, so a large one would diverge at a raised rate.
     is_raised = (given.learning_rate or 0) > nce.LEARNING_RATE
-    return recorded.get("group_size") or _PAIRS_A_GROUP[1 if is_raised else min(orders)]
+    return _PAIRS_A_GROUP[1 if is_raised else min(orders)]
 
 
 def _default_betas(tables: int, degree: float) -> dict[str, float]:

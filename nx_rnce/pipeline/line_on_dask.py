@@ -47,7 +47,11 @@ def train_line_on_dask(frame: Any, given: Options, orders: tuple[int, ...]) -> A
     output = _check(given)
     edges = scan_edges(frame, given, given.client)
     data = Dataset(
-        edges.nodes, edges.isolated, 0, bool(given.directed), (edges.out_strength, edges.strength, edges.fingerprints)
+        edges.nodes,
+        edges.isolated,
+        0,
+        bool(edges.reader.options.directed),
+        (edges.out_strength, edges.strength, edges.fingerprints),
     )
     joined = len(orders) == 2
     with Training(data, given, line_defaults(given, orders, data.active, edges.entries, "random")) as job:
@@ -63,8 +67,6 @@ def train_line_on_dask(frame: Any, given: Options, orders: tuple[int, ...]) -> A
 
 
 def _check(options: Options) -> Path | None:
-    if options.client is None:
-        raise ValueError("A Dask DataFrame needs client=. To train in this process, pass its compute().")
     if options.rns or not (options.init is None or (isinstance(options.init, str) and options.init == "random")):
         raise ValueError(
             "rns, and any init but 'random', need the whole graph in one place. Pass the DataFrame's compute()."
@@ -133,8 +135,8 @@ def _write_folder(
 
 
 def _names(edges: DaskEdges) -> pd.DataFrame:
-    if len(edges.index) == 1:
-        return pd.DataFrame({"node": edges.index[0]})
+    if edges.sides is None:
+        return parquet_names({"node": edges.nodes}) if len(edges.index) == 2 else pd.DataFrame({"node": edges.index[0]})
     sides, ids = map(list, zip(*edges.nodes, strict=True))
     return parquet_names({"type": sides, "id": ids})
 

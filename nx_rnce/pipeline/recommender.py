@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from nx_rnce.features.regression import guess_vectors
+from nx_rnce.graph.sides import as_users_and_items, with_declared_sides
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.inputs.convert import convert
-from nx_rnce.inputs.sides import as_users_and_items, with_declared_sides
 from nx_rnce.linalg.dense import unit_rows
 from nx_rnce.options.checks import refuse_unused
 from nx_rnce.options.declarations import Options

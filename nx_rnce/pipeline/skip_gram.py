@@ -52,9 +52,7 @@ def window_of(job: Training, counts: np.ndarray) -> Window:
     if not options.hierarchical:
         # The pairs of one centre share their negatives. More of them in a row are faster, and noisier.
         streak = min(max(options.group_size // _SOURCES_A_GROUP, 1) * job.parts, LONGEST_STREAK)
-    window = (Window.full if options.kernel else Window.of_word2vec)(options.window, counts, streak)
-    # Blocks cut the streaks anew, and a checkpoint of theirs relies on the order.
-    return window._replace(short_streaks_last=job.parts == 1)
+    return (Window.full if options.kernel else Window.of_word2vec)(options.window, counts, streak)
 
 
 def sample_walks(job: Training, walker: Walker) -> tuple[WalkSampler, np.ndarray]:

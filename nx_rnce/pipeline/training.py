@@ -51,26 +51,15 @@ def _with_schedule(options: Options, data: Dataset) -> Options:
     return options.with_defaults(Options(schedule=schedule, parts=parts))
 
 
-def recorded_settings(given: Options) -> dict[str, Any]:
-    """The settings of the run that this call resumes, if it resumes one."""
-    return {} if given.checkpoint is None else Checkpoint(given.checkpoint).index.get("settings", {})
-
-
 class Training(Job):
-    """A job that fits one or more models.
+    """A job that fits one or more models."""
 
-    A recipe that has changed in more than its options gives its `revision`, which is recorded with them.
-    """
-
-    def __init__(self, data: Dataset, given: Options, *defaults: Options, revision: int | None = None) -> None:
+    def __init__(self, data: Dataset, given: Options, *defaults: Options) -> None:
         super().__init__(data, _with_schedule(given, data), *defaults)
-        self.parts, self._fits, self._revision = self.options.parts or 1, 0, revision
+        self.parts, self._fits = self.options.parts or 1, 0
         self._kept = None if given.checkpoint is None else Checkpoint(given.checkpoint)
         if self._kept and self._kept.index and given.seed is None:
             self.stream = Stream(np.uint64(self._kept.index["key"]))
-
-    def settings(self) -> dict[str, Any]:
-        return super().settings() | ({} if self._revision is None else {"revision": self._revision})
 
     @cached_property
     def cluster(self) -> Cluster:

@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from nx_rnce.analysis.links import known_edges
-from nx_rnce.inputs.attributes import node_values
+from nx_rnce.node_data.attributes import node_values
 from nx_rnce.options.checks import one_of
 from nx_rnce.plot.axes import axes, legend
 from nx_rnce.plot.projection import project

@@ -129,7 +129,7 @@ class NodeEmbedder(TransformerMixin, BaseEstimator):
             # Only now, since reading a NetworkX graph leaves views cached in it.
             if call and (graph := _fingerprint(self.G)):
                 self._latest[call, graph] = vectors
-        return vectors
+        return copy.deepcopy(vectors)  # so that editing them does not reach a clone
 
     def transform(self, X: Any) -> np.ndarray:
         """A row for each node or pair in `X`."""

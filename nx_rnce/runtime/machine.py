@@ -2,11 +2,12 @@
 
 import math
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import joblib
 
-_CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_OWN_GROUPS, _CONTROL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def usable_cores() -> int:
@@ -17,8 +18,19 @@ def usable_cores() -> int:
 def usable_memory() -> float:
     """Bytes of physical memory, or the container's limit. Infinite where the system does not say."""
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
-    limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if os.access(path, os.R_OK)]
+    limits = [path.read_text().strip() for path in _limit_files() if os.access(path, os.R_OK)]
     return min([physical, *(int(limit) for limit in limits if limit.isdecimal())])
+
+
+def _limit_files() -> Iterator[Path]:
+    """Those of this process's control group and of all above it, as systemd and Slurm nest them."""
+    lines = _OWN_GROUPS.read_text().splitlines() if os.access(_OWN_GROUPS, os.R_OK) else ["0::/", "0:memory:/"]
+    for _, controllers, name in (line.split(":", 2) for line in lines):
+        for group in (own := Path(name.lstrip("/"))), *own.parents:
+            if controllers == "":
+                yield _CONTROL_GROUPS / group / "memory.max"
+            elif "memory" in controllers.split(","):
+                yield _CONTROL_GROUPS / "memory" / group / "memory.limit_in_bytes"
 
 
 def require_memory(needed: float, job: str, advice: str) -> None:

@@ -1,12 +1,13 @@
 """Pieces of errors and warnings."""
 
 import difflib
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
 
 NO_EDGE = "have no edge to another"
-_SHOWN = 5
+_SHOWN, _MOST_LISTED = 5, 40
 
 
 def some(items: Sequence[object]) -> str:
@@ -14,11 +15,17 @@ def some(items: Sequence[object]) -> str:
     return ", ".join(map(repr, items[:_SHOWN])) + (", ..." if len(items) > _SHOWN else "")
 
 
+def printable(text: str) -> str:
+    """With control characters spelt out, so that none reaches a terminal as an escape code."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)
+
+
 def suggestion(given: object, valid: Iterable[object]) -> str:
     """The valid values, and the one that `given` may have meant."""
     valid = list(valid)
     close = difflib.get_close_matches(str(given).lower(), [name for name in valid if isinstance(name, str)], 1)
-    return (f"Did you mean {close[0]!r}? " if close else "") + f"Choose from {', '.join(map(repr, valid))}."
+    listed = ", ".join(map(repr, valid)) if len(valid) <= _MOST_LISTED else f"{len(valid):,}: {some(valid)}"
+    return (f"Did you mean {close[0]!r}? " if close else "") + f"Choose from {listed}."
 
 
 def warn(message: str) -> None:

@@ -23,11 +23,6 @@ def undispatched(function: Function) -> Function:
     return getattr(function, "orig_func", function)
 
 
-def neighbour_dicts(G: nx.Graph) -> list[list[dict[Any, Any]]]:
-    """Each node's own dictionary of neighbours, to write into; of a DiGraph, successors and then predecessors."""
-    return [list(side.values()) for side in ((G._adj, G._pred) if G.is_directed() else (G._adj,))]
-
-
 def forget_conversion(G: object) -> None:
     """Drop what NetworkX has cached on a graph for our backend."""
     (getattr(G, "__networkx_cache__", None) or {}).get("backends", {}).pop("rnce", None)

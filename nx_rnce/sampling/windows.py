@@ -30,8 +30,6 @@ class Window(NamedTuple):
     shrinks: bool  # at random for each centre, as in word2vec
     keep: np.ndarray  # the chance that a node is not skipped
     streak: int  # how many pairs of a centre stay together
-    # Then no group cuts a streak in two, and the trainer's loops are predictable.
-    short_streaks_last: bool = False
 
     @classmethod
     def of_word2vec(cls, width: int, counts: np.ndarray, streak: int) -> "Window":
@@ -57,6 +55,7 @@ class Window(NamedTuple):
         leading_count, last_count, total = _find_streaks(
             walks, self, most, centres.start, centres.stop, stream.key, kept, leading, last
         )
+        # The short streaks come last, which keeps each full one's pairs in one mini-batch.
         pairs = np.empty((total + _AT_ONCE, 2), np.uint32)
         _spell_out(kept, leading[: 2 * leading_count], stream.child("order").key, pairs.reshape(-1))
         if last_count:
@@ -98,12 +97,8 @@ def _find_streaks(
             count = int(np.uint32(contexts) // np.uint32(window.streak))
             rest = contexts - count * window.streak
             leading_count, start = leading_count + count, start + count * window.streak
-            if window.short_streaks_last:
-                _note_streak(last, last_count, centre, start, rest)
-                last_count += rest > 0
-            else:
-                _note_streak(leading, leading_count, centre, start, rest)
-                leading_count += rest > 0
+            _note_streak(last, last_count, centre, start, rest)
+            last_count += rest > 0
     return leading_count, last_count, total
 
 

@@ -15,11 +15,13 @@ import numpy as np
 
 from nx_rnce.runtime.files import expanded, replacing
 from nx_rnce.schedules.monitor import Curves
+from nx_rnce.schedules.plan import STAGES
 
-FORMAT = 2
+FORMAT = 3
 _INDEX = "checkpoint.json"
 _SNAPSHOT = re.compile(r"snapshot-\d+-\d+-[0-9a-f]{8}")
 _TABLES = "nodes", "contexts"
+_ESSENTIAL = "method", "task", "dim", "dist"
 # Snapshots take at most about a twentieth of a run.
 _SHORTEST_PAUSE, _PAUSE_PER_WRITING = 1.0, 20
 
@@ -28,6 +30,10 @@ class Snapshot(NamedTuple):
     step: int
     curves: Curves
     folder: Path
+    done: float | None  # of a run of an earlier release, whose steps were others
+
+    def step_among(self, steps: int) -> int:
+        return self.step if self.done is None else int(self.done * steps)
 
 
 class _Writable(Protocol):
@@ -57,17 +63,17 @@ class Checkpoint:
     def claim(self, graph: str, settings: dict[str, Any], chosen: Container[str], key: int) -> None:
         """Record what the run is, or refuse if the folder holds another.
 
-        An option that is newer than the checkpoint counts only if it is among those `chosen` by the caller.
+        Defaults change between releases. So of an earlier format, only the options `chosen` by the caller must agree.
         """
         settings = json.loads(json.dumps(settings))
         if not self.index:
             self.index = {"nx_rnce_checkpoint": FORMAT, "graph": graph, "settings": settings, "key": key, "fits": {}}
             self.commit()
-        before = self.index["settings"]
+        before, is_earlier = self.index["settings"], self.index["nx_rnce_checkpoint"] < FORMAT
         changes = [
             f"{name}={before.get(name)!r}, not {settings.get(name)!r}"
             for name in sorted(settings)
-            if before.get(name) != settings[name] and (name in before or name in chosen)
+            if before.get(name) != settings[name] and (name in chosen or name in _ESSENTIAL or not is_earlier)
         ]
         if self.index["graph"] != graph or changes or self.index["key"] != key:
             other = "another graph" if self.index["graph"] != graph else "; ".join(changes) or "another seed"
@@ -75,6 +81,25 @@ class Checkpoint:
                 f"The checkpoint in {self.folder} belongs to a run with {other}. "
                 "Repeat that call to resume it, or choose another folder."
             )
+        if is_earlier:
+            self._migrate(settings)
+
+    def _migrate(self, settings: dict[str, Any]) -> None:
+        """Make an earlier release's tables a warm start: today's recipe trains the share of its run that is left."""
+        before = self.index["settings"]
+        # The first release's default kept its last column constant, and stored the others.
+        lacks_column = before.get("task") == "classification" and "revision" not in before and before["dim"] >= 16
+        for number, fit in self.index["fits"].items():
+            old = Snapshots(self, int(number)).folder()
+            fit["done"] = min(max(len(fit["curves"].get("loss", ())) - 1, 0) / STAGES, 1)
+            if lacks_column:
+                fit["folder"] = new_snapshot_folder(self.folder, number, fit["step"]).name
+                for side in range(len(_TABLES)):
+                    for first, values in _stretches(old, side):
+                        write_rows(self.folder / fit["folder"], side, first, np.pad(values, ((0, 0), (0, 1))))
+            fit["files"] = _table_digests(self.folder / fit["folder"])
+        self.index["settings"] = settings
+        self.commit()
 
     def commit(self) -> None:
         """Write the index, and only then drop the snapshots that it no longer names."""
@@ -139,7 +164,7 @@ class Snapshots:
 
     def latest(self) -> Snapshot | None:
         fit = self._checkpoint.index["fits"].get(self._fit)
-        return fit and Snapshot(fit["step"], fit["curves"], self.folder())
+        return fit and Snapshot(fit["step"], fit["curves"], self.folder(), fit.get("done"))
 
     def folder(self) -> Path:
         """Where the latest snapshot is, once there is one."""
@@ -150,14 +175,19 @@ class Snapshots:
 
     def take(self, step: int, curves: Curves, tables: _Writable) -> None:
         started = time.monotonic()
-        # A name of its own, since a cluster may still be writing a snapshot of a run that was killed.
-        folder = self._checkpoint.folder / f"snapshot-{self._fit}-{step}-{secrets.token_hex(4)}"
-        folder.mkdir()
+        folder = new_snapshot_folder(self._checkpoint.folder, self._fit, step)
         tables.write(folder)
         record = {"step": step, "curves": curves, "folder": folder.name, "files": _table_digests(folder)}
         self._checkpoint.index["fits"][self._fit] = record
         self._checkpoint.commit()
         self._next = time.monotonic() + max(self._pause, _PAUSE_PER_WRITING * (time.monotonic() - started))
+
+
+def new_snapshot_folder(within: Path, fit: str, step: int) -> Path:
+    """With a name of its own, since a cluster may still be writing a snapshot of a run that was killed."""
+    folder = within / f"snapshot-{fit}-{step}-{secrets.token_hex(4)}"
+    folder.mkdir()
+    return folder
 
 
 def write_rows(folder: Path, side: int, first: int, values: np.ndarray) -> None:

@@ -36,7 +36,7 @@ def train_to_end(schedule: Schedule, monitor: Monitor, snapshots: Snapshots | No
     """Train to the end, from the latest snapshot if there is one."""
     done = 0
     if snapshots and (latest := snapshots.latest()):
-        done, monitor.curves = latest.step, latest.curves
+        done, monitor.curves = latest.step_among(schedule.steps), latest.curves
         schedule.read(latest.folder)
         advance(done / schedule.steps)
     else:

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nx_rnce.cells.ids import typed_ids
 from nx_rnce.graph.csr import NodeTypes
 from nx_rnce.inputs.files.formats import reading_as
 from nx_rnce.inputs.files.graphs import read_parquet
-from nx_rnce.inputs.files.ids import typed_ids
 from nx_rnce.inputs.files.sniffing import guess_separator
-from nx_rnce.runtime.extras import import_extra
 from nx_rnce.storage.word2vec_text import parse_word2vec
 from nx_rnce.vectors.node_vectors import NodeVectors, node_vectors, set_types, types_of
 from nx_rnce.vectors.tables import FORMULA_STARTS, INTEGER_TYPES, as_cell, parquet_names, vector_table
@@ -78,7 +77,6 @@ def _from_cell(text: str) -> str:
 
 
 def write_parquet(kv: NodeVectors, path: Path) -> None:
-    import_extra("pyarrow", "parquet", "Parquet")
     _require_finite(kv)
     vector_table(parquet_names(_name_columns(kv)), kv.vectors).to_parquet(path, index=False)
 

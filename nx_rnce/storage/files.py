@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from nx_rnce.runtime.extras import import_extra, is_instance
+from nx_rnce.runtime.extras import is_instance
 from nx_rnce.runtime.files import expanded, replacing, writable
 from nx_rnce.storage import exchange, native
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors
@@ -53,8 +53,7 @@ def _format_of(path: Path) -> _Format:
 def check_destination(path: Path) -> None:
     """Raise now whatever `save` would raise about the path."""
     writable(path)
-    if _format_of(path) is _FORMATS[".parquet"]:
-        import_extra("pyarrow", "parquet", "Parquet")
+    _format_of(path)
 
 
 def save(kv: "NodeVectors | LinkPredictor", path: str | os.PathLike[str]) -> None:

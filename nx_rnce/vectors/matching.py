@@ -8,14 +8,15 @@ import networkx as nx
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce.cells.frames import as_pandas
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.typed import is_bipartite
 from nx_rnce.inputs.convert import convert
-from nx_rnce.inputs.node_data import are_names
-from nx_rnce.inputs.other_tables import as_pandas
-from nx_rnce.options.declarations import DEFAULT_WEIGHT, GraphOptions
+from nx_rnce.node_data.joining import are_names
+from nx_rnce.options.declarations import DEFAULT_WEIGHT, OPTIONAL_ROLES, GraphOptions
 from nx_rnce.runtime.extras import is_instance
 from nx_rnce.runtime.messages import warn
-from nx_rnce.vectors.node_vectors import NodeVectors
+from nx_rnce.vectors.node_vectors import NodeVectors, types_of
 from nx_rnce.vectors.word2vec import as_word
 
 
@@ -31,24 +32,42 @@ def as_embedded(kv: NodeVectors, G: Any, options: GraphOptions) -> CSRGraph:
     """The graph, read with the weight and the table's options that `kv` was made with, unless `options` has others."""
     options = dataclasses.replace(options, weight=remembered_weight(kv, G, options.weight))
     G = as_pandas(G)
+    remembered = {"edge_type": kv.info.get("edge_type")} | kv.info.get("table", {})
     if is_instance(G, "pandas", "DataFrame"):
-        edge_type = kv.info.get("edge_type")
-        relations = GraphOptions(edge_type=edge_type if edge_type in G.columns else None)
-        options = options.with_defaults(GraphOptions(**kv.info.get("table", {})), relations)
-    return convert(G, options)
+        columns = [*G.columns, *range(G.shape[1])]
+        lacking = [role for role in OPTIONAL_ROLES if remembered.get(role) not in [False, *columns]]
+        remembered = {name: value for name, value in remembered.items() if name not in lacking}
+        if (types := types_of(kv)) and len(types.names) == 2 and isinstance(first := kv.index_to_key[0], tuple):
+            # A few rows need not have an id under both names.
+            remembered.setdefault("bipartite", (first[0] in types.names and {*types.names} <= {*columns}) or None)
+    else:
+        remembered = {role: False for role in OPTIONAL_ROLES if remembered.get(role) is False}
+    return convert(G, options.with_defaults(GraphOptions(**remembered, neutral_rating=kv.info.get("neutral_rating"))))
 
 
-def edges_as_embedded(kv: NodeVectors, G: Any, weight: Hashable) -> CSRGraph:
+def edges_as_embedded(kv: NodeVectors, G: Any, weight: Hashable, **table: Any) -> CSRGraph:
     """`as_embedded`, to learn only which edges there are. For that, `G` need not have the remembered weight."""
     try:
-        return as_embedded(kv, G, GraphOptions(weight=weight))
+        return as_embedded(kv, G, GraphOptions.checked(weight=weight, **table))
     except ValueError as error:
         if weight is not AS_EMBEDDED or remembered_weight(kv, G, weight) == DEFAULT_WEIGHT:
             raise
         try:
-            return as_embedded(kv, G, GraphOptions(weight=DEFAULT_WEIGHT))
+            return as_embedded(kv, G, GraphOptions.checked(weight=DEFAULT_WEIGHT, **table))
         except ValueError:
             raise error from None
+
+
+def refuse_changed_sides(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> None:
+    """Users and items have bare keys as long as no id is both. A later table may end that."""
+    before, now = types_of(kv), graph.node_types
+    if before and now and before.names == now.names and is_bipartite(graph):
+        changed = np.flatnonzero((rows >= 0) & (before.codes[rows] == 1 - now.codes))
+        for row in changed[:1].tolist():
+            raise ValueError(
+                f"{graph.nodes[row]!r} was of the type {now.names[1 - now.codes[row]]!r}, and is now of the type "
+                f"{now.names[now.codes[row]]!r}. To keep the two apart, fit again with bipartite=True."
+            )
 
 
 def remembered_attributes(kv: NodeVectors, G: Any) -> GraphOptions:

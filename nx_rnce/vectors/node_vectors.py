@@ -12,6 +12,7 @@ from nx_rnce.graph.csr import NodeTypes
 from nx_rnce.linalg.dense import divisors, row_norms, unit_rows
 from nx_rnce.runtime.errors import MissingNodeError
 from nx_rnce.runtime.messages import some, suggestion
+from nx_rnce.runtime.tensors import as_array, as_plain, is_tensor
 from nx_rnce.vectors.word2vec import write_word2vec
 
 if TYPE_CHECKING:
@@ -109,13 +110,16 @@ class NodeVectors(KeyedVectors):
         return iter(self.index_to_key)
 
     def __getitem__(self, nodes: Any) -> np.ndarray:
+        nodes = as_plain(nodes)
         if isinstance(nodes, list | np.ndarray) or not self._could_be_node(nodes):
             return self.vectors[rows_of(self, nodes)]
         return self.get_vector(nodes)
 
     def get_index(self, key: Hashable, default: int | None = None) -> int:
         """The row of a node."""
-        row = self.key_to_index.get(key, default)
+        row = self.key_to_index.get(key)
+        if row is None and isinstance(plain := as_plain(key), Hashable):
+            row = self.key_to_index.get(plain, default)
         if row is None:
             raise MissingNodeError(f"Node {key!r} has no vector. Those that have one are {some(self.index_to_key)}")
         return row
@@ -245,6 +249,10 @@ class NodeVectors(KeyedVectors):
         """Add nodes, or `replace` their vectors. A new node's context row is its vector."""
         weights = np.asarray(weights)
         nodes, weights = ([keys], weights[None]) if weights.ndim == 1 else (list(keys), weights)
+        if weights.shape != (len(nodes), self.vector_size):  # gensim would add the keys, and then fail
+            raise ValueError(
+                f"{len(nodes):,} nodes need as many vectors of length {self.vector_size}, not {weights.shape}."
+            )
         super().add_vectors(nodes, weights, extras, replace)
         self._extend_context()
         if replace:
@@ -291,6 +299,7 @@ class NodeVectors(KeyedVectors):
         """`(vector, weight, row)` for each thing that a query names."""
         if given is None:
             return []
+        given = as_array(given) if is_tensor(given) and given.ndim else given
         if isinstance(given, np.ndarray):
             # Floats are vectors; an array of anything else holds nodes.
             items = list(np.atleast_2d(given)) if given.dtype.kind == "f" else given.tolist()
@@ -383,7 +392,7 @@ def listed_nodes(nodes: Any, known: Container[Hashable], name: str) -> Iterable[
     one_tuple = isinstance(nodes, tuple) and nodes in known and not all(node in known for node in nodes)
     if one_tuple or isinstance(nodes, str) or not isinstance(nodes, Iterable):
         raise TypeError(f"{name} must be a list of nodes, such as [{nodes!r}].")
-    return nodes.to_pylist() if hasattr(nodes, "to_pylist") else nodes  # Arrow's scalars equal no node
+    return map(as_plain, nodes) if isinstance(nodes, list | tuple) else as_plain(nodes)
 
 
 def trained_rows(kv: NodeVectors) -> np.ndarray:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from nx_rnce.inputs.columns import usual_ends
+from nx_rnce.cells.names import usual_ends
+from nx_rnce.inputs.files.sniffing import METIS
 from nx_rnce.inputs.files.text import format_suffix
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions
 
@@ -25,16 +26,19 @@ def _after_comments(markers: str) -> str:
 _XML = r"\s*+(?:<\?[^>]*+>\s*+|<!--(?s:.*?)-->\s*+|<!DOCTYPE[^>]*+>\s*+)*+<(?:\w+:)?"
 _WRITTEN_BY_NETWORKX = r"#.*\n# GMT .*\n#.*\n"
 _MULTILINE = r"(?:.* 0\r?\n)*+.* \d+\r?\n.* \{"
+_WITH_COLONS = r"(?:[^\s:,;#]++:(?: .*+)?\r?\n){2,}+(?:[^\s:]++(?::.*+)?)?\s*\Z"
+_LGL = r"(?=.*\n[^#])(?:# \S++\r?\n(?:[^\s#]++(?: [-+.\de]++)?\r?\n)*+){2,}+.*\Z"
+_ROLES = "edge_type time rating"
 _LINES = "bipartite sep comments encoding"
 
 EDGE_LIST = "edgelist"
 FORMATS = {
-    EDGE_LIST: Format("delimited text", "", "", f"source target edge_type header {_LINES}"),
+    EDGE_LIST: Format("delimited text", "", "", f"source target dropna header {_ROLES} {_LINES}"),
     "matrix": Format("text matrix", "", "", f"header {_LINES}"),
-    "adjlist": Format("adjacency list", ".adjlist", f"{_WRITTEN_BY_NETWORKX}(?!{_MULTILINE})", _LINES),
+    "adjlist": Format("adjacency list", ".adjlist", f"{_WRITTEN_BY_NETWORKX}(?!{_MULTILINE})|{_WITH_COLONS}", _LINES),
     "sif": Format("SIF", ".sif", "", f"edge_type {_LINES}"),
-    "lgl": Format("LGL", ".lgl", "", "encoding"),
-    "parquet": Format("Parquet", ".parquet .pq", r"PAR1\x15", "source target bipartite edge_type"),
+    "lgl": Format("LGL", ".lgl", _LGL, "encoding"),
+    "parquet": Format("Parquet", ".parquet .pq", r"PAR1\x15", f"source target bipartite dropna {_ROLES}"),
     "mtx": Format("Matrix Market", ".mtx", r"%+ ?MatrixMarket\s+matrix", "bipartite"),
     "mat": Format("MATLAB", ".mat", r"MATLAB \d\.\d MAT-file", "bipartite variable"),
     "npz": Format("SciPy sparse", ".npz", r"PK\x03\x04(?s:.{26})\w+\.npy", "bipartite"),
@@ -42,19 +46,22 @@ FORMATS = {
         "GML",
         ".gml",
         _after_comments("#") + r'(?:(?:Creator|Version)\s+(?:".*"|\S+)\s+)*graph\s*\[',
-        "encoding node_name edge_type",
+        f"encoding node_name {_ROLES}",
     ),
-    "graphml": Format("GraphML", ".graphml", _XML + "graphml", "node_name edge_type"),
-    "gexf": Format("GEXF", ".gexf", _XML + "gexf", "node_name edge_type"),
+    "graphml": Format("GraphML", ".graphml", _XML + "graphml", f"node_name {_ROLES}"),
+    "gexf": Format("GEXF", ".gexf", _XML + "gexf", f"node_name {_ROLES}"),
     "pajek": Format(
-        "Pajek", ".net .paj", _after_comments("%#") + r"\*(?:network|vertices)\s", "encoding node_name bipartite"
+        "Pajek",
+        ".net .paj",
+        _after_comments("%#") + r"\*(?:network|vertices)\s",
+        f"encoding node_name bipartite {_ROLES}",
     ),
-    "json": Format("JSON", ".json .cyjs", r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:', "encoding node_name edge_type"),
+    "json": Format("JSON", ".json .cyjs", r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:', f"encoding node_name {_ROLES}"),
+    "ntriples": Format(
+        "N-Triples", ".nt", _after_comments("#") + r"(?:<\S+>|_:\S+) <\S+> .*\.\s", "encoding edge_type"
+    ),
 }
 
-METIS = (
-    "Convert it with awk '!/^%/ && n++ {print n - 1, $0}' if it has no weights, and read that with format='adjlist'."
-)
 # Formats that are known but not read, each with the way out.
 _FOREIGN = {
     Format("a DIMACS file", ".dimacs", _after_comments("c") + r"p[ \t]+[a-z]+[ \t]+\d+[ \t]+\d+\s"): (
@@ -83,6 +90,9 @@ _FOREIGN = {
     Format("a GDF, TLP, TGF, VNA or Gephi file", ".gdf .tlp .tgf .vna .gephi", r"\s*(?:nodedef>|\(tlp |\*node data)"): (
         "Open it in Gephi, and export it as GEXF."
     ),
+    Format(
+        "a list of pairs in brackets", "", r"(?:[(\[][^,()\[\]\n]+,[^()\[\]\n]+[)\]],?\s*\n){2}"
+    ): "Delete the brackets.",
     Format("a Cytoscape file", ".cys .cx .cx2 .xgmml"): "Open it in Cytoscape, and export it as GraphML.",
     Format("a workbook", ".xls .xlsx .xlsm .ods"): "Save its sheet as CSV, or pass pandas.read_excel's table to embed.",
     Format("a Feather file", ".feather .arrow", r"ARROW1\0"): "Pass pandas.read_feather's table on.",
@@ -106,7 +116,8 @@ _FOREIGN = {
 def given_options(options: FileOptions) -> set[str]:
     """Those that only some formats take."""
     for_all = {"weight", "directed", "format", "features", "node_type"}
-    return {name for name, value in vars(options).items() if value is not None} - for_all
+    given = {name: value for name, value in vars(options).items() if value is not None and name not in for_all}
+    return {name for name, value in given.items() if value is not False or name in ("header", "bipartite")}
 
 
 def recognize(path: Path, head: str, options: FileOptions) -> str:

@@ -12,7 +12,8 @@ from nx_rnce.inputs.files.text import File
 
 _TOKEN = re.compile(r'"[^"]*"|#.*|[\[\]"]|[^\s\[\]"]+')
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
-# Keys with their values, which are texts or such lists again.
+_REAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|[-+]?(nan|inf)", re.IGNORECASE)
+# Keys with their values, which are texts, numbers or such lists again.
 _Pairs = list[tuple[str, Any]]
 
 
@@ -31,7 +32,8 @@ def parse_gml(file: File) -> Listing:
             (["id"], len(listing.nodes)) if kind == "node" else (["source", "target"], len(listing.directed))
         )
         ids = [own.pop(key, None) for key in needed]
-        if not all(isinstance(each, str) for each in ids):
+        ids = [None if each is None or isinstance(each, list) else str(each) for each in ids]
+        if None in ids:
             raise unreadable(path, "GML", f"{kind} number {number + 1} must have one {' and one '.join(needed)}.")
         if kind == "edge":
             listing.add_edge(ids[0], ids[1], directed, own)
@@ -45,7 +47,9 @@ def _attributes(pairs: _Pairs) -> dict[str, Any]:
     values: dict[str, list[Any]] = {}
     for key, value in pairs:
         values.setdefault(key, []).append(value)
-    return {key: own[0] if len(own) == 1 else own for key, own in values.items()}
+    # NetworkX marks a list of one value so.
+    lists = {key: [each for each in own if each != "_networkx_list_start"] for key, own in values.items()}
+    return {key: own[0] if len(values[key]) == 1 and own else own for key, own in lists.items()}
 
 
 def _tree(path: Path, text: str) -> _Pairs:
@@ -63,7 +67,7 @@ def _tree(path: Path, text: str) -> _Pairs:
             line, expected = text.count("\n", 0, found.start()) + 1, "a key" if key is None else f"the value of {key}"
             raise unreadable(path, "GML", f"line {line} has {token[:40]!r} where {expected} should be.")
         else:
-            value: Any = [] if token == "[" else _text(token)
+            value: Any = [] if token == "[" else _value(token)
             stack[-1].append((key, value))
             if token == "[":
                 stack.append(value)
@@ -73,8 +77,10 @@ def _tree(path: Path, text: str) -> _Pairs:
     return stack[0]
 
 
-def _text(token: str) -> str:
+def _value(token: str) -> str | int | float:
+    if _INTEGER.fullmatch(token):
+        return int(token)
     if token[0] != '"':
-        return str(int(token)) if _INTEGER.fullmatch(token) else token
+        return float(token) if _REAL.fullmatch(token) else token
     inside = " ".join(line.strip() for line in token.split("\n"))[1:-1]
     return unescape(inside) if "&" in inside else inside

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset
 
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.inputs.convert import completed
+from nx_rnce.inputs.convert import from_frame
 from nx_rnce.inputs.files.edge_list import read_edge_list
 from nx_rnce.inputs.files.formats import EDGE_LIST, FORMATS, given_options, reading_as, recognize
 from nx_rnce.inputs.files.gml import parse_gml
@@ -16,15 +18,14 @@ from nx_rnce.inputs.files.listing import Listing, from_listing, node_attributes
 from nx_rnce.inputs.files.lists import parse_adjacency_list, parse_lgl, parse_sif
 from nx_rnce.inputs.files.matrices import read_matrix, read_text_matrix
 from nx_rnce.inputs.files.node_link import parse_json
+from nx_rnce.inputs.files.ntriples import parse_ntriples
 from nx_rnce.inputs.files.pajek import parse_pajek
 from nx_rnce.inputs.files.text import File
 from nx_rnce.inputs.files.xml_graphs import parse_gexf, parse_graphml
-from nx_rnce.inputs.from_table import from_table
-from nx_rnce.inputs.node_data import are_names
+from nx_rnce.node_data.joining import are_names, with_node_data
 from nx_rnce.options.checks import refuse_unused
 from nx_rnce.options.declarations import FileOptions
 from nx_rnce.options.signatures import documented
-from nx_rnce.runtime.extras import import_extra
 from nx_rnce.runtime.messages import warn
 
 _PARSERS: dict[str, Callable[[File, FileOptions], Listing]] = {
@@ -36,6 +37,7 @@ _PARSERS: dict[str, Callable[[File, FileOptions], Listing]] = {
     "gexf": lambda file, _: parse_gexf(file),
     "pajek": lambda file, _: parse_pajek(file),
     "json": lambda file, _: parse_json(file),
+    "ntriples": lambda file, _: parse_ntriples(file),
 }
 
 
@@ -50,8 +52,11 @@ def read_graph(
     features: Any = None,
     node_type: Any = None,
     edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     directed: bool | None = None,
     bipartite: bool | None = None,
+    dropna: bool | None = None,
     sep: str | None = None,
     header: bool | None = None,
     comments: str | None = None,
@@ -59,29 +64,20 @@ def read_graph(
     variable: str | None = None,
     node_name: str | None = None,
 ) -> CSRGraph:
-    r"""Read a graph from a file.
+    r"""Read a graph from a file. Print the result to see how it was understood.
 
     It reads edge lists, adjacency lists and matrices as text, Parquet, Matrix Market, MATLAB, SciPy's .npz, GML,
-    GraphML, GEXF, Pajek, node-link JSON, SIF and LGL, also compressed (.gz, .bz2, .xz, .zip). The format follows
-    from how the file begins, or else from its extension. Ids stay as they are written; a file of plain integers
-    gives ints. What cannot safely be inferred brings an error or a warning that names the option to pass.
+    GraphML, GEXF, Pajek, node-link JSON, N-Triples, SIF and LGL, also compressed (.gz, .bz2, .xz, .zip). Columns get
+    their roles as in :func:`to_csr`. Ids stay as they are written; a file of plain integers gives ints.
 
     Parameters
     ----------
     path : str or path
-    source, target : str or int, optional
-        The columns of the two ends, by name or by position from 0. By default those with customary
-        names, such as source and target, or else the first two.
     weight : str, int or None
         The column or attribute of the weights. By default the one called weight, or a third column of
-        numbers in a file without a header. None ignores weights.
+        plain strengths in a file without a header. None ignores weights.
     directed : bool, optional
-        By default a table is undirected, a matrix is directed if it is asymmetric, and other formats say.
-    bipartite : bool, optional
-        The two columns are separate sets of nodes, keyed like ``("user", 5)`` by the columns' names.
-        Without names the sides are "source" and "target". A side of plain integers gives ints.
-    edge_type : str or int, optional
-        The column or attribute that names each edge's relation. In SIF, it is called "interaction".
+        By default as the file says. A table that does not say is undirected, and so is a symmetric matrix.
     {options}
 
     Returns
@@ -98,27 +94,22 @@ def read_graph(
     >>> graph, graph.nodes
     (<CSRGraph: 3 nodes, 2 edges, undirected, weighted>, ['007', 'NA', 'Zoe'])
     """
-    table = {"weight": weight, "source": source, "target": target, "directed": directed, "bipartite": bipartite}
-    text = {"sep": sep, "header": header, "comments": comments, "encoding": encoding}
-    known = {"features": features, "node_type": node_type, "edge_type": edge_type}
-    options = FileOptions.checked(**table, **text, **known, format=format, variable=variable, node_name=node_name)
-    return read_and_describe(Path(path), options)[0]
+    options = dict(locals())
+    return read_and_describe(Path(options.pop("path")), FileOptions.checked(**options))[0]
 
 
 def read_and_describe(path: Path, options: FileOptions) -> tuple[CSRGraph, str]:
     """The graph, and how the file was understood."""
     graph, how, attributes = _read(Path(os.path.expanduser(path)), options)
-    if options.features is None and options.node_type is None:
-        return graph, how
     for name in "features", "node_type":
         if attributes is None and are_names(given := vars(options)[name]):
-            if name == "node_type" and hasattr(options.features, "columns"):
+            if name == "node_type" and (hasattr(options.features, "columns") or not isinstance(given, str)):
                 continue
             raise ValueError(
                 f"{name}={given!r} names a node attribute, and {path} has none. "
                 "Pass a table of nodes: a DataFrame or Series, or for the command a file by --node-file."
             )
-    return completed(graph, attributes, options, may_grow=attributes is None), how
+    return with_node_data(graph, attributes, options, is_table=attributes is None), how
 
 
 def _read(path: Path, options: FileOptions) -> tuple[CSRGraph, str, Any]:
@@ -135,14 +126,14 @@ def _read(path: Path, options: FileOptions) -> tuple[CSRGraph, str, Any]:
         _refuse_unused("parquet", options)
         if (path / "_delta_log").is_dir():
             warn(f"{path} is a Delta table, and rows that it has deleted or replaced are read too. Export it first.")
-        return from_table(read_parquet(path), options), "a folder of Parquet files", None
+        return from_frame(read_parquet(path), options, str(path)), "a folder of Parquet files", None
     file = File(path, options.encoding)
     name = name or recognize(path, file.head(), options)
     _refuse_unused(name, options)
     if name == EDGE_LIST:
         return *read_edge_list(file, options), None
     if name == "parquet":
-        graph = from_table(read_parquet(path, file.take_bytes()), options)
+        graph = from_frame(read_parquet(path, file.take_bytes()), options, str(path))
     elif name == "matrix":
         graph = read_text_matrix(path, file.take_text(), options)
     elif name in _PARSERS:
@@ -162,14 +153,13 @@ def _refuse_unused(name: str, options: FileOptions) -> None:
 
 def read_parquet(path: Path, content: bytes | None = None) -> pd.DataFrame:
     """A Parquet file, or a folder of them."""
-    pyarrow = import_extra("pyarrow", "parquet", "Parquet")
     with reading_as(path, "Parquet"):
         if content is None and path.is_dir():
             # Arrow would take the first part's columns and types for those of all.
-            parts = import_extra("pyarrow.dataset", "parquet", "Parquet").dataset(path, partitioning="hive")
+            parts = pyarrow.dataset.dataset(path, partitioning="hive")
             schemas = [part.physical_schema for part in parts.get_fragments()]
             if any(schema != schemas[0] for schema in schemas):
-                schema = pyarrow.unify_schemas(schemas, promote_options="permissive")
+                schema = pa.unify_schemas(schemas, promote_options="permissive")
                 keys = [field for field in parts.schema if field.name not in schema.names]
-                return pd.read_parquet(path, schema=pyarrow.schema([*schema, *keys]))
-        return pd.read_parquet(path if content is None else pyarrow.BufferReader(content))
+                return pd.read_parquet(path, schema=pa.schema([*schema, *keys]))
+        return pd.read_parquet(path if content is None else pa.BufferReader(content))

@@ -62,7 +62,7 @@ def parse_sif(file: File, options: FileOptions) -> Listing:
 
 
 def _listing(rows: Iterable[tuple[str, list[str], Attributes]], options: FileOptions) -> Listing:
-    listing = Listing("label" if options.bipartite else "id")
+    listing = Listing("label" if options.bipartite else "id", relation="interaction")
     others = {}
     for node, neighbours, attributes in rows:
         tail = ("source", node) if options.bipartite else node
@@ -71,7 +71,7 @@ def _listing(rows: Iterable[tuple[str, list[str], Attributes]], options: FileOpt
             head = ("target", neighbour) if options.bipartite else neighbour
             others[head] = {"label": neighbour} if options.bipartite else NO_ATTRIBUTES
             listing.add_edge(tail, head, None, attributes)
-    listing.first_side = len(listing.nodes)
+    listing.first_side = len(listing.nodes) if options.bipartite else None
     listing.nodes.update(others.items())
     return listing
 

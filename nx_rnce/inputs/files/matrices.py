@@ -12,13 +12,13 @@ import pandas as pd
 import scipy.io
 import scipy.sparse as sp
 
+from nx_rnce.cells.ids import typed_ids
+from nx_rnce.cells.values import NO_VALUE, numbers
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.files.formats import FORMATS, reading_as, unreadable
-from nx_rnce.inputs.files.ids import typed_ids
-from nx_rnce.inputs.files.sniffing import NO_VALUE, Line, cut_into_lines, is_number, without_title
+from nx_rnce.inputs.files.sniffing import Line, cut_into_lines, is_number, without_title
 from nx_rnce.inputs.files.text import File
-from nx_rnce.inputs.files.weights import refuse_thousands_points, written_weights
-from nx_rnce.inputs.from_labelled import from_labelled
+from nx_rnce.inputs.from_matrix import from_matrix
 from nx_rnce.options.declarations import FileOptions
 
 _ZEROS = {"", "0", "0.0"}
@@ -34,7 +34,7 @@ def read_matrix(file: File, name: str, options: FileOptions) -> CSRGraph:
             matrix = sp.load_npz(io.BytesIO(data))
         else:
             matrix = scipy.io.loadmat(io.BytesIO(data), spmatrix=False)
-    return from_labelled(_choose_variable(file.path, matrix, options) if name == "mat" else matrix, options)
+    return from_matrix(_choose_variable(file.path, matrix, options) if name == "mat" else matrix, options)
 
 
 def _for_scipy(data: bytes) -> bytes:
@@ -51,7 +51,7 @@ def _for_scipy(data: bytes) -> bytes:
     return banner + body
 
 
-def named_by_r(rows: Sequence[str], columns: Sequence[str]) -> bool:
+def _named_by_r(rows: Sequence[str], columns: Sequence[str]) -> bool:
     """Whether the columns have the rows' names as R respells them: V1 or X1 for 1, and a.b for "a b"."""
     respelt = [re.sub(r"[^\w.]", ".", row) for row in rows]
     return respelt != [] and all(
@@ -74,9 +74,9 @@ def _choose_variable(path: Path, variables: dict[str, Any], options: FileOptions
     return matrices[chosen]
 
 
-def is_value(cell: str) -> bool:
+def _is_value(cell: str) -> bool:
     """Whether it could stand inside a matrix."""
-    return not cell or is_number(cell) or NO_VALUE.fullmatch(cell) is not None
+    return is_number(cell) or NO_VALUE.fullmatch(cell) is not None
 
 
 def read_text_matrix(path: Path, text: str, options: FileOptions) -> CSRGraph:
@@ -90,13 +90,13 @@ def read_text_matrix(path: Path, text: str, options: FileOptions) -> CSRGraph:
     has_header = _names_columns(lines) if options.header is None else options.header
     rows = lines[has_header:]
     firsts = [line.cells[0] for line in rows]
-    names_rows = not all(map(is_value, firsts)) or (
+    names_rows = not all(map(_is_value, firsts)) or (
         has_header
         and (
             len(top) < width
             or not top[0]
             or {*firsts} == {*top[1:]}
-            or (not is_value(top[0]) and all(map(is_value, top[1:])))
+            or (not _is_value(top[0]) and all(map(_is_value, top[1:])))
         )
     )
     for line in lines:
@@ -111,28 +111,23 @@ def read_text_matrix(path: Path, text: str, options: FileOptions) -> CSRGraph:
     if not filled:
         raise ValueError(f"{path} has no edges, so there is nothing to learn from.")
     at_row, at_column, cells = zip(*filled, strict=True)
-    if ";" in text:
-        refuse_thousands_points({cell: rows[row].number for row, _, cell in filled}, path)
-    if options.weight is None:  # only that it is not zero
-        cells = tuple(cell.lstrip("-") for cell in cells)
-    weights = written_weights(
-        pd.Series(cells, dtype=object), lambda at: f"Line {rows[at_row[at]].number} of {path}", ";" in text
-    )
+    written = pd.Series(cells, dtype=object)
+    weights = numbers(written, lambda at: f"Line {rows[at_row[at]].number} of {path}", "weight", ";" in text)
     shape = len(rows), width - names_rows
     names = [firsts if names_rows else None, top[-shape[1] :] if has_header else None]
     if shape[0] == shape[1] and not options.bipartite:
-        if names_rows and has_header and named_by_r(firsts, top[-shape[1] :]):
+        if names_rows and has_header and _named_by_r(firsts, top[-shape[1] :]):
             names[1] = None
         names = [names[0] or names[1], names[1] or names[0]]
     matrix = sp.csr_array((weights, (at_row, at_column)), shape=shape)
-    return from_labelled(matrix, options, *(_nodes(path, own) for own in names))
+    return from_matrix(matrix, options, *(_nodes(path, own) for own in names))
 
 
 def _names_columns(lines: list[Line]) -> bool:
     top, width = lines[0].cells, len(lines[1].cells)
     numbered = top in ([str(start + at) for at in range(width)] for start in (0, 1)) and len(lines) != width
     corner = not is_number(top[0]) and (not top[0] or {line.cells[0] for line in lines[1:]} == {*top[1:]})
-    return len(top) == width - 1 or not all(map(is_value, top[1:])) or numbered or (corner and len({*top}) == width)
+    return len(top) == width - 1 or not all(map(_is_value, top[1:])) or numbered or (corner and len({*top}) == width)
 
 
 def _nodes(path: Path, names: list[str] | None) -> Sequence[Hashable] | None:

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
-from nx_rnce.inputs.columns import usual_ends
+from nx_rnce.cells.names import usual_ends
 from nx_rnce.inputs.files.formats import reading_as, unreadable
 from nx_rnce.inputs.files.listing import Listing
 from nx_rnce.inputs.files.text import File
@@ -30,6 +30,8 @@ def parse_json(file: File) -> Listing:
     # graphology, which Gephi Lite and sigma.js use, says it among its options.
     kind = str(top["options"].get("type")) if isinstance(top.get("options"), dict) else ""
     directed = graph.get("directed", top.get("directed", _KINDS.get(kind)))
+    # In the JSON Graph Format, which nests all under "graph", edges are directed unless it says otherwise.
+    usual = True if graph is top.get("graph") else None
 
     # Cytoscape makes a text of every id.
     listing = Listing(has_types=graph is not top.get("elements"))
@@ -47,7 +49,7 @@ def parse_json(file: File) -> Listing:
         ):
             raise unreadable(path, "JSON", f"edge number {number} has no source and target.")
         tail, head = (_hashable(path, edge.pop(keys[at])) for at in at_ends)
-        said = edge.get("directed") if directed is None else directed
+        said = edge.get("directed", usual) if directed is None else directed
         said = False if kind == "mixed" and edge.get("undirected") else said
         listing.add_edge(tail, head, bool(said) if said in (True, False) else None, edge)
     if nodes:

@@ -31,6 +31,12 @@ class _Section:
     def kind(self) -> str:
         return self.title.cells[0].lower().partition(":")[0]
 
+    @property
+    def relation(self) -> str:
+        """The number in `*Arcs :2 "likes"`."""
+        found = re.search(r":(\d+)", " ".join(self.title.cells[:2]))
+        return found[1] if found else ""
+
 
 def parse_pajek(file: File) -> Listing:
     path = file.path
@@ -44,6 +50,7 @@ def parse_pajek(file: File) -> Listing:
             raise _bad_line(path, line, f"names the vertex {cell!r}, which is not one of the {len(listing.nodes)}")
         return node
 
+    names = {each.relation: each.title.cells[-1].lstrip(":") for each in others if each.relation}
     for section in others:
         # Infomap's *Links leave the direction open.
         directed = None if section.kind == "*links" else section.kind.startswith("*arcs")
@@ -51,14 +58,18 @@ def parse_pajek(file: File) -> Listing:
             _add_matrix(path, listing, section)
             continue
         for line in section.lines:
-            cells = line.cells[1:] if line.cells[0].endswith(":") else line.cells  # a relation's number
+            is_numbered = line.cells[0].endswith(":")
+            cells, relation = line.cells[is_numbered:], line.cells[0][:-1] if is_numbered else section.relation
+            own = {"relation": names.get(relation, relation)} if len(names) > 1 or is_numbered else NO_ATTRIBUTES
             if section.kind.endswith("list"):
                 for cell in cells[1:]:
-                    listing.add_edge(vertex(line, cells[0]), vertex(line, cell), directed, NO_ATTRIBUTES)
+                    listing.add_edge(vertex(line, cells[0]), vertex(line, cell), directed, own)
             elif len(cells) < 2:
                 raise _bad_line(path, line, "has no two vertices")
             else:
-                listing.add_edge(vertex(line, cells[0]), vertex(line, cells[1]), directed, _attributes(cells[2:]))
+                listing.add_edge(
+                    vertex(line, cells[0]), vertex(line, cells[1]), directed, {**_attributes(cells[2:]), **own}
+                )
     return listing
 
 

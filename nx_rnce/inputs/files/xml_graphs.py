@@ -1,6 +1,8 @@
 """GraphML and GEXF. NetworkX's readers drop defaults and nested graphs, and refuse edges of mixed direction."""
 
+import contextlib
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -9,15 +11,19 @@ from nx_rnce.inputs.files.listing import Listing
 from nx_rnce.inputs.files.text import File
 from nx_rnce.runtime.messages import warn
 
-_DIRECTED = {
-    "directed": True,
-    "true": True,
-    "1": True,
-    "undirected": False,
-    "false": False,
-    "0": False,
-    "mutual": False,
-}
+_DIRECTED = dict.fromkeys(("directed", "true", "1"), True) | dict.fromkeys(
+    ("undirected", "false", "0", "mutual"), False
+)
+_NUMERIC = {"int": int, "integer": int, "long": int, "float": float, "double": float}
+
+
+def _declared(text: str | None, kind: str | None) -> Any:
+    """A value in the type that the file declares for it. One that does not fit stays text."""
+    if text is not None and kind == "boolean":
+        return _DIRECTED.get(text.strip().lower(), text)
+    with contextlib.suppress(KeyError, TypeError, ValueError):
+        return _NUMERIC[kind or ""](text)
+    return text
 
 
 def parse_graphml(file: File) -> Listing:
@@ -26,18 +32,13 @@ def parse_graphml(file: File) -> Listing:
         raise unreadable(file.path, "GraphML", "it has hyperedges. Make each a node with an edge to its members.")
     keys = root.findall("{*}key")
     names = {key.get("id"): key.get("attr.name") or key.get("id", "") for key in keys}
-    defaults = {
-        kind: {
-            names[key.get("id")]: default.text
-            for key in keys
-            if key.get("for", "all") in (kind, "all") and (default := key.find("{*}default")) is not None
-        }
-        for kind in ("node", "edge")
-    }
+    kinds = {key.get("id"): key.get("attr.type") for key in keys}
+    defaults = [(key, default.text) for key in keys if (default := key.find("{*}default")) is not None]
 
-    def attributes(element: Element, kind: str) -> dict[str, str | None]:
-        data = element.iterfind("{*}data")
-        return defaults[kind] | {names.get(own.get("key"), own.get("key", "")): own.text for own in data}
+    def attributes(element: Element, kind: str) -> dict[str, Any]:
+        texts = [(key.get("id"), text) for key, text in defaults if key.get("for", "all") in (kind, "all")]
+        texts += [(own.get("key"), own.text) for own in element.iterfind("{*}data")]
+        return {names.get(key, key or ""): _declared(text, kinds.get(key)) for key, text in texts}
 
     listing = Listing()
     for node in graph.iterfind(".//{*}node"):
@@ -55,26 +56,27 @@ def parse_graphml(file: File) -> Listing:
 
 def parse_gexf(file: File) -> Listing:
     _, graph = _first_graph(file, "GEXF")
-    names: dict[str, dict[str | None, str]] = {"node": {}, "edge": {}}
-    defaults: dict[str, dict[str, str | None]] = {"node": {}, "edge": {}}
-    for kind in names:
-        for declared in graph.iterfind(f"{{*}}attributes[@class='{kind}']/{{*}}attribute"):
-            name = names[kind][declared.get("id")] = declared.get("title") or declared.get("id", "")
-            if (default := declared.find("{*}default")) is not None:
-                defaults[kind][name] = default.text
+    declared: dict[tuple[str, str | None], tuple[str, str | None]] = {}  # the name and the type
+    defaults: dict[str, dict[str, Any]] = {"node": {}, "edge": {}}
+    for kind, own_defaults in defaults.items():
+        for each in graph.iterfind(f"{{*}}attributes[@class='{kind}']/{{*}}attribute"):
+            name = "weight" if each.get("id") == "weight" else each.get("title") or each.get("id", "")
+            declared[kind, each.get("id")] = name, each.get("type")
+            if (default := each.find("{*}default")) is not None:
+                own_defaults[name] = _declared(default.text, each.get("type"))
 
-    def attributes(element: Element, kind: str) -> dict[str, str | None]:
-        own: dict[str, str | None] = {}
+    def attributes(element: Element, kind: str) -> dict[str, Any]:
+        own: dict[str, Any] = {}
         for each in element.iterfind("{*}attvalues/{*}attvalue"):
             key = each.get("for", each.get("id", ""))
-            name, value = names[kind].get(key, key), each.get("value")
+            name, its_type = declared.get((kind, key), (key, None))
+            value = _declared(each.get("value"), its_type)
             # One that changes over time has several values, which make no weight.
             own[name] = f"{own[name]} then {value}" if own.get(name, value) != value else value
-        return (
-            defaults[kind] | {name: element.get(name) for name in ("label", "weight") if name in element.attrib} | own
-        )
+        built_in = {name: element.get(name) for name in ("label", "weight", "kind", "timestamp") if element.get(name)}
+        return defaults[kind] | built_in | own
 
-    listing = Listing("label")
+    listing = Listing("label", relation="kind")
     for node in graph.iterfind(".//{*}node"):
         own_id = _required(file.path, "GEXF", node, "id")
         listing.nodes[own_id] = {"label": own_id} | attributes(node, "node")

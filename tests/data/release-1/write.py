@@ -7,7 +7,6 @@ import pickle
 from unittest import mock
 
 import networkx as nx
-import numpy as np
 
 import nx_rnce
 from nx_rnce.schedules.checkpoint import Snapshots
@@ -38,12 +37,9 @@ def take_and_stop(self, step, *rest):
         raise KeyboardInterrupt
 
 
-finished = {}
 for method in "line2", "node2vec", "auto":
-    finished[method] = nx_rnce.embed(G, method, dim=16, seed=0, parts=2).vectors
     with mock.patch.multiple(Snapshots, take=take_and_stop, due=lambda _: True), contextlib.suppress(KeyboardInterrupt):
         nx_rnce.embed(G, method, dim=16, seed=0, parts=2, checkpoint=f"halfway-{method}")
-np.savez("finished.npz", **finished)
 
 names = [
     *nx_rnce.__all__,

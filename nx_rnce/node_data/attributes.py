@@ -1,14 +1,13 @@
 """What users know about their nodes: labels, colours, names."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from nx_rnce.inputs.from_igraph import node_names
 from nx_rnce.runtime.extras import is_instance
 from nx_rnce.runtime.messages import suggestion
 
@@ -46,3 +45,19 @@ def attribute_items(G: Any, name: str, option: str) -> Any:
         others = suggestion(name, sorted(names, key=str)) if names else "The nodes have no attributes."
         raise ValueError(f"No node has the attribute {name!r}. {others}")
     return G.nodes(data=name) if isinstance(G, nx.Graph) else zip(node_names(G), G.vs[name], strict=True)
+
+
+def node_names(g: Any) -> Sequence[Hashable]:
+    """An igraph graph's vertices' names if all have their own, and their indices if none has one."""
+    for attribute in "name", "_nx_name":
+        names = g.vs[attribute] if attribute in g.vs.attributes() else []
+        if all(name is None for name in names):
+            continue
+        way_out = f"Give each vertex its own, or key by index with del g.vs[{attribute!r}]."
+        if None in names:
+            raise ValueError(f"Vertex {names.index(None)} has no name, though others do. {way_out}")
+        name, count = Counter(names).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"{count} vertices are named {name!r}. {way_out}")
+        return names
+    return range(g.vcount())

@@ -5,24 +5,12 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
-import scipy.sparse as sp
 
 from nx_rnce.graph import typed
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
-from nx_rnce.inputs.from_matrix import from_matrix
 from nx_rnce.runtime.extras import is_instance
 
 UNNAMED_SIDES = "source", "target"
-
-
-def from_biadjacency(given: Any, weight: Any) -> CSRGraph:
-    """Rows are the first side, and columns the second."""
-    rows, columns = given.shape
-    nodes = [(side, at) for side, count in zip(UNNAMED_SIDES, given.shape, strict=True) for at in range(count)]
-    edges = sp.coo_array(np.ma.filled(given, 0).astype(float) if isinstance(given, np.ndarray) else given)
-    tails, heads = edges.row.astype(np.int64), edges.col.astype(np.int64) + rows
-    both_ways = np.tile(edges.data, 2), (np.concatenate([tails, heads]), np.concatenate([heads, tails]))
-    return from_matrix(sp.coo_array(both_ways, shape=(rows + columns,) * 2), weight, nodes)
 
 
 def with_sides_of_keys(graph: CSRGraph) -> CSRGraph:

@@ -1,0 +1,85 @@
+"""The edge table: numbered rows whose columns have roles. Pickles name this module, so it must not move."""
+
+import dataclasses
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+COLUMNS = "sources", "targets", "weights", "relations", "times", "ratings"
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeTable:
+    """A row for each edge or event, with its ends as row numbers of the graph. A column that was not given is None."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    relations: np.ndarray | None = None  # positions in `relation_names`
+    times: np.ndarray | None = None
+    ratings: np.ndarray | None = None  # NaN where a row has none
+    relation_names: tuple[Hashable, ...] = ()
+    has_dates: bool = False  # whether the times are seconds since 1970
+    neutral_rating: float = 0.0  # a rating below it is a dislike
+    # Why a column of times could not be read. Only a call that uses times raises it.
+    time_error: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def columns(self) -> dict[str, np.ndarray]:
+        return {name: column for name in COLUMNS if (column := getattr(self, name)) is not None}
+
+    def take(self, rows: Any) -> "EdgeTable":
+        """Some of the rows, by a mask, a slice or positions."""
+        return self.replace(**{name: column[rows] for name, column in self.columns().items()})
+
+    def replace(self, **changes: Any) -> "EdgeTable":
+        return dataclasses.replace(self, **changes)
+
+    def reversed(self) -> "EdgeTable":
+        return self.replace(sources=self.targets, targets=self.sources)
+
+    def followed_by(self, other: "EdgeTable") -> "EdgeTable":
+        """Append a table with the same columns."""
+        return self.replace(**{name: np.append(own, getattr(other, name)) for name, own in self.columns().items()})
+
+    def with_returns(self, both_ways: Any = True) -> "EdgeTable":
+        """Add the way back for the flagged rows, except for self-loops."""
+        return self.followed_by(self.take(both_ways & (self.sources != self.targets)).reversed())
+
+    def pair_codes(self, directed: bool) -> np.ndarray:
+        """A number for each row that is equal for equal pairs."""
+        return pair_codes(self.sources, self.targets, directed)
+
+    def dislikes(self) -> np.ndarray:
+        return np.zeros(len(self), bool) if self.ratings is None else self.ratings < self.neutral_rating
+
+    def disliked_pairs(self, directed: bool) -> np.ndarray:
+        """Flag the dislikes, and every other row of their pairs: a film that got one star was also watched."""
+        dislikes = self.dislikes()
+        if not dislikes.any():
+            return dislikes
+        codes = self.pair_codes(directed)
+        return np.isin(codes, codes[dislikes])
+
+
+def pair_codes(sources: np.ndarray, targets: np.ndarray, directed: bool = True) -> np.ndarray:
+    if not directed:
+        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
+    return sources.astype(np.int64) << 32 | targets.astype(np.int64)
+
+
+def unit_weights(count: int) -> np.ndarray:
+    """Ones that take no memory."""
+    return np.broadcast_to(np.float32(1), count)
+
+
+def neutral_rating(lowest: float, highest: float) -> float:
+    """0 among signed ratings, and otherwise the middle of the scale, which begins at 1 or below."""
+    if not lowest >= 0:
+        return 0.0
+    start = 0 if highest <= 1 else min(lowest, 1)
+    return float(start + highest) / 2

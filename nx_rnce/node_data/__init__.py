@@ -1,0 +1,1 @@
+"""What is known about nodes (features, types, labels), matched to the rows of a graph."""

@@ -1,0 +1,67 @@
+"""The real PyTorch Geometric. It is too large to be a test dependency, so these run only where it is installed."""
+
+import networkx as nx
+import numpy as np
+import pytest
+from helpers import both_ways, edge_weights
+
+import nx_rnce
+
+pytestmark = pytest.mark.filterwarnings("ignore:Sparse:UserWarning")
+pyg = pytest.importorskip("torch_geometric", reason="PyTorch Geometric is not installed")
+torch = pytest.importorskip("torch")
+ENDS, WEIGHTS = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]]), torch.tensor([1.0, 1, 5, 5])
+HEAVY = both_ways({(0, 1): 1, (1, 2): 5})
+
+
+@pytest.mark.parametrize("given", [{"edge_weight": WEIGHTS}, {"edge_attr": WEIGHTS}, {"edge_attr": WEIGHTS[:, None]}])
+def test_weights(given):
+    assert edge_weights(nx_rnce.to_csr(pyg.data.Data(edge_index=ENDS, **given))) == HEAVY
+
+
+def test_a_transposed_adjacency_matrix():
+    data = pyg.data.Data(edge_index=ENDS[:, ::2], edge_weight=WEIGHTS[::2], num_nodes=4)
+    graph = nx_rnce.to_csr(pyg.transforms.ToSparseTensor()(data))
+    assert len(graph) == 4 and edge_weights(graph) == {(0, 1): 1, (1, 2): 5}
+
+
+def test_times_relations_and_signs():
+    log = pyg.data.TemporalData(src=torch.tensor([0, 1]), dst=torch.tensor([2, 2]), t=torch.tensor([5, 9]))
+    assert nx_rnce.to_csr(log).to_dataframe().time.tolist() == [5, 9]
+    assert list(nx_rnce.to_csr(pyg.data.Data(edge_index=ENDS, edge_type=torch.tensor([0, 0, 1, 1]))).relations) == [
+        0,
+        1,
+    ]
+    signed = pyg.data.Data(edge_index=ENDS, edge_attr=torch.tensor([1, 1, -5, -5]))
+    with pytest.raises(ValueError, match="rating='weight'"):
+        nx_rnce.to_csr(signed)
+    for name in "weight", "edge_attr":
+        assert edge_weights(nx_rnce.to_csr(signed, rating=name)) == both_ways({(0, 1): 1})
+
+
+def test_hetero_data_with_only_edges():
+    data = pyg.data.HeteroData()
+    data["user", "buys", "item"].edge_index = torch.tensor([[0, 1], [2, 0]])
+    assert len(nx_rnce.to_csr(data)) == 5
+    data["item", "rev_buys", "user"].edge_index = torch.tensor([[2, 0], [0, 1]])
+    assert list(nx_rnce.to_csr(data).relations) == ["buys"]
+    assert (("item", 2), ("user", 0)) in edge_weights(nx_rnce.to_csr(data, directed=True))
+
+
+@pytest.mark.parametrize("form", [torch.Tensor.bfloat16, torch.Tensor.to_sparse, torch.Tensor.to_sparse_csr])
+def test_features(form):
+    x = form(torch.eye(3))
+    for graph in nx_rnce.to_csr(pyg.data.Data(x, ENDS)), nx_rnce.to_csr(nx.path_graph(3), features=x):
+        np.testing.assert_array_equal(graph.features[0].values @ np.eye(3), np.eye(3))
+
+
+def test_tensors_as_node_ids():
+    G, ids = nx.gnm_random_graph(40, 250, seed=0), torch.tensor([3, 4])
+    links = nx_rnce.LinkPredictor(torch.tensor(list(G.edges)), seed=0)
+    kv = links.vectors
+    np.testing.assert_array_equal(kv[ids], kv[[3, 4]])
+    assert kv.most_similar(ids[0]) == kv.most_similar(3) and kv.most_similar(ids) == kv.most_similar([3, 4])
+    assert links.top(2, sources=ids).equals(links.top(2, sources=[3, 4]))
+    assert links.top_for(ids).equals(links.top_for([3, 4]))
+    np.testing.assert_array_equal(links.score(ENDS.T), links.score(ENDS.T.tolist()))
+    assert nx_rnce.to_csr([tuple(edge) for edge in ENDS.T]).nodes == [0, 1, 2]

@@ -1,0 +1,171 @@
+"""Columns have roles, by one set of rules for every kind of input."""
+
+import pickle
+
+import dask.dataframe as dd
+import networkx as nx
+import numpy as np
+import pandas as pd
+import polars
+import pyarrow as pa
+import pytest
+from helpers import both_ways, edge_weights
+from hypothesis import given
+from hypothesis import strategies as st
+
+import nx_rnce
+from nx_rnce import read_graph, to_csr
+
+ROLES = ["weight", "relation", "time", "rating"]
+ROW = st.tuples(*[st.integers(0, 6)] * 2, st.sampled_from([0, 0.5, 3]), st.sampled_from("xy"), *[st.integers(1, 5)] * 2)
+SHOP = pd.DataFrame({"user": [1, 1, 2, 2, 3], "item": [1, 2, 2, 3, 3], "rating": [5, 4, 3, 1, 5]})
+
+
+def rows_of(graph):
+    table = graph.to_dataframe()
+    if not graph.directed:
+        table[["source", "target"]] = np.sort(table[["source", "target"]].to_numpy(), axis=1)
+    return sorted(table.assign(weight=table.weight.astype(float).round(3)).itertuples(index=False, name=None))
+
+
+@given(st.lists(ROW, max_size=8), st.sets(st.sampled_from(ROLES)), st.booleans(), st.booleans(), st.randoms())
+def test_the_same_rows_give_the_same_graph_in_any_form(tmp_path_factory, rows, roles, directed, named, random):
+    table = pd.DataFrame([*rows, (7, 8, 1.0, "x", 1, 5)], columns=["source", "target", *ROLES])
+    table["time"] = pd.Timestamp("2024-01-30") + pd.to_timedelta(table.time, "D")
+    if named:
+        table[["source", "target"]] = "n" + table[["source", "target"]].astype(str)
+    table = table[random.sample(["source", "target", *sorted(roles)], 2 + len(roles))]
+    G = nx.from_pandas_edgelist(
+        table, edge_attr=sorted(roles) or None, create_using=nx.MultiDiGraph if directed else nx.MultiGraph
+    )
+    table, folder = table.rename(columns=random.choice([str.upper, str.title, str])), tmp_path_factory.mktemp("rows")
+    table.to_csv(folder / "rows.csv", index=False)
+    table.to_parquet(folder / "rows.parquet")
+
+    forms = table, polars.from_pandas(table), pa.Table.from_pandas(table), dd.from_pandas(table, 2)
+    graphs = [to_csr(form, directed=directed) for form in forms]
+    graphs += [read_graph(folder / name, directed=directed) for name in ("rows.csv", "rows.parquet")]
+    for graph in *graphs, pickle.loads(pickle.dumps(graphs[0])):
+        assert edge_weights(graph) == pytest.approx(edge_weights(to_csr(G)), rel=1e-3)
+        assert rows_of(graph) == rows_of(to_csr(G))
+        assert set(graph.to_dataframe()) == {"source", "target", "weight", *roles}
+
+
+@pytest.mark.parametrize("sides", [("user", "item"), ("userId", "movieId"), ("Customer ID", "StockCode")])
+def test_users_and_items_never_merge_and_the_users_ask(sides):
+    table = SHOP.set_axis([*sides, "rating"], axis=1).iloc[:, ::-1]
+    graph = to_csr(table)
+    assert len(graph) == 6 and graph.node_types.names == sides and graph.nodes[0] == (sides[0], 1)
+    apart = to_csr(table.assign(**{sides[1]: SHOP["item"] + 10}))
+    assert apart.nodes == [1, 2, 3, 11, 12, 13] and apart.node_types.names == sides
+    assert len(to_csr(table, bipartite=False)) == 3
+
+
+def test_new_rows_are_read_as_the_old_ones_were():
+    kv = nx_rnce.embed(SHOP, dim=4, seed=0)
+    with pytest.warns(UserWarning, match="no edge to another"):
+        grown = nx_rnce.update(kv, pd.DataFrame({"user": [8, 9], "item": [1, 2], "rating": [3, 2]}), keep=True)
+    assert ("user", 8) in grown and grown.untrained == [("user", 9)]
+    bare = nx_rnce.embed(pd.DataFrame({"user": [1, 2], "item": [8, 8]}), dim=4, seed=0)
+    with pytest.raises(ValueError, match="bipartite=True"):
+        nx_rnce.update(bare, pd.DataFrame({"user": [1], "item": [2]}), keep=True)
+
+
+@pytest.mark.parametrize(
+    ("ratings", "liked"),
+    [
+        ([1, 2, 3, 4, 5], 3),
+        ([4, 4, 5, 5, 5], 5),
+        ([0, 0, 1, 1, 1], 3),
+        ([-10, -1, 1, 2, 10], 3),
+        ([1, 5, 6, 9, 10], 3),
+        ([0.5, 2.5, 3, None, 5], 3),
+        ([*"--+++"], 3),
+        ([False, True, True, True, True], 4),
+    ],
+)
+@pytest.mark.parametrize("weight", ["weight", "rating"])
+def test_a_dislike_is_no_edge(ratings, liked, weight):
+    table = pd.DataFrame({"source": 0, "target": range(1, 6), "rating": pd.Series(ratings, dtype=object)})
+    graph = to_csr(table, weight=weight)
+    assert {target for source, target in edge_weights(graph) if source == 0} == set(range(6 - liked, 6))
+    assert len(graph.to_dataframe()) == 5
+    assert to_csr(graph, rating=False).number_of_edges() == 5
+
+
+def test_a_disliked_pair_is_no_edge_in_any_row_and_is_never_offered():
+    table = pd.concat([SHOP, pd.DataFrame({"user": [2], "item": [3]})])
+    assert (("user", 2), ("item", 3)) not in edge_weights(to_csr(table))
+    found = nx_rnce.predict_links(nx_rnce.embed(table, dim=4, seed=0), table, sources=[("user", 2)])
+    assert found.target.tolist() == [("item", 1)]
+
+
+def test_a_scale_that_makes_most_rows_dislikes_is_asked_about():
+    table = pd.DataFrame({"source": 0, "target": range(1, 21), "rating": [0, 0, 0, 8] * 5})
+    with pytest.raises(ValueError, match="rating='rating'"):
+        to_csr(table)
+    assert to_csr(table, rating="rating").number_of_edges() == 5
+    assert to_csr(table, rating=False).number_of_edges() == 20
+
+
+def test_print_says_what_was_taken_and_left_out():
+    table = SHOP.assign(Weight=[1, 0, 1, 1, 1], note="x", user=[1, 1, 2, 2, None])
+    with pytest.raises(ValueError, match=r"1 of 5 rows lack an id.*dropna=True"):
+        to_csr(table)
+    assert str(to_csr(table, dropna=True)).splitlines()[1:] == [
+        "Columns: source='user', target='item', weight='Weight', rating='rating'",
+        "Not used: 'note'",
+        "Node types: 'user', 'item'",
+        "Rows left out: 1 without an id, 1 of weight zero, 1 dislikes (a rating under 3)",
+    ]
+
+
+def test_a_word_for_a_missing_id_among_integers_is_no_node(read):
+    with pytest.raises(ValueError, match="1 of 31 rows lack an id"):
+        read("customer,product\nNULL,x\n" + "".join(f"{n},x\n" for n in range(30)))
+
+
+def test_triples_are_directed_from_head_to_tail():
+    table = pd.DataFrame({"tail": ["b", "a"], "relation": ["x", "y"], "head": ["a", "a"]})
+    graph = to_csr(table)
+    assert graph.directed and set(edge_weights(graph)) == {("a", "b"), ("a", "a")} and [*graph.relations] == ["x", "y"]
+    assert edge_weights(to_csr(table.head(1), edge_type=False)) == both_ways({("a", "b"): 1})
+
+
+def test_an_odd_time_stops_only_a_call_that_uses_it():
+    table = SHOP.assign(date=["01/02/2024", "02/01/2024", "03/01/2024", "03/01/2024", "04/01/2024"])
+    assert len(nx_rnce.embed(table, dim=4)) == 6
+    assert "Times not read" in str(to_csr(table))
+    with pytest.raises(ValueError, match="whether the day or the month"):
+        to_csr(table, time="date")
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%Y-%m-%d %H:%M", "%d/%m/%Y %H:%M", "%m/%d/%y %I:%M %p", "%d.%m.%Y %H:%M:%S", "%d %b %Y %H:%M", "%Y/%m/%d %H:%M"],
+)
+def test_dates_as_people_write_them(form):
+    times = pd.Series(pd.date_range("2023-12-05 07:30", periods=5, freq="150h"))
+    assert to_csr(SHOP.assign(time=times.dt.strftime(form))).to_dataframe().time.tolist() == times.tolist()
+
+
+def test_zones_and_days_as_numbers():
+    texts = ["2024-01-01T01:00+01:00", "2024-01-01T00:00Z", "2023-12-31T19:00-05:00", "2024-01-01", "2024-01-01 00:00"]
+    for times in texts, 20240101:
+        assert set(to_csr(SHOP.assign(time=times)).to_dataframe().time) == {pd.Timestamp("2024-01-01")}
+
+
+LOG = "user,item,rating,date\nann,1,4.5,2024-01-30\nann,2,1,2024-02-01\nbob,2,5,2024-02-13\n"
+SAVED = {
+    "German spreadsheet": "Bewertungen;;;\n;;;\nUSER;Item;Rating;Date\nann;1;4,5;30.01.2024\nann;2;1;01.02.2024\n"
+    ";;;\nbob;2;5;13.02.2024\n",
+    "American spreadsheet": "\ufeffUser,Item,Rating,Date\r\nann,1,4.50,1/30/2024\r\nann,2,1.00,2/1/2024\r\n"
+    'bob,2,"5",2/13/24\r\n',
+    "typed": "date       | item | user | rating\n30 Jan 2024 | 1 | ann | 4.5\n\n1 Feb 2024 | 2 | ann | 1\n"
+    "13 February 2024 | 2 | bob | 5\n",
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_log_as_people_save_it(read, form):
+    pd.testing.assert_frame_equal(read(SAVED[form]).to_dataframe(), read(LOG).to_dataframe())
