@@ -1,8 +1,6 @@
 # The public names. lazy_loader reads this file, and so do editors and type checkers.
 from . import evaluate as evaluate
 from . import plot as plot
-from .analysis.links import edge_vectors as edge_vectors
-from .analysis.links import predict_links as predict_links
 from .analysis.neighbours import communities as communities
 from .analysis.neighbours import knn_graph as knn_graph
 from .analysis.walks import random_walks as random_walks
@@ -12,6 +10,8 @@ from .evaluate.comparison import compare as compare
 from .graph.csr import CSRGraph as CSRGraph
 from .inputs.convert import to_csr as to_csr
 from .inputs.files.graphs import read_graph as read_graph
+from .links.by_vectors import edge_vectors as edge_vectors
+from .links.by_vectors import predict_links as predict_links
 from .links.predictor import LinkPredictor as LinkPredictor
 from .methods.arope import arope as arope
 from .methods.auto import auto as auto

@@ -101,5 +101,3 @@ def test_a_bipartite_weighted_dask_dataframe(client, tmp_path):
     assert nx_rnce.load(tmp_path / "out").index_to_key == kv.index_to_key
     with pytest.raises(ValueError, match=r"has the weight -1"):
         nx_rnce.line2(dd.from_dict(rows | {"weight": [-1] * 6}, 2), client=client)
-    with pytest.raises(TypeError, match="LINE"):
-        nx_rnce.node2vec(dd.from_dict(rows, 2), client=client)

@@ -11,18 +11,27 @@ from hypothesis import strategies as st
 
 import nx_rnce
 from nx_rnce.graph import build
+from nx_rnce.graph.edge_table import EdgeTable, unit_weights
 from nx_rnce.linalg.padded import PaddedMatrix
-from nx_rnce.links import steps
-from nx_rnce.links.hiding import Lottery
-from nx_rnce.links.metrics import Scored, measure
-from nx_rnce.links.path_counts import PathCounter
-from nx_rnce.links.path_types import ANY, LOGARITHM, path_types
-from nx_rnce.links.ranker import Examples, _forward, fit_ranker, gradients
-from nx_rnce.links.shortlists import PathSearch, most_popular
-from nx_rnce.links.steps import Network
+from nx_rnce.links.fitting import Examples, Fit, forward, gradients
+from nx_rnce.links.paths import rule_walks, steps
+from nx_rnce.links.paths.counts import PathCounter
+from nx_rnce.links.paths.lanes import Edges, Walks
+from nx_rnce.links.paths.rule_mining import mine_rules
+from nx_rnce.links.paths.search import PathSearch, most_popular
+from nx_rnce.links.paths.types import ANY, LOGARITHM, path_types
+from nx_rnce.links.ranker import Ranker
+from nx_rnce.links.signals.signal import Column
+from nx_rnce.runtime.threads import ThreadPool
+from nx_rnce.sampling.streams import Stream
+from nx_rnce.training.encoders import HistoryEncoder, RelationEncoder
 from nx_rnce.training.model import Model
 from nx_rnce.training.objectives import nce
+from nx_rnce.training.query_softmax import QuerySoftmax
 from nx_rnce.training.softmax import SampledSoftmax
+from nx_rnce.validation.calibration import calibrate, chance_of_missing
+from nx_rnce.validation.metrics import Scored, filtered_ranks, measure
+from nx_rnce.validation.splitters import EdgeFolds
 
 
 def random_graph(seed, nodes=12, directed=False, weighted=False, relations=1):
@@ -38,9 +47,14 @@ def random_graph(seed, nodes=12, directed=False, weighted=False, relations=1):
     return build.with_edges(graph, graph.edge_table())
 
 
+def Network(graph):
+    ways = 1 + graph.directed
+    return steps.Network(graph, {name: ways * at for at, name in enumerate(graph.relations or [None])}, graph.weighted)
+
+
 def all_counts(network):
     nodes = len(network.degree)
-    types = path_types(network, np.ones(nodes, bool), np.ones(nodes, bool))
+    types = path_types(network, False, True)
     sources, targets = np.divmod(np.arange(nodes**2), nodes)
     counts = PathCounter(network, types).count(network.outer, network.strengths, sources, targets, True)
     return types, counts.reshape(nodes, nodes, -1)
@@ -83,8 +97,9 @@ def test_a_count_that_is_bounded_at_hubs_is_the_same_from_either_end(monkeypatch
     types, counts = all_counts(network)
     assert np.diff(network.outer.indptr).max() == 6
     assert (counts <= exact * 1.0001).all() and counts.sum() < exact.sum()
-    mirror = [types.index(path.reversed(network)) for path in types]
-    np.testing.assert_allclose(counts, counts.transpose(1, 0, 2)[..., mirror], rtol=1e-5)
+    lanes = [lane for lane, path in enumerate(types) if len(path.kinds) > 1]
+    mirror = [types.index(types[lane].reversed(network)) for lane in lanes]
+    np.testing.assert_allclose(counts[..., lanes], counts.transpose(1, 0, 2)[..., mirror], rtol=1e-5)
 
 
 @given(st.integers(0, 999))
@@ -92,7 +107,7 @@ def test_a_shortlist_has_the_best_by_both_counts_and_nothing_known(seed):
     graph = random_graph(seed, nodes=25, weighted=True)
     network, rows, allowed = Network(graph), np.arange(25), np.arange(25) % 5 > 0
     known = sp.csr_array(graph.to_scipy().astype(bool) + sp.eye_array(25, dtype=bool))
-    owners, found = PathSearch(network).best(network.outer, known, rows, np.full(25, 3), allowed)
+    owners, found = PathSearch.of(network).best(network.outer, known, rows, np.full(25, 3), allowed)
     counts = all_counts(network)[1] * (allowed & ~known.toarray())[..., None]
     assert allowed[found].all() and not known[owners, found].any()
     for row in rows:
@@ -103,30 +118,66 @@ def test_a_shortlist_has_the_best_by_both_counts_and_nothing_known(seed):
     assert found[owners == 3].tolist() == np.flatnonzero(~known.toarray()[3])[::-1][:2].tolist()
 
 
+def rows_of(table):
+    return sorted(zip(table.sources.tolist(), table.relations.tolist(), table.targets.tolist(), strict=True))
+
+
 @pytest.mark.parametrize("directed", [False, True])
 def test_folds_hide_every_edge_once(directed):
-    graph = random_graph(1, nodes=30, directed=directed, relations=2)
-    lottery, edges = Lottery(graph, np.random.default_rng(0)), graph.to_scipy().toarray() > 0
-    folds = [lottery.drawn(fold / 4, (fold + 1) / 4).toarray() for fold in range(4)]
-    np.testing.assert_array_equal(sum(fold.astype(int) for fold in folds), edges & ~np.eye(30, dtype=bool))
-    for name, left in lottery.without(0, 0.25).relations.items():
-        np.testing.assert_array_equal(left.toarray(), graph.relations[name].toarray() * (folds[0] == 0))
+    table = random_graph(1, nodes=30, directed=directed, relations=2).edge_table()
+    splits = [EdgeFolds(table, directed, np.random.default_rng(0)).split(at / 4, (at + 1) / 4) for at in range(4)]
+    assert sorted(row for own in splits for row in rows_of(own.hidden)) == [
+        row for row in rows_of(table) if row[0] != row[2]
+    ]
+    assert all(sorted(rows_of(own.train) + rows_of(own.hidden)) == rows_of(table) for own in splits)
+
+
+def test_an_edge_is_hidden_with_those_that_always_bring_it():
+    pairs = [(u, 500 + u % 77) for u in range(500)]
+    rows = [(u, 0, v) for u, v in pairs] + [(u, 1, v) for u, v in pairs[:250]] + [(v, 2, u) for u, v in pairs[:250]]
+    sources, relations, targets = np.array(rows).T
+    table = EdgeTable(sources, targets, unit_weights(len(rows)), relations, relation_names=("cart", "buy", "sold to"))
+    folds = EdgeFolds(table, True, np.random.default_rng(0))
+    bought = folds.split(0, 0.2, relation=1)
+    assert rows_of(bought.withheld) == sorted((v, 2, u) for u, _, v in rows_of(bought.hidden))
+    assert np.count_nonzero(bought.train.relations == 0) == 500
+    carted = folds.split(0, 0.2, relation=0)
+    assert len(carted.withheld) and set(carted.hidden.sources).isdisjoint(carted.train.sources)
+
+
+def random_ranker(generator):
+    weights = [generator.normal(size=shape) for shape in [3, (3, 4), 4, (4, 2), 2, (2, 1), 1]]
+    return Ranker(
+        list("abc"), np.array([0.5, 0, 0]), np.zeros(3), np.ones(3), weights, np.ones(3), generator.normal(size=(2, 8))
+    )
 
 
 def test_the_rankers_gradients_are_finite_differences():
     generator = np.random.default_rng(0)
-    weights = [generator.normal(size=shape) for shape in [3, (3, 4), 4, (4, 2), 2, (2, 1), 1]]
-    batch = Examples(generator.normal(size=(20, 3)), generator.random(20) < 0.5, generator.normal(size=20))
+    ranker, inputs, offsets = random_ranker(generator), generator.normal(size=(20, 3)), generator.normal(size=20)
+    relations, truth = np.arange(20) % 2, generator.random(20)
 
     def loss():
-        scores = _forward(weights, batch.evidence)[0] + batch.offset
-        return np.logaddexp(0, np.where(batch.is_edge, -scores, scores)).mean()
+        scores = forward(ranker, inputs, relations)[0] + offsets
+        return np.mean(np.logaddexp(0, scores) - truth * scores)
 
-    for layer, gradient in zip(weights, gradients(weights, batch), strict=True):
+    for layer, gradient in zip(
+        [*ranker.weights, ranker.by_relation], gradients(ranker, inputs, relations, offsets, truth), strict=True
+    ):
         for at in np.ndindex(layer.shape):
             before = loss()
             layer[at] += 1e-7
             assert (loss() - before) / 1e-7 == pytest.approx(gradient[at], abs=1e-4)
+
+
+@given(st.integers(0, 999), st.sampled_from([0, 1]))
+def test_a_ranker_serves_what_was_trained_and_its_contributions_add_up(seed, relation):
+    generator = np.random.default_rng(seed)
+    ranker, features = random_ranker(generator), generator.exponential(size=(9, 3))
+    scores, inputs = ranker.score(features, relation), np.column_stack([np.log1p(2 * features[:, 0]), features[:, 1:]])
+    np.testing.assert_allclose(scores, forward(ranker, inputs, np.full(9, relation))[0], atol=1e-4)
+    gains = scores - ranker.score(ranker.usual[None], relation)
+    np.testing.assert_allclose(ranker.contributions(features, relation).sum(axis=1), gains, atol=1e-4)
 
 
 def test_the_ranker_finds_the_true_odds_although_non_edges_are_sampled_unevenly():
@@ -134,9 +185,122 @@ def test_the_ranker_finds_the_true_odds_although_non_edges_are_sampled_unevenly(
     x = generator.uniform(-2, 2, (200_000, 1)).astype(np.float32)
     log_odds, chance = 1.5 * np.abs(x[:, 0]) - 5, np.where(x[:, 0] > 0, 0.5, 0.05)
     is_edge = generator.random(len(x)) < 1 / (1 + np.exp(-log_odds))
-    kept = is_edge | (generator.random(len(x)) < chance)
-    ranker = fit_ranker(Examples(x[kept], is_edge[kept], -np.log(chance[kept], dtype=np.float32)), 0, generator)
-    assert np.abs(ranker.score(x) - log_odds).mean() < 0.15
+    kept = np.flatnonzero(is_edge | (generator.random(len(x)) < chance))
+    zeros = np.zeros(len(kept), np.int32)
+    examples = Examples(
+        x[kept], np.float32(is_edge[kept]), np.float32(-np.log(chance[kept])), zeros + 1.0, zeros, zeros > 0, kept
+    )
+    fit = Fit(examples, [Column("x", "x")], 0, generator)
+    for effort in 0.2, 1:
+        fit.on_edges(np.arange(len(kept)), effort)
+    assert np.abs(fit.ranker.score(x) - log_odds).mean() < 0.15
+
+
+def test_calibration_recovers_the_chance_of_a_missing_edge():
+    generator = np.random.default_rng(0)
+    priors = np.repeat([0.02, 0.3, 0.8], 300_000)
+    is_true, draws = generator.random(len(priors)) < priors, generator.random(len(priors))
+    is_missing, is_hidden = is_true & (draws < 0.1), is_true & (draws >= 0.1) & (draws < 0.19)
+    for prior in 0.02, 0.3, 0.8:
+        own = (priors == prior) & (~is_true | is_missing | is_hidden)
+        expected = is_missing[own & ~is_hidden].mean()
+        assert chance_of_missing(is_hidden[own].mean(), 0.1) == pytest.approx(expected, rel=0.15)
+    scores = generator.normal(size=50_000)
+    truth = generator.random(len(scores)) < 1 / (1 + np.exp(2 - 0.6 * scores))
+    assert tuple(calibrate(scores, truth)) == pytest.approx((0.6, -2), abs=0.05)
+
+
+@given(st.integers(0, 999))
+def test_sums_over_walks_are_matrix_products_in_each_lane(seed):
+    generator = np.random.default_rng(seed)
+    dense = generator.normal(size=(3, 7, 7, 2)) * (generator.random((3, 7, 7, 1)) < 0.4)
+    first, middle, last = (Edges.of(7, *np.nonzero(own[..., 0]), own[own[..., 0] != 0]) for own in dense)
+    sums = Walks(middle, last).sums(first, *np.divmod(np.arange(49), 7))[..., :2].reshape(3, 7, 7, 2)
+    np.testing.assert_allclose(sums[0], np.einsum("abl,bcl->acl", *dense[:2]), atol=1e-4)
+    np.testing.assert_allclose(sums[1], np.einsum("abl,cbl->acl", *dense[::2]), atol=1e-4)
+    np.testing.assert_allclose(sums[2], np.einsum("abl,bcl,dcl->adl", *dense), atol=1e-4)
+
+
+@given(st.integers(0, 999), st.lists(st.integers(0, 3), min_size=1, max_size=5))
+def test_a_rule_fires_by_the_product_of_its_relations(seed, body):
+    graph = random_graph(seed, directed=True, relations=2)
+    typed, product = rule_walks.TypedSteps.of(12, graph.edge_table(), True), np.eye(12)
+    for kind in body:
+        edges = (graph.relations[kind // 2].toarray() > 0) & ~np.eye(12, dtype=bool)
+        edges = edges.T if kind % 2 else edges
+        product = product @ (edges * np.outer(edges.sum(axis=1), edges.sum(axis=0)).clip(1) ** -rule_walks.DAMPING)
+    bodies, out = np.int32([body + [-1] * (5 - len(body))]), np.empty((144, rule_walks.WIDTH), np.float32)
+    rule_walks.fire(
+        typed, typed, bodies, np.float32([[5, 1]]), *np.divmod(np.arange(144), 12), rule_walks.Room.of(12), out
+    )
+    expected = np.maximum(5 + np.log2(product.clip(1e-30)), rule_walks.NO_ODDS)
+    np.testing.assert_allclose(out[:, rule_walks.FIRST].reshape(12, 12), expected, atol=1e-3)
+
+
+def test_a_planted_rule_of_three_steps_is_found_with_its_confidence():
+    generator, own = np.random.default_rng(0), np.arange(600)
+    chain = [600 * layer + generator.permutation(600) for layer in range(4)]
+    holds = own % 10 < 7
+    sources, targets = (
+        np.r_[chain[0], chain[2], chain[2], chain[0][holds]],
+        np.r_[chain[1], chain[1], chain[3], chain[3][holds]],
+    )
+    table = EdgeTable(sources, targets, unit_weights(len(sources)), np.arange(len(sources)) // 600)
+    with ThreadPool(1) as pool:
+        rules = mine_rules(rule_walks.TypedSteps.of(2400, table, True), True, pool, generator)
+    best = np.argmax(rules.confidences * (rules.relations == 3))
+    assert rules.bodies[best].tolist() == [0, 3, 4, -1, -1] and rules.confidences[best] == pytest.approx(0.7, abs=0.06)
+
+
+def assert_descends(learner, table, pairs, loss):
+    """The gradient is that of `loss`, and the step is AdaGrad's."""
+    model = Model(PaddedMatrix.of(table), PaddedMatrix.of(np.ones_like(table)))
+    step, gradient = learner.gradient(model, pairs, Stream.from_seed(0)), np.zeros_like(table)
+    gradient[step.rows] = step.values.values
+    nudges = 1e-6 * np.eye(table.size).reshape(-1, *table.shape)
+    slopes = np.array([loss(table + nudge) - loss(table.astype(float)) for nudge in nudges]) / 1e-6
+    np.testing.assert_allclose(gradient.ravel(), slopes, atol=2e-3, rtol=1e-3)
+    learner.descend(model, step, 0.1)
+    np.testing.assert_allclose(model.nodes.values, table - 0.1 * gradient / np.sqrt(1 + gradient**2), atol=1e-5)
+
+
+def softmax_loss(queries, answers, wanted, beta):
+    scores = queries @ answers.T
+    distances = np.linalg.norm(queries - answers[wanted], axis=1) ** 3
+    return np.sum(np.logaddexp.reduce(scores, axis=1) - scores[np.arange(len(wanted)), wanted] + beta * distances)
+
+
+@pytest.mark.parametrize("beta", [0, 0.05])
+def test_the_step_for_triples_descends_its_loss(beta):
+    table = np.random.default_rng(0).normal(0, 0.5, (8, 12)).astype(np.float32)
+    pairs = np.uint32([[0, 3, 6], [0, 4, 7], [1, 3, 6], [5, 0, 6]])
+
+    def loss(table):
+        heads, tails, relations = (table[rows, :6] + 1j * table[rows, 6:] for rows in pairs.T)
+        queries = heads * relations
+        lengths = sum(np.sum(np.abs(own) ** 2) for own in (heads, tails, queries, tails * relations.conj()))
+        return softmax_loss(np.hstack([queries.real, queries.imag]), table[:6], pairs[:, 1], beta) + 0.2 * lengths / 2
+
+    assert_descends(QuerySoftmax(RelationEncoder(0.2), nce("w3", beta), np.ones(6), 6, 4), table, pairs, loss)
+
+
+def test_the_step_for_histories_descends_its_loss():
+    table = np.random.default_rng(0).normal(size=(6, 9)).astype(np.float32)
+    histories, weights, pairs = (
+        np.array([[0, 1, 2], [3, 0, -1]]),
+        np.float32([1, 0.5, 0.25]),
+        np.uint32([[0, 4, 0], [3, 1, 1]]),
+    )
+
+    def loss(table):
+        directions = table[:, :-1] / np.linalg.norm(table[:, :-1], axis=1, keepdims=True)
+        sums = np.einsum("ij,ijk->ik", weights * (histories >= 0), directions[histories])
+        queries = np.column_stack([sums / np.linalg.norm(sums, axis=1, keepdims=True) / 0.5, [1, 1]])
+        return softmax_loss(queries, np.column_stack([directions, table[:, -1]]), pairs[:, 1], 0)
+
+    assert_descends(
+        QuerySoftmax(HistoryEncoder(histories, weights, 0.5, 0), nce(), np.ones(6), 6, 2), table, pairs, loss
+    )
 
 
 def test_metrics_by_hand():
@@ -144,6 +308,7 @@ def test_metrics_by_hand():
     lists = Scored(np.array([0, 0, 0, 1]), np.array([2, 3, 4, 5]), np.array([0.5, 0.9, 0.1, 1.0])).top(2)
     gain = 1 / np.log2(3)
     np.testing.assert_allclose(measure(lists, hidden, np.arange(2), 2), [[1 / 3, gain / (1 + gain), 0.5], [0, 0, 0]])
+    assert filtered_ranks(lists, hidden, np.arange(2)).tolist() == [2, 4.5, 4.5, 4.5]
 
 
 def test_the_softmax_step_descends_its_loss():

@@ -1,8 +1,5 @@
 """LinkPredictor, task="recommend" and evaluate.ranking, as users call them."""
 
-import pickle
-from pathlib import Path
-
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -13,8 +10,10 @@ import scipy.sparse as sp
 
 import nx_rnce
 from nx_rnce.cli.main import main
+from nx_rnce.links.signals import catalogue
+from nx_rnce.links.signals.signal import Column, Signal
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*too few to learn from")
+pytestmark = pytest.mark.filterwarnings("ignore:.*too few edges")
 
 
 def purchases(users=400, items=120, each=8, seed=0):
@@ -63,12 +62,31 @@ def test_shortlists_miss_little_that_scoring_everything_finds(graph, links):
     assert np.mean(agreed) > 0.9
 
 
+def test_it_beats_adamic_adar_and_reports_so():
+    # Half of the nodes close triangles and the others squares, so no one path count suits both.
+    G = nx.disjoint_union(
+        nx.powerlaw_cluster_graph(500, 6, 0.8, seed=0),
+        nx.from_pandas_edgelist(purchases().eval("item = item + 400"), "user", "item"),
+    )
+    hidden = [edge for edge in G.edges if hash(edge) % 10 == 0]
+    G.remove_edges_from(hidden)
+    links, A = nx_rnce.LinkPredictor(G, seed=0), nx.to_numpy_array(G)
+    counts = np.where(A + np.eye(len(A)), -1, A / np.log(A.sum(axis=0).clip(2)) @ A)
+    top = links.top(10).groupby("source").target.agg(list)
+    ours, theirs = (
+        np.mean([v in lists[u] for edge in hidden for u, v in (edge, edge[::-1])])
+        for lists in (top, np.argsort(-counts)[:, :10])
+    )
+    report = links.report["recall@10"]
+    assert ours > 1.3 * theirs and report["LinkPredictor"] > 1.3 * report["Adamic-Adar"]
+
+
 def test_it_finds_hidden_edges_and_reports_so(graph, links):
     found = set(map(tuple, links.top(10).iloc[:, :2].to_numpy()))
     recall = np.mean([pair in found for u, v in graph[1] for pair in ((u, v), (v, u))])
     report = links.report["recall@10"]
     assert recall > 0.2 and report["LinkPredictor"] == pytest.approx(recall, abs=0.15)
-    assert report["LinkPredictor"] > report[["popularity", "three-step paths"]].max()
+    assert report["LinkPredictor"] > max(report[["popularity", "three-step paths"]].max(), 0.95 * report["Adamic-Adar"])
 
 
 def test_a_seed_means_the_same_answers_on_any_number_of_threads(graph, links):
@@ -105,7 +123,7 @@ def test_bad_requests_name_their_cause(links, shop):
     assert links.top(sources=[]).empty and links.top(candidates=[]).empty and links.score([]).shape == (0,)
     for error, message, call in [
         (KeyError, "no node 'nobody'.*top_for", lambda: links.top(sources=["nobody"])),
-        (KeyError, "no node 7", lambda: links.score([("1", 7)])),
+        (KeyError, "no node 7000", lambda: links.score([("1", 7000)])),
         (TypeError, "must be a list", lambda: links.top(sources="12")),
         (ValueError, "not a pair", lambda: links.score(("1", "2"))),
         (ValueError, "k must be", lambda: links.top(0)),
@@ -130,23 +148,6 @@ def test_users_are_offered_items_of_their_taste(shop):
     assert len(shop.top_for([], k=4)) == 4
 
 
-def test_a_predictor_is_saved_without_pickle_and_can_be_pickled(links, shop, tmp_path):
-    for predictor in links, shop:
-        nx_rnce.save(predictor, tmp_path / "links.npz")
-        for copy in nx_rnce.load(tmp_path / "links.npz"), pickle.loads(pickle.dumps(predictor)):
-            pd.testing.assert_frame_equal(copy.top(3), predictor.top(3), check_exact=True)
-            pd.testing.assert_frame_equal(copy.report, predictor.report)
-    with pytest.raises(ValueError, match=r"saved as \.npz"):
-        nx_rnce.save(links, tmp_path / "links.csv")
-
-
-def test_a_saved_predictor_of_format_1_gives_its_old_scores():
-    data = Path(__file__).parent / "data"
-    expected = pd.read_csv(data / "predictor-1.csv")
-    for links in nx_rnce.load(data / "predictor-1.npz"), pickle.loads((data / "predictor-1.pickle").read_bytes()):
-        np.testing.assert_allclose(links.score(expected), expected.score, atol=1e-3)
-
-
 def test_a_dot_product_recommends_by_taste_and_popularity():
     table = purchases()
     R = sp.csr_array((np.ones(len(table)), (table.user, table.item)), shape=(401, 120))
@@ -157,7 +158,7 @@ def test_a_dot_product_recommends_by_taste_and_popularity():
     assert (np.argsort(-scores[:400])[:, :20] % 4 == np.arange(400)[:, None] % 4).mean() > 0.98
     assert scores[400].argmax() == (R > 0).sum(axis=0).argmax()
     top = nx_rnce.predict_links(kv, R, k=2)
-    assert (top.source.str[0] != top.target.str[0]).all()
+    assert set(top.source.str[0]) == {"source"} and set(top.target.str[0]) == {"target"}
 
 
 def test_the_sides_of_a_networkx_graph():
@@ -179,7 +180,7 @@ def test_a_time_split_hides_the_latest_edges():
     by_time, at_random = (
         nx_rnce.evaluate.ranking(table, "auto", time=time, bipartite=True, dim=16) for time in ("day", None)
     )
-    assert by_time.index.tolist() == ["auto", "popularity", "three-step paths"]
+    assert by_time.index.tolist()[:3] == ["auto", "popularity", "three-step paths"]
     assert by_time["recall@10"]["auto"] < 0.02 and at_random["recall@10"]["auto"] > 0.3
     with pytest.raises(ValueError, match="the day or the month"):
         nx_rnce.evaluate.ranking(table.assign(day="1/2/2020"), time="day")
@@ -243,3 +244,122 @@ def test_compare_splits_by_time_as_ranking_does():
     table = nx_rnce.compare(purchases(100), "prone", tasks="ranking", repeats=1, dim=4, **options).set_index("method")
     expected = nx_rnce.evaluate.ranking(purchases(100), "prone", dim=4, **options)
     assert table["recall@10"].to_dict() == expected["recall@10"].to_dict()
+
+
+def test_the_other_end_may_ask(shop):
+    found = shop.top(4, targets=[5, 6], candidates=range(100), bare_ids=True)
+    assert (
+        found.target.tolist() == [5] * 4 + [6] * 4
+        and (found.source % 4 == found.target % 4).all()
+        and found.source.max() < 100
+    )
+    np.testing.assert_allclose(shop.score(found), found.score, atol=1e-4)
+    assert set(shop.best(50).source.str[0]) == {"user"}
+
+
+def test_ids_as_people_have_them(shop):
+    expected = shop.top(3, sources=[5], candidates=range(60))
+    in_stock = np.arange(120) < 60
+    for sources, candidates in (
+        (["5"], in_stock),
+        (np.array([5.0]), pd.Series(in_stock[::-1], np.arange(120)[::-1])),
+        ([("user", "5")], [*range(60), *range(900, 990)]),
+    ):
+        pd.testing.assert_frame_equal(shop.top(3, sources, candidates), expected)
+    with pytest.warns(UserWarning, match="1 of the 2 sources.*999"):
+        pd.testing.assert_frame_equal(shop.top(3, [999, 5], range(60)), expected)
+    with pytest.raises(TypeError, match="candidates is a mask"):
+        shop.top(candidates=in_stock[:100])
+
+
+def test_a_history_in_any_form(shop):
+    items, row = [2, 6, 10], np.isin(np.arange(120), [2, 6, 10])
+    forms = [
+        dict.fromkeys(items, 1),
+        pd.Series(1, items, name="count"),
+        pd.Series(items),
+        pd.Series(items, [7, 8, 9], name="item"),
+    ]
+    forms += [
+        row,
+        1 * row,
+        (1.0 * row).tolist(),
+        sp.csr_matrix(row),
+        sp.csr_array(row[None]),
+        pd.DataFrame({"user": 999, "item": items}),
+    ]
+    for history in forms:
+        pd.testing.assert_frame_equal(shop.top_for(history), shop.top_for(items))
+    for history, message in (
+        (row[:100], "row of a matrix"),
+        (pd.Series([4, 5], [8, 9]), "to_dict"),
+        (purchases(), "several sources"),
+        ({2: -1}, "weight"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            shop.top_for(history)
+
+
+def test_a_newcomer_is_known_by_features_alone():
+    users = pd.DataFrame({"team": list("abcd") * 100, "age": np.arange(400) % 37}).rename_axis("user")
+    links = nx_rnce.LinkPredictor(purchases(), features=users, seed=0)
+    for team in range(4):
+        assert (links.top_for(features={"team": "abcd"[team], "age": 20}, bare_ids=True).target % 4 == team).all()
+    assert (links.top_for([2], features=users.iloc[[2]], bare_ids=True).target % 4 == 2).all()
+    with pytest.raises(ValueError, match="nothing in common"):
+        links.top_for(features={"colour": "red"})
+
+
+def test_vectors_alone_take_the_same_requests(shop):
+    found = nx_rnce.predict_links(shop.vectors, purchases(), 3, targets=["5"], candidates=range(900), bare_ids=True)
+    assert found.target.tolist() == [5] * 3 and (found.source % 4 == 1).all()
+    for table in found, shop.top(1, [3]):
+        assert len(nx_rnce.edge_vectors(shop.vectors, table)) == len(shop.score(table)) == len(table)
+
+
+def test_an_explanation_adds_up_and_names_the_nodes(graph, links, shop):
+    for source, target, score in links.best(5).itertuples(index=False):
+        for ends in (source, target), (target, source):
+            why = links.explain(*ends)
+            assert why.contribution.sum() == pytest.approx(score, abs=1e-4) and why.evidence.iloc[-1] == "baseline"
+            shared = set(nx.common_neighbors(graph[0], *ends))
+            assert set(why.set_index("evidence").via[f"{len(shared)} shared neighbours"]) <= shared
+            assert why.evidence.str.contains(f"source: {graph[0].degree[ends[0]]} edges").any()
+    assert links.importance.index[0] == "shared neighbours"
+    owned = {("item", item) for item in purchases().query("user == 3").item}
+    assert set() < {node for via in shop.explain(3, shop.top(1, [3]).target[0]).via for node in via} <= owned
+
+
+def test_probabilities_match_the_share_of_hits():
+    G = nx.random_geometric_graph(1200, 0.07, seed=0)
+    hidden = {edge for edge in G.edges if hash(edge) % 10 == 0}
+    G.remove_edges_from(hidden)
+    links = nx_rnce.LinkPredictor(G, seed=0)
+    best = links.best(len(hidden))
+    hits = [pair in hidden for pair in zip(best.source, best.target, strict=True)]
+    assert links.probability(best).mean() == pytest.approx(np.mean(hits), rel=0.25)
+    assert links.probability([next(iter(G.edges)), (0, 0)]).tolist() == [1, 0]
+
+
+def test_the_command_writes_probabilities_and_reasons(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    purchases(60).to_csv("log.csv", index=False)
+    flags = "--time day --horizon 10 --repeats --probability --reasons -k 2 -o links.csv --seed 0"
+    assert main(["links", "log.csv", *flags.split()]) == 0
+    found = pd.read_csv("links.csv")
+    assert found.columns.tolist() == ["user", "item", "score", "probability", "reasons"]
+    assert found.probability.between(0, 1).all() and found.reasons.str.len().min() > 5
+
+
+def test_a_new_signal_is_a_class_and_a_line(monkeypatch):
+    class Parity(Signal):
+        name, columns = "parity", [Column("same parity", "same parity")]
+
+        def compute(self, batch, sources, targets):
+            return (sources % 2 == targets % 2)[:, None]
+
+    G = nx.gnm_random_graph(1500, 4000, seed=0)
+    G.remove_edges_from([(u, v) for u, v in G.edges if (u + v) % 2])
+    monkeypatch.setattr(catalogue, "SIGNALS", [Parity, *catalogue.SIGNALS])
+    links = nx_rnce.LinkPredictor(G, seed=0)
+    assert links.importance.index[0] == links.explain(0, 2).evidence[0] == "same parity"

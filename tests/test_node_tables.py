@@ -157,3 +157,26 @@ def test_dates_decimals_and_vectors_are_numbers(features):
 def test_records_are_refused():
     with pytest.raises(ValueError, match="'place' holds records"):
         nx_rnce.to_csr(PATH, features=polars.DataFrame({"place": [{"x": 1, "y": 2}] * 4}))
+
+
+def test_a_column_of_any_name_holds_the_ids_if_it_names_more_nodes_than_the_index():
+    edges = pd.DataFrame({"source": range(1, 61), "target": [*range(2, 61), 1]})
+    graph = nx_rnce.to_csr(edges, features=pd.DataFrame({"paper": range(1, 61), "v": np.arange(1.0, 61)}))
+    assert [graph.nodes[row] for row in graph.features[0].rows] == graph.features[0].values[:, 0].tolist()
+    people = pd.DataFrame({"spouse_id": [1, 0, 3, 2], "age": [20, 30, 40, 50]})
+    with pytest.raises(ValueError, match="Both the index"):
+        nx_rnce.to_csr(nx.path_graph(4), features=people)
+    assert nx_rnce.to_csr(nx.path_graph(4), features=people.rename_axis("node")).features[0].values[:, 1].tolist() == [
+        20,
+        30,
+        40,
+        50,
+    ]
+
+
+@pytest.mark.parametrize(
+    "cells", [["[0.1 0.2]", "[ 1.  -3e-2]"], ["0.1,0.2", "1.0,-0.03"], ["(0.1, 0.2)", "(1, -0.03)"]]
+)
+def test_vectors_that_went_through_a_file_are_vectors(cells):
+    (block,) = nx_rnce.to_csr(nx.path_graph(2), features=pd.DataFrame({"v": cells})).features
+    np.testing.assert_allclose(block.values, [[0.1, 0.2], [1, -0.03]], rtol=1e-6)

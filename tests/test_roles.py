@@ -169,3 +169,38 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_a_log_as_people_save_it(read, form):
     pd.testing.assert_frame_equal(read(SAVED[form]).to_dataframe(), read(LOG).to_dataframe())
+
+
+def test_a_code_for_no_rating_is_asked_about_and_a_typo_leaves_the_scale():
+    table = pd.DataFrame(
+        {"user": np.arange(400) % 40, "item": 100 + np.arange(400) // 4, "stars": np.arange(400) % 5 + 1}
+    )
+    for code, count in (0, 220), (-1, 1):
+        with pytest.raises(ValueError, match=f"{code} stands apart"):
+            nx_rnce.to_csr(table.assign(stars=table.stars.mask(table.index < count, code)))
+    assert nx_rnce.to_csr(table.assign(stars=table.stars.mask(table.index == 0, 7))).log.neutral_rating == 3
+
+
+def test_unused_relations_and_signs_are_pointed_out():
+    table = pd.DataFrame({"source": list("abc"), "target": list("bca")})
+    with pytest.warns(UserWarning, match="edge_type='metaedge'"):
+        nx_rnce.to_csr(table.assign(metaedge=list("xyx")))
+    for G in table.assign(weight=1, trust=[1, -1, 1]), nx.Graph([(0, 1, {"score": -1}), (1, 2, {"score": 1})]):
+        with pytest.raises(ValueError, match="negative values"):
+            nx_rnce.to_csr(G)
+
+
+def test_cytoscapes_edge_table(read):
+    graph = read("SUID,name,selected\n71,a (pp) b,false\n72,b (pp) c,false\n", weight=None)
+    assert sorted(graph.nodes) == list("abc")
+
+
+def test_later_rows_are_read_with_the_roles_scale_and_keys_of_the_first(read):
+    table = pd.DataFrame(
+        {"user": np.arange(200) % 20, "item": np.arange(200) // 7, "score": np.arange(200) // 3 % 5 + 1}
+    )
+    kv = nx_rnce.embed(nx_rnce.to_csr(table, rating="score"), dim=8, seed=0)
+    news = pd.DataFrame({"user": 99, "item": [1, 2, 3], "score": [1, 2, 5]})
+    expected = nx_rnce.update(kv, news[2:], keep=True)["user", 99]
+    for rows in news, read(news.to_csv(index=False), rating="score"):
+        np.testing.assert_allclose(nx_rnce.update(kv, rows, keep=True)["user", 99], expected, atol=1e-6)

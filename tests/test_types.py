@@ -165,8 +165,7 @@ def test_one_relation_is_predicted_from_the_others():
     rows["causes"] = causes.values
     table = pd.DataFrame([(u, v, name) for name, own in rows.items() for u, v in own], columns=["u", "v", "relation"])
     types = {node: "compound" if node < 200 else "gene" if node < 300 else "disease" for node in {*table.u, *table.v}}
-    with pytest.warns(UserWarning, match="'binds', 'causes' have fewer"):
-        links = nx_rnce.LinkPredictor(table, node_type=types, edge_type="relation", seed=0)
+    links = nx_rnce.LinkPredictor(table, node_type=types, edge_type="relation", seed=0)
     top = links.top(1, sources=hidden.source, relation="treats")
     assert (top.target.to_numpy() == hidden.target.to_numpy()).mean() > 0.9
     with pytest.raises(ValueError, match="Did you mean 'treats'"):

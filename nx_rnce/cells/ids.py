@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,6 +35,13 @@ def typed_ids(texts: Sequence[str]) -> list:
     return [int(text) for text in texts] if all(map(PLAIN_INTEGER.fullmatch, texts)) else list(texts)
 
 
+def respelt(node: Any) -> Hashable:
+    """The text of a number, or the number of a text. A file has ints where all its ids are, and texts otherwise."""
+    if isinstance(node, str):
+        return int(node.removesuffix(".0")) if PLAIN_INTEGER.fullmatch(node.removesuffix(".0")) else node
+    return str(node) if isinstance(node, int | np.integer) else node
+
+
 def as_index(ids: Sequence[Hashable]) -> pd.Index:
     """Left to itself, pandas would turn 1 beside 0.5 into a float, and tuples into levels."""
     return pd.Index(np.fromiter(ids, object, len(ids)), object, tupleize_cols=False)
@@ -53,7 +60,7 @@ def column_ids(column: pd.Series, is_text: bool = False) -> Ids:
         return _tidy_texts(numbered, is_text)
     try:
         codes, distinct = pd.factorize(column)
-    except TypeError as error:
+    except (TypeError, NotImplementedError) as error:
         raise ValueError(
             f"Column {column.name!r} holds what cannot be a node ({error}). "
             "If a cell lists several nodes, give each a row, as DataFrame.explode does."

@@ -18,15 +18,27 @@ _DIRECTIONS = [
     *[("from", "to"), ("sender", "receiver"), ("sender", "recipient"), *TRIPLE_ENDS],
 ]
 _THINGS = "node", "id", "nodeid", "vertex", "gene", "protein", "interactor", "user", "name", "participant"
+_BETWEEN_EQUALS = [
+    ("citing", "cited"),
+    ("follower", "followee"),
+    ("follower", "followed"),
+    ("user", "friend"),
+    ("parent", "child"),
+    ("caller", "callee"),
+    ("payer", "payee"),
+]
 _END_NAMES = [
     *((first + suffix, second + suffix) for suffix in ("", "id", "node", "nodeid") for first, second in _DIRECTIONS),
     *((thing + first, thing + second) for thing in _THINGS for first, second in ("12", "ab")),
     *[("startid", "endid"), ("bait", "prey"), ("u", "v")],
+    *((first + suffix, second + suffix) for suffix in ("", "id") for first, second in _BETWEEN_EQUALS),
 ]
-_USERS = re.compile("user|uid|customer|client|buyer|shopper|member|visitor|reviewer|reader|listener|viewer|subscriber")
+_USERS = re.compile(
+    "user|uid|customer|client|buyer|shopper|member|visitor|reviewer|reader|listener|viewer|subscriber|student|household"
+)
 _ITEMS = re.compile(
     "item|iid|product|sku|asin|stock|article|movie|film|video|anime|book|isbn|artist|album|song|track|game|app|"
-    "business|merchant|restaurant|hotel|place|venue|course|recipe"
+    "business|merchant|restaurant|hotel|place|venue|course|recipe|tag|repo"
 )
 _ID_ENDING = re.compile("(uuid|idx?|index|code|key|no|nr|number|name)$")
 _ROW_NUMBERS = re.compile("unnamed0|index|id|edge|edgeid|row|no|nr|number|")
@@ -50,7 +62,7 @@ def words(name: Hashable) -> list[str]:
 
 def stem(name: Hashable) -> str:
     """What a column like `ItemID` or `item_name` identifies."""
-    own = plain(name)
+    own = plain(re.sub(r"(?<=\w):(token|float)$", "", str(name)))  # RecBole adds a type
     return own if own in ("uid", "iid") else _ID_ENDING.sub("", own)
 
 
@@ -70,7 +82,14 @@ def sounds_like(name: Hashable) -> str | None:
 
 def side_of(name: Hashable) -> int | None:
     """0 for a name of those who ask, such as customer, and 1 for a name of what they are offered."""
-    return next((side for side, kind in enumerate((_USERS, _ITEMS)) if kind.fullmatch(stem(name))), None)
+    return next(
+        (
+            side
+            for side, kind in enumerate((_USERS, _ITEMS))
+            if kind.fullmatch(stem(name)) or kind.fullmatch(stem(name).removesuffix("s"))
+        ),
+        None,
+    )
 
 
 def usual_ends(names: Sequence[Hashable]) -> tuple[int, int] | None:

@@ -18,7 +18,7 @@ _WORDS_FOR_NUMBERS = {"true": "1", "false": "0", "+": "1"}
 _CURRENCY = "(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)"
 _TYPED = re.compile(
     rf"(?P<sign>[-+(]?)(?P<currency>{_CURRENCY}?) ?(?P<minus>-?)(?P<digits>[.,]?\d[\d.,' ]*?)(?P<power>[eE][-+]?\d+)?"
-    rf" ?(?P<unit>{_CURRENCY}|%|[^\W\d]{{1,7}}|)\)?"
+    rf" ?(?P<unit>{_CURRENCY}|[%+]|[^\W\d]{{1,7}}|)\)?"
 )
 _MARKED = {
     mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+)(?:[{mark}]\d*)?") for mark, other in (".,", ",.")
@@ -35,8 +35,8 @@ def distinct_texts(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """A code for each cell, and the text of each code. A missing cell is empty."""
     try:
         codes, values = pd.factorize(column)
-    except TypeError:  # lists have no hash
-        codes, values = pd.factorize(column.map(str))
+    except (TypeError, NotImplementedError):  # lists have no hash
+        codes, values = pd.factorize(pd.Series(list(map(str, column.tolist()))))
     texts = [" ".join(unicodedata.normalize("NFKC", str(value)).split()).replace("−", "-") for value in values.tolist()]
     return codes, [*texts, ""]
 

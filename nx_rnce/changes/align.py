@@ -5,6 +5,7 @@ import copy
 import numpy as np
 
 from nx_rnce.linalg.dense import row_slices
+from nx_rnce.runtime.messages import warn
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_vectors, rows_of, set_types, types_of
 
 
@@ -53,4 +54,6 @@ def align(kv: NodeVectors, reference: NodeVectors) -> NodeVectors:
     context = None if kv.context is None else kv.context @ rotation
     info = copy.deepcopy(kv.info)
     aligned = node_vectors(kv.index_to_key, kv.vectors @ rotation, context, info, kv.untrained, kv.minor_components)
+    if kv.relation_vectors:
+        warn("A turn parts the entities from their relations' vectors, so the result has none of those.")
     return set_types(aligned, types_of(kv))

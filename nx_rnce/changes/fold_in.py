@@ -9,8 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components, dijkstra
 
+from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.linalg.dense import row_norms, unit_rows
 from nx_rnce.linalg.products import scaled
+from nx_rnce.training.encoders import rotated
 
 _EXAMPLES = 3000
 _SMOOTHINGS = 3
@@ -53,6 +55,31 @@ def fold_in(
         for table in tables:
             table[new[cut_off]] = row_norms(table[examples]).mean() * directions
     return new[cut_off]
+
+
+def fold_in_by_relations(
+    entities: np.ndarray, relations: np.ndarray, triples: EdgeTable, known: np.ndarray
+) -> np.ndarray:
+    """Place the entities that are not `known` where their neighbours' relations point. Returns the flags, updated."""
+    rows, length = triples.followed_by(triples.reversed()), row_norms(entities[known]).mean()
+    backward, known = np.arange(len(rows)) >= len(triples), known.copy()
+    while (telling := known[rows.sources] & ~known[rows.targets]).any():
+        own = rows.take(telling)
+        np.add.at(
+            entities,
+            own.targets,
+            rotated(entities[own.sources], relations[backward[telling].astype(int), own.relations]),
+        )
+        new = np.unique(own.targets)
+        entities[new], known[new] = length * unit_rows(entities[new]), True
+    return known
+
+
+def fold_in_by_histories(items: np.ndarray, events: EdgeTable) -> None:
+    """Place the items whose rows are zero among the others of their sources. The last column is a bias."""
+    uses, known = events.flags(len(items), directed=True).astype(np.float32), items.any(axis=1)
+    new = np.flatnonzero(~known & (uses.sum(axis=0) > 0))
+    items[new, :-1] = unit_rows(uses[:, new].T @ unit_rows(uses @ items[:, :-1]))
 
 
 def _mean(edges: sp.csr_array, known: np.ndarray) -> sp.csr_array:

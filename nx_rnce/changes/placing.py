@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from nx_rnce.changes.fold_in import fold_in
+from nx_rnce.changes.fold_in import fold_in, fold_in_by_relations
 from nx_rnce.features.regression import guess_vectors
 from nx_rnce.graph import measures, typed
 from nx_rnce.graph.components import component_roots
@@ -19,7 +19,7 @@ from nx_rnce.runtime.machine import usable_cores
 from nx_rnce.runtime.messages import warn
 from nx_rnce.runtime.threads import ThreadPool
 from nx_rnce.sampling.streams import Stream
-from nx_rnce.vectors.node_vectors import NodeVectors, node_vectors, rows_of, set_types, types_of
+from nx_rnce.vectors.node_vectors import NodeVectors, RelationVectors, node_vectors, rows_of, set_types, types_of
 
 # Features that explain half of the vectors' variance count as much as so many neighbours.
 _NEIGHBOURS_WORTH = 3.0
@@ -42,6 +42,10 @@ def placed(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream
     new, blank, matrix = np.flatnonzero(~is_old & ~isolated), ~is_old & isolated, measures.symmetric_matrix(graph)
     degrees, cut_off = np.diff(matrix.indptr), new  # which is empty, unless the next step has work
     with one_blas_thread():
+        if len(new) and kv.relation_vectors and graph.relations:
+            is_placed = _by_relations(kv.relation_vectors, graph, tables[0], is_old)
+            old, new = np.flatnonzero(is_placed), new[~is_placed[new]]
+            cut_off = new
         if len(new):
             cut_off = fold_in(matrix, directions, old, new, stream.generator())
         if graph.features and not is_old.all():
@@ -57,7 +61,18 @@ def placed(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream
         fill_blanks(tables[0], blank, stream, spare=is_old)
     untrained = [graph.nodes[row] for row in np.flatnonzero(blank).tolist()]
     result = node_vectors(graph.nodes, tables[0], tables[1] if tables[1:] else None, copy.deepcopy(kv.info), untrained)
+    result.relation_vectors = kv.relation_vectors
     return set_types(result, types), [graph.nodes[row] for row in cut_off.tolist()]
+
+
+def _by_relations(known: RelationVectors, graph: CSRGraph, entities: np.ndarray, is_old: np.ndarray) -> np.ndarray:
+    """Place new entities by the relations that have vectors, and flag all that have a place."""
+    table, numbers = (
+        dataclasses.replace(graph, log=None).edge_table(),
+        {name: at for at, name in enumerate(known.names)},
+    )
+    codes = np.array([numbers.get(name, -1) for name in table.relation_names])[table.relations]
+    return fold_in_by_relations(entities, known.values, table.replace(relations=codes).take(codes >= 0), is_old)
 
 
 def _add_guesses(

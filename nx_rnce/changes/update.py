@@ -2,20 +2,22 @@
 
 import dataclasses
 import inspect
-from typing import Any, Unpack
+from collections.abc import Hashable
+from typing import Any, TypeVar, Unpack, cast
 
 import numpy as np
 
 from _nx_rnce import METHODS
 from nx_rnce.changes.align import align
 from nx_rnce.changes.placing import placed
-from nx_rnce.graph import build, measures, typed
+from nx_rnce.graph import build, typed
 from nx_rnce.graph.components import minor_components
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.methods.catalogue import embed, method_named
 from nx_rnce.options.checks import flag
 from nx_rnce.options.declarations import GraphOptions, Options, TableOptions
 from nx_rnce.options.signatures import Seed, documented, refuse_unknown
+from nx_rnce.runtime.extras import is_instance
 from nx_rnce.runtime.messages import some, warn, warn_of_untrained
 from nx_rnce.sampling.streams import Stream
 from nx_rnce.vectors.matching import (
@@ -31,13 +33,15 @@ from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, types_of
 # What belonged to the earlier run or to the size of its graph, and is not carried over.
 _NOT_CARRIED = {"init", "workers", "seed", "schedule", "parts", "checkpoint", "client", "samples", "decay"}
 _NOT_CARRIED |= {"table", *GraphOptions.declarations()}
-_OF_THE_INPUT = "table", "features", "node_type", "edge_type", "neutral_rating"
+_OF_THE_INPUT = "table", "columns", "features", "node_type", "edge_type", "neutral_rating"
 _FEWEST_KEPT = 0.75
+
+Updated = TypeVar("Updated", bound=Any)
 
 
 @documented
 def update(
-    kv: NodeVectors,
+    kv: Updated,
     G: Any,
     *,
     freeze: bool = True,
@@ -47,8 +51,8 @@ def update(
     node_type: Any = None,
     seed: Seed | None = None,
     **table: Unpack[TableOptions],
-) -> NodeVectors:
-    """Embed a changed graph incrementally, in the coordinates of earlier vectors.
+) -> Updated:
+    """Take in a changed graph with no new fit: into vectors, in their earlier coordinates, or into a link predictor.
 
     A node that `G` no longer has is dropped unless you `keep` it, and one that was untrained counts as new.
     A table is read with the options that `kv` was made with, unless you give others. Features and types
@@ -56,7 +60,7 @@ def update(
 
     Parameters
     ----------
-    kv : NodeVectors
+    kv : NodeVectors or LinkPredictor
         From any method, or from a file. It is not changed.
     {options}
     freeze : bool
@@ -64,14 +68,14 @@ def update(
         If False, run the method again with its earlier settings, from the earlier vectors
         where it is trained, and :func:`align` the result.
     keep : bool
-        Keep the vectors of the nodes that `G` lacks, so that `G` may hold only the new edges.
+        Keep the vectors of the nodes that `G` lacks, and a predictor's old edges, so that `G` may hold only the new.
     weight : str or None
         The edge attribute that holds weights. By default, the one that `kv` was made with.
 
     Returns
     -------
-    NodeVectors
-        In the node order of `G`. With `keep`, the old nodes keep their rows and the new ones follow.
+    NodeVectors or LinkPredictor
+        Vectors are in the node order of `G`. With `keep`, the old nodes keep their rows and the new ones follow.
 
     Examples
     --------
@@ -85,11 +89,22 @@ def update(
     >>> len(nx_rnce.update(grown, nx.Graph([("newer", 7), ("newer", 8)]), keep=True))
     14
     """
-    kv, freeze, keep = as_node_vectors(kv), flag("freeze", freeze), flag("keep", keep)
-    if keep and not freeze:
-        raise ValueError("freeze=False trains again, which needs the whole graph. Pass that, and leave out keep=True.")
+    freeze, keep = flag("freeze", freeze), flag("keep", keep)
     refuse_unknown("update", table)
     options = Options.checked(features=features, node_type=node_type, seed=seed, **table)
+    if is_instance(kv, "nx_rnce.links.predictor", "LinkPredictor"):
+        if not freeze:
+            raise ValueError("freeze=False is for vectors. To train a LinkPredictor again, fit a new one.")
+        return kv._updated(G, keep, dataclasses.replace(options, weight=weight))  # type: ignore[union-attr]
+    return cast(Updated, _updated_vectors(as_node_vectors(kv), G, options, freeze, keep, weight))
+
+
+def _updated_vectors(
+    kv: NodeVectors, G: Any, options: Options, freeze: bool, keep: bool, weight: Hashable
+) -> NodeVectors:
+    features, seed = options.features, options.seed
+    if keep and not freeze:
+        raise ValueError("freeze=False trains again, which needs the whole graph. Pass that, and leave out keep=True.")
     options = dataclasses.replace(options.with_defaults(remembered_attributes(kv, G)), weight=weight)
     graph = as_embedded(kv, G, options)
     earlier = matching_rows(kv, graph.nodes)
@@ -101,11 +116,16 @@ def update(
         warn(
             "The vectors were made with features, and this graph has none. Pass features, or features=False to say so."
         )
+    unknown = [own for own in graph.relations or () if kv.relation_vectors and own not in kv.relation_vectors.names]
+    if unknown and freeze:
+        warn(f"The new relations {some(unknown)} have no vectors. freeze=False trains them.")
     folded, adrift = placed(kv, graph, earlier, Stream.from_seed(seed))
     if not keep and "trust" not in kv.info:  # the new edges alone do not say what is connected
         folded.minor_components = minor_components(graph)
     if not freeze:
-        adapted = align(_train_again(folded, graph, seed), folded)
+        adapted = _train_again(folded, graph, seed)
+        # A turn would part the entities from their relations.
+        adapted = adapted if adapted.relation_vectors else align(adapted, folded)
         # A CSRGraph does not say where its weights came from.
         unnamed = isinstance(G, CSRGraph) and weight is not None
         adapted.info["weight"] = kv.info.get("weight", "weight") if unnamed else remembered_weight(kv, G, weight)
@@ -132,12 +152,15 @@ def _with_all_nodes_of(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray) ->
     nodes = [*kv, *[None] * added]
     for row, node in zip(rows.tolist(), graph.nodes, strict=True):
         nodes[row] = node
-    whole = build.from_edges(nodes, rows[measures.sources(graph)], rows[graph.indices], graph.weights, directed=True)
+    table, places = graph.edge_table(), rows.astype(np.int32)
+    whole = build.from_table(
+        nodes, table.replace(sources=places[table.sources], targets=places[table.targets]), graph.directed
+    )
     features = graph.features and tuple(block._replace(rows=rows[block.rows]) for block in graph.features)
     if types := graph.node_types:
         types = types._replace(codes=np.full(len(nodes), -1, np.int32))
         types.codes[rows] = typed.type_codes(graph)
-    whole = dataclasses.replace(whole, directed=graph.directed, features=features, node_types=types)
+    whole = dataclasses.replace(whole, features=features, node_types=types)
     return whole, np.r_[np.arange(len(kv)), np.full(added, -1)]
 
 
@@ -160,6 +183,8 @@ def _train_again(folded: NodeVectors, graph: CSRGraph, seed: Seed | None) -> Nod
         warn("The vectors were made from a directed graph, and this one is undirected. A table needs directed=True.")
     takes = inspect.signature(method_named(method)).parameters
     options = {name: value for name, value in folded.info.items() if name in takes and name not in _NOT_CARRIED}
+    if options.get("task") == "triples":  # it goes on more gently than it began
+        del options["learning_rate"]
     if options.get("task") == "recommend":  # these follow the number of items
         del options["negatives"], options["group_size"]
     if (types := types_of(folded)) and types.codes.min() >= 0:

@@ -1,7 +1,5 @@
 """What each command does. Results go to standard output, and the rest to standard error."""
 
-import contextlib
-import csv
 import inspect
 import sys
 import time
@@ -13,25 +11,23 @@ from typing import Any
 import nx_rnce
 from nx_rnce.cli.reading import read_with_nodes, spell
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
-from nx_rnce.graph.typed import is_bipartite
 from nx_rnce.inputs.files.node_tables import read_labels
 from nx_rnce.options.checks import whole
 from nx_rnce.runtime.extras import import_extra
 from nx_rnce.runtime.files import replacing, writable
-from nx_rnce.runtime.messages import printable, some, suggestion
+from nx_rnce.runtime.messages import printable, some
 from nx_rnce.storage.files import check_destination
 from nx_rnce.vectors.node_vectors import types_of
-from nx_rnce.vectors.tables import as_cell
 
 Flags = Mapping[str, Any]
-_NONE: Flags = MappingProxyType({})
+NO_FLAGS: Flags = MappingProxyType({})
 
 
 def say(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
-def _read(path: Path, reading: Flags) -> CSRGraph:
+def read_graph(path: Path, reading: Flags) -> CSRGraph:
     graph, how = read_with_nodes(path, reading)
     direction, weights = "directed" if graph.directed else "undirected", "weighted" if graph.weighted else "unweighted"
     say(f"Read {path} ({how}): {len(graph):,} nodes, {graph.number_of_edges():,} edges, {direction}, {weights}.")
@@ -72,53 +68,14 @@ def _check_flags(embedding: Flags) -> None:
         raise ValueError(f"{method} has no option {name!r}. Leave out --{name.replace('_', '-')}, or change --method.")
 
 
-def embed(graph: Path, output: Path, reading: Flags = _NONE, embedding: Flags = _NONE) -> None:
+def embed(graph: Path, output: Path, reading: Flags = NO_FLAGS, embedding: Flags = NO_FLAGS) -> None:
     check_destination(output)
     _check_flags(embedding)
-    read, started = _read(graph, reading), time.perf_counter()
+    read, started = read_graph(graph, reading), time.perf_counter()
     kv = nx_rnce.embed(read, **_as_options(embedding, read))
     nx_rnce.save(kv, output)
     seconds = time.perf_counter() - started
     say(f"Wrote {len(kv):,} vectors of {kv.vector_size} dimensions to {output} ({kv.info['method']}, {seconds:.1f} s).")
-
-
-def links(
-    graph: Path,
-    k: int,
-    output: Path | None,
-    best: bool,
-    relation: str | None,
-    reading: Flags = _NONE,
-    embedding: Flags = _NONE,
-) -> None:
-    k = whole()("-k", k)
-    if output and writable(output).suffix.lower() != ".csv":
-        raise ValueError(f"The links are written as CSV, so {output} should end in .csv.")
-    read = nx_rnce.to_csr(_read(graph, reading))
-    relations = {str(name): name for name in read.relations or ()}
-    if relation is not None and relation not in relations:
-        advice = suggestion(relation, relations) if relations else "Name the column of relations by --edge-type."
-        raise ValueError(f"The graph has no relation {relation!r}. {advice}")
-    predictor, asked = nx_rnce.LinkPredictor(read, **embedding), relations.get(relation or "")
-    if len(predictor.report):
-        report = predictor.report.loc[[asked]] if asked in predictor.report.index else predictor.report
-        say(f"On hidden edges that it did not learn from:\n{report.round(3).to_string()}")
-    found = predictor.best(k, asked) if best else predictor.top(k, relation=asked)
-    # Each column of a bipartite graph's links has one side, so it gets the side's name and the bare ids.
-    sides = (
-        read.node_types.names if read.node_types and is_bipartite(read) and isinstance(read.nodes[0], tuple) else None
-    )
-    for end in "source", "target":
-        found[end] = [as_cell(node[1] if sides else node) for node in found[end].tolist()]
-    found.columns = [*map(as_cell, sides or ("source", "target")), "score"]
-    if not output:
-        found = found.rename(columns=printable).map(lambda cell: printable(cell) if isinstance(cell, str) else cell)
-    with replacing(output) if output else contextlib.nullcontext(sys.stdout) as destination:
-        found.astype({"score": float}).round({"score": 4}).to_csv(
-            destination, index=False, quoting=csv.QUOTE_NONNUMERIC
-        )
-    if output:
-        say(f"Wrote {len(found):,} links to {output}.")
 
 
 def _load(path: Path | str) -> Any:
@@ -148,26 +105,26 @@ def evaluate(
     graph: Path | None,
     repeats: int | None,
     normalize: bool,
-    reading: Flags = _NONE,
-    embedding: Flags = _NONE,
+    reading: Flags = NO_FLAGS,
+    embedding: Flags = NO_FLAGS,
 ) -> None:
     protocol: dict[str, Any] = {"normalize": normalize} | ({} if repeats is None else {"repeats": repeats})
     if vectors is None and graph and not labels:
         _check_flags(embedding)
-        read = _read(graph, reading)
+        read = read_graph(graph, reading)
         scores = nx_rnce.evaluate.link_prediction(read, **protocol, **_as_options(embedding, read))
         print(scores.round(4).to_string())
         return
     if vectors is None or not (labels or graph):
         raise ValueError("Give vectors with --labels or --graph, or --graph alone for link prediction.")
     _refuse_unused(embedding, "on vectors that are already made", but="seed")
-    _refuse_unused(_NONE if graph else reading, "without --graph", but="encoding")
+    _refuse_unused(NO_FLAGS if graph else reading, "without --graph", but="encoding")
     kv = _load(vectors)
     if labels:
         truth = read_labels(labels, {spell(node): node for node in kv}, reading.get("encoding"))
         print(nx_rnce.evaluate.classification(kv, truth, train=train, **protocol, **embedding).round(4).to_string())
     if graph:
-        precision = nx_rnce.evaluate.reconstruction(kv, _read(graph, reading), normalize=normalize)
+        precision = nx_rnce.evaluate.reconstruction(kv, read_graph(graph, reading), normalize=normalize)
         print(f"reconstruction precision {precision:.4f}")
 
 
@@ -178,16 +135,16 @@ def plot(
     graph: Path | None,
     names: bool,
     projection: str,
-    reading: Flags = _NONE,
+    reading: Flags = NO_FLAGS,
 ) -> None:
     figure = import_extra("matplotlib.figure", "plot", "Plotting").Figure((8, 6.4), layout="constrained")
     if writable(output).suffix.lower()[1:] not in figure.canvas.get_supported_filetypes():
         raise ValueError(f"The extension of {output} names no picture format. Use .png, .svg or .pdf.")
-    _refuse_unused(_NONE if graph else reading, "without --graph", but="encoding")
+    _refuse_unused(NO_FLAGS if graph else reading, "without --graph", but="encoding")
     kv = _load(vectors)
     nx_rnce.plot.embedding(
         kv,
-        _read(graph, reading) if graph else None,
+        read_graph(graph, reading) if graph else None,
         color=read_labels(labels, {spell(node): node for node in kv}, reading.get("encoding")) if labels else None,
         edges=graph is not None,
         labels={node: spell(node) for node in kv} if names else False,

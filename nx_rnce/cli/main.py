@@ -1,6 +1,7 @@
 """The command's arguments, and how it fails. It imports little, so that --help is instant."""
 
 import argparse
+import importlib
 import io
 import os
 import re
@@ -92,11 +93,15 @@ def _parser() -> argparse.ArgumentParser:
     similar.add_argument("--node-type", dest="of_type", metavar="TYPE", help="list only the nodes of this type")
 
     links = command("links", "predict each node's new links, or recommend items to users")
-    links.add_argument("graph", type=expanded, help="a file of edges; with --bipartite, of users and items")
+    links.add_argument("graph", type=expanded, help="a file of edges, of users and items, of events or of triples")
     links.add_argument("-k", type=int, default=10, help="how many for each node (10)")
     links.add_argument("-o", "--output", type=expanded, help=".csv; by default the standard output")
     links.add_argument("--best", action="store_true", help="list the whole graph's best K pairs instead")
-    links.add_argument("--relation", help="with --edge-type: the relation to predict; by default any")
+    links.add_argument("--relation", help="the relation to predict; by default any")
+    links.add_argument("--horizon", help="with times: how far ahead, such as 7D; or next, for each source's next event")
+    links.add_argument("--repeats", action="store_true", help="with times: pairs that have occurred may come again")
+    links.add_argument("--probability", action="store_true", help="add each link's probability")
+    links.add_argument("--reasons", action="store_true", help="add the strongest evidence for each link")
     _add_flags(links.add_argument_group("fitting"), {name: EMBEDDING[name] for name in ("seed", "workers", "progress")})
 
     evaluate = command("evaluate", "score vectors by labels or by a graph, or a method by link prediction")
@@ -149,12 +154,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     }
     try:
         _refuse_overwriting(given.get("output"), inputs)
-        from nx_rnce.cli import commands
+        name = given.pop("command")
+        module = importlib.import_module(
+            f"nx_rnce.cli.{'predictions' if name in ('links', 'classify') else 'commands'}"
+        )
 
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
-            warnings.showwarning = lambda message, *_, **__: commands.say(f"Warning: {in_flags(str(message))}")
-            getattr(commands, given.pop("command"))(**given, **{name: own for name, own in groups.items() if own})
+            warnings.showwarning = lambda message, *_, **__: module.say(f"Warning: {in_flags(str(message))}")
+            getattr(module, name)(**given, **{group: own for group, own in groups.items() if own})
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has enough, as `head` does. Python would complain once more at its exit.
@@ -214,4 +222,8 @@ def in_flags(message: str) -> str:
             value, f"--{name} {value}".strip()
         )
 
-    return re.sub(rf"\b({'|'.join([*READING, 'method', *EMBEDDING])})=('[^']*'|[\w-]+(?:\.\d+)?)?", flag, message)
+    return re.sub(
+        rf"\b({'|'.join([*READING, 'method', 'horizon', 'repeats', *EMBEDDING])})=('[^']*'|[\w-]+(?:\.\d+)?)?",
+        flag,
+        message,
+    )

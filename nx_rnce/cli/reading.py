@@ -51,8 +51,9 @@ def read_with_nodes(path: Path, flags: Mapping[str, Any]) -> tuple[CSRGraph, str
 
 def _node_table(path: Path, encoding: str | None, graph: CSRGraph) -> pd.DataFrame:
     """Indexed by its ids: those of the column that names nodes, or else the first. They may be spelt like user:5."""
-    table = read_parquet(path) if path.suffix.lower() in (".parquet", ".pq") else read_node_table(path, encoding)
     keys = NodeKeys(graph)
+    ids = {str(each) for own in keys.ids for each in own}
+    table = read_parquet(path) if path.suffix.lower() in (".parquet", ".pq") else read_node_table(path, ids, encoding)
     if table.index.name is None:
         column = keys.id_column(table)
         table = table.set_index(table.columns[0] if column is None else column)

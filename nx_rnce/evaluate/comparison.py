@@ -1,5 +1,6 @@
 """`compare`: several methods on one graph."""
 
+import dataclasses
 import inspect
 import itertools
 import warnings
@@ -12,13 +13,14 @@ import pandas as pd
 
 from nx_rnce.evaluate.graph_reconstruction import reconstruction
 from nx_rnce.evaluate.link_auc import CONTROL, score_split
-from nx_rnce.evaluate.link_ranking import RankingSplit, ranking_splits, score_method, score_plain_methods
+from nx_rnce.evaluate.link_ranking import score_method, score_plain_methods
 from nx_rnce.evaluate.node_classification import classification
+from nx_rnce.evaluate.ranking_splits import RankingSplit, Splitter
 from nx_rnce.evaluate.scoring import mean_and_spread
 from nx_rnce.evaluate.splits import split_edges
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.inputs.convert import convert, pop_graph_options
-from nx_rnce.links.learning import OWN_NAME
+from nx_rnce.links.reports import OWN_NAME
 from nx_rnce.methods.catalogue import embed, method_named
 from nx_rnce.node_data.attributes import node_values
 from nx_rnce.options.checks import fraction, one_of, refuse_unused, whole
@@ -67,8 +69,8 @@ def compare(
         Splits of the labels or of the edges. Each split of the edges is embedded anew.
     normalize : bool
         Score unit vectors.
-    time : str, optional
-        For "ranking", a column or edge attribute by which the latest edges are hidden, in place of random ones.
+    time : str or False, optional
+        For "ranking", the column or edge attribute of the times. With times, the latest edges are hidden.
     weight : str or None
     seed : int
     **options
@@ -95,7 +97,8 @@ def compare(
     train, repeats, seed = fraction("train", train), whole()("repeats", repeats), whole(0)("seed", seed)
     reading = pop_graph_options(weight, options)
     if "ranking" in tasks:
-        graph, lists = ranking_splits(G, reading, time, _HIDDEN_FOR_RANKING, range(seed, seed + repeats))
+        splitter = Splitter(G, dataclasses.replace(reading, time=time), _HIDDEN_FOR_RANKING)
+        graph, lists = splitter.as_read, [splitter.split(seed + repeat) for repeat in range(repeats)]
     else:
         refuse_unused("without the task 'ranking'", time=time)
         graph, lists = convert(G, reading), []

@@ -18,7 +18,7 @@ from nx_rnce.runtime.threads import ThreadPool
 _FEW_COLUMNS = 32
 # A part with fewer columns than this weighs less than the others.
 _FULL_PART = 8
-_SAMPLE, _COMPARED_ROWS = 20_000, 600
+_SAMPLE, _COMPARED_ROWS, _LOOK_ALIKES = 20_000, 600, 25
 # The features are reduced to as many columns as make so many cells, within these bounds.
 _CELLS, _FEWEST_COLUMNS, _MOST_COLUMNS = 4_000_000, 128, 512
 
@@ -55,6 +55,26 @@ def encode(graph: CSRGraph, fewest_columns: int, pool: ThreadPool, generator: np
     normalize(table.values, present)
     centre(table.values, present)
     return Encoded(table, present, coherence)
+
+
+def look_alikes(blocks: Sequence[FeatureBlock], among: np.ndarray, row: int) -> tuple[np.ndarray, np.ndarray]:
+    """Of the flagged nodes, those whose features are closest to one `row`'s, and weights for them that sum to 1."""
+    distances, is_compared = np.zeros(len(among)), np.zeros(len(among), bool)
+    for rows, values in _parts(blocks):
+        if len(at := np.flatnonzero(rows == row)):
+            if sp.issparse(values):
+                squares = 2 - 2 * (values @ values[at].toarray()[0])
+            else:
+                squares = row_norms(values - values[at]) ** 2 / values.shape[1]
+            # A node that lacks this part is as far as most are.
+            distances[rows] += min(values.shape[1] / _FULL_PART, 1) * (squares - 2)
+            is_compared[rows] = True
+    if not len(rows := np.flatnonzero(among & is_compared)):
+        raise ValueError("No node of this kind has any of these features. Pass some that the graph's nodes have.")
+    rows = rows[np.argsort(distances[rows], kind="stable")[:_LOOK_ALIKES]]
+    gaps = distances[rows] - distances[rows[0]]
+    weights = np.exp(-2 * gaps / (gaps.max() + 1e-6))
+    return rows, weights / weights.sum()
 
 
 def normalize(values: np.ndarray, present: np.ndarray) -> None:

@@ -115,16 +115,17 @@ def with_edges(graph: CSRGraph, table: EdgeTable, directed: bool | None = None) 
 def _by_relation(count: int, table: EdgeTable, directed: bool) -> Relations:
     assert table.relations is not None
     order, sizes = np.argsort(table.relations, kind="stable"), np.bincount(table.relations)
-    matrices = {}
+    matrices, units = {}, []
     for name, rows in zip(table.relation_names, np.split(order, sizes.cumsum()[:-1]), strict=False):
         if len(rows) == 0:
             continue
         # Among its own nodes, so that a small relation costs little in a large graph.
         members, ends = np.unique(np.append(table.sources[rows], table.targets[rows]), return_inverse=True)
         edges = _summed(len(members), ends[: len(rows)], ends[len(rows) :], table.weights[rows], directed).tocoo()
-        weights = _with_mean_one(edges.data, np.empty(edges.nnz, np.float32))
+        weights, unit = _with_mean_one(edges.data, np.empty(edges.nnz, np.float32))
+        units.append(unit)
         matrices[name] = sp.coo_array((weights, (members[edges.row], members[edges.col])), shape=(count, count))
-    return Relations(matrices)
+    return Relations(matrices, units)
 
 
 def _summed(count: int, tails: np.ndarray, heads: np.ndarray, weights: np.ndarray, directed: bool) -> sp.csr_array:
@@ -199,7 +200,8 @@ def _finished(
     if spare is None:
         spare = matrix.data if matrix.dtype == np.float32 else np.empty(matrix.nnz, np.float32)
     indptr, indices = matrix.indptr.astype(np.int32, copy=False), matrix.indices.astype(np.int32, copy=False)
-    graph = CSRGraph(nodes, indptr, indices, _with_mean_one(matrix.data, spare), directed)
+    weights, unit = _with_mean_one(matrix.data, spare)
+    graph = CSRGraph(nodes, indptr, indices, weights, directed, weight_unit=unit)
     if matrix.nnz <= len(nodes) and sinks(graph).all():
         raise ValueError(
             "The graph has no edges between distinct nodes (a dislike or a weight of zero is no edge), "
@@ -208,12 +210,15 @@ def _finished(
     return graph
 
 
-def _with_mean_one(weights: np.ndarray, out: np.ndarray) -> np.ndarray:
-    if len(weights) == 0 or weights.min() == (largest := weights.max()):
+def _with_mean_one(weights: np.ndarray, out: np.ndarray) -> tuple[np.ndarray, float]:
+    """The scaled weights, and the weight that became 1."""
+    largest = float(weights.max(initial=0)) or 1.0
+    if len(weights) == 0 or weights.min() == largest:
         out.fill(1)
-        return out
+        return out, largest
     # By the largest first, so that the sum cannot overflow.
     scaled = np.divide(weights, largest, out=out, casting="same_kind")
-    scaled /= scaled.mean(dtype=np.float64)
+    mean = scaled.mean(dtype=np.float64)
+    scaled /= mean
     # However light, an edge stays an edge.
-    return np.maximum(scaled, 1e-30, out=scaled)
+    return np.maximum(scaled, 1e-30, out=scaled), largest * float(mean)

@@ -70,6 +70,8 @@ class CSRGraph:
     reading : Reading or None
         Which column got which of the ``roles``, which are ``unused``, and how many rows were ``left_out``.
         ``print(graph)`` shows that.
+    weight_unit : float
+        The given weight that became 1.
 
     Examples
     --------
@@ -88,6 +90,7 @@ class CSRGraph:
     features: tuple[FeatureBlock, ...] | None = None
     log: EdgeTable | None = None
     reading: Reading | None = None
+    weight_unit: float = 1.0
 
     def __post_init__(self) -> None:
         if self.directed not in (True, False):
@@ -146,10 +149,14 @@ class CSRGraph:
         """The log; or else a row for each edge of each relation, and one for an undirected edge."""
         if self.log is not None:
             return self.log
-        relations = self.relations or {None: self.to_scipy()}
-        parts = list((relations if isinstance(relations, Relations) else Relations(relations)).cells.values())
+        relations = self.relations or Relations({None: self.to_scipy()}, [self.weight_unit])
+        relations = relations if isinstance(relations, Relations) else Relations(relations)
+        parts = list(relations.cells.values())
         ends = (np.concatenate([own.coords[end] for own in parts]).astype(np.int32, copy=False) for end in (0, 1))
-        table = EdgeTable(next(ends), next(ends), np.concatenate([own.data for own in parts]))
+        weights = np.concatenate(
+            [own.data * np.float64(unit) for own, unit in zip(parts, relations.units, strict=True)]
+        )
+        table = EdgeTable(next(ends), next(ends), weights)
         if self.relations:
             codes = np.repeat(np.arange(len(parts), dtype=np.int32), [own.nnz for own in parts])
             table = table.replace(relations=codes, relation_names=tuple(self.relations))
@@ -174,6 +181,10 @@ class CSRGraph:
         table, nodes = self.edge_table(), np.fromiter(self.nodes, object, len(self))
         columns = {name.removesuffix("s"): column for name, column in table.columns().items()}
         columns |= {"source": nodes[table.sources], "target": nodes[table.targets]}
+        if self.log is None:  # the weights have been scaled and back
+            columns["weight"] = np.where(
+                np.isclose(table.weights, table.weights.round(), 1e-6, 0), table.weights.round(), table.weights
+            )
         if table.relations is not None:
             columns["relation"] = np.fromiter(table.relation_names, object)[table.relations]
         if table.times is not None and table.has_dates:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 COLUMNS = "sources", "targets", "weights", "relations", "times", "ratings"
 
@@ -53,6 +54,11 @@ class EdgeTable:
     def pair_codes(self, directed: bool) -> np.ndarray:
         """A number for each row that is equal for equal pairs."""
         return pair_codes(self.sources, self.targets, directed)
+
+    def flags(self, count: int, directed: bool) -> sp.csr_array:
+        """Flag the rows' pairs in a square matrix."""
+        rows = self if directed else self.with_returns()
+        return sp.csr_array((np.ones(len(rows), bool), (rows.sources, rows.targets)), shape=(count, count))
 
     def dislikes(self) -> np.ndarray:
         return np.zeros(len(self), bool) if self.ratings is None else self.ratings < self.neutral_rating

@@ -86,11 +86,8 @@ def step_entropy(graph: CSRGraph) -> float:
     return float((xlogy(strengths, strengths).sum() - within) / strengths.sum())
 
 
-def with_dislikes(graph: CSRGraph) -> sp.csr_array:
-    """Flag the pairs that have an edge or a dislike. Neither is offered as a new link."""
-    edges = graph.to_scipy().astype(bool)
+def dislikes(graph: CSRGraph) -> sp.csr_array:
+    """Flag the disliked pairs. They are no edges, and are never offered as new links."""
     if graph.log is None or graph.log.ratings is None:
-        return edges
-    rows = graph.log.take(graph.log.dislikes())
-    rows = rows if graph.directed else rows.with_returns()
-    return edges + sp.csr_array((np.ones(len(rows), bool), (rows.sources, rows.targets)), shape=edges.shape)
+        return sp.csr_array((len(graph),) * 2, dtype=bool)
+    return graph.log.take(graph.log.dislikes()).flags(len(graph), graph.directed)

@@ -1,6 +1,6 @@
 """The edges of each relation. Pickles name this module, so it must not move."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,14 @@ MOST_RELATIONS = 10_000
 class Relations(Mapping[Hashable, sp.csr_array]):
     """Maps a relation to its adjacency matrix. That is built on request, since each needs memory for every node."""
 
-    def __init__(self, matrices: Mapping[Hashable, Any]) -> None:
+    def __init__(self, matrices: Mapping[Hashable, Any], units: Sequence[float] | None = None) -> None:
         for name, edges in matrices.items():
             if not sp.issparse(edges):
                 raise ValueError(f"The relation {name!r} is no sparse matrix. Pass edge_type to to_csr instead.")
             if edges.format == "csr":
                 edges.check_format()  # converting it checks no bounds
         self.cells = {name: sp.coo_array(edges, dtype=np.float32) for name, edges in matrices.items()}
+        self.units = [1.0] * len(self.cells) if units is None else list(units)  # the given weight that became 1
 
     def __getitem__(self, name: Hashable) -> sp.csr_array:
         return self.cells[name].tocsr()

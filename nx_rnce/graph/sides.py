@@ -53,9 +53,15 @@ def users_first(graph: CSRGraph) -> CSRGraph:
     """A bipartite graph without direction. Where all edges led one way, they began at the users."""
     if not (types := graph.node_types) or not typed.is_bipartite(graph):
         return graph
-    if types.names != (0, 1) and types.codes[np.diff(graph.indptr) > 0].all():
+    if first_side(graph) == 1:
         graph = dataclasses.replace(graph, node_types=NodeTypes(1 - types.codes, types.names[::-1]))
     return typed.undirected(graph)
+
+
+def first_side(graph: CSRGraph) -> int:
+    """The code of the users' type. Sides that are marked 0 and 1 stay in that order."""
+    types = graph.node_types
+    return int(types is not None and types.names != (0, 1) and bool(types.codes[np.diff(graph.indptr) > 0].all()))
 
 
 def _with_sides(graph: CSRGraph, second: np.ndarray, names: tuple[Any, ...]) -> CSRGraph:

@@ -20,6 +20,12 @@ def relations_of(graph: CSRGraph) -> Mapping[Hashable, sp.csr_array]:
     return graph.relations or {None: graph.to_scipy()}
 
 
+def cells_of(graph: CSRGraph) -> Mapping[Hashable, sp.coo_array]:
+    """As `relations_of`, in a form whose memory does not grow with the nodes."""
+    relations = relations_of(graph)
+    return (relations if isinstance(relations, Relations) else Relations(relations)).cells
+
+
 def with_more_nodes(graph: CSRGraph, nodes: Sequence[Hashable], codes: Sequence[int] = ()) -> CSRGraph:
     """The graph, followed by nodes without edges. If it has types, `codes` gives theirs."""
     if not len(nodes):
@@ -27,7 +33,8 @@ def with_more_nodes(graph: CSRGraph, nodes: Sequence[Hashable], codes: Sequence[
     size, types = len(graph) + len(nodes), graph.node_types
     if isinstance(relations := graph.relations, Relations):
         cells = relations.cells.items()
-        relations = Relations({name: sp.coo_array((own.data, own.coords), shape=(size, size)) for name, own in cells})
+        widened = {name: sp.coo_array((own.data, own.coords), shape=(size, size)) for name, own in cells}
+        relations = Relations(widened, relations.units)
     return dataclasses.replace(
         graph,
         nodes=[*graph.nodes, *nodes],
@@ -59,3 +66,22 @@ def two_colouring(graph: CSRGraph) -> np.ndarray:
 def undirected(graph: CSRGraph) -> CSRGraph:
     """The graph with every edge leading both ways."""
     return build.with_edges(graph, graph.edge_table(), directed=False) if graph.directed else graph
+
+
+def with_rows(graph: CSRGraph, rows: np.ndarray) -> CSRGraph:
+    """The same edges between some of its nodes, in another order."""
+    places, table, types = np.full(len(graph), -1, np.int32), graph.edge_table(), graph.node_types
+    places[rows] = np.arange(len(rows))
+    blocks = [(block, places[block.rows] >= 0) for block in graph.features or ()]
+    features = [
+        own._replace(rows=places[own.rows[kept]], values=own.values if kept.all() else own.values[kept])
+        for own, kept in blocks
+        if kept.any()
+    ]
+    moved = dataclasses.replace(
+        graph,
+        nodes=[graph.nodes[row] for row in rows.tolist()],
+        node_types=types and types._replace(codes=types.codes[rows]),
+        features=tuple(features) or None,
+    )
+    return build.with_edges(moved, table.replace(sources=places[table.sources], targets=places[table.targets]))

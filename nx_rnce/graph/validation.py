@@ -28,7 +28,7 @@ def validated(G: Any, weight: Hashable = "weight") -> Any:
     # Building it anew checks the bounds, and forgets what was cached.
     graph = dataclasses.replace(G, nodes=nodes if isinstance(nodes, Sequence) else list(nodes))
     if weight is None:
-        graph = dataclasses.replace(graph, weights=np.ones_like(graph.weights))
+        graph = dataclasses.replace(graph, weights=np.ones_like(graph.weights), weight_unit=1.0)
     if not isinstance(graph.nodes, range) and len(set(graph.nodes)) < len(graph):
         raise ValueError(
             f"The CSRGraph lists the node {Counter(graph.nodes).most_common(1)[0][0]!r} twice. Rename one."

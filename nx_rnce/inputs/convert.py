@@ -83,8 +83,8 @@ def convert(G: Any, options: GraphOptions) -> CSRGraph:
     if is_pyg(G):
         return from_pyg(G, options)
     G = as_array(G) if is_tensor(G) else as_pandas(G)
-    if _are_pairs(G):
-        graph = _in_rising_order(table_edges(frame_rows(_pairs_table(G), options), options).graph())
+    if are_pairs(G):
+        graph = _in_rising_order(table_edges(frame_rows(pairs_table(G), options), options).graph())
         return with_node_data(graph, None, options, is_table=True)
     if isinstance(G, pd.DataFrame):
         return with_node_data(from_frame(G, options), None, options, is_table=True)
@@ -139,7 +139,7 @@ def _with_roles_turned_off(graph: CSRGraph, options: GraphOptions) -> CSRGraph:
     return build.with_edges(graph, table if options.weight else table.replace(weights=unit_weights(len(table))))
 
 
-def _are_pairs(G: Any) -> bool:
+def are_pairs(G: Any) -> bool:
     """A square array is an adjacency matrix."""
     if isinstance(G, np.ndarray):
         return G.ndim == 2 and G.shape[1] == 2 != G.shape[0]
@@ -148,7 +148,7 @@ def _are_pairs(G: Any) -> bool:
     return all(isinstance(edge, Sequence | np.ndarray) or is_tensor(edge) for edge in G)
 
 
-def _pairs_table(pairs: Any) -> pd.DataFrame:
+def pairs_table(pairs: Any) -> pd.DataFrame:
     """Each pair may have a weight after it."""
     if isinstance(pairs, np.ndarray):
         if pairs.dtype.kind == "f" and (pairs % 1 != 0).any():
@@ -163,7 +163,17 @@ def _pairs_table(pairs: Any) -> pd.DataFrame:
     cells = [list(map(as_plain, own)) if is_tensor(own[0]) else own for own in zip(*pairs, strict=True)]
     columns = (pd.Series(own, dtype=object) for own in cells)
     typed = (own.infer_objects() if len(set(map(type, own))) == 1 else own for own in columns)
-    return pd.DataFrame(dict(zip(("source", "target", "weight"), typed, strict=False)))
+    table = pd.DataFrame(dict(zip(("source", "target", "weight"), typed, strict=False)))
+    if (
+        width == 3
+        and table.weight.dtype.kind in "iuf"
+        and table.weight.between(1e9, 2e9).all()
+        and table.weight.nunique() > 1
+    ):
+        raise ValueError(
+            "The third value of each edge could be a weight or a Unix time. Pass a DataFrame whose columns say which."
+        )
+    return table
 
 
 def _in_rising_order(graph: CSRGraph) -> CSRGraph:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Hashable, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from nx_rnce.runtime.messages import warn
 
 NO_RELATION = "(none)"
 _MANY_ZEROS, _TOO_MANY_DISLIKES = 0.2, 0.6
+_STRAY, _MOST_GRADES = 0.005, 21
 
 
 class Edges(NamedTuple):
@@ -71,10 +73,18 @@ def _ratings(table: EdgeTable, column: pd.Series, rows: Rows, options: GraphOpti
     given = ratings[~np.isnan(ratings)]
     if len(given) == 0:
         return table
-    neutral, is_scale = neutral_rating(given.min(), given.max()), given.min() >= 0 and given.max() > 1
+    grades, counts = np.unique(given, return_counts=True)
+    # One slip of the finger must not move the scale.
+    highest = grades[counts > _STRAY * len(given)].max() if len(grades) <= _MOST_GRADES else grades[-1]
+    neutral, is_scale = neutral_rating(grades[0], highest), grades[0] >= 0 and highest > 1
     table = table.replace(ratings=ratings, neutral_rating=neutral)
     if options.neutral_rating is not None:
         return table.replace(neutral_rating=options.neutral_rating)
+    if len(grades) > 3 and grades[1] > 0 and (grades[0] == -1 or (grades[0] == 0 and counts[0] > counts[1:].max())):
+        problem = f"{grades[0]:g} stands apart from the other values of {column.name!r}. If it means no rating, leave those cells empty."
+        if options.rating is None:
+            raise ValueError(f"{problem} If it is a dislike, pass rating={column.name!r}.")
+        warn(f"{problem} It counts as a dislike.")
     if options.rating is None and is_scale and len(given) >= 10 and np.mean(given < neutral) > _TOO_MANY_DISLIKES:
         raise ValueError(
             f"Most of {column.name!r} lies under {neutral:g}, the middle of its scale from {given.min():g} to "
@@ -181,6 +191,13 @@ def attribute_roles(names: Sequence[Hashable], cells_of: Callable[[Any], Any], o
     roles = edge_roles(names, options, "edge attribute")
     if options.weight == DEFAULT_WEIGHT and "weight" not in roles:
         likely = [name for at, name in enumerate(names) if at not in roles.values() and sounds_like(name)]
+        for name in likely if "rating" not in roles and options.rating is None else ():
+            if sounds_like(name) in ("rating", "weight") and any(
+                isinstance(cell, Real) and cell < 0 for cell in cells_of(name)
+            ):
+                raise ValueError(
+                    f"It is unclear what the negative values of {name!r} mean. Pass rating={name!r} to leave those edges out as dislikes, or weight=None to keep them."
+                )
         point_to_weights(list(filter(holds_numbers_that_differ, likely)), roles, options, "attribute")
     return roles
 

@@ -41,7 +41,10 @@ class _Reader(NamedTuple):
         table = edge_table(rows, self.roles, ends[0].codes, ends[1].codes, self.options)[0]
         sources, targets = (own.distinct for own in ends)
         is_loop = (sources.get_indexer(targets)[table.targets] == table.sources) & (not self.options.bipartite)
-        return table.replace(weights=np.where(is_loop | table.dislikes(), 0, table.weights)), [sources, targets]
+        return table.replace(weights=np.where(is_loop | table.disliked_pairs(directed=True), 0, table.weights)), [
+            sources,
+            targets,
+        ]
 
     def extreme_ratings(self, partition: pd.DataFrame) -> np.ndarray:
         rows = frame_rows(partition, self.options)

@@ -21,13 +21,16 @@ from nx_rnce.options.declarations import GraphOptions
 
 _ONE_WAY = {"directed": True, "true": True, "undirected": False, "false": False, "mutual": False}
 _LONG = 1 << 20
-_FEWEST_TO_JUDGE = 50
+# So many rows, of which so many have an id above all those of the other column.
+_FEWEST_TO_JUDGE, _MANY_BEYOND = 50, 10
 
 
 def frame_rows(frame: pd.DataFrame, options: GraphOptions) -> Rows:
     """With the levels of the index that have a role, as `groupby` and `set_index` leave them, among the columns."""
     levels, names = [name for name in frame.index.names if name is not None and name not in frame], list(frame.columns)
-    if options.source is None and (len(names) < 2 or (not usual_ends(names) and usual_ends(levels + names))):
+    # Labels that repeat are no row numbers.
+    could_be_ends = len(names) < 2 or usual_ends(levels + names) or not frame.index.is_unique
+    if options.source is None and could_be_ends and not usual_ends(names):
         frame = frame.reset_index(levels) if levels else frame
     else:
         named = (*ROLE_NAMES.values(), options.for_tables().values(), [options.weight])
@@ -39,6 +42,7 @@ def frame_rows(frame: pd.DataFrame, options: GraphOptions) -> Rows:
 
 def table_edges(rows: Rows, options: GraphOptions) -> Edges:
     """Give the columns their roles, number the nodes, and check the values."""
+    rows = rows if options.source is not None else _with_edge_names_opened(rows)
     roles = assign_roles(rows, options)
     rows, ends, left_out = rows_with_ids(rows, roles, options)
     nodes, sources, targets, types = _nodes(rows, roles, ends, options)
@@ -60,6 +64,19 @@ def table_edges(rows: Rows, options: GraphOptions) -> Edges:
     unused = [name for at, name in enumerate(rows.names) if at not in used.values()]
     reading = Reading({role: rows.names[at] for role, at in used.items()}, unused, left_out | zeros)
     return Edges(nodes, without_zeros(table), directed, reading, types)
+
+
+def _with_edge_names_opened(rows: Rows) -> Rows:
+    """Cytoscape's edge table has no columns of ends. It names an edge "a (interaction) b"."""
+    for at in (
+        at for at, name in enumerate(rows.names) if plain(name) in ("name", "sharedname") and not usual_ends(rows.names)
+    ):
+        parts = rows.column(at).astype(str).str.extract(r"^(.+) \(.+\) (.+)$")
+        if len(parts) and parts.notna().all(axis=None):
+            return dataclasses.replace(
+                rows, frame=rows.frame.assign(source=parts[0], target=parts[1]), other_readings={}
+            )
+    return rows
 
 
 def rows_with_ids(rows: Rows, roles: Roles, options: GraphOptions) -> tuple[Rows, list[Ids], dict[str, int]]:
@@ -120,10 +137,18 @@ def _nodes(
     warn_of_split_nodes(nodes, *spelt)
     targets = places[targets]
     is_settled = options.bipartite is False or (rows.has_header and bool(usual_ends(sides) or twins(sides)))
-    if not is_settled and _seem_two_sets(nodes, first, second, sources, targets, all(map(is_id, sides))):
+    are_named = all(map(is_id, sides)) or any(side_of(name) is not None for name in sides)
+    if not is_settled and _seem_two_sets(nodes, first, second, sources, targets, are_named):
         unclear = f"whether equal numbers under {sides[0]!r} and {sides[1]!r} are the same node"
         unclear = unclear if rows.has_header else "whether equal numbers in the two columns are the same node"
-        raise ask(rows, options, unclear, [(roles["source"], roles["target"])], {}, two_sets=True)
+        raise ask(
+            rows,
+            options,
+            unclear,
+            [(roles["source"], roles["target"])],
+            {},
+            two_sets=are_named or bool((sources == targets).any()),
+        )
     return nodes, sources, targets, None
 
 
@@ -134,17 +159,17 @@ def _seem_two_sets(
 
     Then the two are equal in a row about as often as by chance, where one set has no self-loops or far more.
     """
-    if len(sources) < _FEWEST_TO_JUDGE or not all(own.inferred_type == "integer" for own in (first, second)):
+    if not all(own.inferred_type == "integer" for own in (first, second)):
         return False
-    smaller, larger = sorted(int(own.max()) - int(min(first.min(), second.min())) for own in (first, second))
-    if smaller > 0.9 * larger and not named:
+    ids, lowest_top = np.array(nodes, float), min(first.max(), second.max())
+    beyond = max(np.count_nonzero(ids[end[:_LONG]] > lowest_top) for end in (sources, targets))
+    if not named and (len(sources) < _FEWEST_TO_JUDGE or beyond < _MANY_BEYOND):
         return False
     size, loops = len(first) + len(second), np.count_nonzero(sources == targets)
     expected = np.bincount(sources, minlength=size) @ np.bincount(targets, minlength=size) / len(sources)
     if expected == 0 or not expected / 4 - 1 < loops < 4 * expected + 4:
         return False
     # An undirected list often has the lower end first throughout.
-    ids = np.array(nodes, float)
     steps = ids[sources] - ids[targets]
     return bool(steps.min() < 0 < steps.max())
 

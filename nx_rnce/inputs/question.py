@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from nx_rnce.cells.names import is_id, is_row_number, side_of
+from nx_rnce.cells.names import is_id, is_row_number, side_of, sounds_like, words
 from nx_rnce.inputs.rows import Rows
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions, GraphOptions
 from nx_rnce.runtime.errors import Choice, UnclearTableError
@@ -12,7 +12,9 @@ from nx_rnce.runtime.messages import printable
 Roles = dict[str, int]  # each option's column, by position
 Pair = tuple[int, int]
 
-_SHOWN_ROWS, _SHOWN_COLUMNS, _WIDEST_CELL, _MOST_PAIRS = 3, 10, 28, 3
+_SHOWN_ROWS, _SHOWN_COLUMNS, _WIDEST_CELL, _MOST_PAIRS = 3, 10, 28, 4
+# Among more columns than this, only its name or its dates give one a role. No scale of ratings has more grades.
+_MANY_COLUMNS, _MOST_GRADES = 4, 101
 
 
 def ask(
@@ -22,7 +24,10 @@ def ask(
     stated = {
         name: value
         for name, value in vars(options).items()
-        if name in FileOptions.declarations() and isinstance(value, str | int) and value != DEFAULT_WEIGHT
+        if name in FileOptions.declarations()
+        and isinstance(value, str | int)
+        and value != DEFAULT_WEIGHT
+        and (name, value) != ("time", False)  # a call that needs no times turns them off itself
     }
     call = f"read_graph({rows.path!r}" if rows.path else "to_csr(table"
     choices = [
@@ -36,6 +41,8 @@ def ask(
             unused = [name for at, name in enumerate(rows.names) if at not in own.values()]
             choices.append(Choice(label, call, named | {"weight": named.get("weight")} | flags | stated, unused))
     question = f"It is unclear {unclear}. {rows.path or 'The table'} begins:\n{_first_rows(rows)}"
+    if others := [name for name in ("features", "node_type") if vars(options)[name] is not None and name not in stated]:
+        question += f"\nPass your {' and '.join(others)} to the call too."
     return UnclearTableError(question, choices)
 
 
@@ -57,6 +64,8 @@ def _readings(
         readings.append(("a timed log", ends | _only(strengths, known, "time"), {"directed": True, "bipartite": False}))
     readings.append(("plain edges", ends | _only(strengths, known), {"bipartite": False}))
     shop = "users and items", users_first | found, {"bipartite": True}
+    if options.bipartite is None and {side_of(rows.names[at]) for at in pair} == {0, 1}:
+        return iter([shop])
     readings.insert(0 if two_sets or has_stars else len(readings), shop)
     return (own for own in readings if options.bipartite in (None, own[2]["bipartite"]))
 
@@ -67,17 +76,23 @@ def _only(roles: Roles, known: Roles, *more: str) -> Roles:
 
 def _guessed_roles(rows: Rows, pair: Pair, known: Roles, options: GraphOptions) -> Roles:
     roles = dict(known)
-    for at, name in enumerate(rows.names):
-        if at in (*pair, *known.values()) or is_row_number(name) or is_id(name):
+    # A column whose name says what it is comes first.
+    for at, name in sorted(enumerate(rows.names), key=lambda own: sounds_like(own[1]) is None):
+        if at in (*pair, *known.values()) or is_row_number(name) or is_id(name) or {"id", "no"} & {*words(name)}:
             continue
         own, between = rows.profile(at), min(pair) < at < max(pair)
-        role = own.role
-        if role in ("weight", "rating") and own.numbers is None:
+        role = own.role if sounds_like(name) else own.role_beside_ends
+        if role in ("weight", "rating") and (own.numbers is None or own.numbers.max() <= 0):
             continue
         if role == "weight" and _lowest(rows, at) < 0:
             role = "rating"
         elif own.could_be_ids and between and role != "time":
             role = "edge_type"
+        is_unexplained = rows.has_header and len(rows.names) > _MANY_COLUMNS and not sounds_like(name) and not between
+        if (is_unexplained and role != "time") or (
+            role == "rating" and not sounds_like(name) and len(own.texts) > _MOST_GRADES
+        ):
+            continue
         is_varied = len(own.texts) > max(min(len(rows.frame), 2000) / 2, 10)
         if role and not (role == "edge_type" and is_varied) and vars(options)[role] is not False:
             roles.setdefault(role, at)

@@ -45,8 +45,11 @@ def assign_roles(rows: Rows, options: GraphOptions) -> Roles:
         users_are_second = options.bipartite and side_of(names[source]) != side_of(names[target]) == 0
         ends = {"source": target, "target": source} if users_are_second else {"source": source, "target": target}
     roles = ends | roles
-    if "weight" not in roles and options.weight == DEFAULT_WEIGHT:
-        roles |= _weigh_the_rest(rows, roles, options)
+    if options.weight == DEFAULT_WEIGHT:
+        _ask_about_signs(rows, roles, options)
+        roles |= {} if "weight" in roles else _weigh_the_rest(rows, roles, options)
+    if "edge_type" not in roles and options.edge_type is None:
+        _point_to_relations(rows, roles)
     return roles
 
 
@@ -66,9 +69,13 @@ def edge_roles(
             if (at := next(fitting, None)) is not None:
                 roles[role] = at
     # Ratings that serve as weights are still ratings.
-    if "weight" in roles and given["rating"] is None and {*words(names[roles["weight"]])} & {*ROLE_NAMES["rating"]}:
+    if "weight" in roles and given["rating"] is None and _names_ratings(names[roles["weight"]]):
         roles.setdefault("rating", roles["weight"])
     return {role: roles[role] for role in ROLE_NAMES if role in roles}
+
+
+def _names_ratings(name: Hashable) -> bool:
+    return plain(name) in ROLE_NAMES["rating"] or words(name)[-1:] == ["rating"]
 
 
 def _ends(rows: Rows, roles: Roles, options: GraphOptions) -> Pair:
@@ -85,20 +92,32 @@ def _ends(rows: Rows, roles: Roles, options: GraphOptions) -> Pair:
             return twin[0]
         rivals = _rivals_of_the_first_two(rows, pair, free)
     if rivals is not None:
-        raise ask(rows, options, "which columns hold the nodes", [*rivals, pair], roles)
+        first_column = [
+            (free[0], at)
+            for at in free[1:3]
+            if not rows.other_readings and rows.profile(at).could_be_ids and rows.profile(free[0]).could_be_ids
+        ]
+        raise ask(
+            rows,
+            options,
+            "which columns hold the nodes",
+            list(dict.fromkeys([*rivals[:2], pair, *first_column])),
+            roles,
+        )
     return pair
 
 
 def _rivals_of_a_name(rows: Rows, pair: Pair, free: list[int]) -> list[Pair] | None:
-    """`source` may say where a fact comes from, and `from` since when it held. None if there is no doubt."""
+    """`source` may say where a fact comes from, `from` since when it held, and `app` how. None if there is no doubt."""
+    source, target = map(rows.profile, pair)
+    others = [at for at in free[:_WIDEST_SEARCH] if at not in pair and rows.profile(at).could_be_ids]
+    if side_of(rows.names[pair[0]]) == 0 and len(target.texts) < _FEWEST:
+        return [(pair[0], at) for at in others if len(rows.profile(at).texts & source.texts) > 2 * _FEWEST] or None
     if plain(rows.names[pair[0]]) not in ("source", "from"):
         return None
-    others = [at for at in free if at < max(pair) and at not in pair and rows.profile(at).could_be_ids]
-    if not others:
-        return None
-    source, target = map(rows.profile, pair)
     if source.role == target.role == "time" and len(others) > 1:
         return [(others[0], others[1])]
+    others = [at for at in others if at < max(pair)]
     is_remark = source.numbers is None and not source.texts & target.texts and len(source.texts) < 3 * _FEWEST
     richer = [at for at in others if len(rows.profile(at).texts) >= 2 * len(source.texts)]
     return [(at, pair[1]) for at in richer] if is_remark and richer else None
@@ -143,6 +162,31 @@ def _likeness(first: Profile, second: Profile) -> float:
     return max(highs[0] - lows[1] + 1, 0) / (highs[1] - lows[0] + 1)
 
 
+def _ask_about_signs(rows: Rows, roles: Roles, options: GraphOptions) -> None:
+    """An unused column of scores with negative ones may tell distrust from trust."""
+    for at, name in (
+        enumerate(rows.names) if rows.has_header and "rating" not in roles and options.rating is None else ()
+    ):
+        is_score = sounds_like(name) in ("rating", "weight")
+        own = rows.profile(at).numbers if at not in roles.values() and (is_score or "weight" not in roles) else None
+        if own is not None and own.min() < 0 and (is_score or {*own} <= {-1, 0, 1}):
+            raise ask(
+                rows, options, f"what the negative values of {name!r} mean", [(roles["source"], roles["target"])], roles
+            )
+
+
+def _point_to_relations(rows: Rows, roles: Roles) -> None:
+    for at, name in enumerate(rows.names):
+        is_plain = len(words(name)) == 1 or words(name)[:1] in (["relation"], ["edge"])
+        if at not in roles.values() and is_plain and sounds_like(name) == "edge_type":
+            kinds = {text.lower() for text in rows.profile(at).texts}
+            if len(kinds) > 1 and not kinds <= {"directed", "undirected", "mutual"}:
+                warn(
+                    f"All edges are of one kind. Pass edge_type={name!r} to keep those of that column apart, or edge_type=False to say so."
+                )
+                return
+
+
 def _weigh_the_rest(rows: Rows, roles: Roles, options: GraphOptions) -> Roles:
     """Without a header, one further column of plain strengths holds the weights. No numbers are dropped in silence."""
     rest = [at for at in range(len(rows.names)) if at not in roles.values() and rows.profile(at).role]
@@ -150,15 +194,16 @@ def _weigh_the_rest(rows: Rows, roles: Roles, options: GraphOptions) -> Roles:
     if not rows.has_header and rest:
         only = rows.profile(rest[0])
         # Stars are likely between users and items, and unlikely elsewhere.
-        is_weight = only.role == "weight" or (only.role == "rating" and min(only.numbers) > 0 and not options.bipartite)  # type: ignore[arg-type]
+        has_sides = options.bipartite or (
+            options.bipartite is None and rows.profile(pair[0]).texts.isdisjoint(rows.profile(pair[1]).texts)
+        )
+        is_weight = only.role_beside_ends == "weight" or (
+            only.role == "rating" and min(only.numbers) > 0 and not has_sides
+        )  # type: ignore[arg-type]
         if len(rest) > 1 or not is_weight:
             raise ask(rows, options, f"what is in column {' and '.join(map(str, rest[:3]))}", [pair], roles)
         return {"weight": rest[0]}
     numeric = {at: own for at in rest if (own := rows.profile(at).numbers) is not None}
-    if "rating" not in roles and options.rating is None:
-        for at, own in numeric.items():
-            if own.min() < 0 and (sounds_like(rows.names[at]) in ("rating", "weight") or {*own} <= {-1, 0, 1}):
-                raise ask(rows, options, f"what the negative values of {rows.names[at]!r} mean", [pair], roles)
     names = [rows.names[at] for at in numeric]
     point_to_weights([name for name in names if not (is_id(name) or is_row_number(name))], roles, options, "column")
     return {}

@@ -25,6 +25,12 @@ class Profile(NamedTuple):
     role: str | None  # the one that its name or else its cells suggest
     could_be_ids: bool
 
+    @property
+    def role_beside_ends(self) -> str | None:
+        """A log is written in order. A column of ends may rise too."""
+        rises = self.numbers is not None and len(self.texts) >= _FEWEST_RATINGS and (np.diff(self.numbers) >= 0).all()
+        return "time" if rises else self.role
+
 
 @dataclass
 class Rows:
@@ -90,6 +96,7 @@ class Rows:
             # One with a currency or with marks for thousands is some measurement.
             numbers = np.nan_to_num(plainly, nan=0.5)[codes[np.isin(texts, filled)[codes]]]
             role = _role_of_numbers(numbers)
+            role = "edge_type" if role == "weight" and column.dtype.kind in "iu" and column.min() == 0 else role
         elif filled and all(map(values.is_date, filled)):
             role = "time"
         is_measured = (numbers is not None and bool((numbers % 1).any())) or (numbers is None and role == "time")
@@ -104,7 +111,7 @@ def _role_of_numbers(numbers: np.ndarray) -> str:
         return "rating"
     if any(start <= low and high <= stop for start, stop in _MOMENTS):
         return "time"
-    if are_whole and low == 0 and 1 < distinct > 0.8 * high:
+    if are_whole and low == 0 and distinct > 1:
         return "edge_type"  # numbered like categories: nobody lists edges of weight zero
     # Counts fall off from 1, and stars lean the other way.
     are_stars = high == 5 and distinct > 2 and not (2 * numbers % 1).any() and numbers.mean() > 2.5

@@ -1,58 +1,56 @@
 """`LinkPredictor`. Pickles name this module, so it must not move."""
 
-import contextlib
-import dataclasses
-from collections.abc import Hashable, Iterable, Iterator
-from typing import Any, Unpack
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from nx_rnce.features.encoding import encode
-from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.sides import users_first, with_declared_sides
+from nx_rnce.graph.sides import with_declared_sides
 from nx_rnce.inputs.convert import convert
-from nx_rnce.links import learning, ranking
+from nx_rnce.links import explanations, training
 from nx_rnce.links.context import Context
-from nx_rnce.links.evidence import Asking, Evidence
-from nx_rnce.links.learning import Lesson
-from nx_rnce.links.metrics import metric_names
-from nx_rnce.links.naming import FIRST_SIDE, SECOND_SIDE, Names
-from nx_rnce.links.vectors import embed_for_links
-from nx_rnce.options.checks import whole
-from nx_rnce.options.declarations import Options, TableOptions
+from nx_rnce.links.embedding import full_embedding, is_full
+from nx_rnce.links.growth import grown
+from nx_rnce.links.model import Model
+from nx_rnce.links.queries import one_end
+from nx_rnce.links.reports import report_table
+from nx_rnce.links.serving import IMPOSSIBLE, Server
+from nx_rnce.links.setting import settled
+from nx_rnce.links.state import from_state, state_of
+from nx_rnce.options.checks import flag, whole
+from nx_rnce.options.declarations import GraphOptions, Options, TableOptions
 from nx_rnce.options.signatures import Seed, refuse_unknown
 from nx_rnce.runtime.blas import one_blas_thread
-from nx_rnce.runtime.machine import require_memory, usable_cores
-from nx_rnce.runtime.messages import some, suggestion, warn
+from nx_rnce.runtime.messages import warn
 from nx_rnce.runtime.progress import Progress
-from nx_rnce.runtime.threads import ThreadPool
+from nx_rnce.sampling.streams import Stream
+from nx_rnce.validation.metrics import Scored
 from nx_rnce.vectors.node_vectors import NodeVectors
 
-# The score of a pair that cannot be an edge. It is finite, since metrics refuse infinity.
-_IMPOSSIBLE = -1000.0
-# Starting threads, and limiting those of BLAS, would take longer than a request for so few sources.
-_FEW_SOURCES = 4
-_BYTES_A_RESULT = 100
+Ids = Iterable[Hashable] | None
 
 
 class LinkPredictor:
-    """Predict a graph's missing links, or recommend items to its users.
+    """Predict a graph's missing links, a log's next events, or a knowledge graph's missing facts.
 
-    It hides some of the graph's own edges, and learns which evidence finds them: counts of paths, the nodes'
-    vectors and their degrees. Then it ranks with all edges back. Weights and direction count. In a bipartite
-    graph, a node is offered only the other side. Nothing needs tuning, and the fit happens at once.
+    It hides some of the graph's own edges, and learns which evidence finds them. Then it ranks with all edges back.
+    With times it hides the future; with relations, the one that is asked about. Weights, direction and ratings count.
+    In a bipartite graph, a node is offered only the other side. Nothing needs tuning, and the fit happens at once.
 
     Parameters
     ----------
     G : graph
         Anything that :func:`embed` takes. A rectangular sparse matrix is users by items.
+    horizon : duration or "next", optional
+        With times, how far ahead to predict: a duration such as "7D", or a number in the unit of the times.
+        "next" asks for each source's very next event. By default it is as long as the log's last tenth.
     weight : str or None
         The edge attribute or column that holds the weights. None ignores them.
-    features, node_type, edge_type : optional
-        As in :func:`to_csr`. Features are evidence too, and also serve nodes without edges. With edge types it learns
-        each relation from the paths through all of them, and the methods' `relation` says which is asked about.
+    features, node_type : optional
+        As in :func:`to_csr`. Features are evidence too, and also serve nodes without edges.
     workers : int, optional
         Threads. By default the usable cores.
     seed : int or numpy.random.Generator, optional
@@ -60,16 +58,17 @@ class LinkPredictor:
     progress : bool, optional
         Show a progress bar. By default, after two seconds in a terminal or notebook.
     **table
-        `source`, `target`, `directed` and `bipartite`, for an edge table: see :func:`to_csr`.
+        The roles of columns, such as `time`, `rating` and `edge_type`: see :func:`to_csr`.
 
     Attributes
     ----------
-    vectors : NodeVectors
-        The embedding that it uses.
     report : pandas.DataFrame
-        Its own recall, NDCG and mean reciprocal rank at 10, and those of popularity and of plain path counts,
-        on hidden ``edges`` that it did not learn from. Empty for a graph of fewer than 200 edges, which is
-        ranked by a fixed rule.
+        Its own recall, NDCG and mean reciprocal rank at 10, and those of plain methods, on hidden ``edges`` that it
+        had not learnt from. Empty for a graph of fewer than 200 edges, which is ranked by a fixed rule.
+    importance : pandas.Series
+        What each kind of evidence adds to the score of a hidden edge, on average. The largest comes first.
+    vectors : NodeVectors
+        An embedding of the graph. Unless the fit needed it, it is made on first use.
 
     Examples
     --------
@@ -87,6 +86,7 @@ class LinkPredictor:
         self,
         G: Any,
         *,
+        horizon: Any = None,
         weight: Hashable = "weight",
         features: Any = None,
         node_type: Any = None,
@@ -98,85 +98,99 @@ class LinkPredictor:
         refuse_unknown("LinkPredictor", table)
         known = {"features": features, "node_type": node_type}
         options = Options.checked(weight=weight, **known, workers=workers, seed=seed, progress=progress, **table)
-        graph = users_first(with_declared_sides(convert(G, options), G))
-        relations: list[Hashable] = [None, *(graph.relations or ())]
-        if few := [name for name in relations if not learning.fold_count(graph, name)]:
-            subject = "The graph has" if None in few else f"The relations {some(few)} have"
-            warn(
-                f"{subject} fewer than {learning.FEWEST_EDGES} edges, too few to learn from and to check on. "
-                "Links are ranked by a fixed rule: shared neighbours, then three-step paths and the vectors."
-            )
-        generator, self._workers = np.random.default_rng(options.seed), options.workers
-        embeddings = 1 + max(learning.fold_count(graph, name) for name in relations)
-        with Progress("LinkPredictor", progress) as bar, self._threads() as pool:
-
-            def embed(edges: CSRGraph) -> NodeVectors:
-                vectors = embed_for_links(edges, self._workers, None if seed is None else generator)
-                bar.advance(1 / (embeddings + 1))
-                return vectors
-
-            vectors = embed(graph)
-            encoded = encode(graph, 0, pool, generator).table.values if graph.features else None
-            context = Context(graph, vectors, encoded, pool)
-            self._prepare(context, vectors, learning.learn(context, embed, relations, pool, generator))
-            bar.advance(1.0)
-
-    def _prepare(self, context: Context, vectors: NodeVectors, lessons: dict[Hashable, Lesson]) -> None:
-        self.vectors, self._context, self._lessons = vectors, context, lessons
-        self._names, self._evidence = Names(context.graph, vectors), dict[Hashable, Evidence]()
-        rows = {(name, method): row for name, own in lessons.items() for method, row in own.report.items()}
-        index = pd.MultiIndex.from_tuples(
-            [("any" if n is None else n, m) for n, m in rows], names=["relation", "method"]
+        graph, setting = settled(
+            with_declared_sides(convert(G, options), G), horizon, options.time not in (None, False)
         )
-        report = pd.DataFrame(list(rows.values()), index, [*metric_names(learning.REPORTED_K), "edges"])
-        self.report = report if context.graph.relations else report.droplevel("relation")
+        context = Context(graph, setting, Stream.from_seed(options.seed), options.workers, is_seeded=seed is not None)
+        if graph.features:
+            with context.threads() as pool:
+                context.features = encode(graph, 0, pool, context.stream.child("features").generator()).table.values
+        shares = {False: 0.1, True: 0.9} if graph.relations else {False: 1.0}
+        with Progress("LinkPredictor", progress) as bar, one_blas_thread():
+            models = []
+            for by_relation, share in shares.items():
+                with bar.part(share) as part:
+                    models.append(training.learn(context, by_relation, part))
+        if not models[-1].report:
+            warn(
+                f"The graph has too few edges to learn from and to check on: that takes {training.FEWEST_EDGES}"
+                f"{', with new pairs among the later ones' * (setting.horizon is not None)}. Links are ranked by a fixed rule."
+            )
+        self._serve(context, models)
+
+    def _serve(self, context: Context, models: list[Model]) -> None:
+        self._server = Server(context, models)
+        self._server.scorer(None), self._server.scorer(0 if context.relations else None)
+        rows = (
+            [row for model in models[::-1] for row in model.report]
+            if len(models) == 2
+            else [row for model in models for row in model.report]
+        )
+        self.report = report_table(rows, context.relations)
 
     def __repr__(self) -> str:
-        graph = self._context.graph
+        graph = self._server.context.graph
         return f"<LinkPredictor: {len(graph):,} nodes, {graph.number_of_edges():,} edges>"
 
     def __getstate__(self) -> dict[str, Any]:
-        """Only what cannot be computed again, as plain values and public classes."""
-        lessons = [lesson.as_plain() for lesson in self._lessons.values()]
-        graph, features = dataclasses.replace(self._context.graph, features=None), self._context.features
-        return {
-            "graph": graph,
-            "vectors": self.vectors,
-            "features": features,
-            "lessons": lessons,
-            "workers": self._workers,
-        }
+        return state_of(self._server.context, self._server.models)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._workers, lessons = state["workers"], map(Lesson.from_plain, state["lessons"])
-        with self._threads() as pool:
-            context = Context(state["graph"], state["vectors"], state["features"], pool)
-        self._prepare(context, state["vectors"], {lesson.plan.relation: lesson for lesson in lessons})
+        self._serve(*from_state(state))
+
+    def _updated(self, G: Any, keep: bool, options: GraphOptions) -> Self:
+        """What :func:`update` returns."""
+        other, server = object.__new__(type(self)), self._server
+        other._serve(grown(server.context, server.nodes, G, keep, options), server.models)
+        return other
+
+    @cached_property
+    def vectors(self) -> NodeVectors:
+        context = self._server.context
+        return (
+            context.embedding
+            if context.embedding is not None and is_full(context.embedding)
+            else full_embedding(context)
+        )
+
+    @cached_property
+    def importance(self) -> pd.Series:
+        values = pd.Series(self._server.importance(), dtype=float, name="importance").rename_axis("evidence")
+        return values.sort_values(ascending=False, kind="stable")
 
     def top(
         self,
         k: int = 10,
-        sources: Iterable[Hashable] | None = None,
-        candidates: Iterable[Hashable] | None = None,
+        sources: Ids = None,
+        candidates: Ids = None,
         relation: Hashable = None,
+        *,
+        targets: Ids = None,
+        repeats: bool = False,
+        bare_ids: bool = False,
     ) -> pd.DataFrame:
-        """Find each source's likeliest new neighbours.
+        """Find each source's likeliest new targets, or each target's likeliest new sources.
 
         Parameters
         ----------
         k : int
-            How many for each source. It gets fewer if there are no more candidates.
-        sources : iterable of nodes, optional
-            By default every node, or the first side of a bipartite graph.
+            How many for each. It gets fewer if there are no more candidates.
+        sources, targets : iterable of nodes, optional
+            One of the two. By default every node is a source, or the first side of a bipartite graph.
+            Those that the graph lacks are left out, with a warning.
         candidates : iterable of nodes, optional
-            What to choose from. By default every node of a type that the source's type has edges to.
+            What to choose from. By default every node of a fitting type. Those that the graph lacks are skipped.
         relation : optional
             One of the graph's edge types. By default, an edge of any type.
+        repeats : bool
+            With times: pairs that have occurred may come again. A dislike never does.
+        bare_ids : bool
+            Give 8 for the node ``("item", 8)``.
 
         Returns
         -------
         pandas.DataFrame
-            With the columns ``source``, ``target`` and ``score``; each source's best first.
+            With the columns ``source``, ``target`` and ``score``; each one's best first.
 
         Examples
         --------
@@ -185,19 +199,18 @@ class LinkPredictor:
         >>> links.top(5, sources=["Cosette"], candidates=["Gavroche", "Valjean"]).target.tolist()
         ['Gavroche']
         """
-        k, (evidence, scorer) = whole()("k", k), self._about(relation)
-        if sources is None:
-            rows = learning.usual_sources(self._context, evidence.plan)
-        else:
-            rows = self._names.distinct_rows(sources, "sources", FIRST_SIDE)
-            self._refuse_idle(evidence, rows)
-        among = self._among(evidence, candidates, self._context.types[rows])
-        self._require_room(len(rows) * min(k, len(self.vectors) if among is None else int(among.sum())))
-        with self._threads(len(rows)) as pool:
-            return self._names.table(ranking.top(evidence, scorer, rows, k, pool, among))
+        server, (asking, name) = self._server, one_end(sources, targets)
+        view = server.view(server.relation_number(relation), targets is not None, flag("repeats", repeats))
+        found = server.top(view, whole()("k", k), asking, name, candidates, repeats)
+        found = found if targets is None else Scored(found.targets, found.sources, found.scores)
+        return server.nodes.table(found, flag("bare_ids", bare_ids))
 
-    def best(self, k: int = 1000, relation: Hashable = None) -> pd.DataFrame:
-        """Find the whole graph's `k` likeliest new edges, best first. An undirected pair comes once.
+    def best(
+        self, k: int = 1000, relation: Hashable = None, *, repeats: bool = False, bare_ids: bool = False
+    ) -> pd.DataFrame:
+        """Find the whole graph's `k` likeliest new edges, best first. The options are those of :meth:`top`.
+
+        An undirected pair comes once, and each type of node keeps to one column.
 
         Examples
         --------
@@ -205,17 +218,54 @@ class LinkPredictor:
         >>> nx_rnce.LinkPredictor(nx.les_miserables_graph(), seed=0).best(5).shape
         (5, 3)
         """
-        k, (evidence, scorer) = min(whole()("k", k), len(self.vectors) ** 2), self._about(relation)
-        self._require_room(4 * k)
-        with self._threads() as pool:
-            rows = learning.usual_sources(self._context, evidence.plan)
-            return self._names.table(ranking.best(evidence, scorer, rows, k, pool))
+        server = self._server
+        view = server.view(server.relation_number(relation), repeats=flag("repeats", repeats))
+        return server.nodes.table(server.best(view, whole()("k", k), repeats), flag("bare_ids", bare_ids))
+
+    def top_for(
+        self,
+        neighbours: Any = (),
+        k: int = 10,
+        candidates: Ids = None,
+        relation: Hashable = None,
+        *,
+        features: Any = None,
+        repeats: bool = False,
+        bare_ids: bool = False,
+    ) -> pd.DataFrame:
+        """As :meth:`top`, for a source that is not in the graph, such as a visitor to a shop.
+
+        Parameters
+        ----------
+        neighbours : list, dict, pandas.Series, row of a matrix, or table
+            Its history: ids, the oldest first; a rating or weight for each id; or its rows of the table.
+            With none, it is offered mostly what is popular.
+        features : dict, pandas.Series, or one row of a table or matrix, optional
+            Without a history, it is offered what the nodes with the closest features have, or would be offered.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With the columns ``target`` and ``score``, best first.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_rnce
+        >>> links = nx_rnce.LinkPredictor(nx.les_miserables_graph(), seed=0)
+        >>> links.top_for(["Enjolras", "Bossuet", "Joly"], k=3).shape
+        (3, 2)
+        """
+        server = self._server
+        view = server.view(server.relation_number(relation), repeats=flag("repeats", repeats))
+        found = server.top_for(view, whole()("k", k), neighbours, features, candidates, repeats)
+        keys = server.nodes.bare_index if flag("bare_ids", bare_ids) else server.nodes.index
+        return pd.DataFrame({"target": keys[found.targets], "score": found.scores}, copy=False)
 
     def score(self, pairs: Iterable[Any], relation: Hashable = None) -> np.ndarray:
         """Score pairs of nodes, given as a list, an array or a table. Higher is likelier.
 
-        Scores rank the pairs of one predictor and relation, and are no calibrated probabilities. A pair that cannot
-        be an edge, such as two users, gets -1000.
+        A table's own column of relations counts, and so does the middle of ``(head, relation, tail)``. Scores are
+        about log-odds. A pair that cannot be an edge, such as two users, gets -1000.
 
         Examples
         --------
@@ -225,92 +275,66 @@ class LinkPredictor:
         >>> bool(near > far)
         True
         """
-        (evidence, scorer), (sources, targets) = self._about(relation), self._names.pair_rows(pairs)
-        possible = evidence.plan.joins[self._context.types[sources], self._context.types[targets]] & (
-            sources != targets
-        )
-        scores = np.full(len(sources), _IMPOSSIBLE, np.float32)
-        with self._threads(len(sources) // 64) as pool:
-            scores[possible] = ranking.score_pairs(evidence, scorer, sources[possible], targets[possible], pool)
-        return scores
+        return self._server.for_pairs(pairs, relation, self._server.scores)
 
-    def top_for(
-        self,
-        neighbours: Iterable[Hashable],
-        k: int = 10,
-        candidates: Iterable[Hashable] | None = None,
-        relation: Hashable = None,
-    ) -> pd.DataFrame:
-        """As :meth:`top`, for a node that is not in the graph and has edges to `neighbours`: a new user's items, say.
+    def probability(self, pairs: Iterable[Any], relation: Hashable = None) -> np.ndarray:
+        """For pairs as :meth:`score` takes them, the chance that each occurs within the horizon, and is not disliked.
 
-        Returns
-        -------
-        pandas.DataFrame
-            With the columns ``target`` and ``score``, best first. Without neighbours, mostly what is popular.
+        Without times, it is the chance that the pair is an edge if a tenth of the edges are missing, which for an
+        edge of the graph is 1. Both are calibrated on hidden edges.
 
         Examples
         --------
         >>> import networkx as nx, nx_rnce
         >>> links = nx_rnce.LinkPredictor(nx.les_miserables_graph(), seed=0)
-        >>> links.top_for(["Enjolras", "Bossuet", "Joly"], k=3).shape
-        (3, 2)
+        >>> bool(links.probability([("Napoleon", "Jondrette")])[0] < 0.01)
+        True
         """
-        k, (evidence, scorer) = whole()("k", k), self._about(relation)
-        rows = np.sort(self._names.distinct_rows(neighbours, "neighbours", SECOND_SIDE))
-        fitting = evidence.plan.joins[:, self._context.types[rows]].all(axis=1) & evidence.plan.starts
-        if not fitting.any():
-            raise ValueError(
-                "No type of node has edges to all of these neighbours. Pass those of one side or relation."
-            )
-        own_type = int(fitting.argmax())
-        offer = evidence.offer(own_type, self._among(evidence, candidates, np.array([own_type])))
-        known = sp.csr_array((np.ones(len(rows), bool), rows.astype(np.int32), [0, len(rows)]), (1, len(self.vectors)))
-        asking = Asking(self._context.newcomer(rows, relation), known, np.zeros(1, np.int64), own_type)
-        found = ranking.scored_shortlist(evidence, scorer, asking, offer, ranking.list_sizes(evidence, asking.rows, k))
-        return self._names.table(found.top(k)).drop(columns="source")
+        return self._server.for_pairs(pairs, relation, self._server.probabilities)
 
-    def _about(self, relation: Hashable) -> tuple[Evidence, ranking.Scorer]:
-        if relation not in self._lessons:
-            names = list(self._lessons)[1:]
-            advice = suggestion(relation, names) if names else "Pass edge_type= to LinkPredictor to have relations."
-            raise ValueError(f"The graph has no relation {relation!r}. {advice}")
-        if relation not in self._evidence:
-            self._evidence[relation] = Evidence(self._context, self._lessons[relation].plan)
-        return self._evidence[relation], self._lessons[relation].ranker.score
+    def rating(self, pairs: Iterable[Any]) -> np.ndarray:
+        """For pairs as :meth:`score` takes them, the rating to expect if each occurs. NaN if it cannot.
 
-    def _refuse_idle(self, evidence: Evidence, rows: np.ndarray) -> None:
-        if len(idle := rows[~evidence.plan.starts[self._context.types[rows]]]):
-            raise ValueError(
-                f"No such edge begins at a node of the type of {self.vectors.index_to_key[idle[0]]!r}. "
-                "If they end there, pass it among the candidates, and leave out sources."
-            )
+        Examples
+        --------
+        >>> import numpy, pandas, nx_rnce
+        >>> log = pandas.DataFrame(numpy.random.default_rng(0).integers(60, size=(900, 2)), columns=["user", "item"])
+        >>> log["stars"] = 1 + 4 * (log.item % 2)
+        >>> poor, good = nx_rnce.LinkPredictor(log, seed=0).rating([(0, 2), (0, 1)])
+        >>> bool(poor < 2), bool(good > 4)
+        (True, True)
+        """
+        return self._server.for_pairs(pairs, None, self._server.ratings)
 
-    def _among(self, evidence: Evidence, candidates: Any, source_types: np.ndarray) -> np.ndarray | None:
-        if candidates is None:
-            return None
-        rows, among = (
-            self._names.distinct_rows(candidates, "candidates", SECOND_SIDE),
-            np.zeros(len(self.vectors), bool),
+    def explain(self, source: Hashable, target: Hashable, relation: Hashable = None) -> pd.DataFrame:
+        """Say why a pair has its score.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each piece of ``evidence`` in words, its ``contribution`` to the score, and in ``via`` a list of the nodes
+            behind it. The strongest comes first. With the last row, the baseline, they add up to the score.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_rnce
+        >>> links = nx_rnce.LinkPredictor(nx.les_miserables_graph(), seed=0)
+        >>> why = links.explain("Cosette", "Gavroche").set_index("evidence")
+        >>> sorted(why.via["4 shared neighbours"])
+        ['Javert', 'Marius', 'Thenardier', 'Valjean']
+        """
+        server = self._server
+        view, keys = server.view(server.relation_number(relation)), server.nodes.keys
+        ends = [
+            server.nodes.all_of(pd.Series([node]), name, server.types_at(view, end))
+            for end, (name, node) in enumerate([("source", source), ("target", target)])
+        ]
+        columns = ["evidence", "contribution", "via"]
+        if not server.are_possible(view, *ends)[0]:
+            return pd.DataFrame([("no such edge joins nodes like these", IMPOSSIBLE, [])], columns=columns)
+        ends = ends[::-1] if view.batch(ends[0]).is_backward else ends
+        evidence, model = server.scorer(view.relation)
+        reasons = explanations.explain(model, evidence, view.batch(ends[0]), int(ends[1][0]))
+        return pd.DataFrame(
+            [(words, value, [keys[row] for row in via]) for (words, via), value in reasons], columns=columns
         )
-        reachable = evidence.plan.joins[np.unique(source_types)].any(axis=0)
-        if len(rows) and len(source_types) and not reachable[self._context.types[rows]].any():
-            raise ValueError(
-                f"No such edge leads from the sources to a node like {self.vectors.index_to_key[rows[0]]!r}. "
-                "Pass candidates of the other side, or name the sources."
-            )
-        among[rows] = True
-        return among
-
-    @staticmethod
-    def _require_room(results: int) -> None:
-        if results > 1_000_000:
-            require_memory(
-                _BYTES_A_RESULT * results, f"A table of {results:,} links", "Lower k, or name fewer sources."
-            )
-
-    @contextlib.contextmanager
-    def _threads(self, sources: float = np.inf) -> Iterator[ThreadPool]:
-        few = sources <= _FEW_SOURCES
-        limit = contextlib.nullcontext() if few else one_blas_thread()
-        with ThreadPool(1 if few else self._workers or usable_cores()) as pool, limit:
-            yield pool

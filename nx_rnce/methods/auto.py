@@ -19,6 +19,7 @@ from nx_rnce.pipeline.length import suitable_length
 from nx_rnce.pipeline.negative_end import add_negative_end
 from nx_rnce.pipeline.recommender import recommend
 from nx_rnce.pipeline.training import Training
+from nx_rnce.pipeline.triples import embed_triples
 from nx_rnce.pipeline.weights import tempered
 from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.sampling.edges import EdgeSampler
@@ -44,6 +45,9 @@ _UNCERTAINTY = 3.5
 
 
 def _embed(G: Any, given: Options) -> NodeVectors:
+    if given.task == "triples":
+        return embed_triples(G, given)
+    refuse_unused("without task='triples'", penalty=given.penalty)
     if given.task == "recommend":
         return recommend(G, given)
     return embed_graph(*prepare(G, given), given)
@@ -175,6 +179,7 @@ def auto(
     dist: str | None = "w3",
     beta: float | None = None,
     gamma: float | None = None,
+    penalty: float | None = None,
     negatives: int | None = None,
     learning_rate: float | None = None,
     group_size: int | None = None,
@@ -205,15 +210,17 @@ def auto(
     Parameters
     ----------
     {options}
-    task : {"classification", "links", "recommend", "reconstruction"}
+    task : {"classification", "links", "recommend", "triples", "reconstruction"}
         "classification" also serves similarity and clustering. "links" reaches further, and makes a node
         with few edges longer, so that Euclidean distance tells edges from random pairs; to rank missing
         links, use :class:`LinkPredictor`. "recommend" takes a bipartite graph, and gives vectors whose dot
         product ranks a user's items, popularity included; there, features place only the nodes without
-        edges. "reconstruction" trains on edges alone, so that the closest pairs are the edges.
+        edges; and with times, a user leans toward recent items. "triples" gives a knowledge graph's relations
+        vectors too, in ``kv.relations``. "reconstruction" trains on edges alone, so that the closest pairs are
+        the edges.
     negatives : int, optional
-        Noise nodes for each positive pair: 5, or 10 for "reconstruction". For "recommend", up to 768 for each
-        group of pairs.
+        Noise nodes for each positive pair: 5, or 10 for "reconstruction". For "recommend" and "triples", a few
+        hundred for each group of pairs.
     damping : float, optional
         The chance that a walk goes on after each step.
 

@@ -19,6 +19,7 @@ import scipy.sparse as sp
 from nx_rnce.cells import values as typed
 from nx_rnce.graph.csr import CSRGraph, FeatureBlock
 from nx_rnce.linalg.dense import row_slices
+from nx_rnce.runtime.messages import some, warn
 
 # A column with a text of so many words is read word by word.
 _FEWEST_WORDS = 3
@@ -27,6 +28,10 @@ _COLLECTIONS = list, tuple, set, frozenset, np.ndarray
 # From this share of numbers or dates on, the other cells are strays.
 _MOSTLY = 0.8
 _LONGEST_VALUE = 40
+# A vector as NumPy or a list prints it.
+_NUMBERS = re.compile(r"[\[(]?\s*{0}(?:[,;\s]+{0})+\s*[\])]?".format(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"))
+# A postcode, a stock code or an ISBN; and what may be a price.
+_CODE, _PRICE = re.compile(r"\d{5,}[A-Z]?|\d+[A-Z]"), re.compile(r"\D{0,4} ?\d[\d,' ]*(\.\d\d)? ?\D{0,4}")
 
 
 def matrix_block(
@@ -100,6 +105,13 @@ def _as_numbers(column: pd.Series) -> np.ndarray | None:
     texts = [text for text in spelt if not typed.NO_VALUE.fullmatch(text)]
     if not texts or (all(isinstance(cell, str) for cell in cells) and all(map(str.isdecimal, texts))):
         return None
+    if (
+        all(isinstance(cell, str) for cell in cells)
+        and np.mean([bool(_CODE.fullmatch(text)) for text in texts]) > _MOSTLY
+    ):
+        lengths = Counter(map(len, texts))
+        if max(lengths.values()) > _MOSTLY * len(texts):
+            return None
     try:
         if np.mean([typed.is_date(text) and len(text) < _LONGEST_VALUE - 1 for text in texts]) > _MOSTLY:
             return typed.times(column, name_row)[0]
@@ -109,6 +121,13 @@ def _as_numbers(column: pd.Series) -> np.ndarray | None:
         # A few in several units, such as 1st, 2nd and 3rd, make good categories.
         if len(set(texts)) > 8 or not all(text[-1].isalpha() and typed.is_number(text) for text in texts):
             raise ValueError(f"{error} If these are names, make the column a category.") from None
+    if (
+        len(set(texts)) > 8
+        and np.mean([bool(_PRICE.fullmatch(text) and re.search("[ .,$€£¥₹]", text)) for text in texts]) > 0.5
+    ):
+        warn(
+            f"The feature {column.name!r} is read as categories, since not all of it is plain numbers. If it should be, convert it."
+        )
     return None
 
 
@@ -116,6 +135,10 @@ def _with_lists_opened(cells: list[Any]) -> list[Any]:
     """Texts like `Action|Comedy` or `[0.5, 2]` as lists."""
     if not cells or not all(isinstance(cell, str) for cell in cells):
         return cells
+    if all(map(_NUMBERS.fullmatch, cells)) and any("." in cell for cell in cells):
+        vectors = [np.array(re.split(r"[,;\s]+", cell.strip("[]() \n")), float) for cell in cells]
+        if len(set(map(len, vectors))) == 1:
+            return vectors
     if all(cell.startswith("[") and cell.endswith("]") for cell in cells):
         try:
             return [json.loads(cell) for cell in cells]
@@ -135,6 +158,12 @@ def _with_lists_opened(cells: list[Any]) -> list[Any]:
 def _are_vectors(cells: list[Any]) -> bool:
     """Lists of numbers. Lists of whole numbers that differ in length are tags."""
     if not all(isinstance(cell, list | tuple | np.ndarray) for cell in cells):
+        return False
+    if any(
+        isinstance(own, _COLLECTIONS) and not all(isinstance(each, Real) for each in own)
+        for cell in cells
+        for own in cell[:1]
+    ):
         return False
     kinds = {np.asarray(cell).dtype.kind for cell in cells if len(cell)}
     return bool(kinds) and kinds <= set("biuf") and ("f" in kinds or len(set(map(len, cells))) == 1)
@@ -174,7 +203,45 @@ def _count_tokens(name: Hashable, owners: np.ndarray, cells: list[Any], categori
         if is_text and isinstance(cell, str):
             words.add(owner, name, re.findall(r"\w+", cell.casefold()))
         if not (is_text and isinstance(cell, str) and texts[cell] == 1):
-            categories.add(owner, name, map(str, cell if isinstance(cell, _COLLECTIONS) else [cell]))
+            categories.add(owner, name, map(str, _flattened(cell)))
+
+
+def _flattened(cell: Any) -> list[Any]:
+    return [each for own in cell for each in _flattened(own)] if isinstance(cell, _COLLECTIONS) else [cell]
+
+
+def with_more_rows(old: Sequence[FeatureBlock], new: Sequence[FeatureBlock]) -> tuple[FeatureBlock, ...]:
+    """Each new block joins the old one that has most of its columns, where its rows replace those of the same nodes."""
+    blocks, used = list(old), 0
+    for block in new:
+        shared = [len({*own.columns} & {*block.columns}) * (own.name == block.name) for own in blocks]
+        if max(shared) == 0:
+            continue
+        at, used = int(np.argmax(shared)), used + 1
+        own, place = blocks[at], {name: column for column, name in enumerate(blocks[at].columns)}
+        if isinstance(own.columns, range) and isinstance(block.columns, range) and own.columns != block.columns:
+            raise ValueError(
+                f"The features have {len(block.columns):,} columns, and those of the graph {len(own.columns):,}. Give them the same."
+            )
+        known, kept = (
+            [column for column, name in enumerate(block.columns) if name in place],
+            ~np.isin(own.rows, block.rows),
+        )
+        places = [place[block.columns[column]] for column in known]
+        if sp.issparse(own.values):
+            moves = sp.csr_array((np.ones(len(known), np.float32), (known, places)), (len(block.columns), len(place)))
+            values = sp.vstack([own.values[kept], sp.csr_array(block.values) @ moves], format="csr")
+        else:
+            added = np.full((len(block.rows), len(place)), np.nan, np.float32)
+            added[:, places] = block.values[:, known].toarray() if sp.issparse(block.values) else block.values[:, known]
+            values = np.vstack([own.values[kept], added])
+        blocks[at] = own._replace(rows=np.append(own.rows[kept], block.rows), values=values)
+    if not used:
+        names = some([name for own in old for name in own.columns[:6]])
+        raise ValueError(
+            f"The features have nothing in common with those of the graph, which are {names}. Name and write them alike."
+        )
+    return tuple(blocks)
 
 
 def with_blocks(graph: CSRGraph, blocks: Sequence[FeatureBlock]) -> CSRGraph:
@@ -188,13 +255,13 @@ def with_blocks(graph: CSRGraph, blocks: Sequence[FeatureBlock]) -> CSRGraph:
 
 def _refuse_infinity(block: FeatureBlock, nodes: Sequence[Hashable]) -> None:
     values = block.values
-    for some in row_slices(
+    for part in row_slices(
         values.shape[0], values.nnz // max(values.shape[0], 1) if sp.issparse(values) else values.shape[1]
     ):
-        piece = values[some]
+        piece = values[part]
         if np.isinf(piece.data if sp.issparse(piece) else piece).any():
             row, column = (own[0] for own in (abs(piece) == np.inf).nonzero())
             raise ValueError(
-                f"The feature {block.columns[column]!r} of node {nodes[block.rows[some][row]]!r} is infinite, "
+                f"The feature {block.columns[column]!r} of node {nodes[block.rows[part][row]]!r} is infinite, "
                 "or beyond 3e38. Replace it, by NaN if it is missing."
             )

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from nx_rnce.cells.ids import PLAIN_INTEGER, as_index
+from nx_rnce.cells.ids import as_index, respelt
 from nx_rnce.cells.names import is_id, plain, side_of, stem
 from nx_rnce.graph import typed
 from nx_rnce.graph.csr import CSRGraph
@@ -32,30 +32,54 @@ class NodeKeys:
         kinds = [side_of(own) if own not in ("source", "target") else code for code, own in enumerate(self.types)]
         return kinds.index(side_of(name)) if side_of(name) in kinds else None
 
-    def id_column(self, table: pd.DataFrame) -> Hashable:
+    def id_column(self, table: pd.DataFrame, code: int | None = None) -> Hashable:
         """The column that names the nodes, or None if the index does. `read_csv` leaves row numbers in the index."""
         roles = self.graph.reading.roles if self.graph.reading else {}
-        stems = {"node", *map(stem, self.types), *(stem(roles[end]) for end in ("source", "target") if end in roles)}
-
-        def is_key(name: Hashable) -> bool:
-            return plain(name) == "id" or (stem(name) in stems - {""} and not plain(name).endswith("name"))
-
+        ends = [roles[end] for end in ("source", "target") if end in roles]
+        stems = {"node", *map(stem, [*self.types, *ends] if code is None else [self.types[code]])} - {""}
         if table.index.dtype.kind not in "iu" or (table.index.name is not None and not is_row_label(table.index.name)):
             return None
-        texts = {str(each) for own in self.ids for each in own}
-        ranks = {}
-        for at, name in enumerate(table.columns):
-            column = table.iloc[:, at]
-            if is_key(name) or is_id(name) or pd.api.types.infer_dtype(column) == "string":
-                cells = [str(each) for each in _whole(column.dropna().tolist())]
-                is_unique, known = len(set(cells)) == len(cells), sum(cell in texts for cell in set(cells))
-                if is_key(name) or (is_unique and 2 * known > min(len(cells), len(texts))):
-                    ranks[name] = is_unique, is_key(name), known
-        return max(ranks, key=ranks.__getitem__, default=None)
+        texts = {str(each) for own in (self.ids if code is None else [self.ids[code]]) for each in own}
+
+        def matches(cells: pd.Series | pd.Index) -> int:
+            return len(texts.intersection(map(str, _whole(cells.tolist()))))
+
+        columns = dict(table.dropna(how="all").items())
+
+        def is_key(name: Hashable) -> bool:
+            names_type = self.type_named(name) is not None and code in (None, self.type_named(name))
+            return plain(name) == "id" or ((stem(name) in stems or names_type) and not plain(name).endswith("name"))
+
+        if keys := list(filter(is_key, columns)):
+            return max(keys, key=lambda name: (columns[name].dropna().is_unique, matches(columns[name])))
+        # Under another name, a column has to name more nodes than the index does.
+        usable = [
+            name
+            for at, (name, cells) in enumerate(columns.items())
+            if (
+                pd.api.types.infer_dtype(cells) == "string"
+                or ((at < 2 or is_id(name)) and pd.api.types.infer_dtype(cells) == "integer")
+            )
+            and not cells.hasnans
+            and cells.is_unique
+        ]
+        best = max(usable, key=lambda name: matches(columns[name]), default=None)
+        if best is None or 2 * matches(columns[best]) <= min(len(table), len(texts)):
+            return None
+        gain, are_row_numbers = matches(columns[best]) - matches(table.index), isinstance(table.index, pd.RangeIndex)
+        if columns[best].dtype.kind not in "iu" and gain >= 0:
+            return best
+        if not (table.index.is_unique or is_id(best)):
+            return None
+        if gain == 0 and are_row_numbers and is_id(best) and not np.array_equal(columns[best], table.index):
+            raise ValueError(
+                f"Both the index of features and its column {best!r} could name the nodes. Pass set_index({best!r}), or rename_axis('node')."
+            )
+        return best if gain > 0 or (gain == 0 and is_id(best) and are_row_numbers) else None
 
     def indexed(self, table: pd.DataFrame, code: int | None = None) -> tuple[pd.DataFrame, int | None]:
         """The table indexed by the graph's own keys, and the one type that its nodes have, if it is clear."""
-        if (column := self.id_column(table)) is not None:
+        if (column := self.id_column(table, code)) is not None:
             table = table.dropna(how="all").set_index(column)
         ids = _whole(table.index.tolist())
         if table.index.nlevels == 1 and table.index.hasnans:
@@ -66,7 +90,7 @@ class NodeKeys:
         options = range(len(self.ids)) if code is None else [code]
         if not any(each in self.ids[own] for own in options for each in ids):
             # A file has ints where all its ids are, and texts otherwise.
-            ids = [_respelt(each) for each in ids]
+            ids = [respelt(each) for each in ids]
             ids = ids if any(each in self.ids[own] for own in options for each in ids) else table.index.tolist()
         fitting = [own for own in options if not self.ids[own].isdisjoint(ids)]
         if self.are_pairs and len(fitting) > 1:
@@ -93,11 +117,6 @@ def is_row_label(name: Hashable) -> bool:
 
 def _whole(ids: list[Hashable]) -> list[Hashable]:
     return [int(each) if isinstance(each, float) and each.is_integer() else each for each in ids]
-
-
-def _respelt(each: Hashable) -> Hashable:
-    is_integer = isinstance(each, str) and PLAIN_INTEGER.fullmatch(each.removesuffix(".0"))
-    return int(str(each).removesuffix(".0")) if is_integer else str(each)
 
 
 def rows_of_nodes(graph: CSRGraph, index: pd.Index) -> np.ndarray:

@@ -55,6 +55,11 @@ not_negative = number("of 0 or more", lambda value: value >= 0)
 fraction = number("between 0 and 1", lambda value: 0 < value < 1)
 
 
+def progress(name: str, value: Any) -> Any:
+    """A run within another reports to a function."""
+    return value if callable(value) else flag(name, value)
+
+
 def flag(name: str, value: Any) -> bool:
     if not (isinstance(value, bool) or is_instance(value, "numpy", "bool_")):
         raise ValueError(f"{name} must be True or False, not {value!r}.")

@@ -9,7 +9,7 @@ from nx_rnce.options import checks
 from nx_rnce.options.checks import Check, anything, flag, flag_or_bit, number, one_of, positive, whole
 
 DISTANCES = (None, "w1", "w2", "w3", "gaussian", "laplacian")
-TASKS = ("classification", "links", "recommend", "reconstruction")
+TASKS = ("classification", "links", "recommend", "triples", "reconstruction")
 # For a method that has a distance term only with some objectives. None cannot say so: it means plain NCE.
 DEFAULT_DIST = "default"
 DEFAULT_WEIGHT = "weight"
@@ -165,6 +165,10 @@ class Options(GraphOptions):
         checks.one_or_two_weights, "The distance term's weight. Its default follows the method, distance and graph."
     )
     gamma: float = option(positive, "The width of the gaussian and laplacian distances; 1 by default.")
+    penalty: float = option(
+        checks.not_negative,
+        "For task='triples', the weight of the vectors' squared lengths. By default hidden triples set it.",
+    )
     kernel: str = choice(("gaussian", "schoenberg"), "The kernel function of the kernel loss.")
     sigma: float = option(positive, "The width of the Gaussian kernel exp(-r²/σ²); 1 by default.")
     alpha: float = option(positive, "The exponent of Schoenberg's kernel (1 + r²)^-α; 2 by default.")
@@ -222,4 +226,6 @@ class Options(GraphOptions):
         "path",
         is_flag=False,
     )
-    progress: bool = option(flag, "Show a progress bar. By default, after two seconds in a terminal or notebook.")
+    progress: bool = option(
+        checks.progress, "Show a progress bar. By default, after two seconds in a terminal or notebook."
+    )

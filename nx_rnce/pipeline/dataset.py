@@ -31,6 +31,7 @@ class Dataset:
     node_types: NodeTypes | None = None
     lack: str = NO_EDGE  # why the `isolated` nodes are not trained
     neutral_rating: float | None = None
+    roles: dict[str, Hashable] = field(default_factory=dict)  # the columns that it was read from
 
     @cached_property
     def active(self) -> int:
@@ -73,4 +74,5 @@ def dataset_of(graph: CSRGraph) -> Dataset:
         minor_components(graph),
         graph.node_types,
         neutral_rating=None if graph.log is None or graph.log.ratings is None else graph.log.neutral_rating,
+        roles=graph.reading.roles if graph.reading else {},
     )

@@ -41,13 +41,13 @@ def initial_model(
     nodes.fill_uniform(spread or 0.5 / dim, generator)
     model = Model(nodes, PaddedMatrix(len(job.data.nodes), dim) if tables == 2 else nodes)
     if not isinstance(init, str):
-        rows, vectors, context = _earlier(job, init)
+        rows, vectors, context = earlier_rows(job, init)
         model.contexts.values[rows] = context[:, columns]
         model.nodes.values[rows] = vectors[:, columns]
     return model
 
 
-def _earlier(job: Job, init: Any) -> tuple[Any, np.ndarray, np.ndarray]:
+def earlier_rows(job: Job, init: Any) -> tuple[Any, np.ndarray, np.ndarray]:
     """The rows that `init` has vectors for, those vectors, and their context rows."""
     nodes, context = job.data.nodes, None
     if isinstance(init, KeyedVectors | Mapping):

@@ -89,6 +89,8 @@ class Job(contextlib.ExitStack):
             info |= {"weight": _plain(self.options.weight), "directed": self.data.directed}
         if table := self.options.for_tables():
             info["table"] = {name: _plain(value) for name, value in table.items()}
+        if "source" in self.data.roles:
+            info["columns"] = {role: _plain(name) for role, name in self.data.roles.items() if " " not in role}
         if self.data.neutral_rating is not None:
             info["neutral_rating"] = self.data.neutral_rating
         for name in "features", "node_type", "edge_type":

@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from nx_rnce.features.regression import guess_vectors
+from nx_rnce.graph.edge_table import EdgeTable, pair_codes
 from nx_rnce.graph.sides import as_users_and_items, with_declared_sides
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.inputs.convert import convert
@@ -27,6 +29,8 @@ USER_CONSTANT = 0.25
 _POPULARITY = 0.065
 _TEMPERATURE, _RATE, _EPOCHS, _FEWEST_PAIRS = 0.11, 0.2, 10, 50_000
 _BETAS = {"w1": 0.25, "w2": 0.25, "w3": 0.08, "gaussian": 0.3, "laplacian": 0.6}
+# The weight of a user's recent items beside their own vector, and what a moment counts beside the next.
+_RECENT, _FADING = 0.5, 0.6
 _USER_POWER, _NOISE_POWER = 0.5, 0.3
 # Blocks split a visit among the parts, and each piece pays for all the negatives. Longer visits would make up for
 # that, but leave each user too few. So there are few parts: two, and from this many nodes on four.
@@ -40,6 +44,8 @@ def recommend(G: Any, given: Options) -> NodeVectors:
     if given.dim < 2:
         raise ValueError("task='recommend' keeps one column for popularity, so dim must be 2 or more.")
     graph = tempered(as_users_and_items(with_declared_sides(convert(G, given), G)))
+    if graph.log is not None and graph.log.time_error:
+        raise ValueError(graph.log.time_error)
     data, degrees, is_item = dataset_of(graph), np.diff(graph.indptr), type_codes(graph) == 1
     items = int(np.count_nonzero(degrees[is_item]))
     own = Options(
@@ -70,6 +76,8 @@ def recommend(G: Any, given: Options) -> NodeVectors:
         vectors = np.zeros((len(graph), given.dim), np.float32)
         vectors[:, :-1] = model.nodes.values
         np.copyto(vectors[:, :-1], model.contexts.values, where=is_item[:, None])
+        if graph.log is not None and graph.log.times is not None:
+            _lean_to_recent(vectors[:, :-1], graph.log, is_item)
         usual = float(np.log(degrees[is_item & (degrees > 0)]).mean())
         if graph.features and data.isolated.any():
             generator = job.stream.child("features").generator()
@@ -81,6 +89,20 @@ def recommend(G: Any, given: Options) -> NodeVectors:
     kv.vectors[job.data.isolated] = 0
     finish_rows(kv.vectors, degrees, is_item, usual)
     return kv
+
+
+def _lean_to_recent(directions: np.ndarray, log: EdgeTable, is_item: np.ndarray) -> None:
+    """Move each user toward their latest items. Those of one moment count alike."""
+    likes = log.take(~log.disliked_pairs(directed=False))
+    users, items = np.where(is_item[likes.sources], [likes.targets, likes.sources], [likes.sources, likes.targets])
+    moments, of_row = np.unique(
+        pair_codes(users, np.unique(np.asarray(likes.times), return_inverse=True)[1]), return_inverse=True
+    )
+    ages = np.searchsorted(moments >> 32, moments >> 32, side="right") - 1 - np.arange(len(moments))
+    weights = _FADING ** np.minimum(ages[of_row], 50) / np.bincount(of_row)[of_row]
+    unit_rows(directions, out=directions)
+    recent = sp.csr_array((weights.astype(np.float32), (users, items)), shape=(len(directions),) * 2) @ directions
+    directions += _RECENT * unit_rows(recent)
 
 
 def finish_rows(vectors: np.ndarray, degrees: np.ndarray, is_item: np.ndarray, log_popularity: float) -> None:

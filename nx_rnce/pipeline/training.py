@@ -23,8 +23,10 @@ from nx_rnce.schedules.hogwild import Hogwild
 from nx_rnce.schedules.loop import Schedule, train_to_end
 from nx_rnce.schedules.monitor import Monitor, probe_pairs
 from nx_rnce.schedules.plan import Plan
+from nx_rnce.schedules.synchronous import Synchronous
 from nx_rnce.schedules.timetable import default_parts
 from nx_rnce.training.model import Learner, Model
+from nx_rnce.training.query_softmax import QuerySoftmax
 
 # A cluster copies two parts for each block, so it wants few, as long as they fit a worker.
 _CLUSTER_PART_BYTES, _FEWEST_CLUSTER_PARTS = 1 << 27, 4
@@ -96,7 +98,11 @@ class Training(Job):
         plan, snapshots = self.plan(learner, decays)
         monitor = Monitor(plan, probe_pairs(sampler, plan.stream))
         shared = plan, sampler, model, self.pool
-        local = Blocks(*shared, self.parts) if self.options.schedule == "blocks" else Hogwild(*shared)
+        local: Synchronous | Blocks | Hogwild
+        if isinstance(learner, QuerySoftmax):
+            local = Synchronous(*shared, self.parts)
+        else:
+            local = Blocks(*shared, self.parts) if self.options.schedule == "blocks" else Hogwild(*shared)
         if snapshots is None or self.options.client is None:
             self.follow(local, monitor, snapshots, share)
             local.check()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from nx_rnce.analysis.links import known_edges
+from nx_rnce.links.by_vectors import known_edges
 from nx_rnce.node_data.attributes import node_values
 from nx_rnce.options.checks import one_of
 from nx_rnce.plot.axes import axes, legend

@@ -13,7 +13,7 @@ from gensim.models import KeyedVectors
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from nx_rnce.analysis.links import edge_vectors
+from nx_rnce.links.by_vectors import edge_vectors
 from nx_rnce.methods.catalogue import embed
 from nx_rnce.options.checks import refuse_unused
 from nx_rnce.options.declarations import Options

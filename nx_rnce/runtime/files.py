@@ -1,11 +1,19 @@
 """Files that are written whole or not at all."""
 
 import contextlib
+import glob
 import os
 import secrets
 import shutil
+import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
+
+_TEMPORARY = ".nx_rnce-"
+# Seconds between making a file and claiming it, at most.
+_MOMENT = 5.0
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
@@ -29,18 +37,47 @@ def writable(path: str | os.PathLike[str]) -> Path:
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path with the same ending, which takes the place of `path` if no error is raised."""
     target = writable(path)
-    temporary = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
+    _remove_leftovers(target)
+    temporary = target.with_name(f"{_TEMPORARY}{secrets.token_hex(4)}.{target.name}")
     try:
-        if target.exists():
-            temporary.touch(0o600)  # the file may be private, so its successor is from the start
-        yield temporary
-        with temporary.open("rb+") as file:
+        temporary.touch(
+            0o600 if target.exists() else 0o666
+        )  # the file may be private, so its successor is from the start
+        with _claimed(temporary) as file:
+            yield temporary
             os.fsync(file.fileno())
-        if target.exists():
-            _copy_permissions(target, temporary)
-        temporary.replace(target)
+            if target.exists():
+                _copy_permissions(target, temporary)
+            if sys.platform == "win32":
+                file.close()
+            temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _claimed(path: Path) -> Iterator[BinaryIO]:
+    """Hold a lock that ends with the process. Raises BlockingIOError if another has it."""
+    with path.open("rb+") as file:
+        if sys.platform != "win32":  # where an open file cannot be removed anyway
+            import fcntl
+
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError as error:
+                if isinstance(error, BlockingIOError):  # the others mean a file system without locks
+                    raise
+        yield file
+
+
+def _remove_leftovers(target: Path) -> None:
+    """Those of writers that were killed. One that is still being written is claimed, or was made a moment ago."""
+    for path in target.parent.glob(f"{_TEMPORARY}{'[0-9a-f]' * 8}.{glob.escape(target.name)}"):
+        with contextlib.suppress(OSError):
+            with _claimed(path):
+                is_stale = time.time() - path.stat().st_mtime > (0.0 if path.stat().st_size else _MOMENT)
+            if is_stale:
+                path.unlink()
 
 
 def _copy_permissions(old: Path, new: Path) -> None:

@@ -40,3 +40,11 @@ def require_memory(needed: float, job: str, advice: str) -> None:
         raise MemoryError(
             f"{job} needs about {needed / 1e9:,.1f} GB, and this process can have {limit / 1e9:,.1f} GB. {advice}"
         )
+
+
+def keep_freed_memory() -> None:
+    """Spare a loop that allocates a few megabytes in each step the page faults, which can take half of its time.
+
+    glibc hands freed memory back to the system, until it has once freed a larger block.
+    """
+    bytes(30 << 20)

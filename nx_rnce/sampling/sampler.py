@@ -15,10 +15,10 @@ _FEWEST_BATCHES = 100
 class Budget:
     """`total` items, such as sources or walks, of about `pairs_each` pairs, cut into batches."""
 
-    def __init__(self, total: int, pairs_each: float) -> None:
+    def __init__(self, total: int, pairs_each: float, size: int | None = None) -> None:
         self.total = total
         self.pairs = total * pairs_each
-        self.size = max(min(int(_LARGEST_BATCH / pairs_each), total // _FEWEST_BATCHES), 1)
+        self.size = size or max(min(int(_LARGEST_BATCH / pairs_each), total // _FEWEST_BATCHES), 1)
         self.batches = -(-total // self.size)
 
     def items(self, batch: int) -> range:

@@ -23,7 +23,7 @@ class _Format(NamedTuple):
 
 
 def _whole(kv: NodeVectors, arrays: Any) -> Any:
-    if "predictor" not in arrays:
+    if not any(name == "predictor" or name.startswith(("edges_", "ranker", "models.")) for name in arrays):
         return kv
     from nx_rnce.storage.predictors import predictor_from  # vectors alone should not wait for the methods' import
 
@@ -91,7 +91,8 @@ def _save_predictor(predictor: Any, path: str | os.PathLike[str]) -> None:
 
     if Path(path).suffix.lower() != ".npz":
         raise ValueError(f"A LinkPredictor is saved as .npz, not as {path}. For a table of links, use top().to_csv().")
-    _check_consistent(predictor.vectors)
+    if (kv := predictor.__getstate__()["vectors"]) is not None:
+        _check_consistent(kv)
     with replacing(path) as temporary:
         native.write_arrays(predictor_arrays(predictor), temporary)
 

@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 
 from nx_rnce.graph.csr import NodeTypes
-from nx_rnce.vectors.node_vectors import NodeVectors, component_of_rows, node_vectors, set_types, types_of
+from nx_rnce.vectors.node_vectors import (
+    NodeVectors,
+    RelationVectors,
+    component_of_rows,
+    node_vectors,
+    set_types,
+    types_of,
+)
 
 FORMAT = 1
 _MARK, _TUPLE = "nx_rnce_format", "__tuple__"
@@ -44,6 +51,8 @@ def vector_arrays(kv: NodeVectors) -> dict[str, Any]:
         arrays["components"] = component_of_rows(kv)
     if types := types_of(kv):
         arrays |= {"types": types.codes, "type_names": as_json(list(types.names))}
+    if relations := kv.relation_vectors:
+        arrays |= {"relation_vectors": relations.values, "relation_names": as_json(list(relations.names))}
     return arrays
 
 
@@ -83,6 +92,10 @@ def _from_arrays(arrays: Any) -> NodeVectors:
         if types.codes.shape != (len(kv),) or not ((types.codes >= -1) & (types.codes < len(types.names))).all():
             raise ValueError("its keys and types do not match")
         set_types(kv, types)
+    if "relation_vectors" in arrays:
+        kv.relation_vectors = RelationVectors(tuple(from_json(arrays["relation_names"])), arrays["relation_vectors"])
+        if kv.relation_vectors.values.shape != (2, len(kv.relation_vectors.names), vectors.shape[1]):
+            raise ValueError("its relations and their vectors do not match")
     return kv
 
 

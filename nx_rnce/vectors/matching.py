@@ -9,9 +9,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce.cells.frames import as_pandas
+from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import is_bipartite
 from nx_rnce.inputs.convert import convert
+from nx_rnce.inputs.later_rows import ENDS
 from nx_rnce.node_data.joining import are_names
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, OPTIONAL_ROLES, GraphOptions
 from nx_rnce.runtime.extras import is_instance
@@ -37,12 +39,46 @@ def as_embedded(kv: NodeVectors, G: Any, options: GraphOptions) -> CSRGraph:
         columns = [*G.columns, *range(G.shape[1])]
         lacking = [role for role in OPTIONAL_ROLES if remembered.get(role) not in [False, *columns]]
         remembered = {name: value for name, value in remembered.items() if name not in lacking}
+        had = {role: name for role, name in kv.info.get("columns", {}).items() if name in list(G.columns)}
+        had = {role: name for role, name in had.items() if role not in ENDS or had.keys() >= {*ENDS}}
+        if options.weight is AS_EMBEDDED or options.weight == DEFAULT_WEIGHT == kv.info.get("weight"):
+            options = dataclasses.replace(options, weight=had.get("weight", options.weight))
+        # The times matter only to the fit.
+        remembered = {role: name for role, name in had.items() if role not in ("weight", "time")} | {
+            role: name for role, name in remembered.items() if name is not None
+        }
         if (types := types_of(kv)) and len(types.names) == 2 and isinstance(first := kv.index_to_key[0], tuple):
             # A few rows need not have an id under both names.
             remembered.setdefault("bipartite", (first[0] in types.names and {*types.names} <= {*columns}) or None)
     else:
         remembered = {role: False for role in OPTIONAL_ROLES if remembered.get(role) is False}
-    return convert(G, options.with_defaults(GraphOptions(**remembered, neutral_rating=kv.info.get("neutral_rating"))))
+    neutral = kv.info.get("neutral_rating")
+    graph = convert(G, options.with_defaults(GraphOptions(**remembered, neutral_rating=neutral)))
+    if graph.log is not None and graph.log.ratings is not None and neutral not in (None, graph.log.neutral_rating):
+        graph = build.with_edges(graph, graph.log.replace(neutral_rating=neutral))  # it was read by itself
+    return _keyed_as(kv, graph)
+
+
+def _keyed_as(kv: NodeVectors, graph: CSRGraph) -> CSRGraph:
+    """Users and items are keyed like ("user", 5) only where an id is both, which may differ from table to table."""
+    before, now = types_of(kv), graph.node_types
+    if not (before and now and before.names == now.names and is_bipartite(graph)):
+        return graph
+    had_pairs, has_pairs = (
+        type(own) is tuple and len(own) == 2 and own[0] in now.names for own in (kv.index_to_key[0], graph.nodes[0])
+    )
+    if had_pairs and not has_pairs:
+        return dataclasses.replace(
+            graph, nodes=[(now.names[code], node) for code, node in zip(now.codes.tolist(), graph.nodes, strict=True)]
+        )
+    if has_pairs and not had_pairs:
+        ids = [node[1] for node in graph.nodes]  # type: ignore[index]
+        if len(set(ids)) < len(ids):
+            raise ValueError(
+                f"An id now occurs as both {now.names[0]!r} and {now.names[1]!r}. To keep the two apart, fit again with bipartite=True."
+            )
+        return dataclasses.replace(graph, nodes=ids)
+    return graph
 
 
 def edges_as_embedded(kv: NodeVectors, G: Any, weight: Hashable, **table: Any) -> CSRGraph:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from gensim.models import KeyedVectors
@@ -17,6 +17,11 @@ from nx_rnce.vectors.word2vec import write_word2vec
 
 if TYPE_CHECKING:
     import pandas
+
+
+class RelationVectors(NamedTuple):
+    names: tuple[Hashable, ...]
+    values: np.ndarray  # a table for the relations, and one for their inverses
 
 
 class NodeVectors(KeyedVectors):
@@ -41,6 +46,9 @@ class NodeVectors(KeyedVectors):
         For each node outside the graph's largest component, a number that stands for its own.
     node_types : pandas.Series or None
         Each node's type, if the graph had types. The sides of a bipartite graph are types.
+    relations, inverse_relations : pandas.DataFrame or None
+        From ``task="triples"``: the vector of each relation, which leads from a head to its tails, and the one
+        that leads from a tail to its heads.
 
     Examples
     --------
@@ -59,9 +67,12 @@ class NodeVectors(KeyedVectors):
         self.untrained: list[Hashable] = []
         self.minor_components: dict[Hashable, int] = {}
         self._types: NodeTypes | None = None
+        self.relation_vectors: RelationVectors | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update({"minor_components": {}, "_types": None} | state)  # which older pickles lack
+        self.__dict__.update(
+            {"minor_components": {}, "_types": None, "relation_vectors": None} | state
+        )  # older pickles
 
     def __repr__(self) -> str:
         method = f", by {self.info['method']}" if "method" in self.info else ""
@@ -77,6 +88,21 @@ class NodeVectors(KeyedVectors):
             return None
         names = np.fromiter([*types.names, None], object)
         return pandas.Series(names[types.codes], node_index(self.index_to_key), name="type").infer_objects()
+
+    @property
+    def relations(self) -> "pandas.DataFrame | None":
+        return self._relation_table(0)
+
+    @property
+    def inverse_relations(self) -> "pandas.DataFrame | None":
+        return self._relation_table(1)
+
+    def _relation_table(self, direction: int) -> "pandas.DataFrame | None":
+        import pandas  # only users of pandas should wait for its import
+
+        if (own := self.relation_vectors) is None:
+            return None
+        return pandas.DataFrame(own.values[direction], node_index(list(own.names)).rename("relation"), copy=True)
 
     def to_dict(self) -> dict[Hashable, np.ndarray]:
         """Map each node to a copy of its vector.
@@ -144,7 +170,7 @@ class NodeVectors(KeyedVectors):
             nodes, self.vectors[rows], context, dict(self.info), [node for node in nodes if node in untrained]
         )
         subset.minor_components = {node: own for node, own in self.minor_components.items() if node in subset}
-        set_types(subset, types_of(self), rows)
+        set_types(subset, types_of(self), rows).relation_vectors = self.relation_vectors
         if copy_vecattrs:
             subset.expandos = {name: values[rows] for name, values in self.expandos.items()}
         return subset

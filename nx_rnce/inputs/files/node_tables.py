@@ -1,7 +1,7 @@
 """Delimited files of nodes, with their labels or their features and types."""
 
 import contextlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Container, Hashable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -34,9 +34,12 @@ def read_labels(path: Path, by_text: Mapping[str, Hashable], encoding: str | Non
     )
 
 
-def read_node_table(path: Path, encoding: str | None = None) -> pd.DataFrame:
-    """A table with a header. Its ids stay as written, and its numbers become numbers."""
-    rows = Delimited(path, read_text(path.expanduser(), encoding), None, True, COMMENTS).rows()
+def read_node_table(path: Path, ids: Container[str], encoding: str | None = None) -> pd.DataFrame:
+    """Its first row is the header, unless it begins with one of the `ids`. Ids stay as written, and numbers become numbers."""
+    data = read_text(path.expanduser(), encoding)
+    rows = Delimited(path, data, None, True, COMMENTS).rows()
+    if str(rows.names[0]).strip() in ids and not (is_id(rows.names[0]) or str(rows.names[0]).isalpha()):
+        rows = Delimited(path, data, None, None, COMMENTS, known=ids).rows()
     return pd.concat([_typed(rows, at) for at in range(len(rows.names))], axis=1).set_axis(rows.names, axis=1)
 
 
@@ -50,6 +53,7 @@ def _typed(rows: Rows, position: int) -> pd.Series:
     # A leading zero marks a code, such as a postcode.
     are_codes = position == 0 or is_id(column.name) or any(text[0] == "0" and text[1:2].isdecimal() for text in texts)
     if texts and not are_codes and all(map(values.is_number, texts)):
-        with contextlib.suppress(ValueError):  # it is refused, by name, only if it is used
+        # It is refused, by name, only if it is used. But then nothing tells of decimal commas any more.
+        with contextlib.suppress(*[ValueError] * (not rows.decimal_comma)):
             return pd.Series(values.numbers(cells, rows.name_row, "value", rows.decimal_comma))
     return cells

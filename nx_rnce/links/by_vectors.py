@@ -1,4 +1,4 @@
-"""Edges that are missing, and vectors for edges."""
+"""What vectors alone say about pairs: `predict_links` and `edge_vectors`."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Unpack
@@ -7,24 +7,21 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from nx_rnce.cells.frames import as_pandas
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.measures import with_dislikes
+from nx_rnce.graph.measures import dislikes
 from nx_rnce.graph.sides import with_declared_sides
 from nx_rnce.graph.typed import is_bipartite, separates, type_codes
 from nx_rnce.linalg.dense import row_norms, row_slices, unit_rows
 from nx_rnce.linalg.search import best_scores
+from nx_rnce.links.queries import UNSOLD, Nodes, one_end
 from nx_rnce.options.checks import flag, one_of, whole
 from nx_rnce.options.declarations import TableOptions
 from nx_rnce.options.signatures import refuse_unknown
-from nx_rnce.runtime.tensors import as_plain
+from nx_rnce.validation.metrics import Scored
 from nx_rnce.vectors.matching import AS_EMBEDDED, edges_as_embedded, matching_rows
 from nx_rnce.vectors.node_vectors import (
     NodeVectors,
     as_node_vectors,
-    listed_nodes,
-    node_index,
-    rows_of,
     trained_rows,
     types_of,
 )
@@ -45,7 +42,7 @@ def edge_vectors(kv: NodeVectors, pairs: Iterable[Any], operator: str = "hadamar
     ----------
     kv : NodeVectors
     pairs : iterable of (node, node)
-        Such as ``G.edges``, or a table or array with two columns.
+        Such as ``G.edges``, an array with two columns, or a table such as :meth:`LinkPredictor.top` gives.
     operator : {"hadamard", "average", "l1", "l2"}
         The product, the mean, the absolute difference or the squared difference of each coordinate.
 
@@ -61,19 +58,15 @@ def edge_vectors(kv: NodeVectors, pairs: Iterable[Any], operator: str = "hadamar
     (78, 16)
     """
     kv, combine = as_node_vectors(kv), OPERATORS[one_of(OPERATORS)("operator", operator)]
-    pairs = as_pandas(pairs)
-    pairs = pairs.itertuples(index=False) if isinstance(pairs, pd.DataFrame) else as_plain(pairs)
-    ends = rows_of(kv, (node for pair in pairs for node in _two_nodes(pair))).reshape(-1, 2)
+    nodes = Nodes(kv.index_to_key, types_of(kv), kv.key_to_index)
+    sides = [[0], [1]] if len(nodes.names) == 2 else [range(len(nodes.names))] * 2
+    ends = np.column_stack(
+        [nodes.all_of(ids, "pairs", types) for ids, types in zip(nodes.pairs(pairs), sides, strict=False)]
+    )  # type: ignore[arg-type]
     features = np.empty((len(ends), kv.vector_size), np.float32)
     for some in row_slices(*features.shape):
         features[some] = combine(kv.vectors[ends[some, 0]], kv.vectors[ends[some, 1]])
     return features
-
-
-def _two_nodes(pair: Any) -> Any:
-    if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
-        raise ValueError(f"{pair!r} is not a pair of nodes. Of a multigraph, pass G.edges().")
-    return pair
 
 
 def predict_links(
@@ -83,6 +76,8 @@ def predict_links(
     *,
     sources: Iterable[Hashable] | None = None,
     candidates: Iterable[Hashable] | None = None,
+    targets: Iterable[Hashable] | None = None,
+    bare_ids: bool = False,
     weight: Hashable = AS_EMBEDDED,
     exact: bool | None = None,
     **table: Unpack[TableOptions],
@@ -101,8 +96,8 @@ def predict_links(
         Its edges are left out. A table is read with the options that `kv` was made with.
     k : int
         Predictions for each source.
-    sources, candidates : iterable of nodes, optional
-        Whom to predict for, and what to choose from. By default all of `kv`.
+    sources, candidates, targets, bare_ids : optional
+        As for :meth:`LinkPredictor.top`. By default every node is a source, or the first side of a bipartite graph.
     weight : str or None
         An edge whose weight is zero is not known. By default, the attribute that `kv` was made with.
     exact : bool, optional
@@ -128,26 +123,40 @@ def predict_links(
     refuse_unknown("predict_links", table)
     kv, k = as_node_vectors(kv), whole()("k", k)
     exact = None if exact is None else flag("exact", exact)
-    asking, offered = (
-        _chosen_rows(kv, nodes, name) for nodes, name in ((sources, "sources"), (candidates, "candidates"))
-    )
     graph = with_declared_sides(edges_as_embedded(kv, G, weight, **table), G)
     rows = matching_rows(kv, graph.nodes).astype(np.int32)
-    known, side = _known_edges(kv, graph, rows, with_dislikes(graph)), _sides(kv, graph, rows)
+    known, side = (
+        _known_edges(kv, graph, rows, graph.to_scipy().astype(bool) + dislikes(graph)),
+        _sides(kv, graph, rows),
+    )
+    nodes, (given, name), backward = (
+        Nodes(kv.index_to_key, types_of(kv), kv.key_to_index),
+        one_end(sources, targets),
+        targets is not None,
+    )
+    has_sides, trained = bool((side != _NO_SIDE).any()), trained_rows(kv)
+    asking = trained[side[trained] < 1] if given is None else nodes.distinct(given, name, [int(backward)] * has_sides)
+    offered = (
+        trained
+        if candidates is None
+        else nodes.distinct(candidates, "candidates", [int(not backward)] * has_sides, UNSOLD)
+    )
+    asking, offered = (own[np.isin(own, trained)] for own in (asking, offered))
+    known = sp.csr_array(known.T) if backward else known
     found, scores = np.zeros((len(asking), 0), np.intp), np.zeros((len(asking), 0), np.float32)
     for own_side in np.unique(side[asking]):
         own, others = side[asking] == own_side, offered[(side[offered] != own_side) | (own_side == _NO_SIDE)]
         if len(others):
-            best, values = best_scores(
-                *_score_factors(kv, asking[own], others), k, known[asking[own]][:, others], exact
+            factors = (
+                _score_factors(kv, others, asking[own])[::-1] if backward else _score_factors(kv, asking[own], others)
             )
+            best, values = best_scores(*factors, k, known[asking[own]][:, others], exact)
             spare = (0, 0), (0, max(best.shape[1] - found.shape[1], 0))
             found, scores = np.pad(found, spare), np.pad(scores, spare, constant_values=-np.inf)
             found[own, : best.shape[1]], scores[own, : best.shape[1]] = others[best], values
-    keys, kept = node_index(kv.index_to_key), np.isfinite(scores)
-    return pd.DataFrame(
-        {"source": keys[asking[np.nonzero(kept)[0]]], "target": keys[found[kept]], "score": scores[kept]}
-    )
+    kept = np.isfinite(scores)
+    ends = asking[np.nonzero(kept)[0]], found[kept]
+    return nodes.table(Scored(*(ends[::-1] if backward else ends), scores[kept]), flag("bare_ids", bare_ids))
 
 
 def _sides(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> np.ndarray:
@@ -158,13 +167,6 @@ def _sides(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> np.ndarray:
     if is_bipartite(graph):
         sides[rows[rows >= 0]] = type_codes(graph)[rows >= 0]
     return sides
-
-
-def _chosen_rows(kv: NodeVectors, nodes: Iterable[Hashable] | None, name: str) -> np.ndarray:
-    if nodes is None:
-        return trained_rows(kv)
-    rows = rows_of(kv, dict.fromkeys(listed_nodes(nodes, kv, name)))
-    return rows[np.isin(rows, trained_rows(kv))]
 
 
 def known_edges(kv: NodeVectors, G: Any, weight: Hashable) -> sp.csr_array:

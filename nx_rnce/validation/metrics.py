@@ -49,5 +49,13 @@ def measure(lists: Scored, hidden: sp.csr_array, sources: np.ndarray, k: int) ->
     return np.column_stack([found / wanted, gained / gains.cumsum()[np.minimum(wanted, k) - 1], reciprocal[sources]])
 
 
+def filtered_ranks(lists: Scored, hidden: sp.csr_array, sources: np.ndarray) -> np.ndarray:
+    """Each hidden edge's place from 1, among the wrong answers alone. One that is in no list stands in the middle of all."""
+    hits = entries(hidden, lists.sources, lists.targets)
+    found = 1 + lists.ranks()[hits] - lists.take(hits).ranks()
+    missed = np.diff(hidden.indptr)[sources].sum() - len(found)
+    return np.append(found, np.full(missed, (hidden.shape[1] + lists.ranks().max(initial=0)) / 2 + 1))
+
+
 def metric_names(k: int) -> list[str]:
     return [f"recall@{k}", f"ndcg@{k}", f"mrr@{k}"]

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce.linalg.top_k import replace_lowest
-from nx_rnce.links.steps import Network, Steps
+from nx_rnce.links.paths.steps import Network, Steps
 from nx_rnce.runtime.jit import compiled, inline
 
 # The third step is taken along this many edges, from the nodes that have the most to pass on.
@@ -21,10 +21,15 @@ _TWO_STEPS, _PASSED_ON, _THREE_STEPS = range(3)
 class PathSearch:
     """Finds the nodes that many short paths lead to."""
 
-    def __init__(self, network: Network) -> None:
-        self._steps = Steps.of([network.narrowed(matrix, _WIDEST_NODE) for matrix in network.matrices])
-        self._own = threading.local()
-        self._damping = np.maximum(network.strengths.sum(axis=1), 0.5) ** np.float32(-0.5)
+    def __init__(self, steps: Steps, strengths: np.ndarray, far: bool = True) -> None:
+        """Unless it looks `far`, it takes two steps only."""
+        self._steps, self._third_steps, self._own = steps, _THIRD_STEPS * far, threading.local()
+        self._damping = np.maximum(strengths, 0.5).astype(np.float32) ** np.float32(-0.5)
+
+    @classmethod
+    def of(cls, network: Network) -> "PathSearch":
+        steps = Steps.of([network.narrowed(matrix, _WIDEST_NODE) for matrix in network.matrices])
+        return cls(steps, network.strengths.sum(axis=1))
 
     def best(
         self, first: Steps, known: sp.csr_array, sources: np.ndarray, sizes: np.ndarray, allowed: np.ndarray
@@ -39,7 +44,7 @@ class PathSearch:
             )
         bounds = np.concatenate([[0], np.cumsum(np.repeat(sizes, 2))])
         found, scores = np.zeros(bounds[-1], np.int32), np.zeros(bounds[-1], np.float32)
-        graph = first, self._steps, self._damping, known.indptr, known.indices
+        graph = first, self._steps, self._third_steps, self._damping, known.indptr, known.indices
         _search(*graph, sources.astype(np.int64), allowed, bounds, *own.room, found, scores)
         return np.repeat(np.arange(len(sources)), 2 * sizes)[scores > 0], found[scores > 0]
 
@@ -91,6 +96,7 @@ def _holds(rising: np.ndarray, start: int, stop: int, value: int) -> bool:
 def _search(
     first: Steps,
     steps: Steps,
+    third_steps: int,
     damping: np.ndarray,
     indptr: np.ndarray,
     known: np.ndarray,
@@ -123,7 +129,7 @@ def _search(
             node = near[at]
             passed[at], onward[node] = onward[node] * damping[node], 0
             histogram[bits[at] >> _TO_BIN] += steps.indptr[node + 1] - steps.indptr[node]
-        lowest, spare = _BINS - 1, _THIRD_STEPS
+        lowest, spare = _BINS - 1, third_steps
         while lowest > 0 and histogram[lowest] <= spare:
             lowest, spare = lowest - 1, spare - histogram[lowest]
         for at in range(nears):

@@ -1,4 +1,4 @@
-"""A graph's edges as the steps that paths are made of. Each has a kind: a relation, and a direction if there is one."""
+"""A graph's edges as the steps that paths are made of. Each has a kind: a group of relations, and a direction."""
 
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -7,12 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.typed import relations_of
+from nx_rnce.graph.typed import cells_of
 
 # A path leaves a node by at most this many of its edges of each kind, which keeps the work linear in the edges.
 _WIDEST_NODE = 512
-# Beyond this, the smallest relations share their kinds.
-_MOST_KINDS = 12
 
 
 class Steps(NamedTuple):
@@ -39,26 +37,24 @@ class Network:
     ----------
     matrices : the edges of each kind
     reverse : for each kind, the kind of the same edges walked the other way
-    kind_of : the kind of each relation, walked forward
+    adjacency : their sum
     degrees, strengths : the number and the weight of each node's edges, in a column for each kind
     outer : the steps that a path may begin or end with
     inner : those of `outer` that both their ends have kept, so that a path counts the same from either end
     """
 
-    def __init__(self, graph: CSRGraph, whole: "Network | None" = None) -> None:
-        """A graph with hidden edges takes its kinds from the `whole`, so that both give the same evidence."""
-        relations, ways = relations_of(graph), 2 if graph.directed else 1
-        by_size = sorted(relations, key=lambda name: -relations[name].nnz)
-        own_kinds = {name: ways * min(place, _MOST_KINDS // ways - 1) for place, name in enumerate(by_size)}
-        self.kind_of: dict[Hashable, int] = whole.kind_of if whole else own_kinds
+    def __init__(self, graph: CSRGraph, kind_of: dict[Hashable, int], weighted: bool) -> None:
+        """`kind_of` gives the kind of each relation, walked forward."""
+        cells, shape = cells_of(graph), (len(graph), len(graph))
         self.matrices: list[sp.csr_array] = []
-        for kind in sorted(set(self.kind_of.values())):
-            first, *rest = (_tamed(relations[name]) for name in by_size if self.kind_of[name] == kind)
-            forward = sum(rest, first)
+        for kind in sorted(set(kind_of.values())):
+            parts = [_log_scaled(own) for name, own in cells.items() if kind_of[name] == kind]
+            weights, rows, columns = map(np.concatenate, zip(*parts, strict=True))
+            forward = sp.csr_array((weights, (rows, columns)), shape=shape)
             self.matrices += [forward, forward.T.tocsr()] if graph.directed else [forward]
+        self.adjacency, self.weighted = sum(self.matrices[1:], self.matrices[0]), weighted
         self.reverse = [kind ^ 1 if graph.directed else kind for kind in range(len(self.matrices))]
         self.degrees, self.strengths = degrees_and_strengths(self.matrices)
-        self.weighted: bool = whole.weighted if whole else not np.array_equal(self.degrees, self.strengths)
         self.degree = self.degrees.sum(axis=1)
         kept = [self.narrowed(matrix) for matrix in self.matrices]
         self.outer = self.inner = Steps.of(kept)
@@ -84,9 +80,9 @@ def degrees_and_strengths(matrices: list[sp.csr_array]) -> tuple[np.ndarray, np.
     return degrees.astype(np.float32), np.column_stack([matrix.sum(axis=1) for matrix in matrices]).astype(np.float32)
 
 
-def _tamed(matrix: sp.csr_array) -> sp.csr_array:
+def _log_scaled(edges: sp.coo_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Without self-loops, and with weights that grow only by their logarithm. The median becomes 1."""
-    matrix = sp.csr_array(matrix - sp.diags_array(matrix.diagonal()), dtype=np.float32)
-    if matrix.nnz:
-        matrix.data = np.log2(1 + matrix.data / np.median(matrix.data).astype(float)).clip(1e-3).astype(np.float32)
-    return matrix
+    weights, rows, columns = (own[edges.row != edges.col] for own in (edges.data, edges.row, edges.col))
+    if len(weights):
+        weights = np.log2(1 + weights / np.median(weights).astype(float)).clip(1e-3).astype(np.float32)
+    return weights, rows, columns

@@ -10,8 +10,8 @@ import numpy as np
 
 from nx_rnce.linalg.padded import PaddedMatrix
 from nx_rnce.linalg.simd import Rows, Vector, load, store, tile_count
-from nx_rnce.links.path_types import ANY, LOGARITHM, PathType
-from nx_rnce.links.steps import Network, Steps
+from nx_rnce.links.paths.steps import Network, Steps
+from nx_rnce.links.paths.types import ANY, LOGARITHM, PathType
 from nx_rnce.runtime.jit import compiled, inline
 
 # What an edge does on a path. A target reads its own edges, so it sees the last step reversed.

@@ -1,0 +1,1 @@
+"""Compiled walks through a graph, which the signals are computed from."""

@@ -1,0 +1,1 @@
+"""The evidence for a link, one file for each kind."""
