@@ -84,7 +84,10 @@ def test_a_damaged_file_is_refused(name, tmp_path):
 
 
 def test_the_next_save_removes_what_a_killed_one_left(python, tmp_path):
-    code = "import os\nfrom nx_rnce.runtime.files import replacing\nwith replacing('a.npz') as path:\n    path.write_text('half')\n    os._exit(0)"
+    code = (
+        "import os\nfrom nx_rnce.runtime.files import replacing\n"
+        "with replacing('a.npz') as path:\n    path.write_text('half')\n    os._exit(0)"
+    )
     python(code)
     assert len(list(tmp_path.iterdir())) == 1
     with replacing(tmp_path / "a.npz") as first:

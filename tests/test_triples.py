@@ -10,7 +10,7 @@ from nx_rnce.training.encoders import rotated
 
 
 def facts():
-    """A drug treats the disease of the gene that it binds. Two rare relations lead through drugs in opposite directions."""
+    """A drug treats the disease of the gene that it binds. Two rare relations lead through drugs, one each way."""
     generator = np.random.default_rng(0)
     genes, diseases = generator.integers(100, size=300), generator.integers(40, size=100)
     rows = [(f"gene {gene}", "associates", f"disease {own}") for gene, own in enumerate(diseases)]

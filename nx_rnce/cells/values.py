@@ -112,7 +112,7 @@ def times(column: pd.Series, name_row: NameRow, decimal_comma: bool = False) -> 
             return _written_dates(texts, lambda code: name_row(int((codes == code).argmax())))[codes], True
     values = numbers(column, name_row, "time", decimal_comma)
     if len(values) and values.min() >= 19_000_101 and values.max() <= 21_001_231 and not (values % 1).any():
-        days = pd.to_datetime(pd.Series(values.astype(np.int64)), format="%Y%m%d", errors="coerce")
+        days = pd.to_datetime(pd.Series(values.astype(np.int64)).astype(str), format="%Y%m%d", errors="coerce")
         if not days.hasnans:
             return _seconds(days), True
     return values, False

@@ -151,7 +151,8 @@ def score_method(
             found = fitted.top(queries.length, relation=relation, repeats=repeats, **asked)
         else:
             return {method: Scored.joined([])}
-        return {method: Scored(*(nodes.each(found[end]) for end in ends), found.score.to_numpy())}
+        sources, targets = (nodes.each(found[end]) for end in ends)
+        return {method: Scored(sources, targets, found.score.to_numpy())}
 
     return _means(split, k, repeats, lists)[method]
 

@@ -1,4 +1,4 @@
-"""What `ranking` fits on and what it asks about: a share of the edges, the time after a date, or the user's own rows."""
+"""What `ranking` fits on and what it asks about: a share of the edges, the time after a date, or given rows."""
 
 from collections.abc import Hashable
 from numbers import Real
@@ -67,7 +67,7 @@ class Splitter:
         test, has_times = self._test, self._setting.horizon is not None
         if self.horizon:
             return split_last(table)
-        if has_times and not (isinstance(test, Real) and 0 < test < 1):
+        if has_times and not (isinstance(test, Real) and 0 < float(test) < 1):
             return split_at(table, self._moment(table))
         if has_times:
             return split_at(table, time_before(table, test))
@@ -87,7 +87,8 @@ class Splitter:
         moment /= self._setting.seconds or 1 if is_date else 1
         if not np.min(table.times) < moment <= np.max(table.times):  # type: ignore[arg-type]
             raise ValueError(
-                f"test={self._test!r} leaves no edge before it, or none from it on. Pass a time within the log, or a share."
+                f"test={self._test!r} leaves no edge before it, or none from it on. "
+                "Pass a time within the log, or a share."
             )
         return float(np.nextafter(moment, -np.inf))
 
@@ -112,6 +113,7 @@ class Splitter:
         is_known = np.maximum(table.sources, table.targets) < len(graph)
         if name == "test" and not is_known.all():
             warn(
-                f"{np.count_nonzero(~is_known):,} of {len(table):,} test rows have a node that the graph lacks, and are left out."
+                f"{np.count_nonzero(~is_known):,} of {len(table):,} test rows have a node that the graph lacks, and "
+                "are left out."
             )
         return table.take(is_known)

@@ -81,7 +81,10 @@ def _ratings(table: EdgeTable, column: pd.Series, rows: Rows, options: GraphOpti
     if options.neutral_rating is not None:
         return table.replace(neutral_rating=options.neutral_rating)
     if len(grades) > 3 and grades[1] > 0 and (grades[0] == -1 or (grades[0] == 0 and counts[0] > counts[1:].max())):
-        problem = f"{grades[0]:g} stands apart from the other values of {column.name!r}. If it means no rating, leave those cells empty."
+        problem = (
+            f"{grades[0]:g} stands apart from the other values of {column.name!r}. "
+            "If it means no rating, leave those cells empty."
+        )
         if options.rating is None:
             raise ValueError(f"{problem} If it is a dislike, pass rating={column.name!r}.")
         warn(f"{problem} It counts as a dislike.")
@@ -196,7 +199,8 @@ def attribute_roles(names: Sequence[Hashable], cells_of: Callable[[Any], Any], o
                 isinstance(cell, Real) and cell < 0 for cell in cells_of(name)
             ):
                 raise ValueError(
-                    f"It is unclear what the negative values of {name!r} mean. Pass rating={name!r} to leave those edges out as dislikes, or weight=None to keep them."
+                    f"It is unclear what the negative values of {name!r} mean. "
+                    f"Pass rating={name!r} to leave those edges out as dislikes, or weight=None to keep them."
                 )
         point_to_weights(list(filter(holds_numbers_that_differ, likely)), roles, options, "attribute")
     return roles

@@ -23,7 +23,7 @@ _ALIASES = {"weight": ("edge_weight", "edge_attr"), "time": ("edge_time", "t")}
 
 
 def is_pyg(G: Any) -> bool:
-    if isinstance(G, pd.DataFrame) or hasattr(G, "columns") or hasattr(G, "adjacency"):
+    if hasattr(type(G), "columns") or hasattr(G, "adjacency"):
         return False
     return is_instance(G, "torch_geometric.data.data", "BaseData") or any(
         hasattr(G, name) for name in ("edge_index", "edge_types", "adj_t")

@@ -72,11 +72,12 @@ def later_rows(given: Any, graph: CSRGraph, options: GraphOptions, ends: Sequenc
     named |= {} if options.weight in (None, DEFAULT_WEIGHT) else {"weight": options.weight}
     reading = before._replace(roles=before.roles | named)
     log = graph.log if graph.log is not None and graph.log.ratings is not None else None
-    options = options.with_defaults(GraphOptions(neutral_rating=log and log.neutral_rating))
+    options = options.with_defaults(GraphOptions(neutral_rating=None if log is None else log.neutral_rating))
     if not isinstance(given, pd.DataFrame):
-        roles = {role: name for role, name in before.roles.items() if role in ("weight", *OPTIONAL_ROLES)}
-        roles = {} if isinstance(given, CSRGraph) or "source" in before.roles else roles
-        other = convert(given, options.with_defaults(GraphOptions(**{"weight": DEFAULT_WEIGHT} | roles)))
+        attributes: dict[str, Any] = {"weight": DEFAULT_WEIGHT}
+        if not isinstance(given, CSRGraph) and "source" not in before.roles:
+            attributes |= {role: name for role, name in before.roles.items() if role in ("weight", *OPTIONAL_ROLES)}
+        other = convert(given, options.with_defaults(GraphOptions(**attributes)))
         nodes, table = pd.Series(as_index(other.nodes)), other.edge_table()
         table = table if other.directed or not graph.directed or other.log is not None else table.with_returns()
         return LaterRows((nodes, nodes), table.replace(neutral_rating=log.neutral_rating) if log else table, other)

@@ -182,7 +182,8 @@ def _point_to_relations(rows: Rows, roles: Roles) -> None:
             kinds = {text.lower() for text in rows.profile(at).texts}
             if len(kinds) > 1 and not kinds <= {"directed", "undirected", "mutual"}:
                 warn(
-                    f"All edges are of one kind. Pass edge_type={name!r} to keep those of that column apart, or edge_type=False to say so."
+                    "All edges are of one kind. "
+                    f"Pass edge_type={name!r} to keep those of that column apart, or edge_type=False to say so."
                 )
                 return
 
@@ -197,9 +198,8 @@ def _weigh_the_rest(rows: Rows, roles: Roles, options: GraphOptions) -> Roles:
         has_sides = options.bipartite or (
             options.bipartite is None and rows.profile(pair[0]).texts.isdisjoint(rows.profile(pair[1]).texts)
         )
-        is_weight = only.role_beside_ends == "weight" or (
-            only.role == "rating" and min(only.numbers) > 0 and not has_sides
-        )  # type: ignore[arg-type]
+        is_positive = only.numbers is not None and bool((only.numbers > 0).all())
+        is_weight = only.role_beside_ends == "weight" or (only.role == "rating" and is_positive and not has_sides)
         if len(rest) > 1 or not is_weight:
             raise ask(rows, options, f"what is in column {' and '.join(map(str, rest[:3]))}", [pair], roles)
         return {"weight": rest[0]}

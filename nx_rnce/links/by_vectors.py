@@ -156,7 +156,8 @@ def predict_links(
             found[own, : best.shape[1]], scores[own, : best.shape[1]] = others[best], values
     kept = np.isfinite(scores)
     ends = asking[np.nonzero(kept)[0]], found[kept]
-    return nodes.table(Scored(*(ends[::-1] if backward else ends), scores[kept]), flag("bare_ids", bare_ids))
+    starts, stops = ends[::-1] if backward else ends
+    return nodes.table(Scored(starts, stops, scores[kept]), flag("bare_ids", bare_ids))
 
 
 def _sides(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ _FEW_SOURCES = 4
 
 
 class Setting(NamedTuple):
-    """What is settled on the whole graph, so that evidence means the same with edges hidden and with all of them back."""
+    """What is settled on the whole graph, so that evidence means the same with and without the hidden edges."""
 
     kinds: list[int]  # of step, for each relation
     weighted: bool
@@ -217,10 +217,14 @@ class View:
         """The targets, by their number of these edges and then of all edges."""
         return np.lexsort((-self.context.network.degree, -self.popularity))
 
+    @property
+    def source_types(self) -> np.ndarray:
+        return np.flatnonzero(self.joins.any(axis=1))
+
     def usual_sources(self) -> np.ndarray:
         """The nodes that an edge may begin at; of a bipartite graph, the users."""
         context = self.context
-        starts = context.types == self.backward if context.is_bipartite else self.joins.any(axis=1)[context.types]
+        starts = context.types == self.backward if context.is_bipartite else np.isin(context.types, self.source_types)
         return np.flatnonzero(starts & context.has_appeared)
 
     def pool(self, source_type: int, among: np.ndarray | None = None) -> CandidatePool:
@@ -241,7 +245,7 @@ class View:
 
 @dataclass(eq=False)
 class QueryBatch:
-    """Sources of one type: some of the graph's `rows`, or a visitor as the row 0. `known` and `edges` have their rows."""
+    """Sources of one type: the graph's `rows`, or a visitor as the row 0. `known` and `edges` have their rows."""
 
     view: View
     rows: np.ndarray

@@ -64,7 +64,7 @@ class Evidence:
         return found
 
     def as_asked(self, batch: QueryBatch, owners: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
-        """Each signal's columns for the pairs of `batch.rows[owners]` and `targets`. A source's pairs stand together."""
+        """Each signal's columns for the pairs of `batch.rows[owners]` and `targets`. A source's pairs are adjacent."""
         sources, targets = batch.rows[owners].astype(np.int64), targets.astype(np.int64)
         return [signal.compute(batch, sources, targets) for signal in self.signals]
 

@@ -25,7 +25,7 @@ def _contributions(
     for kind, rows in (NEW, np.ones(len(features), bool)), (REPEATS, is_repeat):
         if (ranker := model.rankers.get(kind)) and rows.any():
             own = ranker.contributions(ranker.picked(features[rows], evidence.place), relation)
-            by_column[np.ix_(rows, [evidence.place[name] for name in ranker.columns])] = own
+            by_column[np.ix_(rows, np.array([evidence.place[name] for name in ranker.columns], int))] = own
     kinds = [
         (signal, words)
         for signal in evidence.signals
@@ -36,10 +36,10 @@ def _contributions(
         [by_column[:, [evidence.place[column.name] for column in own]].sum(axis=1) for own in columns]
     )
     ranker = model.rankers[NEW]
-    for kind, own in enumerate(columns):
-        for place in (evidence.place[column.name] for column in own if column.stands_alone):
+    for number, of_kind in enumerate(columns):
+        for place in (evidence.place[column.name] for column in of_kind if column.stands_alone):
             is_set = features[:, place] > ranker.usual[ranker.columns.index(evidence.names[place])]
-            _claim(values, kind, (features[:, place] - ranker.score(ranker.usual[None], relation)) * is_set)
+            _claim(values, number, (features[:, place] - ranker.score(ranker.usual[None], relation)) * is_set)
     return ((*own, column) for own, column in zip(kinds, values.T, strict=True))
 
 

@@ -76,7 +76,7 @@ class Fit:
         pulls = [
             (_DRIFT_PRIOR if drifts else _PRIOR) * (at == 0 or own.ndim == 2) for at, own in enumerate(weights)
         ] + [_RELATION_PRIOR]
-        self._prior = np.repeat(np.float32(pulls), [piece.size for piece in pieces])
+        self._prior = np.repeat(np.array(pulls, np.float32), [piece.size for piece in pieces])
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         parts = np.split(rows, range(_CHUNK, len(rows), _CHUNK))
@@ -101,7 +101,7 @@ class Fit:
             rows,
             weights * np.where(is_edge, 1, chances),
             offsets - np.log(chances, dtype=np.float32),
-            count,
+            int(count),
             effort,
             rate,
         )

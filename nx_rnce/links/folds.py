@@ -35,10 +35,9 @@ def folds_of(whole: Context, by_relation: bool, effort: float) -> list[Fold]:
     if whole.has_periods:
         return _periods(table, whole.setting.horizon, whole.setting.follows_events)  # type: ignore[arg-type]
     folds = EdgeFolds(table, whole.graph.directed, whole.stream.child("folds", by_relation).generator(), by_relation)
-    count = min(
-        math.ceil(_ENOUGH_EDGES / effort / (TENTH * len(table))), _MOST_WORK / effort // len(table), _MOST_FOLDS
-    )
-    return [Fold(partial(folds.split, TENTH * fold, TENTH * (fold + 1))) for fold in range(max(int(count), 1))]
+    needed = math.ceil(_ENOUGH_EDGES / effort / (TENTH * len(table)))
+    count = max(min(needed, int(_MOST_WORK / effort // len(table)), _MOST_FOLDS), 1)
+    return [Fold(partial(folds.split, TENTH * fold, TENTH * (fold + 1))) for fold in range(count)]
 
 
 def _split_before_last(table: EdgeTable, skipped: int) -> Split:

@@ -46,11 +46,13 @@ def grown(context: Context, nodes: Nodes, G: Any, keep: bool, options: GraphOpti
         graph = typed.with_rows(graph, rows)
         if (kept := np.count_nonzero(rows < len(before))) < _FEWEST_KEPT * len(before):
             warn(
-                f"{len(before) - kept:,} of {len(before):,} nodes are dropped, as the graph lacks them. To add rows to the old ones, pass keep=True."
+                f"{len(before) - kept:,} of {len(before):,} nodes are dropped, as the graph lacks them. "
+                "To add rows to the old ones, pass keep=True."
             )
     if context.is_bipartite and not typed.is_bipartite(graph):
         raise ValueError(
-            "A new row joins two nodes of one side, or an id has changed sides. To keep users and items apart, fit again with bipartite=True."
+            "A new row joins two nodes of one side, or an id has changed sides. "
+            "To keep users and items apart, fit again with bipartite=True."
         )
     return _carried_over(
         context, from_users(graph) if context.is_bipartite else graph, np.where(rows < len(before), rows, UNKNOWN)
@@ -91,7 +93,8 @@ def _new_node(node: Hashable, side: int | None, nodes: Nodes, types: dict[Hashab
     name, own = node if type(node) is tuple and len(node) == 2 and node[0] in nodes.names else (types.get(node), node)  # type: ignore[misc]
     if name not in nodes.names and side is None:
         raise ValueError(
-            f"The new node {node!r} needs one of the types {list(nodes.names)}. Pass them by node_type, as a dict or Series."
+            f"The new node {node!r} needs one of the types {list(nodes.names)}. "
+            "Pass them by node_type, as a dict or Series."
         )
     code = nodes.names.index(name) if name in nodes.names else int(side or 0)
     return (nodes.names[code], own) if nodes.are_pairs else own, code
@@ -101,7 +104,8 @@ def _with_columns_of(old: EdgeTable, new: EdgeTable, roles: dict[str, Hashable])
     for role, column in ("time", "times"), ("edge_type", "relations"):
         if getattr(old, column) is not None and getattr(new, column) is None:
             raise ValueError(
-                f"The new rows need a column {roles.get(role, role)!r}, as the old ones had. Add it, or name it by {role}."
+                f"The new rows need a column {roles.get(role, role)!r}, as the old ones had. "
+                f"Add it, or name it by {role}."
             )
     if old.times is not None and old.has_dates != new.has_dates:
         raise ValueError("Of the old and the new times, some are dates and some are numbers. Give them one form.")

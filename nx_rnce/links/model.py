@@ -42,10 +42,5 @@ class Model(NamedTuple):
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Model":
         rankers = {name: Ranker(**own) for name, own in plain["rankers"].items()}
-        return cls(
-            **plain
-            | {
-                "rankers": rankers,
-                "calibrations": {name: Calibration(*own) for name, own in plain["calibrations"].items()},
-            }
-        )
+        calibrations = {name: Calibration(*own) for name, own in plain["calibrations"].items()}
+        return cls(**plain)._replace(rankers=rankers, calibrations=calibrations)

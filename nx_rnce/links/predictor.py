@@ -114,7 +114,8 @@ class LinkPredictor:
         if not models[-1].report:
             warn(
                 f"The graph has too few edges to learn from and to check on: that takes {training.FEWEST_EDGES}"
-                f"{', with new pairs among the later ones' * (setting.horizon is not None)}. Links are ranked by a fixed rule."
+                f"{', with new pairs among the later ones' * (setting.horizon is not None)}. "
+                "Links are ranked by a fixed rule."
             )
         self._serve(context, models)
 

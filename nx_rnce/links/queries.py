@@ -105,7 +105,8 @@ class Nodes:
             raise self.refuse(missing[0], name, types)
         if len(missing) > tolerated * len(nodes):
             warn(
-                f"{len(missing):,} of the {len(nodes):,} {name} are not in the graph, and are left out: {some(missing)}."
+                f"{len(missing):,} of the {len(nodes):,} {name} are not in the graph, and are left out: "
+                f"{some(missing)}."
             )
         return rows
 
@@ -130,9 +131,10 @@ class Nodes:
             return nodes
         if isinstance(given, pd.Series) or not self.are_positions(len(nodes), types):
             raise TypeError(
-                f"{name} is a mask, and nothing tells which node each of its flags is about. Pass the ids, as in ids[mask]."
+                f"{name} is a mask, and nothing tells which node each of its flags is about. "
+                "Pass the ids, as in ids[mask]."
             )
-        return np.flatnonzero(nodes).tolist()
+        return np.flatnonzero(np.asarray(nodes)).tolist()
 
     def _has_flags_as_nodes(self) -> bool:
         return any(flag in self._rows and isinstance(self.keys[self._rows[flag]], bool) for flag in (False, True))

@@ -57,7 +57,7 @@ class Ranker(NamedTuple):
         return inputs @ weights[0] + (values[:, 0] if len(weights) > 1 else 0) + np.float32(constant)
 
     def contributions(self, features: np.ndarray, relation: int | None = None) -> np.ndarray:
-        """What each column adds to the score of a usual pair, by DeepLIFT's rescale rule. They sum to the difference."""
+        """What each column adds to the score of a usual pair, by DeepLIFT's rescale rule. They sum to the gap."""
         weights, inputs = self.weights_for(relation)[0], self.inputs(np.vstack([self.usual, features])).astype(float)
         values, slopes = inputs, []
         for matrix, biases in zip(weights[1:-2:2], weights[2:-2:2], strict=True):
@@ -73,7 +73,7 @@ class Ranker(NamedTuple):
 def linear_ranker(columns: Sequence[Column], weights: Sequence[float], constant: float = 0.0) -> Ranker:
     units = np.array([_FIXED_UNIT * column.is_count for column in columns], np.float32)
     zeros, linear = np.zeros_like(units), np.array(weights, np.float32)
-    layers = [linear, np.zeros((len(units), 1), np.float32), np.float32([constant])]
+    layers: list[np.ndarray] = [linear, np.zeros((len(units), 1), np.float32), np.array([constant], np.float32)]
     return Ranker(
         [column.name for column in columns], units, zeros, zeros + 1, layers, zeros, np.zeros((0, 0), np.float32)
     )

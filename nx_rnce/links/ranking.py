@@ -102,7 +102,8 @@ def best(scorer: Scorer, view: View, count: int, repeats: bool, threads: ThreadP
     if not view.context.graph.directed:
         ends = np.array([found.sources, found.targets])
         is_turned = (types[ends[0]] > types[ends[1]]) | ((types[ends[0]] == types[ends[1]]) & (ends[0] > ends[1]))
-        found = Scored(*np.where(is_turned, ends[::-1], ends), found.scores)
+        sources, targets = np.where(is_turned, ends[::-1], ends)
+        found = Scored(sources, targets, found.scores)
     found = found.take(np.lexsort((found.targets, found.sources, -found.scores)))
     firsts = np.unique(found.sources * len(types) + found.targets, return_index=True)[1]
     return found.take(np.sort(firsts)[:count])
@@ -132,7 +133,9 @@ def plain_lists(
             batch.rows,
             np.full(len(batch.rows), min(k, len(view.popularity))),
         )
-        found = {name: Scored(owners, targets, own).take(offered & (own > 0)).top(k) for name, own in scores.items()}
+        found = {
+            name: Scored(owners, targets, own).take(offered & np.greater(own, 0)).top(k) for name, own in scores.items()
+        }
         lists.append(
             {"popularity": Scored(*popular, np.zeros(len(popular[0])))}
             | {name: own for name, own in found.items() if len(own.scores)}

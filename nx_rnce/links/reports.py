@@ -45,7 +45,7 @@ def report_rows(
     }
     if tables and None not in tables:
         stacked = np.array(list(tables.values()))
-        shares = sizes[list(tables)][:, None, None] * ~np.isnan(stacked)
+        shares = sizes[np.array(list(tables))][:, None, None] * ~np.isnan(stacked)
         with np.errstate(invalid="ignore"):
             overall = np.nansum(stacked * shares, axis=0) / shares.sum(axis=0)
         overall[:, 3::4] = stacked[:, :, 3::4].sum(axis=0)
@@ -71,7 +71,8 @@ def _table(checks: list[Check], score: Callable[[Check], np.ndarray], methods: l
                     )
                 )
             owners, targets = wanted.nonzero()
-            edges.append(pair_codes(*(check.rows[owners], targets)[:: -1 if check.backward else 1], directed))
+            starts, ends = (targets, check.rows[owners]) if check.backward else (check.rows[owners], targets)
+            edges.append(pair_codes(starts, ends, directed))
         count, offered = (
             len(np.unique(np.concatenate(edges))),
             {name for check in checks for name in check.plain[repeats]},

@@ -31,7 +31,9 @@ class Server:
     def __init__(self, context: Context, models: list[Model]) -> None:
         self.context, self.models, self.nodes = context, models, Nodes(context.graph.nodes, context.graph.node_types)
         self._numbers = {name: number for number, name in enumerate(context.relations)}
-        self._model_of = {own: at for at, model in enumerate(models) for own in model.relations or [None]}
+        self._model_of: dict[int | None, int] = {
+            own: at for at, model in enumerate(models) for own in model.relations or (None,)
+        }
         self._scorers: dict[int, Scorer] = {}
 
     def relation_number(self, name: Hashable) -> int | None:
@@ -67,10 +69,11 @@ class Server:
     def top(self, view: View, k: int, asking: Any, name: str, candidates: Any, repeats: bool) -> Scored:
         """For the nodes in the argument that has this `name`, or for all."""
         rows = view.usual_sources() if asking is None else self.nodes.distinct(asking, name, self.types_at(view, 0))
-        if len(idle := rows[~view.joins.any(axis=1)[self.context.types[rows]]]):
+        if len(idle := rows[~np.isin(self.context.types[rows], view.source_types)]):
             ends, other = ("ends", "sources") if view.backward else ("begins", "targets")
             raise ValueError(
-                f"No such edge {ends} at a node of the type of {self.nodes.keys[idle[0]]!r}. Pass it as {other}=, to ask from that end."
+                f"No such edge {ends} at a node of the type of {self.nodes.keys[idle[0]]!r}. "
+                f"Pass it as {other}=, to ask from that end."
             )
         among = self._among(view, candidates, self.context.types[rows])
         require_room(len(rows) * min(k, len(self.context.graph) if among is None else int(among.sum())))

@@ -142,7 +142,8 @@ def _duration(horizon: Any, seconds: float | None, has_dates: bool) -> float:
             length = np.nan
         if seconds is None and length > 0:
             raise ValueError(
-                f"The times are numbers of no known unit, so the horizon {horizon!r} means nothing. Pass a number in their unit, or give dates."
+                f"The times are numbers of no known unit, so the horizon {horizon!r} means nothing. "
+                "Pass a number in their unit, or give dates."
             )
         length /= seconds or 1
     if not 0 < length < np.inf:

@@ -54,7 +54,8 @@ def _with_values(table: EdgeTable, numbers: np.ndarray, are_ratings: bool, ids: 
         return table.replace(ratings=numbers)
     if len(wrong := np.flatnonzero(~(np.isfinite(numbers) & (numbers >= 0)))):
         raise ValueError(
-            f"{ids[wrong[0]]!r} has {numbers[wrong[0]]:g} in the history. The graph has no ratings, so that is a weight: a number, zero or more."
+            f"{ids[wrong[0]]!r} has {numbers[wrong[0]]:g} in the history. "
+            "The graph has no ratings, so that is a weight: a number, zero or more."
         )
     return table.replace(weights=numbers).take(numbers > 0)
 
@@ -144,7 +145,7 @@ def visitor_batch(view: View, visitor: Visitor, own_type: int) -> QueryBatch:
 
     def flags(rows: np.ndarray) -> sp.csr_array:
         targets = np.unique(history.targets[rows]).astype(np.int32)
-        return sp.csr_array((np.ones(len(targets), bool), targets, np.int32([0, len(targets)])), (1, count))
+        return sp.csr_array((np.ones(len(targets), bool), targets, np.array([0, len(targets)], np.int32)), (1, count))
 
     disliked = history.disliked_pairs(directed=True)
     is_asked = np.ones(len(history), bool) if view.relation is None else history.relations == view.relation

@@ -126,7 +126,8 @@ def _as_numbers(column: pd.Series) -> np.ndarray | None:
         and np.mean([bool(_PRICE.fullmatch(text) and re.search("[ .,$€£¥₹]", text)) for text in texts]) > 0.5
     ):
         warn(
-            f"The feature {column.name!r} is read as categories, since not all of it is plain numbers. If it should be, convert it."
+            f"The feature {column.name!r} is read as categories, since not all of it is plain numbers. "
+            "If it should be, convert it."
         )
     return None
 
@@ -221,7 +222,8 @@ def with_more_rows(old: Sequence[FeatureBlock], new: Sequence[FeatureBlock]) -> 
         own, place = blocks[at], {name: column for column, name in enumerate(blocks[at].columns)}
         if isinstance(own.columns, range) and isinstance(block.columns, range) and own.columns != block.columns:
             raise ValueError(
-                f"The features have {len(block.columns):,} columns, and those of the graph {len(own.columns):,}. Give them the same."
+                f"The features have {len(block.columns):,} columns, and those of the graph {len(own.columns):,}. "
+                "Give them the same."
             )
         known, kept = (
             [column for column, name in enumerate(block.columns) if name in place],
@@ -239,7 +241,8 @@ def with_more_rows(old: Sequence[FeatureBlock], new: Sequence[FeatureBlock]) -> 
     if not used:
         names = some([name for own in old for name in own.columns[:6]])
         raise ValueError(
-            f"The features have nothing in common with those of the graph, which are {names}. Name and write them alike."
+            f"The features have nothing in common with those of the graph, which are {names}. "
+            "Name and write them alike."
         )
     return tuple(blocks)
 

@@ -73,7 +73,8 @@ class NodeKeys:
             return None
         if gain == 0 and are_row_numbers and is_id(best) and not np.array_equal(columns[best], table.index):
             raise ValueError(
-                f"Both the index of features and its column {best!r} could name the nodes. Pass set_index({best!r}), or rename_axis('node')."
+                f"Both the index of features and its column {best!r} could name the nodes. "
+                f"Pass set_index({best!r}), or rename_axis('node')."
             )
         return best if gain > 0 or (gain == 0 and is_id(best) and are_row_numbers) else None
 

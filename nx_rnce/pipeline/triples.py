@@ -50,10 +50,11 @@ def embed_triples(G: Any, given: Options) -> NodeVectors:
     distance = nce.distance_defaults(given, dict.fromkeys(filter(None, DISTANCES), 0.0))
     with Training(data, given.with_defaults(parts), own, distance) as job:
         job.require_tables(5)
+        findings: dict[str, Any] = {}
         if job.options.penalty is None or job.options.samples is None:
             model, findings = _search(job, graph, table, a_round)
         else:
-            model, findings = _start(job, graph), {}
+            model = _start(job, graph)
             _train(job, model, every, job.options.penalty, job.options.samples, share=1.0)
         rows = model.nodes.values
         kv = job.result(rows[: len(graph)].copy(), score="cosine", **findings)

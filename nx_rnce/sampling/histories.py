@@ -12,7 +12,7 @@ def in_order(events: EdgeTable) -> EdgeTable:
     ties = (events.targets.astype(np.uint64) * np.uint64(0x9E3779B1) + events.sources.astype(np.uint64)) * np.uint64(
         0x9E3779B97F4A7C15
     )
-    return events.take(np.lexsort((ties, events.times, events.sources)))
+    return events.take(np.lexsort((ties, np.asarray(events.times), events.sources)))
 
 
 def items_before(events: EdgeTable, ends: np.ndarray, owners: np.ndarray, length: int) -> np.ndarray:

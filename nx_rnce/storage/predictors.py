@@ -22,10 +22,9 @@ _ARRAY, _PARTS = "__array__", ("data", "indices", "indptr")
 def predictor_arrays(predictor: LinkPredictor) -> dict[str, Any]:
     state = predictor.__getstate__()
     graph, kv = state.pop("graph"), state.pop("vectors")
-    only_keys = kv is None and set_types(
-        node_vectors(graph.nodes, np.zeros((len(graph), 0), np.float32)), graph.node_types
-    )
-    arrays = vector_arrays(only_keys if kv is None else kv) | _matrix_arrays("edges", graph.to_scipy())
+    if kv is None:  # the file still needs the nodes' keys and types
+        kv = set_types(node_vectors(graph.nodes, np.zeros((len(graph), 0), np.float32)), graph.node_types)
+    arrays = vector_arrays(kv) | _matrix_arrays("edges", graph.to_scipy())
     for number, edges in enumerate(cells_of(graph).values() if graph.relations else ()):
         rows, places = np.unique(edges.row, return_inverse=True)
         matrix = sp.csr_array((edges.data, (places, edges.col)), shape=(len(rows), len(graph)))

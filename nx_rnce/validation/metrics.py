@@ -50,7 +50,7 @@ def measure(lists: Scored, hidden: sp.csr_array, sources: np.ndarray, k: int) ->
 
 
 def filtered_ranks(lists: Scored, hidden: sp.csr_array, sources: np.ndarray) -> np.ndarray:
-    """Each hidden edge's place from 1, among the wrong answers alone. One that is in no list stands in the middle of all."""
+    """Each hidden edge's place from 1, among the wrong answers alone. An unlisted one stands in the middle."""
     hits = entries(hidden, lists.sources, lists.targets)
     found = 1 + lists.ranks()[hits] - lists.take(hits).ranks()
     missed = np.diff(hidden.indptr)[sources].sum() - len(found)

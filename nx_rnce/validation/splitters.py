@@ -1,4 +1,4 @@
-"""Splitters: the rows of an edge table to learn from, and those to ask about. What is hidden resembles what is asked."""
+"""Splitters: an edge table's rows to learn from, and those to ask about. What is hidden resembles what is asked."""
 
 from typing import NamedTuple
 

@@ -75,7 +75,8 @@ def _keyed_as(kv: NodeVectors, graph: CSRGraph) -> CSRGraph:
         ids = [node[1] for node in graph.nodes]  # type: ignore[index]
         if len(set(ids)) < len(ids):
             raise ValueError(
-                f"An id now occurs as both {now.names[0]!r} and {now.names[1]!r}. To keep the two apart, fit again with bipartite=True."
+                f"An id now occurs as both {now.names[0]!r} and {now.names[1]!r}. "
+                "To keep the two apart, fit again with bipartite=True."
             )
         return dataclasses.replace(graph, nodes=ids)
     return graph

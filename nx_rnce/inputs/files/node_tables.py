@@ -35,7 +35,7 @@ def read_labels(path: Path, by_text: Mapping[str, Hashable], encoding: str | Non
 
 
 def read_node_table(path: Path, ids: Container[str], encoding: str | None = None) -> pd.DataFrame:
-    """Its first row is the header, unless it begins with one of the `ids`. Ids stay as written, and numbers become numbers."""
+    """Its first row is the header, unless it begins with one of the `ids`. Ids stay as written."""
     data = read_text(path.expanduser(), encoding)
     rows = Delimited(path, data, None, True, COMMENTS).rows()
     if str(rows.names[0]).strip() in ids and not (is_id(rows.names[0]) or str(rows.names[0]).isalpha()):

@@ -147,7 +147,7 @@ def _gather(outer: Steps, tables: _Tables, target: int, t: int, sums: _Sums) -> 
 def _row(sums: _Sums, node: int) -> int:
     """A node that was not reached reads the spare row of zeros, which stays in the cache."""
     spare = len(sums.seen)
-    return spare + np.int64(sums.seen[node]) * (np.int64(node) - spare)
+    return spare + np.int64(sums.seen[node]) * (np.int64(node) - spare)  # type: ignore[return-value]
 
 
 @compiled

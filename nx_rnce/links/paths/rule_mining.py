@@ -253,9 +253,8 @@ def _tally(steps: TypedSteps, source: int, body: np.ndarray, room: Room, counts:
         node = room.nodes[depth, at]
         if node != source and room.marks[node] != _KNOWN:
             exponent = (np.float32(room.strengths[depth, at]).view(np.int32) >> 23) - 127
-            counts[
-                _HITS if room.marks[node] == _HELD_OUT else _MISSES, min(max(exponent + _BINS - 3, 0), _BINS - 1)
-            ] += 1
+            place = min(max(int(exponent) + _BINS - 3, 0), _BINS - 1)
+            counts[_HITS if room.marks[node] == _HELD_OUT else _MISSES, place] += 1
     return work
 
 

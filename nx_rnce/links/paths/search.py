@@ -89,7 +89,7 @@ def _holds(rising: np.ndarray, start: int, stop: int, value: int) -> bool:
             low = middle + 1
         else:
             high = middle
-    return low < stop and rising[low] == value
+    return bool(low < stop and rising[low] == value)
 
 
 @compiled

@@ -58,7 +58,8 @@ class Paths(Signal):
         return Profile(Steps.of(list(map(self.context.network.narrowed, matrices))), degrees_and_strengths(matrices)[1])
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return self._counter.count(*self.profile(batch), sources, targets, batch.visitor is None)
+        first, strengths = self.profile(batch)
+        return self._counter.count(first, strengths, sources, targets, batch.visitor is None)
 
     def propose(self, batch: QueryBatch, pool: CandidatePool, sizes: np.ndarray) -> list[Candidates]:
         return [self._search.best(self.profile(batch).steps, batch.known, batch.rows, sizes, pool.allowed)]

@@ -77,7 +77,7 @@ class Rules(Signal):
         return [(np.flatnonzero(scores) // size, found[scores > 0])]
 
     def baselines(self, values: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-        return {"rules alone": values[:, :3] @ np.float32([1, 0.3, 0.1]) - 1.4 * rule_walks.NO_ODDS - 1e-4}
+        return {"rules alone": values[:, :3] @ np.array([1, 0.3, 0.1], np.float32) - 1.4 * rule_walks.NO_ODDS - 1e-4}
 
     def _words(self, rule: int) -> str:
         body = [kind for kind in self._rules.bodies[rule].tolist() if kind != NO_STEP]

@@ -28,9 +28,8 @@ class Sequences(Signal):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        options = Options(
-            seed=context.stream.child(self.name).generator(), workers=context.workers, progress=context.progress
-        )
+        running: dict[str, Any] = {"workers": context.workers, "progress": context.progress}
+        options = Options(seed=context.stream.child(self.name).generator(), **running)
         learnt = context.remembered(
             self.name, lambda: {"items": train_histories(context.graph, context.likes, options)}
         )

@@ -90,7 +90,7 @@ class Transitions(Signal):
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         own = self.profile(batch)
         uses = (own.latest[sources] == targets[:, None]).astype(np.float32)
-        fading = np.float32([0.0, 0.6, 0.9]) ** np.arange(_REMEMBERED, dtype=np.float32)[:, None]
+        fading = np.array([0.0, 0.6, 0.9], np.float32) ** np.arange(_REMEMBERED, dtype=np.float32)[:, None]
         return np.hstack([self._walks.sums(own.edges, sources, targets)[0], uses @ fading])
 
     def propose(self, batch: QueryBatch, pool: CandidatePool, sizes: np.ndarray) -> list[Candidates]:
