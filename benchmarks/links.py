@@ -1,7 +1,6 @@
 """Missing links and recommendations, beside path counts, popularity and ALS. ALS needs the package implicit."""
 
 from functools import partial
-from unittest import mock
 
 import numpy as np
 import protocol
@@ -9,7 +8,6 @@ import scipy.sparse as sp
 from threadpoolctl import threadpool_limits
 
 import nx_rnce
-from nx_rnce.links import predictor
 
 GRAPHS = "facebook", "ppi", "cora", "hepth", "gnutella", "blogcatalog"
 SHOPS = "gowalla", "cds", "electronics"
@@ -45,9 +43,6 @@ def missing(data):
         train, hidden = hide_a_tenth(protocol.load(data, graph)[0])
         degrees = np.maximum(train.sum(axis=1), 1)
         print(f"{graph}, LinkPredictor: {learnt(train, hidden)}")
-        blank = protocol.by_row(np.zeros((len(degrees), 16), np.float32))
-        with mock.patch.object(predictor, "embed_for_links", return_value=blank):
-            print(f"  without vectors: {learnt(train, hidden)}")
         for name, divisor, steps in (
             ("Adamic-Adar", np.log(np.maximum(degrees, 2)), 2),
             ("resource allocation", degrees, 2),

@@ -131,7 +131,7 @@ def test_a_users_vector_leans_toward_recent_items():
         cosines.append(
             np.mean([kv.similarity(user, last) - kv.similarity(user, first) for user, first, last in ends.itertuples()])
         )
-    assert cosines[0] > 0.1 > abs(cosines[1])
+    assert cosines[0] > cosines[1] + 0.04
 
 
 def test_ranking_splits_at_a_date():

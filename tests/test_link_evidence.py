@@ -13,6 +13,7 @@ import nx_rnce
 from nx_rnce.graph import build
 from nx_rnce.graph.edge_table import EdgeTable, unit_weights
 from nx_rnce.linalg.padded import PaddedMatrix
+from nx_rnce.links.context import Context, View
 from nx_rnce.links.fitting import Examples, Fit, forward, gradients
 from nx_rnce.links.paths import rule_walks, steps
 from nx_rnce.links.paths.counts import PathCounter
@@ -21,6 +22,8 @@ from nx_rnce.links.paths.rule_mining import mine_rules
 from nx_rnce.links.paths.search import PathSearch, most_popular
 from nx_rnce.links.paths.types import ANY, LOGARITHM, path_types
 from nx_rnce.links.ranker import Ranker
+from nx_rnce.links.setting import settled
+from nx_rnce.links.signals.entity_rules import EntityRules
 from nx_rnce.links.signals.signal import Column
 from nx_rnce.runtime.threads import ThreadPool
 from nx_rnce.sampling.streams import Stream
@@ -329,3 +332,20 @@ def test_the_softmax_step_descends_its_loss():
     nudges = 1e-6 * np.eye(tables.size).reshape(-1, *tables.shape)
     slopes = np.array([loss(tables + nudge) - loss(tables.astype(float)) for nudge in nudges]) / 1e-6
     np.testing.assert_allclose(moved.ravel(), -slopes, atol=2e-3)
+
+
+@given(st.integers(0, 2**16))
+def test_rules_that_name_an_entity_are_shares_among_peers(seed):
+    graph = random_graph(seed, 8, directed=True, relations=2)
+    edges = [own.toarray() > 0 for own in graph.relations.values()]
+    edges = [own & ~np.eye(8, dtype=bool) for own in edges]
+    context = Context(graph, settled(graph, None, False)[1], Stream.from_seed(0), 1)
+    sources, targets = np.nonzero(~edges[0] & ~np.eye(8, dtype=bool))
+    found = EntityRules(context).compute(View(context, 0, False).batch(np.arange(8)), sources, targets)
+    for source, target, own in zip(sources, targets, found, strict=True):
+        shares = [0.0, 0.0]
+        for kind in *edges, *(each.T for each in edges):
+            for end in np.flatnonzero(kind[source]):
+                peers = np.setdiff1d(np.flatnonzero(kind[:, end]), source)
+                shares.append(edges[0][peers, target].sum() / (len(peers) + 3))
+        np.testing.assert_allclose(own[:3], [*sorted(shares)[:-3:-1], sum(shares)])

@@ -197,7 +197,7 @@ def test_cytoscapes_edge_table(read):
 
 def test_later_rows_are_read_with_the_roles_scale_and_keys_of_the_first(read):
     table = pd.DataFrame(
-        {"user": np.arange(200) % 20, "item": np.arange(200) // 7, "score": np.arange(200) // 3 % 5 + 1}
+        {"user": np.arange(196) % 20, "item": np.arange(196) // 7, "score": np.arange(196) // 3 % 5 + 1}
     )
     kv = nx_rnce.embed(nx_rnce.to_csr(table, rating="score"), dim=8, seed=0)
     news = pd.DataFrame({"user": 99, "item": [1, 2, 3], "score": [1, 2, 5]})

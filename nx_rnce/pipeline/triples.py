@@ -28,6 +28,7 @@ _RATE, _RATE_TO_GO_ON, _SPREAD, _GROUP, _NEGATIVES, _NOISE_POWER = 0.08, 0.03, 0
 _PENALTIES, _NEAR_TIE = (0.012, 0.03, 0.07, 0.15), 0.005
 # Each penalty trains for one round, and the best goes on for as long as hidden triples gain.
 _EPOCHS_A_ROUND, _FEWEST_A_ROUND, _MOST_A_ROUND, _MOST_ROUNDS, _LEAST_GAIN = 5, 100_000, 1_500_000, 8, 0.001
+_MOST_EPOCHS_A_ROUND = 12
 _HIDDEN_SHARE, _MOST_HIDDEN, _FEWEST_HIDDEN, _MOST_RIVALS = 0.05, 2000, 20, 20_000
 _PAIRS_A_PART = 100_000
 
@@ -39,7 +40,8 @@ def embed_triples(G: Any, given: Options) -> NodeVectors:
     _check(graph, given)
     table = dataclasses.replace(graph, log=None).edge_table()
     every = _pairs(table, graph)
-    a_round = int(np.clip(_EPOCHS_A_ROUND * len(every), _FEWEST_A_ROUND, max(_MOST_A_ROUND, len(every))))
+    fewest = min(_FEWEST_A_ROUND, _MOST_EPOCHS_A_ROUND * len(every))
+    a_round = int(np.clip(_EPOCHS_A_ROUND * len(every), fewest, max(_MOST_A_ROUND, len(every))))
     goes_on = getattr(given.init, "relation_vectors", None) is not None
     own = Options(negatives=_NEGATIVES, learning_rate=_RATE, init="random", workers=usable_cores())
     if goes_on:
@@ -109,11 +111,8 @@ def _search(job: Training, graph: CSRGraph, table: EdgeTable, a_round: int) -> t
     options, every, generator = job.options, _pairs(table, graph), job.stream.child("hidden").generator()
     split = EdgeFolds(table, graph.directed, generator).split(0, min(_HIDDEN_SHARE, _MOST_HIDDEN / len(table)))
     if len(split.hidden) < _FEWEST_HIDDEN:
-        model, penalty, samples = (
-            _start(job, graph),
-            _PENALTIES[1] if options.penalty is None else options.penalty,
-            options.samples or a_round,
-        )
+        model, samples = _start(job, graph), options.samples or _MOST_ROUNDS // 2 * a_round
+        penalty = _PENALTIES[1] if options.penalty is None else options.penalty
         _train(job, model, every, penalty, samples, share=1.0)
         return model, {"penalty": penalty, "samples": samples}
     pairs, check = _pairs(split.train, graph), _Check(_pairs(split.hidden, graph), every, generator)

@@ -1,0 +1,114 @@
+"""Later events, next items and signs in timed logs. DIR/timed/NAME/edges.txt.gz has source, target, time and rating."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import protocol
+from sklearn.metrics import roc_auc_score
+
+import nx_rnce
+
+warnings.filterwarnings("ignore", ".*not in the graph")
+LOGS = "collegemsg", "enron", "high-school", "mathoverflow", "bitcoin-otc", "online-retail"
+PAIR, GAINS = ["source", "target"], 1 / np.log2(np.arange(2, 12))
+
+
+def read(data, name):
+    """The log, and whether it is directed. Users and items are numbered apart already."""
+    folder = data / "timed" / name
+    log = protocol.table(folder, "edges").rename(columns=dict(enumerate([*PAIR, "time", "rating"])))
+    return log.query("source != target"), not (folder / "users.txt").exists()
+
+
+def among(rows, past):
+    return rows[rows[PAIR].isin(np.union1d(past.source, past.target)).all(axis=1)]
+
+
+def past_and_future(data, name):
+    log, directed = read(data, name)
+    is_later = log.time > log.time.quantile(0.9, interpolation="lower")
+    past = log.loc[~is_later, [*PAIR, "time"]]
+    return past, among(log[is_later], past)[PAIR].drop_duplicates(), directed
+
+
+def ndcg(top, wanted):
+    found = top.assign(gain=GAINS[top.groupby("source").cumcount()]).merge(wanted).groupby("source").gain.sum()
+    ideal = wanted.groupby("source").size().map(lambda count: GAINS[:count].sum())
+    return (found / ideal).fillna(0).mean()
+
+
+def ndcg_of_new_and_all(links, past, future):
+    new = future.merge(past[PAIR].drop_duplicates(), how="left", indicator=True).query("_merge == 'left_only'")[PAIR]
+    return [
+        ndcg(links.top(10, wanted.source.unique(), repeats=repeats), wanted)
+        for repeats, wanted in [(False, new), (True, future)]
+    ]
+
+
+def later(data):
+    """NDCG@10 on the last tenth of the events."""
+    for name in LOGS:
+        past, future, directed = past_and_future(data, name)
+        links = nx_rnce.LinkPredictor(past, directed=directed, seed=0)
+        new, with_repeats = ndcg_of_new_and_all(links, past, future)
+        print(f"{name}: new {new:.3f}, with repeats {with_repeats:.3f}; reported {links.report['ndcg@10'].iloc[0]:.3f}")
+
+
+def without_last(log):
+    return log.drop(log.groupby("source").tail(1).index)
+
+
+def next_item(data):
+    """As the papers do: fit without each user's last two items, and ask for the last with all the others."""
+    for name in "beauty", "toys", "sports":
+        log = read(data, f"{name}-seq")[0]
+        links = nx_rnce.LinkPredictor(without_last(without_last(log)), horizon="next", seed=0)
+        histories = log.groupby("source").target.agg(list)
+        hits = np.array([links.top_for(items[:-1]).target == items[-1] for items in histories])
+        print(f"{name}: HR@10 {hits.sum(axis=1).mean():.3f}, NDCG@10 {(hits @ GAINS).mean():.4f}")
+
+
+def signs(data):
+    log = read(data, "bitcoin-otc")[0]
+    past = log.iloc[: len(log) * 4 // 5]
+    future = among(log.iloc[len(past) :], past)
+    expected = nx_rnce.LinkPredictor(past, directed=True, seed=0).rating(future[PAIR])
+    print(f"AUC {roc_auc_score(future.rating > 0, expected):.3f}")
+
+
+def updating(data):
+    past, future, _ = past_and_future(data, "online-retail")
+    is_late = past.time > past.time.quantile(0.95)
+    stale = nx_rnce.LinkPredictor(past[~is_late], seed=0)
+    nx_rnce.update(stale, past[is_late], keep=True)
+    for name, (links, seconds) in {
+        "update": protocol.timed(nx_rnce.update, stale, past[is_late], keep=True),
+        "a new fit": protocol.timed(nx_rnce.LinkPredictor, past, seed=0),
+    }.items():
+        print(
+            "{}: {:.1f} s, NDCG@10 {:.3f} and {:.3f}".format(name, seconds, *ndcg_of_new_and_all(links, past, future))
+        )
+
+
+def generated_log(events):
+    sources, targets = protocol.generated(events // 20, events)
+    return pd.DataFrame({"source": sources, "target": targets, "time": np.random.default_rng(0).random(events)})
+
+
+def cost(data):
+    past = past_and_future(data, "mathoverflow")[0]
+
+    def fit(log, **options):
+        return lambda: nx_rnce.LinkPredictor(log, directed=True, **options)
+
+    fit(past[:5000])()
+    protocol.race({"mathoverflow without times": fit(past, time=False), "with times": fit(past)}, 1)
+    protocol.race({f"{events:,} events": fit(generated_log(events)) for events in (50_000, 500_000)}, 1)
+    path = str(data / "timed" / "mathoverflow" / "edges.txt.gz")
+    code = f"import nx_rnce as n; n.LinkPredictor(n.read_graph({path!r}, source=0, target=1, time=2, directed=True))"
+    print("mathoverflow, as a new process: {:.0f} s, peak {:.2f} GB".format(*protocol.in_new_process(code)[1:]))
+
+
+if __name__ == "__main__":
+    protocol.run_parts(__doc__, {part.__name__: part for part in (later, next_item, signs, updating, cost)})

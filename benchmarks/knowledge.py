@@ -1,0 +1,57 @@
+"""Knowledge graphs. DIR/triples/NAME has train, valid and test.txt.gz, of numbered heads, relations and tails."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import protocol
+
+import nx_rnce
+
+GRAPHS = "umls", "kinship", "codex-s", "wn18rr", "fb15k-237"
+COLUMNS, LISTED = ["head", "relation", "tail"], 200
+
+
+def read(data, name):
+    folder = data / "triples" / name
+    return [protocol.table(folder, part).set_axis(COLUMNS, axis=1) for part in ("train", "valid", "test")]
+
+
+def filtered_mrr(top, train, valid, test):
+    """Tails and heads. `top` lists new triples only. An answer that is not listed counts as 0."""
+    entities, total = np.union1d(train["head"], train["tail"]), 0.0
+    true = pd.concat([valid, test]).drop_duplicates()
+    for relation, wanted in test[test.relation.isin(train.relation)].groupby("relation"):
+        for end, option in ("head", "sources"), ("tail", "targets"):
+            if not len(asking := np.intersect1d(wanted[end], entities)):
+                continue
+            listed = top(relation=relation, **{option: asking}).set_axis(["head", "tail", "score"], axis=1)
+            listed = listed.assign(relation=relation).merge(true, how="left", indicator=True)
+            listed["rank"] = 1 + (listed["_merge"] == "left_only").groupby(listed[end]).cumsum()
+            total += (1 / listed.merge(wanted)["rank"]).sum()
+    return total / (2 * len(test))
+
+
+def completion(data, name):
+    train, valid, test = read(data, name)
+    links, seconds = protocol.timed(nx_rnce.LinkPredictor, train, seed=0)
+    print(f"MRR {filtered_mrr(partial(links.top, LISTED), train, valid, test):.3f}, fit {seconds:.0f} s")
+    print("on its own hidden triples:", links.report.loc["all", "mrr@10"].round(3).to_dict())
+
+
+def relations(data):
+    """The same edges in more and more relations."""
+    heads, tails = protocol.generated(6000, 60_000)
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder) / "triples.csv")
+        for count in 2, 20, 200:
+            kinds = np.random.default_rng(0).integers(count, size=len(heads))
+            pd.DataFrame(dict(zip(COLUMNS, (heads, kinds, tails), strict=True))).to_csv(path, index=False)
+            code = f"import nx_rnce; nx_rnce.LinkPredictor(nx_rnce.read_graph({path!r}), seed=0)"
+            print("{} relations: {:.0f} s, peak {:.2f} GB".format(count, *protocol.in_new_process(code)[1:]))
+
+
+if __name__ == "__main__":
+    protocol.run_parts(__doc__, {name: partial(completion, name=name) for name in GRAPHS} | {"relations": relations})

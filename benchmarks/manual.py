@@ -1,0 +1,58 @@
+"""The output that the manual shows, on public data."""
+
+import events
+import networkx as nx
+import pandas as pd
+import protocol
+
+import nx_rnce
+
+
+def show(table, **options):
+    print(table.to_string(**{"index": False, "float_format": "{:.2f}".format} | options), end="\n\n")
+
+
+def purchases(data):
+    log = events.read(data, "online-retail")[0]
+    titles = pd.read_csv(data / "timed" / "online-retail" / "items.csv.gz", index_col="node").title.str.strip()
+    return pd.DataFrame({"user": log.source, "item": log.target.map(titles.str.capitalize())})
+
+
+def similar(data):
+    kv = nx_rnce.embed(purchases(data), seed=0)
+    show(pd.DataFrame(kv.most_similar("Herb marker basil", node_type="item", topn=3)), header=False)
+
+
+def links(data):
+    G = nx.les_miserables_graph()
+    predictor, edges = nx_rnce.LinkPredictor(G, seed=0), nx.to_pandas_edgelist(G)
+    show(predictor.explain("Cosette", "Gavroche").iloc[[0, 1, -1]])
+    show(edges.assign(score=predictor.score(edges)).nsmallest(3, "score"))
+
+
+def recommending(data):
+    predictor = nx_rnce.LinkPredictor(purchases(data), seed=0)
+    show(predictor.top_for(["Wooden heart christmas scandinavian", "Paper chain kit vintage christmas"], k=3))
+
+
+def later(data):
+    log = events.read(data, "collegemsg")[0]
+    show(nx_rnce.LinkPredictor(log, directed=True, seed=0).report.filter(like="ndcg"), index=True)
+
+
+def treatments(data):
+    folder = data / "typed" / "hetionet"
+    names = pd.read_csv(folder / "names.txt.gz", sep="\t", header=None)[0].str.split(n=2).str[2]
+    names[names.duplicated()] += " (again)"
+    edges = protocol.table(folder, "edges").set_axis(["source", "target", "relation"], axis=1)
+    edges = edges.assign(source=edges.source.map(names), target=edges.target.map(names))
+    types = protocol.table(folder, "types").set_index(0)[1].rename(index=names)
+    predictor = nx_rnce.LinkPredictor(edges, node_type=types, seed=0)
+    for disease in "Alzheimer's disease", "hypertension", "epilepsy syndrome":
+        best = predictor.top(1, [disease], relation="treats")
+        print(f"{disease}: {best.target[0]}, probability {predictor.probability(best, 'treats')[0]:.2f}")
+        show(predictor.explain(disease, best.target[0], "treats").head(2), header=False)
+
+
+if __name__ == "__main__":
+    protocol.run_parts(__doc__, {part.__name__: part for part in (similar, links, recommending, later, treatments)})
