@@ -2,9 +2,11 @@
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import dask.dataframe as dd
+import numpy as np
 import pandas as pd
 import protocol
 from distributed import Client, LocalCluster
@@ -15,18 +17,19 @@ NODES = 10**6
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1, "silence_logs": 40}
 
 
-def speed():
-    # The smallest budget at which a sweep has its usual length.
-    graph, samples = nx_rnce.to_csr(protocol.generated_matrix(NODES, 10 * NODES)), 8 * 10**8
-    options = {"init": "random", "samples": samples}
+def speed(data):
+    graph, made = nx_rnce.to_csr(protocol.load(data, "gowalla")[0]), {}
     with LocalCluster(n_workers=2, **LOOPBACK) as cluster, Client(cluster) as client:
-        there = protocol.timed(nx_rnce.line2, graph, client=client, seed=0, **options)[1]
-        traffic = sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
-    print(
-        f"two workers: {samples / there / 1e6:.1f} M pairs a second, {traffic / samples:.1f} bytes between them a pair"
-    )
-    here = protocol.timed(nx_rnce.line2, graph, workers=2, **options | {"samples": samples // 4})[1]
-    print(f"two threads, hogwild: {samples / 4 / here / 1e6:.1f} M pairs a second")
+        nx_rnce.embed(graph, seed=0, samples=10**5, client=client)
+        traffic = partial(client.run, lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
+        before = sum(traffic().values())
+        runs = {
+            "two threads": lambda: made.update(here=nx_rnce.embed(graph, seed=0, workers=2)),
+            "two workers": lambda: made.update(there=nx_rnce.embed(graph, seed=0, client=client)),
+        }
+        protocol.race(runs, 1)
+        print(f"{(sum(traffic().values()) - before) / made['there'].info['samples']:.0f} bytes between them a pair")
+    print("the same bits:", np.array_equal(made["here"].vectors, made["there"].vectors))
 
 
 def memory():
@@ -48,4 +51,4 @@ def memory():
 
 
 if __name__ == "__main__":
-    protocol.run_parts(__doc__, {"speed": lambda _: speed(), "memory": lambda _: memory()})
+    protocol.run_parts(__doc__, {"speed": speed, "memory": lambda _: memory()})

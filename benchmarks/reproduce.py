@@ -15,11 +15,14 @@ from nx_rnce.runtime.files import replacing
 PAPERS = tomllib.loads(Path(__file__).with_name("papers.toml").read_text())
 W3_BETAS = {"line2": 0.01, "line1": 0.02, "node2vec": 0.002, "verse": 0.01}
 SPARSE_W3_BETAS = {"line2": 0.05, "line1": 0.05, "node2vec": 0.005, "verse": 0.05}
+# For reconstruction, the paper picks each cell's beta between 0.01 and 0.1.
+RECONSTRUCTION_BETAS = 0.01, 0.03, 0.1
 QUICK_SHARE = 40
 
 
 def settings(graph, nodes, method, variant, arguments):
     """The papers' own. The betas of the other distances are our defaults."""
+    variant, _, beta = variant.partition(" ")
     cut = QUICK_SHARE if arguments.quick else 1
     if method == "kernel":
         return {"kernel": variant, "num_walks": 80 // cut}
@@ -28,7 +31,9 @@ def settings(graph, nodes, method, variant, arguments):
     if not variant:
         return {}
     options = {"init": "random", "dist": None if variant in ("plain", "rns") else variant}
-    if variant == "w3":
+    if beta:
+        options["beta"] = float(beta)
+    elif variant == "w3":
         options["beta"] = (SPARSE_W3_BETAS if graph in ("ppi", "youtube-cut") else W3_BETAS)[method]
     if method == "node2vec":
         return options | {"num_walks": 40 // cut}
@@ -54,6 +59,8 @@ def vectors(graph, links, row, arguments):
 
 def measure(graph, what, row, arguments):
     """One cell, and any that come with it."""
+    if what == "precision" and row.endswith(" w3"):
+        return {what: max(ours(graph, what, f"{row} {beta}", arguments) for beta in RECONSTRUCTION_BETAS)}
     X, (A, labels) = vectors(graph, what == "auc", row, arguments), protocol.load(arguments.data, graph)
     if what == "auc":
         raw, unit, control = protocol.aucs(X, protocol.link_split(arguments.data, graph))
@@ -87,7 +94,7 @@ def cell(paper, own, what):
 def print_table(name, arguments):
     rows = dict(PAPERS[name])
     columns = rows.pop("columns")
-    if not (arguments.everything or name == "PaddedMatrix 6"):
+    if not (arguments.everything or name == "Table 6"):
         wanted = ("kernel",) if name.startswith("Kernel") else (" plain", " w3")
         rows = {row: values for row, values in rows.items() if any(word in row for word in wanted)}
     one_graph = len({graph for graph, _ in columns}) == 1

@@ -1,23 +1,30 @@
 """Time and memory. Run it on an idle machine.
 
 With YARDSTICK=FILE in the environment, another trainer races too: that file's `line(A, samples)`.
+The part `release` races against the checkout in RELEASE=FOLDER.
 The part `avx2` runs `line2`, `default` and `word2vec` again, with every contender held to 256-bit vectors.
 """
 
+import cProfile
 import os
+import pstats
 import runpy
 import subprocess
 import sys
 import tempfile
 from functools import partial
+from itertools import combinations, product
 from pathlib import Path
 
 import gensim
 import networkx as nx
+import numpy as np
 import protocol
 import scipy.sparse as sp
+from links import hide_a_tenth
 
 import nx_rnce
+from nx_rnce.linalg.dense import unit_rows
 
 # Rates do not depend on the budget, and shorter runs alternate more often.
 SAMPLES = int(float(os.environ.get("SAMPLES", "5e7")))
@@ -134,11 +141,75 @@ def large(data):
             )
 
 
+def steady(data):
+    """The share of each node's ten nearest that two runs without a seed have in common."""
+    for method in "auto", "line1", "line2", "line", "node2vec", "deepwalk", "verse", "struc2vec", "kernel":
+        shares = []
+        for G in nx.les_miserables_graph(), nx.karate_club_graph():
+            runs = [nx_rnce.embed(G, method) for _ in range(3)]
+            nearest = [[dict(kv.most_similar(node)).keys() for node in G] for kv in runs]
+            shares.append(
+                np.mean([len(a & b) / 10 for two in combinations(nearest, 2) for a, b in zip(*two, strict=True)])
+            )
+        print("{}: {:.3f} and {:.3f}".format(method, *shares))
+
+
+def neighbours_found(vectors, train, hidden):
+    """Of a sample of the hidden edges, the shares among their node's 10 and 100 nearest new neighbours."""
+    vectors, ranks = unit_rows(vectors), []
+    asking = np.flatnonzero(np.diff(hidden.indptr))
+    for rows in np.array_split(asking[:: len(asking) // 2000], 20):
+        cosines = vectors[rows] @ vectors.T
+        cosines[train[rows].nonzero()] = cosines[np.arange(len(rows)), rows] = -2
+        ranks += [np.count_nonzero(cosines[u] > cosines[u, v]) for u, v in zip(*hidden[rows].nonzero(), strict=True)]
+    return [np.mean(np.array(ranks) < k) for k in (10, 100)]
+
+
+def release(data):
+    """The default on nine tenths of the edges, compiled already. ROUNDS says how often."""
+    graphs = {"gowalla": lambda: protocol.load(data, "gowalla")[0]}
+    graphs |= {f"{nodes:.0e} nodes": partial(protocol.generated_matrix, nodes, 10 * nodes) for nodes in (10**5, 10**6)}
+    checkouts = {"now": str(protocol.FOLDER.parent), "release": os.environ["RELEASE"]}
+    for name, matrix in graphs.items():
+        train, hidden = hide_a_tenth(matrix())
+        with tempfile.TemporaryDirectory() as folder:
+            sp.save_npz(f"{folder}/graph.npz", train, compressed=False)
+            code = (
+                "import time, warnings, numpy, scipy.sparse, nx_rnce; warnings.simplefilter('ignore')\n"
+                f"A = scipy.sparse.load_npz('{folder}/graph.npz'); nx_rnce.embed(A[:40_000, :40_000], samples=10**5)\n"
+                "started = time.perf_counter(); kv = nx_rnce.embed(A); print(time.perf_counter() - started)\n"
+                f"numpy.save('{folder}/vectors.npy', kv.vectors)"
+            )
+            for _, (version, path) in product(range(int(os.environ.get("ROUNDS", 3))), checkouts.items()):
+                seconds, _, peak = protocol.in_new_process(code, PYTHONPATH=path, PYTHONSAFEPATH="1")
+                found = neighbours_found(np.load(f"{folder}/vectors.npy"), train, hidden)
+                figures = "{:.1f} s, {:.2f} GB, recall {:.3f} and {:.3f}".format(float(seconds), peak, *found)
+                print(f"{name}, {version}: {figures}", flush=True)
+
+
+def serial(data):
+    """The share of the default's time on one thread that is not spent in tasks, which threads could share."""
+    A = protocol.load(data, "gowalla")[0]
+    nx_rnce.embed(A, samples=10**5)
+    profile = cProfile.Profile()
+    total = protocol.timed(profile.runcall, nx_rnce.embed, A, workers=1)[1]
+    in_tasks = pstats.Stats(profile).get_stats_profile().func_profiles["for_each"].cumtime
+    on_two = protocol.timed(nx_rnce.embed, A, workers=2)[1]
+    print(f"gowalla: {total:.1f} s, {1 - in_tasks / total:.1%} of them serial; {on_two:.1f} s on two threads")
+
+
 def start(data):
     G = nx.relabel_nodes(nx.from_scipy_sparse_array(protocol.load(data, "blogcatalog")[0]), str)
     protocol.race(
         {"to_csr": lambda: nx_rnce.to_csr(G), "to_scipy_sparse_array": lambda: nx.to_scipy_sparse_array(G)}, 5
     )
+    example = "import networkx as nx, nx_rnce\n"
+    example += "nx_rnce.embed(nx.les_miserables_graph(), method='line2', dist='w3').most_similar('Valjean')"
+    scripts = {"importing NetworkX, gensim and numba": "import networkx, gensim, numba", "the first example": example}
+    protocol.race({name: partial(protocol.in_new_process, code) for name, code in scripts.items()}, 7)
+
+
+def compiling(data):
     for options in "method='line2', dist='w3'", "":
         code = "import networkx as nx, nx_rnce\n"
         code += f"nx_rnce.embed(nx.les_miserables_graph(), {options}).most_similar('Valjean')"
@@ -159,5 +230,5 @@ def others(data):
 
 
 if __name__ == "__main__":
-    parts = line2, pairs, walks, word2vec, avx2, default, auto, large, start, others
+    parts = line2, pairs, walks, word2vec, avx2, default, auto, large, steady, release, serial, start, compiling, others
     protocol.run_parts(__doc__, {part.__name__: part for part in parts})

@@ -27,7 +27,12 @@ def client():
 
 @pytest.mark.parametrize(
     ("method", "options"),
-    [("line", LINE | {"parts": 3}), ("line2", LINE | {"rns": True}), ("node2vec", OPTIONS | {"num_walks": 1, "q": 2})],
+    [
+        ("line", LINE | {"parts": 3}),
+        ("line", LINE | {"parts": 8}),
+        ("line2", LINE | {"rns": True}),
+        ("node2vec", OPTIONS | {"num_walks": 1, "q": 2}),
+    ],
 )
 def test_a_cluster_gives_the_vectors_of_threads(client, method, options):
     there, here = (nx_rnce.embed(groups(), method, client=each, **options) for each in (client, None))
@@ -40,8 +45,8 @@ def interfere(monkeypatch, at_step, action):
     """Do something in the middle of a step, while its tasks are in flight."""
     submit, steps = ClusterBlocks._submit_sweep, []
 
-    def submit_and_interfere(self, sweep, split):
-        submit(self, sweep, split)
+    def submit_and_interfere(self, sweep, *rest):
+        submit(self, sweep, *rest)
         steps.append(sweep)
         if len(steps) == at_step:
             action()

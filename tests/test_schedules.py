@@ -31,13 +31,29 @@ KARATE = nx.karate_club_graph()
 
 @given(st.integers(1, 12), st.sampled_from([1, 2]))
 def test_a_sweep_visits_each_block_once_without_conflict(parts, tables):
-    rounds = [tasks for tasks, _ in Timetable(parts, tables, 20).rounds(0)]
+    rounds = [tasks for tasks, _ in Timetable(parts, tables, 20, 20).rounds(0)]
     assert sorted(block for tasks in rounds for task in tasks for block in task) == list(
         product(range(parts), repeat=2)
     )
     for tasks in rounds:
         held = [{each for block in task for each in [(0, block.source), (tables - 1, block.context)]} for task in tasks]
         assert sum(map(len, held)) == len(set().union(*held))
+
+
+@pytest.mark.parametrize(("parts", "shards"), [(8, 1), (8, 2), (16, 4), (4, 4), (6, 6)])
+@pytest.mark.parametrize("tables", [1, 2])
+def test_in_shards_each_part_meets_the_same_blocks_in_the_same_order(parts, shards, tables):
+    timetable = Timetable(parts, tables, 20, 20)
+    alone = [(block, done) for tasks, done in timetable.rounds(3) for task in tasks for block in task]
+    meetings = list(timetable.meetings(3, shards))
+    for source, context, blocks in meetings:
+        assert {end * shards // parts for block, _ in blocks for end in block} == {source, context}
+
+    def met_by(row, blocks):
+        return [own for own in blocks if row in [(0, own[0].source), (tables - 1, own[0].context)]]
+
+    for row in product(range(tables), range(parts)):
+        assert met_by(row, [own for meeting in meetings for own in meeting.blocks]) == met_by(row, alone)
 
 
 @given(st.integers(1, 6), st.integers(12, 50), st.integers(0, 2**32))

@@ -1,10 +1,11 @@
 """The tables of other libraries as those of pandas."""
 
+from __future__ import annotations
+
 from typing import Any
 
-import pandas as pd
-
 from nx_rnce.runtime.extras import is_instance
+from nx_rnce.runtime.lazy import pd
 
 
 def as_pandas(table: Any) -> Any:

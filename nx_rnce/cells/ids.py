@@ -1,17 +1,17 @@
 """The ids of a table's two ends as row numbers, in the order in which they first appear."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from nx_rnce.cells.values import NO_VALUE
 from nx_rnce.runtime.jit import compiled
+from nx_rnce.runtime.lazy import pa, pc, pd
 from nx_rnce.runtime.messages import warn
 
 # Longer digit strings are no numbers to anybody, and Python refuses to convert them at 4,300 digits.

@@ -1,5 +1,7 @@
 """Numbers and times as people type them. Each distinct text is looked at once."""
 
+from __future__ import annotations
+
 import contextlib
 import re
 import unicodedata
@@ -7,8 +9,8 @@ import warnings
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
+
+from nx_rnce.runtime.lazy import pa, pd
 
 NameRow = Callable[[int], str]
 

@@ -1,12 +1,15 @@
 """One run turned onto another."""
 
 import copy
+from collections.abc import Hashable
 
 import numpy as np
 
-from nx_rnce.linalg.dense import row_slices
+from nx_rnce.linalg.dense import row_slices, unit_rows
 from nx_rnce.runtime.messages import warn
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_vectors, rows_of, set_types, types_of
+
+_LEAST_SPANNED, _SAMPLE = 0.9, 4096
 
 
 def align(kv: NodeVectors, reference: NodeVectors) -> NodeVectors:
@@ -17,7 +20,8 @@ def align(kv: NodeVectors, reference: NodeVectors) -> NodeVectors:
     Parameters
     ----------
     kv, reference : NodeVectors
-        Of the same dimension. Neither is changed.
+        Of the same dimension. Neither is changed. The shared nodes' vectors must span those of `kv`, which takes
+        up to as many nodes as there are dimensions.
 
     Returns
     -------
@@ -41,6 +45,7 @@ def align(kv: NodeVectors, reference: NodeVectors) -> NodeVectors:
     if not shared:
         raise ValueError("The two sets of vectors have no trained node in common, so nothing says how to turn them.")
     own, theirs = rows_of(kv, shared), rows_of(reference, shared)
+    _check_span(kv, own, untrained)
     pieces = row_slices(len(shared), kv.vector_size)
     # Orthogonal Procrustes, summed in pieces so that no table is copied.
     products = np.asarray(
@@ -57,3 +62,17 @@ def align(kv: NodeVectors, reference: NodeVectors) -> NodeVectors:
     if kv.relation_vectors:
         warn("A turn parts the entities from their relations' vectors, so the result has none of those.")
     return set_types(aligned, types_of(kv))
+
+
+def _check_span(kv: NodeVectors, shared: np.ndarray, untrained: set[Hashable]) -> None:
+    """Outside the span of the shared rows, any turn would fit as well as any other."""
+    if len(shared) >= kv.vector_size:
+        return
+    sample = kv.index_to_key[:: max(len(kv) // _SAMPLE, 1)]
+    rows = unit_rows(kv.vectors[rows_of(kv, [node for node in sample if node not in untrained] or sample)])
+    spanned = np.square(rows @ np.linalg.qr(kv.vectors[shared].T)[0]).sum() / max(np.square(rows).sum(), 1e-9)
+    if spanned < _LEAST_SPANNED:
+        raise ValueError(
+            f"The two sets of vectors share {len(shared):,} nodes, which fix only {spanned:.0%} of the turn. "
+            f"Embed graphs that have {kv.vector_size} nodes or more in common, or lower dim."
+        )

@@ -183,6 +183,8 @@ def _train_again(folded: NodeVectors, graph: CSRGraph, seed: Seed | None) -> Nod
         warn("The vectors were made from a directed graph, and this one is undirected. A table needs directed=True.")
     takes = inspect.signature(method_named(method)).parameters
     options = {name: value for name, value in folded.info.items() if name in takes and name not in _NOT_CARRIED}
+    if "small_steps" in folded.info:  # these follow the size of the graph
+        options |= dict.fromkeys(options.keys() & {"learning_rate", "num_walks"})
     if options.get("task") == "triples":  # it goes on more gently than it began
         del options["learning_rate"]
     if options.get("task") == "recommend":  # these follow the number of items

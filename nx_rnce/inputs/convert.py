@@ -6,7 +6,6 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 
 from nx_rnce.cells.frames import as_pandas
@@ -22,6 +21,7 @@ from nx_rnce.node_data.joining import with_node_data
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, OPTIONAL_ROLES, GraphOptions
 from nx_rnce.options.signatures import documented
 from nx_rnce.runtime.extras import is_instance
+from nx_rnce.runtime.lazy import pd
 from nx_rnce.runtime.tensors import as_array, as_plain, is_tensor
 
 
@@ -86,12 +86,12 @@ def convert(G: Any, options: GraphOptions) -> CSRGraph:
     if are_pairs(G):
         graph = _in_rising_order(table_edges(frame_rows(pairs_table(G), options), options).graph())
         return with_node_data(graph, None, options, is_table=True)
-    if isinstance(G, pd.DataFrame):
+    if is_instance(G, "pandas", "DataFrame"):
         return with_node_data(from_frame(G, options), None, options, is_table=True)
     return with_node_data(_from_object(G, options), G, options, is_table=False)
 
 
-def from_frame(frame: pd.DataFrame, options: GraphOptions, path: str | None = None) -> CSRGraph:
+def from_frame(frame: "pd.DataFrame", options: GraphOptions, path: str | None = None) -> CSRGraph:
     if (graph := from_labelled(frame, options)) is not None:
         return graph
     rows = dataclasses.replace(frame_rows(frame, options), path=path)
@@ -148,7 +148,7 @@ def are_pairs(G: Any) -> bool:
     return all(isinstance(edge, Sequence | np.ndarray) or is_tensor(edge) for edge in G)
 
 
-def pairs_table(pairs: Any) -> pd.DataFrame:
+def pairs_table(pairs: Any) -> "pd.DataFrame":
     """Each pair may have a weight after it."""
     if isinstance(pairs, np.ndarray):
         if pairs.dtype.kind == "f" and (pairs % 1 != 0).any():

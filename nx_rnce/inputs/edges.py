@@ -1,12 +1,13 @@
 """From columns with roles to an edge table, and on to its graph. Tables, files and edge attributes all come here."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Callable, Hashable, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from nx_rnce.cells import values
 from nx_rnce.cells.ids import as_index, column_ids
@@ -19,6 +20,7 @@ from nx_rnce.inputs.question import Roles
 from nx_rnce.inputs.roles import edge_roles, point_to_weights
 from nx_rnce.inputs.rows import Rows
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, GraphOptions
+from nx_rnce.runtime.lazy import pd
 from nx_rnce.runtime.messages import warn
 
 NO_RELATION = "(none)"

@@ -1,11 +1,12 @@
 """Matrices to CSR: of SciPy and NumPy, and tables whose rows and columns are nodes."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 
 from nx_rnce.cells.names import usual_ends
@@ -13,6 +14,7 @@ from nx_rnce.graph import build, typed
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.sides import UNNAMED_SIDES
 from nx_rnce.options.declarations import DEFAULT_WEIGHT, GraphOptions
+from nx_rnce.runtime.lazy import pd
 
 _Names = Sequence[Hashable]
 

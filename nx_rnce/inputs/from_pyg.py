@@ -1,11 +1,12 @@
 """PyTorch Geometric's Data, TemporalData and HeteroData to CSR. Neither it nor PyTorch is imported here."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 
 from nx_rnce.cells.names import ROLE_NAMES
@@ -16,6 +17,7 @@ from nx_rnce.node_data.blocks import matrix_block, with_blocks
 from nx_rnce.node_data.joining import are_names, with_node_data
 from nx_rnce.options.declarations import GraphOptions
 from nx_rnce.runtime.extras import is_instance
+from nx_rnce.runtime.lazy import pd
 from nx_rnce.runtime.tensors import as_array
 
 # Its own names for the roles, the first that a store has.

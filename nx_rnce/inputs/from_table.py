@@ -1,12 +1,13 @@
 """The rows of a table, in memory or from a file, to edges between numbered nodes."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from nx_rnce.cells.ids import Ids, as_index, as_list, column_ids, in_one_set, warn_of_split_nodes
 from nx_rnce.cells.names import ROLE_NAMES, TRIPLE_ENDS, find_column, is_id, plain, side_of, stem, twins, usual_ends
@@ -18,6 +19,7 @@ from nx_rnce.inputs.question import Roles, ask
 from nx_rnce.inputs.roles import assign_roles
 from nx_rnce.inputs.rows import Rows
 from nx_rnce.options.declarations import GraphOptions
+from nx_rnce.runtime.lazy import pd
 
 _ONE_WAY = {"directed": True, "true": True, "undirected": False, "false": False, "mutual": False}
 _LONG = 1 << 20

@@ -1,15 +1,17 @@
 """What every reader of a table gives: rows whose columns have no roles yet."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from nx_rnce.cells import values
 from nx_rnce.cells.names import is_row_number, sounds_like, usual_ends
+from nx_rnce.runtime.lazy import pd
 
 _SAMPLE = 2000
 _FEWEST_RATINGS = 30

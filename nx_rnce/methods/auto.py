@@ -18,20 +18,25 @@ from nx_rnce.pipeline.initialization import initial_model
 from nx_rnce.pipeline.length import suitable_length
 from nx_rnce.pipeline.negative_end import add_negative_end
 from nx_rnce.pipeline.recommender import recommend
+from nx_rnce.pipeline.steadiness import in_small_steps
 from nx_rnce.pipeline.training import Training
 from nx_rnce.pipeline.triples import embed_triples
 from nx_rnce.pipeline.weights import tempered
 from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.sampling.edges import EdgeSampler
 from nx_rnce.sampling.pagerank import PageRankSampler
-from nx_rnce.sampling.sources import Visits, visit_sizes
+from nx_rnce.sampling.sources import Visits, visit_sizes, visits_of
+from nx_rnce.schedules.pace import MOST_STEPS, Patience
 from nx_rnce.training.negative_sampling import NegativeSampling
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 _BETAS = {"w1": 0.05, "w2": 0.1, "w3": 0.01, "gaussian": 0.5, "laplacian": 0.5}
 _AGAINST_DIRECTION = 0.5
-_STREAK, _MOST_REPEATS = 3, 12
-_PAIRS_A_NODE, _PAIRS_AN_ENTRY = 300, 15
+_GROUP, _STREAK, _STREAK_IN_LARGE_GRAPHS, _MOST_REPEATS = 32, 3, 6, 12
+# The usual budget, and how many of them a run may take while it makes progress.
+_PAIRS_A_NODE, _PAIRS_AN_ENTRY, _MOST_BUDGETS = 300, 15, 4
+# Cheap pairs take a second or two, and are not worth saving. The dearer a step is, the more it has to gain.
+_CHEAP_PAIRS, _DEAR_PAIRS, _LEAST_GAINS = 20_000_000, 60_000_000, (0.05, 0.12)
 # A small graph takes a fraction of a second anyway, so it gets more.
 _FEWEST_PAIRS, _MOST_PAIRS_A_NODE = 5_000_000, 5000
 # The more ways a step can go, the sooner a walk stops.
@@ -64,8 +69,7 @@ def _for_similarity(graph: CSRGraph, data: Dataset, given: Options) -> NodeVecto
     entropy = measures.step_entropy(graph)
     for_size = min(_SMALL_GRAPH / data.active**0.5, _MOST_FOR_SIZE)
     damping = given.damping or _damping(max(float(np.interp(entropy, _ENTROPIES, _CHANCES_TO_STOP)), for_size))
-    samples = _PAIRS_A_NODE * data.active + _PAIRS_AN_ENTRY * len(graph.indices)
-    own = Options(damping=damping, samples=max(samples, min(_FEWEST_PAIRS, _MOST_PAIRS_A_NODE * data.active)))
+    samples, patience = _budget(graph, data) if given.samples is None else (given.samples, None)
     if damping < _LONG_WALKS:
         pace = Options(learning_rate=nce.LEARNING_RATE if _has_dominant_node(graph, data) else 0.04)
     else:
@@ -73,26 +77,37 @@ def _for_similarity(graph: CSRGraph, data: Dataset, given: Options) -> NodeVecto
         # all those steps at once, so a high rate needs small groups.
         pace = Options(group_size=8, learning_rate=min(0.1, 0.8 / (given.group_size or 8)))
     distance = nce.distance_defaults(given, _BETAS | {"w3": 0.02})
-    with Training(data, given, own, pace, _shared(graph, data), distance) as job:
-        table = _train_on_walks(job, graph, given.dim, source_power=0.5, repeats=_MOST_REPEATS)
+    own = in_small_steps(given, Options(damping=damping, samples=samples).with_defaults(pace), cost=2)
+    with Training(data, given, own, _shared(graph, data), distance) as job:
+        table = _train_on_walks(job, graph, 0.5, _MOST_REPEATS, patience)
         # The fewer edges a node has, the more of its vector it takes from its neighbours.
         walk_length = 1 / (1 - damping)
         borrowed = 1 / (1 + np.diff(graph.indptr) / (_FEW_EDGES * walk_length))
-        smooth(graph.to_scipy(), table, borrowed, min(round(2 * walk_length), _MOST_SMOOTHINGS), job.pool)
+        smooth(graph.to_scipy(), table, borrowed, min(round(2 * walk_length), _MOST_SMOOTHINGS), job.pool, data.order)
         negative_end = add_negative_end(job, measures.symmetric_matrix(graph), table)
         vectors = table.release()
         findings = _add_features(job, graph, vectors, entropy)
+        findings["samples"] = round(job.budget_used * job.options.samples)
         vectors *= suitable_length(graph, vectors, ~data.isolated)
         return job.result(vectors, score="cosine", step_entropy=entropy, negative_end=negative_end, **findings)
+
+
+def _budget(graph: CSRGraph, data: Dataset) -> tuple[int, Patience | None]:
+    """The most pairs to train, and when to stop before that."""
+    usual = _PAIRS_A_NODE * data.active + _PAIRS_AN_ENTRY * len(graph.indices)
+    if usual <= _FEWEST_PAIRS:
+        return min(_FEWEST_PAIRS, max(_MOST_PAIRS_A_NODE * data.active, usual)), None
+    most, least_gain = _MOST_BUDGETS * usual, float(np.interp(usual, (_CHEAP_PAIRS, _DEAR_PAIRS), _LEAST_GAINS))
+    return most, Patience(min(usual, _CHEAP_PAIRS) / most, least_gain)
 
 
 def _for_links(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
     """Longer walks, and lengths that tell of degrees."""
     entropy = measures.step_entropy(graph)
     own, distance = Options(damping=_damping(entropy / 20)), nce.distance_defaults(given, _BETAS)
-    with Training(data, given, own, _shared(graph, data), distance) as job:
-        table = _train_on_walks(job, graph, given.dim)
-        vectors = smooth(graph.to_scipy(), table, job.options.damping, 20, job.pool).release()
+    with Training(data, given, own, in_small_steps(given, _shared(graph, data)), distance) as job:
+        table = _train_on_walks(job, graph)
+        vectors = smooth(graph.to_scipy(), table, job.options.damping, 20, job.pool, data.order).release()
         findings = _add_features(job, graph, vectors, entropy)
         vectors *= np.sqrt(1 + _UNCERTAINTY / np.maximum(np.diff(graph.indptr), 1), dtype=np.float32)[:, None]
         return job.result(vectors, score="cosine", step_entropy=entropy, **findings)
@@ -107,7 +122,7 @@ def _for_reconstruction(graph: CSRGraph, data: Dataset, given: Options) -> NodeV
     group_size = 4 if _has_dominant_node(graph, data) else 16
     own = Options(negatives=10, learning_rate=2 * nce.LEARNING_RATE, group_size=group_size)
     distance = nce.distance_defaults(given, _BETAS | {"w3": 0.015})
-    with Training(data, given, own, _shared(graph, data), distance) as job:
+    with Training(data, given, in_small_steps(given, own.with_defaults(_shared(graph, data))), distance) as job:
         job.require_tables(2)
         visits = Visits(sources, visit_sizes(graph, 2, job.parts), job.options.samples)
         sampler, learner = EdgeSampler(graph, visits), _learner(job, graph)
@@ -126,7 +141,7 @@ def _add_features(job: Training, graph: CSRGraph, vectors: np.ndarray, entropy: 
 
 def _shared(graph: CSRGraph, data: Dataset) -> Options:
     samples = nce.default_samples(data.active, len(graph.indices))
-    return Options(init="spectral", samples=samples, negatives=5, learning_rate=nce.LEARNING_RATE, group_size=32)
+    return Options(init="spectral", samples=samples, negatives=5, learning_rate=nce.LEARNING_RATE, group_size=_GROUP)
 
 
 def _damping(chance_to_stop: float) -> float:
@@ -140,7 +155,11 @@ def _has_dominant_node(graph: CSRGraph, data: Dataset) -> bool:
 
 
 def _train_on_walks(
-    job: Training, graph: CSRGraph, columns: int, source_power: float = 0.75, repeats: int | None = None
+    job: Training,
+    graph: CSRGraph,
+    source_power: float = 0.75,
+    repeats: int | None = None,
+    patience: Patience | None = None,
 ) -> PaddedMatrix:
     """The sum of node and context vectors, for sources that are drawn by a power of their degree.
 
@@ -149,15 +168,20 @@ def _train_on_walks(
     job.require_tables(2)
     damping = job.options.damping
     sources = np.where(job.data.isolated, 0, measures.out_strength(graph)) ** source_power
-    walks = visit_sizes(graph, max(round(_STREAK * (1 - damping) * job.parts), 1))
+    order = job.data.order if job.options.group_size > 1 else None
+    streak = _STREAK if order is None else _STREAK_IN_LARGE_GRAPHS
+    walks = visit_sizes(graph, max(round(streak * (1 - damping) * job.parts), 1))
     if repeats:
         walks = np.minimum(walks, visit_sizes(graph, max(round(repeats * (1 - damping)), 1), job.parts))
-    visits = Visits(sources, walks, job.options.samples, 1 / (1 - damping))
+    visits = visits_of(sources, walks, job.options.samples, 1 / (1 - damping), order, MOST_STEPS if patience else None)
     # Before the tables, so that their temporaries do not add to the peak of memory.
     sampler, learner = PageRankSampler(graph, visits, damping, with_start=False), _learner(job, graph)
-    model = initial_model(job, graph, 2, slice(0, columns))
-    job.fit(model, sampler, learner)
-    model.nodes.values += model.contexts.values
+    if order is not None:
+        learner.sharing_groups = max(_GROUP // job.options.group_size, 1)
+    model = initial_model(job, graph, 2)
+    job.fit(model, sampler, learner, patience=patience)
+    nodes, contexts = (table.values for table in model)
+    job.pool.for_each(lambda rows: np.add(nodes[rows], contexts[rows], out=nodes[rows]), model.nodes.slices())
     return model.nodes
 
 

@@ -23,14 +23,14 @@ def _embed(G: Any, given: Options) -> NodeVectors:
     if given.dist == DEFAULT_DIST:
         given = dataclasses.replace(given, dist=None if given.hierarchical else "w3")
     if not given.hierarchical:
-        with Training(data, given, nce_defaults(given), walk_defaults(data)) as job:
+        with Training(data, given, nce_defaults(given), walk_defaults(given, data)) as job:
             job.require_tables(2)
             return skip_gram(job, graph, *sample_walks(job, walker(graph)))
 
     reason = "with hierarchical softmax, only with hierarchical=False"
     refuse_unused(reason, dist=given.dist, beta=given.beta, gamma=given.gamma)
     refuse_unused(reason, negatives=given.negatives, group_size=given.group_size)
-    with Training(data, given, walk_defaults(data)) as job:
+    with Training(data, given, walk_defaults(given, data)) as job:
         job.require_tables(2)
         sampler, counts = sample_walks(job, walker(graph))
         model = Model(initial_model(job, graph, 1).nodes, PaddedMatrix(len(graph) - 1, given.dim))

@@ -11,10 +11,14 @@ from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.sampling.walks import walker
 from nx_rnce.vectors.node_vectors import NodeVectors
 
+_WALKS = 80
+
 
 def _embed(G: Any, given: Options) -> NodeVectors:
     graph, data = prepare(G, given)
-    with Training(data, given, Options(group_size=16), kernel_defaults(given), walk_defaults(data)) as job:
+    with Training(
+        data, given, Options(group_size=16), kernel_defaults(given), walk_defaults(given, data, _WALKS)
+    ) as job:
         job.require_tables(2)
         return skip_gram(job, graph, *sample_walks(job, walker(graph)))
 
@@ -28,7 +32,7 @@ def kernel(
     kernel: str = "gaussian",
     sigma: float | None = None,
     alpha: float | None = None,
-    num_walks: int = 80,
+    num_walks: int | None = None,
     walk_length: int = 10,
     window: int = 10,
     negatives: int = 5,
@@ -54,9 +58,9 @@ def kernel(
     {options}
     kernel : {"gaussian", "schoenberg"}
         The kernel κ.
-    num_walks : int
-        Random walks from each node. Where a directed graph's sinks cut them short, the default is multiplied
-        by up to 32, to give as many pairs.
+    num_walks : int, optional
+        Random walks from each node: 80, or more on a small graph. Where a directed graph's sinks cut them short,
+        the default is multiplied by up to 32, to give as many pairs.
 
     Returns
     -------

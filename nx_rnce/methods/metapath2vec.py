@@ -18,7 +18,7 @@ def _embed(G: Any, given: Options) -> NodeVectors:
     graph, data = prepare(G, given)
     walker = MetapathWalker(graph, given.metapaths)
     data = dataclasses.replace(data, isolated=data.isolated | ~walker.starts, lack="lie on no metapath")
-    with Training(data, given, nce_defaults(given), walk_defaults(data)) as job:
+    with Training(data, given, nce_defaults(given), walk_defaults(given, data)) as job:
         job.require_tables(2)
         return skip_gram(job, graph, *sample_walks(job, walker))
 

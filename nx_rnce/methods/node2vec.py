@@ -14,7 +14,7 @@ from nx_rnce.vectors.node_vectors import NodeVectors
 
 def _embed(G: Any, given: Options) -> NodeVectors:
     graph, data = prepare(G, given)
-    with Training(data, given, nce_defaults(given), walk_defaults(data)) as job:
+    with Training(data, given, nce_defaults(given), walk_defaults(given, data)) as job:
         job.require_tables(2)
         return skip_gram(job, graph, *sample_walks(job, walker(graph, given.p, given.q, given.weighted_bias)))
 

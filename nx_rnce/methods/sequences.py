@@ -34,7 +34,7 @@ def _embed(sequences: Iterable[Any], given: Options) -> NodeVectors:
         refuse_unused("without a kernel", sigma=given.sigma, alpha=given.alpha)
     epochs = min(math.ceil(_OCCURRENCES_AN_ITEM * data.active / len(items)), _MOST_EPOCHS)
     loss = kernel_defaults(given) if given.kernel else nce_defaults(given)
-    with Training(data, given, Options(epochs=epochs), loss, walk_defaults(data)) as job:
+    with Training(data, given, Options(epochs=epochs), loss, walk_defaults(given, data)) as job:
         job.require_tables(2)
         counts, shuffled = (
             np.bincount(items, minlength=len(graph)),

@@ -17,7 +17,7 @@ from nx_rnce.vectors.node_vectors import NodeVectors
 def _embed(G: Any, given: Options) -> NodeVectors:
     graph, data = prepare(G, given)
     # A spectral start knows where nodes are, not what roles they have.
-    with Training(data, given, Options(init="random"), nce_defaults(given), walk_defaults(data)) as job:
+    with Training(data, given, Options(init="random"), nce_defaults(given), walk_defaults(given, data)) as job:
         job.require_tables(2, layer_bytes(data.active))
         return skip_gram(
             job, graph, *sample_walks(job, StructuralWalker(graph, np.flatnonzero(~data.isolated), job.pool))

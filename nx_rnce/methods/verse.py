@@ -14,6 +14,7 @@ from nx_rnce.options.signatures import Folder, Seed, runs
 from nx_rnce.pipeline import nce
 from nx_rnce.pipeline.dataset import prepare
 from nx_rnce.pipeline.initialization import initial_model
+from nx_rnce.pipeline.steadiness import in_small_steps
 from nx_rnce.pipeline.training import Training
 from nx_rnce.runtime.networkx_internals import dispatchable
 from nx_rnce.sampling.edges import EdgeSampler
@@ -37,7 +38,7 @@ def _embed(G: Any, given: Options) -> NodeVectors:
         refuse_unused("with similarity='adjacency'", damping=given.damping)
     else:
         own = dataclasses.replace(own, damping=0.85)
-    with Training(data, given, own, nce.distance_defaults(given, _BETAS)) as job:
+    with Training(data, given, in_small_steps(given, own), nce.distance_defaults(given, _BETAS)) as job:
         job.require_tables(1)
         biases = {"positive_bias": math.log(data.active), "negative_bias": math.log(data.active / given.negatives)}
         learner = nce.negative_sampling(job, nce.regularized(job.options, **biases), np.ones(len(graph)))

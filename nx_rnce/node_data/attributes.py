@@ -1,14 +1,16 @@
 """What users know about their nodes: labels, colours, names."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 
 from nx_rnce.runtime.extras import is_instance
+from nx_rnce.runtime.lazy import pd
 from nx_rnce.runtime.messages import suggestion
 
 

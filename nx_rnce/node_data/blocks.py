@@ -1,5 +1,7 @@
 """Matrices and tables of node features to blocks of numbers."""
 
+from __future__ import annotations
+
 import dataclasses
 import json
 import re
@@ -13,12 +15,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 
 from nx_rnce.cells import values as typed
 from nx_rnce.graph.csr import CSRGraph, FeatureBlock
 from nx_rnce.linalg.dense import row_slices
+from nx_rnce.runtime.lazy import pd
 from nx_rnce.runtime.messages import some, warn
 
 # A column with a text of so many words is read word by word.

@@ -1,11 +1,12 @@
 """The options `features` and `node_type`: what is known about nodes, joined to a graph once."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from nx_rnce.cells.frames import as_pandas
 from nx_rnce.cells.ids import as_index
@@ -16,6 +17,7 @@ from nx_rnce.node_data.attributes import attribute_items
 from nx_rnce.node_data.blocks import matrix_block, table_blocks, with_blocks
 from nx_rnce.node_data.keys import NodeKeys, rows_of_nodes, with_listed_nodes
 from nx_rnce.options.declarations import GraphOptions
+from nx_rnce.runtime.lazy import pd
 from nx_rnce.runtime.messages import some, suggestion, warn
 from nx_rnce.runtime.tensors import as_array, as_plain
 

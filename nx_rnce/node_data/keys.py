@@ -1,14 +1,16 @@
 """Which node each row of a node table is about."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 
 import numpy as np
-import pandas as pd
 
 from nx_rnce.cells.ids import as_index, respelt
 from nx_rnce.cells.names import is_id, plain, side_of, stem
 from nx_rnce.graph import typed
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.runtime.lazy import pd
 from nx_rnce.runtime.messages import some, warn
 
 

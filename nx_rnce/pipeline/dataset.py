@@ -11,6 +11,7 @@ import numpy as np
 from nx_rnce.graph import measures
 from nx_rnce.graph.components import minor_components
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
+from nx_rnce.graph.ordering import community_order
 from nx_rnce.graph.typed import is_bipartite
 from nx_rnce.inputs.convert import convert
 from nx_rnce.options.declarations import Options
@@ -32,6 +33,12 @@ class Dataset:
     lack: str = NO_EDGE  # why the `isolated` nodes are not trained
     neutral_rating: float | None = None
     roles: dict[str, Hashable] = field(default_factory=dict)  # the columns that it was read from
+    graph: CSRGraph | None = None
+
+    @cached_property
+    def order(self) -> np.ndarray | None:
+        """The rows community by community, where that saves time."""
+        return None if self.graph is None else community_order(self.graph)
 
     @cached_property
     def active(self) -> int:
@@ -75,4 +82,5 @@ def dataset_of(graph: CSRGraph) -> Dataset:
         graph.node_types,
         neutral_rating=None if graph.log is None or graph.log.ratings is None else graph.log.neutral_rating,
         roles=graph.reading.roles if graph.reading else {},
+        graph=graph,
     )

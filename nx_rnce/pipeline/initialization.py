@@ -33,9 +33,15 @@ def initial_model(
     generator = job.stream.child("start", columns.start).generator()
     if isinstance(init, str) and init == "spectral":
         job.require_tables(2)
-        nodes = spectral_start(measures.symmetric_matrix(graph), dim, job.pool, generator)
-        nodes.values *= length
-        return Model(nodes, PaddedMatrix.of(nodes.values) if tables == 2 else nodes)
+        nodes = spectral_start(measures.symmetric_matrix(graph), dim, job.pool, generator, job.data.order)
+        model = Model(nodes, PaddedMatrix(len(nodes.values), dim) if tables == 2 else nodes)
+
+        def scale(rows: slice) -> None:
+            nodes.values[rows] *= length
+            model.contexts.values[rows] = nodes.values[rows]
+
+        job.pool.for_each(scale, nodes.slices())
+        return model
 
     nodes = PaddedMatrix(len(job.data.nodes), dim)
     nodes.fill_uniform(spread or 0.5 / dim, generator)

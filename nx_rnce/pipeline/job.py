@@ -38,7 +38,8 @@ class Job(contextlib.ExitStack):
 
     def __init__(self, data: Dataset, given: Options, *defaults: Options) -> None:
         super().__init__()
-        workers = min(usable_cores(), max(len(data.nodes) // _NODES_A_THREAD, 1))
+        busy = len(data.nodes) // _NODES_A_THREAD
+        workers = min(usable_cores(), busy) if busy > 1 else 1
         self.options = given.with_defaults(*defaults, Options(workers=workers))
         self.data, self.method = data, given.call.method
         self.stream = Stream.from_seed(given.seed)
@@ -93,7 +94,7 @@ class Job(contextlib.ExitStack):
             info["columns"] = {role: _plain(name) for role, name in self.data.roles.items() if " " not in role}
         if self.data.neutral_rating is not None:
             info["neutral_rating"] = self.data.neutral_rating
-        for name in "features", "node_type", "edge_type":
+        for name in "features", "node_type", "edge_type", "small_steps":
             if (given := vars(self.options)[name]) is not None:
                 info[name] = _names_or_plain(given)
         fill_blanks(vectors, self.data.isolated, self.stream)

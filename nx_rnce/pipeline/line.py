@@ -12,10 +12,11 @@ from nx_rnce.options.declarations import Options
 from nx_rnce.pipeline import nce
 from nx_rnce.pipeline.dataset import prepare
 from nx_rnce.pipeline.initialization import initial_model
+from nx_rnce.pipeline.steadiness import in_small_steps
 from nx_rnce.pipeline.training import Training
 from nx_rnce.sampling.edge_index import EdgeIndex
 from nx_rnce.sampling.edges import EdgeSampler
-from nx_rnce.sampling.sources import Visits, visit_sizes
+from nx_rnce.sampling.sources import visit_sizes, visits_of
 from nx_rnce.training.objectives import Objective
 from nx_rnce.vectors.node_vectors import NodeVectors
 
@@ -51,7 +52,8 @@ def train_line(G: Any, given: Options, orders: tuple[int, ...]) -> NodeVectors:
         for order in models:
             model = initial_model(job, graph, order.tables, order.columns)
             sizes = visit_sizes(graph, order.streak, job.parts if order.streak > 1 else 1)
-            sampler = EdgeSampler(graph, Visits(sources, sizes, job.options.samples))
+            by_community = data.order if job.options.group_size > 1 else None
+            sampler = EdgeSampler(graph, visits_of(sources, sizes, job.options.samples, order=by_community))
             job.fit(model, sampler, nce.negative_sampling(job, order.objective, noise, avoid), share=1 / len(models))
             halves.append(nce.release(model, measures.sinks(graph)))
         return job.result(*(side_by_side(halves) if len(orders) == 2 else halves[0]))
@@ -77,7 +79,7 @@ def line_defaults(given: Options, orders: tuple[int, ...], nodes: int, entries: 
     first, *second = (_default_betas(order, entries / nodes) for order in orders)
     betas = {dist: (first[dist], second[0][dist]) for dist in first} if second else first
     own = Options(init=init, samples=int(samples), learning_rate=rate, group_size=_default_group(given, orders))
-    return own.with_defaults(nce.distance_defaults(given, betas))
+    return in_small_steps(given, own).with_defaults(nce.distance_defaults(given, betas))
 
 
 def line_models(options: Options, orders: tuple[int, ...], nodes: int, entries: int) -> list[Order]:

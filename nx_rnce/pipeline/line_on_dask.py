@@ -102,7 +102,7 @@ def _fit(job: Training, edges: DaskEdges, order: Order, share: float) -> Path:
     )
     if snapshots.latest() is None:
         schedule.start_at_random(0.5 / dim)
-    job.follow(schedule, Monitor(plan, np.concatenate(cluster.client.gather(probes))), snapshots, share)
+    job.follow(plan, schedule, Monitor(plan, np.concatenate(cluster.client.gather(probes))), snapshots, share)
     return snapshots.folder()
 
 

@@ -28,13 +28,16 @@ def add_negative_end(job: Job, matrix: sp.csr_array, table: PaddedMatrix) -> flo
         return 0.0
     normalized, generator = regularized_adjacency(matrix)[0], job.stream.child("negative end").generator()
     positive, negative = (
-        extreme_eigenpairs(normalized, _EIGENPAIRS, sign, _CYCLES_TO_LOOK, job.pool, generator)[0] for sign in (1, -1)
+        extreme_eigenpairs(normalized, _EIGENPAIRS, sign, _CYCLES_TO_LOOK, job.pool, generator, job.data.order)[0]
+        for sign in (1, -1)
     )
     if not (weight := _weight(positive[0], positive[1], negative[0])):
         return 0.0
-    values, vectors = extreme_eigenpairs(normalized, _EIGENPAIRS, -1, _CYCLES_TO_USE, job.pool, generator)
+    values, vectors = extreme_eigenpairs(
+        normalized, _EIGENPAIRS, -1, _CYCLES_TO_USE, job.pool, generator, job.data.order
+    )
     gains = np.maximum(values[:count], 0).astype(np.float32)
-    weakest = np.linalg.eigh(inner_products(table, table))[1][:, :count].astype(np.float32)
+    weakest = np.linalg.eigh(inner_products(table, table, job.pool))[1][:, :count].astype(np.float32)
     for rows in table.slices():
         own = table.values[rows]
         own += (weight * unit_rows(vectors[rows, :count] * gains) - own @ weakest) @ weakest.T

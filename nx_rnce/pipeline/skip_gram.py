@@ -10,6 +10,7 @@ from nx_rnce.options.declarations import Options
 from nx_rnce.pipeline.dataset import Dataset
 from nx_rnce.pipeline.initialization import initial_model
 from nx_rnce.pipeline.nce import LEARNING_RATE, NOISE_POWER, distance_defaults, negative_sampling, regularized, release
+from nx_rnce.pipeline.steadiness import in_small_steps
 from nx_rnce.pipeline.training import Training
 from nx_rnce.sampling.sampler import Budget, Sampler
 from nx_rnce.sampling.walks import Walker
@@ -26,10 +27,11 @@ _WALKS, _MOST_WALKS, _AMPLE_NODES = 10, 80, 40_000
 _MOST_STAND_INS, _SAMPLED_WALKS = 32, 4096
 
 
-def walk_defaults(data: Dataset) -> Options:
+def walk_defaults(given: Options, data: Dataset, walks: int | None = None) -> Options:
     """What all methods that walk have by default."""
-    walks = min(round(_WALKS * math.sqrt(max(_AMPLE_NODES / data.active, 1))), _MOST_WALKS)
-    return Options(num_walks=walks, init="spectral", learning_rate=LEARNING_RATE)
+    walks = walks or min(round(_WALKS * math.sqrt(max(_AMPLE_NODES / data.active, 1))), _MOST_WALKS)
+    own = Options(num_walks=walks, init="spectral", learning_rate=LEARNING_RATE)
+    return in_small_steps(given, own, walks * data.active * given.walk_length * given.window)
 
 
 def nce_defaults(given: Options) -> Options:

@@ -21,15 +21,14 @@ from nx_rnce.schedules.checkpoint import Checkpoint, Snapshots
 from nx_rnce.schedules.cluster import Cluster, ClusterBlocks, Feed
 from nx_rnce.schedules.hogwild import Hogwild
 from nx_rnce.schedules.loop import Schedule, train_to_end
-from nx_rnce.schedules.monitor import Monitor, probe_pairs
+from nx_rnce.schedules.monitor import DECIDING_PAIRS, PROBE_PAIRS, Monitor, probe_pairs
+from nx_rnce.schedules.pace import Patience
 from nx_rnce.schedules.plan import Plan
 from nx_rnce.schedules.synchronous import Synchronous
 from nx_rnce.schedules.timetable import default_parts
 from nx_rnce.training.model import Learner, Model
 from nx_rnce.training.query_softmax import QuerySoftmax
 
-# A cluster copies two parts for each block, so it wants few, as long as they fit a worker.
-_CLUSTER_PART_BYTES, _FEWEST_CLUSTER_PARTS = 1 << 27, 4
 # Seconds of training that a cluster may have to repeat, where the user has asked for no checkpoint.
 _CLUSTER_PAUSE = 20.0
 # These change nothing in what is trained, so they may differ when a run resumes.
@@ -45,9 +44,6 @@ def _with_schedule(options: Options, data: Dataset) -> Options:
         # Every pair of hierarchical softmax changes the tree's root, so it repeats only on one thread.
         return dataclasses.replace(options, schedule="hogwild", workers=1 if schedule == "blocks" else options.workers)
     parts = default_parts(data.active)
-    if options.client is not None:
-        needed = -(-table_bytes(len(data.nodes), options.dim) // _CLUSTER_PART_BYTES)
-        parts = min(parts, max(needed, _FEWEST_CLUSTER_PARTS))
     if 2 * (options.parts or parts) > data.active:
         raise ValueError(f"parts={options.parts} is too many for {data.active:,} nodes with edges. Lower it.")
     return options.with_defaults(Options(schedule=schedule, parts=parts))
@@ -59,6 +55,7 @@ class Training(Job):
     def __init__(self, data: Dataset, given: Options, *defaults: Options) -> None:
         super().__init__(data, _with_schedule(given, data), *defaults)
         self.parts, self._fits = self.options.parts or 1, 0
+        self.budget_used = 1.0  # the share that the latest model took
         self._kept = None if given.checkpoint is None else Checkpoint(given.checkpoint)
         if self._kept and self._kept.index and given.seed is None:
             self.stream = Stream(np.uint64(self._kept.index["key"]))
@@ -79,24 +76,38 @@ class Training(Job):
             checkpoint.claim(self.data.digest(), settings, self.options.call.chosen, int(self.stream.key))
         return checkpoint
 
-    def plan(self, learner: Any, decays: bool = True) -> tuple[Plan, Snapshots | None]:
+    def plan(
+        self, learner: Any, decays: bool = True, patience: Patience | None = None
+    ) -> tuple[Plan, Snapshots | None]:
         """The plan of the job's next model, and where its snapshots go."""
         fit, self._fits = self._fits, self._fits + 1
-        plan = Plan(learner, self.options.learning_rate, self.stream.child("fit", fit), decays)
+        plan = Plan(learner, self.options.learning_rate, self.stream.child("fit", fit), decays, patience)
         if self._checkpoint is None:
             return plan, None
         return plan, Snapshots(self._checkpoint, fit, *([] if self._kept else [_CLUSTER_PAUSE]))
 
-    def follow(self, schedule: Schedule, monitor: Monitor, snapshots: Snapshots | None, share: float) -> None:
+    def follow(
+        self, plan: Plan, schedule: Schedule, monitor: Monitor, snapshots: Snapshots | None, share: float
+    ) -> None:
         """Train by a schedule. Of several models, each has its `share` of the progress bar and of the curves."""
-        curves = train_to_end(schedule, monitor, snapshots, lambda done: self.progress.advance(share * done))
+        curves, self.budget_used = train_to_end(
+            plan, schedule, monitor, snapshots, lambda done: self.progress.advance(share * done)
+        )
         for name, curve in curves.items():
             self.curves[name] = (share * np.array(curve) + self.curves.get(name, 0)).tolist()
 
-    def fit(self, model: Model, sampler: Sampler, learner: Learner, decays: bool = True, share: float = 1.0) -> None:
-        """Train `model` in place."""
-        plan, snapshots = self.plan(learner, decays)
-        monitor = Monitor(plan, probe_pairs(sampler, plan.stream))
+    def fit(
+        self,
+        model: Model,
+        sampler: Sampler,
+        learner: Learner,
+        decays: bool = True,
+        share: float = 1.0,
+        patience: Patience | None = None,
+    ) -> None:
+        """Train `model` in place. With `patience`, only for as long as it makes progress."""
+        plan, snapshots = self.plan(learner, decays, patience)
+        monitor = Monitor(plan, probe_pairs(sampler, plan.stream, DECIDING_PAIRS if plan.patience else PROBE_PAIRS))
         shared = plan, sampler, model, self.pool
         local: Synchronous | Blocks | Hogwild
         if isinstance(learner, QuerySoftmax):
@@ -104,16 +115,17 @@ class Training(Job):
         else:
             local = Blocks(*shared, self.parts) if self.options.schedule == "blocks" else Hogwild(*shared)
         if snapshots is None or self.options.client is None:
-            self.follow(local, monitor, snapshots, share)
+            self.follow(plan, local, monitor, snapshots, share)
             local.check()
             return
         if snapshots.latest() is None:
             monitor.record(model)
             snapshots.take(0, monitor.curves, local)
         published = self.cluster.publish(sampler)
-        feeds = [Feed(published, plan.stream, index, self.parts) for index in range(self.parts)]
-        timetable, dim = timetable_for(sampler, model, self.parts), model.nodes.values.shape[1]
-        self.follow(ClusterBlocks(self.cluster, plan, feeds, timetable, dim), monitor, snapshots, share)
+        timetable, (nodes, dim) = timetable_for(plan, sampler, model, self.parts), model.nodes.values.shape
+        count = self.cluster.shards_for(timetable, table_bytes(nodes, dim))
+        feeds = [Feed(published, plan.stream, index, count) for index in range(count)]
+        self.follow(plan, ClusterBlocks(self.cluster, plan, feeds, timetable, dim), monitor, snapshots, share)
         local.read(snapshots.folder())
 
 

@@ -1,5 +1,6 @@
 """How functions are compiled and cached."""
 
+import contextlib
 import functools
 import hashlib
 import re
@@ -9,7 +10,7 @@ from typing import Any
 
 import numba
 
-from nx_rnce.runtime.numba_internals import CALLED_FROM_PYTHON, INLINED
+from nx_rnce.runtime.numba_internals import CALLED_FROM_PYTHON, INLINED, cache_on_disk
 
 _ROOT = Path(__file__).parents[2]
 
@@ -29,11 +30,10 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     # It does name its files after the function, so a digest of both goes into the name.
     inputs = [repr(numba.config.BOUNDSCHECK).encode(), *sorted(_sources(function.__module__))]
     function.__qualname__ += "_" + hashlib.sha256(b"".join(inputs)).hexdigest()[:10]
-    options = {"nogil": True, "error_model": "numpy", **CALLED_FROM_PYTHON}
-    try:
-        return numba.njit(function, cache=True, **options)
-    except RuntimeError:  # no folder is writable: compile in every process
-        return numba.njit(function, **options)
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy", **CALLED_FROM_PYTHON)
+    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
+        cache_on_disk(dispatcher)
+    return dispatcher
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:

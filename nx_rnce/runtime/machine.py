@@ -5,13 +5,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-import joblib
-
 _OWN_GROUPS, _CONTROL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def usable_cores() -> int:
     """Count the cores left to this process by its affinity mask and its container's quota."""
+    import joblib  # slow to import, and a small graph never asks
+
     return joblib.cpu_count()
 
 

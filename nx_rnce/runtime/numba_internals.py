@@ -4,7 +4,9 @@ from typing import Any
 
 import numba
 from numba.core import cgutils as cgutils
+from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
 # Options of `njit`. Leaving out the wrappers that nobody calls shortens compilation.
 CALLED_FROM_PYTHON = {"no_cfunc_wrapper": True}
@@ -24,3 +26,17 @@ def remember_type(value: Any, numba_type: Any = None) -> None:
 def checks_bounds(context: Any) -> bool:
     """Whether the function being compiled should check its indices."""
     return context.enable_boundscheck
+
+
+class _QuickCache(FunctionCache):
+    """numba's own first loads all that it would need to compile, which takes a third of a second."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
+def cache_on_disk(dispatcher: Any) -> None:
+    """As `cache=True` does. Raises RuntimeError if no folder is writable."""
+    dispatcher._cache = _QuickCache(dispatcher.py_func)

@@ -8,11 +8,13 @@ from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.linalg.hints import prefetch_item
 from nx_rnce.runtime.jit import compiled, inline
+from nx_rnce.sampling.alias import alias_table, pick
 from nx_rnce.sampling.sources import Visits
 from nx_rnce.sampling.steps import Steps, degree, pick_edge, step_or_stay
 from nx_rnce.sampling.streams import Stream, uniform, word
 
 _WALKERS_AHEAD, _AT_A_SINK = 16, -1
+_LONGEST_DRAW = 63
 
 
 class PageRankSampler:
@@ -25,19 +27,39 @@ class PageRankSampler:
     def __init__(self, graph: CSRGraph, visits: Visits, damping: float, with_start: bool) -> None:
         self._steps = Steps.of(graph)
         self._visits = visits
-        self._damping = damping
+        going_on = damping ** np.arange(_LONGEST_DRAW + 1)
+        self._lengths = alias_table(-np.diff(going_on, append=0))
         self._with_start = with_start
         self.budget = visits.budget
 
     def draw(self, batch: int, stream: Stream) -> np.ndarray:
         sources = self._visits.draw(batch, stream)
-        sources = np.repeat(sources, self._visits.sizes[sources])
         stream = stream.child(batch)
-        lengths = stream.child("lengths").generator().geometric(1 - self._damping, len(sources))
-        stops = np.cumsum(lengths)
+        sources, slots, stops = _plan_walks(sources, self._visits.sizes, self._lengths, stream.child("lengths").key)
         pairs = np.empty((stops[-1], 2), np.uint32)
-        _walk_together(self._steps, sources, stops - lengths, stops, self._with_start, stream.key, pairs)
+        _walk_together(self._steps, sources, slots, stops, self._with_start, stream.key, pairs)
         return pairs
+
+
+@compiled
+def _plan_walks(
+    visited: np.ndarray, sizes: np.ndarray, lengths: np.ndarray, key: np.uint64
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each walk's source, and where its pairs begin and end. The last outcome of `lengths` means that it goes on."""
+    count = 0
+    for node in visited:
+        count += sizes[node]
+    sources, slots, stops = np.empty(count, np.uint32), np.empty(count, np.int64), np.empty(count, np.int64)
+    walk, slot, drawn, longest = 0, np.int64(0), 0, np.int64(len(lengths) - 1)
+    for node in visited:
+        for _ in range(sizes[node]):
+            sources[walk], slots[walk], more = node, slot, longest
+            while more == longest:
+                more = np.int64(pick(lengths, np.int64(0), len(lengths), word(key, drawn)))
+                slot, drawn = slot + more, drawn + 1
+            slot += 1
+            stops[walk], walk = slot, walk + 1
+    return sources, slots, stops
 
 
 @compiled

@@ -10,6 +10,7 @@ from nx_rnce.sampling.sampler import Sampler
 from nx_rnce.sampling.streams import Stream
 from nx_rnce.schedules.local import LocalSchedule
 from nx_rnce.schedules.loop import Advance
+from nx_rnce.schedules.pace import MOST_STEPS, Pace
 from nx_rnce.schedules.parts import Buckets, Partition
 from nx_rnce.schedules.plan import Plan, batches, share
 from nx_rnce.schedules.timetable import Block, Timetable
@@ -44,8 +45,9 @@ def rank_nodes(plan: Plan[NegativeSampling]) -> np.ndarray:
     return np.argsort(-plan.learner.noise_weights, kind="stable").astype(np.uint32)
 
 
-def timetable_for(sampler: Sampler, model: Model, parts: int) -> Timetable:
-    return Timetable.of(len(model.nodes.values), sampler.budget.pairs, parts, len(model.tables()))
+def timetable_for(plan: Plan, sampler: Sampler, model: Model, parts: int) -> Timetable:
+    steps = MOST_STEPS if plan.patience else None
+    return Timetable.of(len(model.nodes.values), sampler.budget.pairs, parts, len(model.tables()), steps)
 
 
 @dataclass
@@ -53,16 +55,16 @@ class Blocks(LocalSchedule):
     parts: int
 
     def __post_init__(self) -> None:
-        self._timetable = timetable_for(self.sampler, self.model, self.parts)
+        self._timetable = timetable_for(self.plan, self.sampler, self.model, self.parts)
         self._ranking = rank_nodes(self.plan)
         self.steps = self._timetable.steps
 
-    def train(self, step: int, advance: Advance) -> None:
+    def train(self, step: int, pace: Pace, advance: Advance) -> None:
         split = PartsWithNoise.of(self.plan, self._ranking, self.parts, step)
         for sweep in self._timetable.sweeps_of(step):
-            self._sweep(sweep, split, advance)
+            self._sweep(sweep, split, pace, advance)
 
-    def _sweep(self, sweep: int, split: PartsWithNoise, advance: Advance) -> None:
+    def _sweep(self, sweep: int, split: PartsWithNoise, pace: Pace, advance: Advance) -> None:
         plan, timetable = self.plan, self._timetable
         numbers = share(batches(self.sampler), sweep, timetable.sweeps)
         count = max(len(numbers) // _BATCHES_A_TASK, min(len(numbers), self.pool.size), 1)
@@ -79,5 +81,5 @@ class Blocks(LocalSchedule):
 
         self.pool.for_each(draw, range(count))
         for tasks, done in timetable.rounds(sweep):
-            rate = plan.rate(done)
+            rate = pace.rate(done)
             self.pool.for_each(train_blocks, tasks)

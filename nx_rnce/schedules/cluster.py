@@ -1,4 +1,4 @@
-"""The block schedule as Dask tasks. PaddedMatrix parts live on the workers.
+"""The block schedule as Dask tasks. The tables live on the workers, in shards: runs of consecutive parts.
 
 Every task is a pure function, so Dask can repeat what a lost worker held. The chain of tasks begins
 at the latest snapshot, which bounds how much that can be.
@@ -23,6 +23,7 @@ from nx_rnce.schedules.blocks import PartsWithNoise, rank_nodes
 from nx_rnce.schedules.checkpoint import read_rows, write_rows
 from nx_rnce.schedules.loop import Advance
 from nx_rnce.schedules.monitor import check_values
+from nx_rnce.schedules.pace import Pace
 from nx_rnce.schedules.parts import Partition
 from nx_rnce.schedules.plan import Plan, batches, share
 from nx_rnce.schedules.timetable import Block, Timetable
@@ -33,6 +34,7 @@ Future: TypeAlias = Any
 
 # What a worker holds besides table parts, and the share of its limit at which Dask all but stops it.
 _WORKER_BYTES, _USABLE_MEMORY = 5e8, 0.85
+_SHARD_BYTES = 1 << 27
 
 
 class Cluster:
@@ -53,6 +55,13 @@ class Cluster:
     def count_workers(self) -> None:
         """Take note of workers that have come or gone."""
         self._workers = sorted(self.client.nthreads())
+
+    def shards_for(self, timetable: Timetable, bytes_a_table: int) -> int:
+        """As few as keep all threads busy and fit a worker, since each task copies two. The result is the same."""
+        if not timetable.is_nested:
+            return timetable.parts
+        busy = max(sum(self.client.nthreads().values()), 1) * (2 if timetable.tables == 1 else 1)
+        return min(2 ** math.ceil(math.log2(max(busy, bytes_a_table / _SHARD_BYTES))), timetable.parts)
 
     def check_memory(self, part_bytes: int, parts: int, tables: int) -> None:
         """Warn before Dask spills, pauses and restarts workers without end."""
@@ -109,31 +118,32 @@ class ClusterBlocks:
         self._learning_rate, self._stream = plan.learning_rate, plan.stream
         self._plan = cluster.publish(plan)
         self._ranking = cluster.submit(rank_nodes, self._plan)
-        self._parts = range(timetable.parts)
         nodes = len(plan.learner.noise_weights)
-        cluster.check_memory(table_bytes(nodes // timetable.parts, dim), timetable.parts, timetable.tables)
-        self._home = cluster.submit(Partition.in_order, nodes, len(self._parts))
-        self._home_sizes = [len(range(part, nodes, len(self._parts))) for part in self._parts]
+        count = cluster.shards_for(timetable, table_bytes(nodes, dim))
+        cluster.check_memory(table_bytes(nodes // count, dim), count, timetable.tables)
+        self._shards = range(count)
+        self._home = cluster.submit(Partition.merged, cluster.submit(Partition.in_order, nodes, timetable.parts), count)
+        self._home_sizes = [len(range(part, nodes, timetable.parts)) for part in range(timetable.parts)]
         self._partition, self.steps = self._home, timetable.steps
         self._tables: list[list[Future]] = []
 
-    def _at(self, part: int, function: Callable[..., Any], *args: Any) -> Future:
-        return self._cluster.submit(function, *args, place=part / len(self._parts))
+    def _at(self, shard: int, function: Callable[..., Any], *args: Any) -> Future:
+        return self._cluster.submit(function, *args, place=shard / len(self._shards))
 
     def start_at_random(self, half_width: float) -> None:
         """Start as the papers do, with no table ever in one place."""
+        streams = [self._stream.child("start", part) for part in range(self._timetable.parts)]
+        parts = list(zip(self._home_sizes, streams, strict=True))
+        size = len(parts) // len(self._shards)
         self._tables = [
-            [
-                self._at(part, _uniform, (size, self._dim), width, self._stream.child("start", part))
-                for part, size in enumerate(self._home_sizes)
-            ]
+            [self._at(shard, _uniform, parts[shard * size :][:size], self._dim, width) for shard in self._shards]
             for width in (half_width, 0.0)[: self._timetable.tables]
         ]
 
     def read(self, folder: Path) -> None:
         self._partition = self._home
         self._tables = [
-            [self._at(part, _read_part, folder, side, self._home, part, self._dim) for part in self._parts]
+            [self._at(shard, _read_part, folder, side, self._home, shard, self._dim) for shard in self._shards]
             for side in range(self._timetable.tables)
         ]
 
@@ -141,53 +151,59 @@ class ClusterBlocks:
         self._regroup(self._home)
         self._cluster.finish(
             [
-                self._cluster.submit(_write_part, folder, side, self._home, part, values, self._learning_rate)
+                self._cluster.submit(_write_part, folder, side, self._home, shard, values, self._learning_rate)
                 for side, table in enumerate(self._tables)
-                for part, values in enumerate(table)
+                for shard, values in enumerate(table)
             ]
         )
         self.read(folder)
+        # Before the folder can go.
+        self._cluster.finish([shard for table in self._tables for shard in table])
 
     def take(self, side: int, rows: np.ndarray) -> np.ndarray:
         table = self._tables[min(side, len(self._tables) - 1)]
-        pieces = [self._cluster.submit(_rows_in_part, table[part], self._partition, part, rows) for part in self._parts]
+        pieces = [
+            self._cluster.submit(_rows_in_part, table[shard], self._partition, shard, rows) for shard in self._shards
+        ]
         values = np.empty((len(rows), self._dim), np.float32)
         for positions, found in self._cluster.client.gather(pieces):
             values[positions] = found
         return values
 
-    def train(self, step: int, advance: Advance) -> None:
-        split = self._cluster.submit(PartsWithNoise.of, self._plan, self._ranking, len(self._parts), step)
-        self._regroup(self._cluster.submit(operator.attrgetter("partition"), split))
+    def train(self, step: int, pace: Pace, advance: Advance) -> None:
+        split = self._cluster.submit(PartsWithNoise.of, self._plan, self._ranking, self._timetable.parts, step)
+        self._regroup(self._cluster.submit(_merged, split, len(self._shards)))
         for sweep in self._timetable.sweeps_of(step):
             self._cluster.count_workers()
-            self._submit_sweep(sweep, split)
-            self._cluster.finish([part for table in self._tables for part in table])
+            self._submit_sweep(sweep, split, pace)
+            self._cluster.finish([shard for table in self._tables for shard in table])
             advance(1 / self._timetable.sweeps)
 
-    def _submit_sweep(self, sweep: int, split: Future) -> None:
+    def _submit_sweep(self, sweep: int, split: Future, pace: Pace) -> None:
         cluster, sweeps = self._cluster, self._timetable.sweeps
         drawn = [
-            cluster.submit(_draw, *feed, split, sweep, sweeps, place=number / len(self._feeds))
+            cluster.submit(_draw, *feed, split, sweep, sweeps, len(self._shards), place=number / len(self._feeds))
             for number, feed in enumerate(self._feeds)
         ]
-        by_source = list(zip(*(cluster.unpack(lot, len(self._parts)) for lot in drawn), strict=True))
+        by_source = list(zip(*(cluster.unpack(lot, len(self._shards)) for lot in drawn), strict=True))
         context_side = len(self._tables) - 1
-        for tasks, done in self._timetable.rounds(sweep):
-            for blocks in tasks:
-                held = list(dict.fromkeys([(0, blocks[0].source), (context_side, blocks[0].context)]))
-                values = [self._tables[side][part] for side, part in held]
-                pairs = [list(by_source[block.source]) for block in blocks]
-                trained = self._at(blocks[0].source, _train, self._plan, split, sweep, done, blocks, pairs, values)
-                for (side, part), future in zip(held, cluster.unpack(trained, len(held)), strict=True):
-                    self._tables[side][part] = future
+        for meeting in self._timetable.meetings(sweep, len(self._shards)):
+            held = list(dict.fromkeys([(0, meeting.source), (context_side, meeting.context)]))
+            values = [self._tables[side][shard] for side, shard in held]
+            lots = [lot for side, shard in held if side == 0 for lot in by_source[shard]]
+            shared = self._plan, split, self._partition, sweep, pace
+            trained = self._at(meeting.source, _train, *shared, meeting.source, meeting.blocks, lots, values)
+            for (side, shard), future in zip(held, cluster.unpack(trained, len(held)), strict=True):
+                self._tables[side][shard] = future
 
     def _regroup(self, partition: Future) -> None:
-        """Move every row to its part in `partition`, one table at a time to spare the workers' memory."""
+        """Move every row to its shard in `partition`, one table at a time to spare the workers' memory."""
         for table in self._tables:
-            cuts = (self._cluster.submit(_cut, table[part], self._partition, partition, part) for part in self._parts)
-            pieces = [self._cluster.unpack(cut, len(self._parts)) for cut in cuts]
-            table[:] = [self._at(part, _join, [each[part] for each in pieces]) for part in self._parts]
+            cuts = (
+                self._cluster.submit(_cut, table[shard], self._partition, partition, shard) for shard in self._shards
+            )
+            pieces = [self._cluster.unpack(cut, len(self._shards)) for cut in cuts]
+            table[:] = [self._at(shard, _join, [each[shard] for each in pieces]) for shard in self._shards]
             del pieces
             self._cluster.finish(table)
         self._partition = partition
@@ -202,10 +218,15 @@ def _unpickle(path: Path) -> Any:
         return pickle.load(file)
 
 
-def _uniform(shape: tuple[int, int], half_width: float, stream: Stream) -> np.ndarray:
-    table = PaddedMatrix(*shape)
-    table.fill_uniform(half_width, stream.generator())
-    return table.release()
+def _merged(split: PartsWithNoise, shards: int) -> Partition:
+    return split.partition.merged(shards)
+
+
+def _uniform(parts: list[tuple[int, Stream]], dim: int, half_width: float) -> np.ndarray:
+    tables = [PaddedMatrix(rows, dim) for rows, _ in parts]
+    for table, (_, stream) in zip(tables, parts, strict=True):
+        table.fill_uniform(half_width, stream.generator())
+    return np.concatenate([table.values for table in tables])
 
 
 def _read_part(folder: Path, side: int, home: Partition, part: int, dim: int) -> np.ndarray:
@@ -237,27 +258,45 @@ def _join(pieces: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
 
 
 def _draw(
-    sampler: Sampler, stream: Stream, index: int, count: int, split: PartsWithNoise, sweep: int, sweeps: int
-) -> list[list[np.ndarray]]:
-    """`[source][context]` is a block's pairs."""
+    sampler: Sampler,
+    stream: Stream,
+    index: int,
+    count: int,
+    split: PartsWithNoise,
+    sweep: int,
+    sweeps: int,
+    shards: int,
+) -> list[dict[Block, np.ndarray]]:
+    """For each shard, the pairs of the blocks whose sources it has."""
     buckets = split.buckets(sampler, share(share(batches(sampler), sweep, sweeps), index, count), stream)
-    return [[buckets.block(source, context) for context in range(buckets.parts)] for source in range(buckets.parts)]
+    parts = range(buckets.parts)
+    return [
+        {
+            Block(source, context): buckets.block(source, context)
+            for source in share(parts, shard, shards)
+            for context in parts
+        }
+        for shard in range(shards)
+    ]
 
 
 def _train(
     plan: Plan[NegativeSampling],
     split: PartsWithNoise,
+    shards: Partition,
     sweep: int,
-    done: float,
-    blocks: list[Block],
-    lots: list[list[list[np.ndarray]]],
+    pace: Pace,
+    first_shard: int,
+    blocks: list[tuple[Block, float]],
+    lots: list[dict[Block, np.ndarray]],
     values: list[np.ndarray],
 ) -> list[np.ndarray]:
-    tables, row_of = [PaddedMatrix.of(part) for part in values], split.partition.row_of
-    model = Model(tables[0], tables[-1])
-    for block, own in zip(blocks, lots, strict=True):
-        pairs = np.concatenate([lot[block.context] for lot in own])
+    tables = [PaddedMatrix.of(shard) for shard in values]
+    size = len(split.noise) // len(shards.members)
+    for block, done in blocks:
+        # With one table, two shards train their blocks in both directions.
+        model = Model(tables[0], tables[-1]) if block.source // size == first_shard else Model(tables[-1], tables[0])
+        pairs = np.concatenate([lot[block] for lot in lots if block in lot])
         negatives = split.negatives(plan, sweep, block, pairs)
-        plan.learner.train_against(model, row_of.take(pairs), row_of.take(negatives), plan.rate(done))
-        model = Model(model.contexts, model.nodes)  # a task's second block runs the other way
+        plan.learner.train_against(model, shards.row_of.take(pairs), shards.row_of.take(negatives), pace.rate(done))
     return [table.release() for table in tables]

@@ -2,22 +2,25 @@
 
 from dataclasses import dataclass
 
+from nx_rnce.runtime.machine import keep_freed_memory
 from nx_rnce.schedules.local import LocalSchedule
 from nx_rnce.schedules.loop import Advance
+from nx_rnce.schedules.pace import MOST_STEPS, Pace
 from nx_rnce.schedules.plan import STAGES, batches, share
 
 
 @dataclass
 class Hogwild(LocalSchedule):
     def __post_init__(self) -> None:
-        self.steps = min(STAGES, self.sampler.budget.batches)
+        keep_freed_memory()
+        self.steps = MOST_STEPS if self.plan.patience else min(STAGES, self.sampler.budget.batches)
 
-    def train(self, step: int, advance: Advance) -> None:
+    def train(self, step: int, pace: Pace, advance: Advance) -> None:
         plan, every = self.plan, batches(self.sampler)
 
         def train_batch(batch: int) -> None:
             pairs = self.sampler.draw(batch, plan.stream)
-            plan.learner.train(self.model, pairs, plan.rate(batch / len(every)), plan.stream.child("noise", batch))
+            plan.learner.train(self.model, pairs, pace.rate(batch / len(every)), plan.stream.child("noise", batch))
             advance(1 / len(every))
 
         self.pool.for_each(train_batch, share(every, step, self.steps))

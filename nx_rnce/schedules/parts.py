@@ -35,6 +35,11 @@ class Partition(NamedTuple):
         tiers = np.append(ranking, [nobody] * (-len(ranking) % parts)).astype(np.uint32).reshape(-1, parts)
         return cls.of([part[part != nobody] for part in stream.generator().permuted(tiers, axis=1).T])
 
+    def merged(self, count: int) -> "Partition":
+        """Into `count` runs of consecutive parts."""
+        size = len(self.members) // count
+        return self.of([np.concatenate(self.members[at : at + size]) for at in range(0, len(self.members), size)])
+
 
 class Buckets(NamedTuple):
     """Pairs in order of their blocks, and within a block as they were drawn."""

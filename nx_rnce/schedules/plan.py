@@ -1,17 +1,18 @@
 """What a schedule is asked to run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from nx_rnce.sampling.sampler import Sampler
 from nx_rnce.sampling.streams import Stream
+from nx_rnce.schedules.pace import Pace, Patience, pace_by_progress
 from nx_rnce.training.model import Learner
 
 SomeLearner = TypeVar("SomeLearner", bound=Learner, covariant=True)
 
 # Points on a training curve, after the first.
 STAGES = 20
-_LOWEST_RATE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,13 @@ class Plan(Generic[SomeLearner]):
     learning_rate: float
     stream: Stream
     decays: bool = True
+    patience: Patience | None = None  # with it, the sampler's budget is only the most that may be trained
 
-    def rate(self, done: float) -> float:
-        """The learning rate when the share `done` of the run is over."""
-        return self.learning_rate * (max(1 - done, _LOWEST_RATE) if self.decays else 1.0)
+    def pace(self, ranks: Sequence[float]) -> Pace:
+        """Given the curve of progress so far."""
+        if self.patience:
+            return pace_by_progress(self.learning_rate, ranks, self.patience)
+        return Pace(self.learning_rate, turn=0.0 if self.decays else 1.0)
 
 
 def share(items: range, index: int, shares: int) -> range:

@@ -7,6 +7,7 @@ from nx_rnce.runtime.machine import keep_freed_memory
 from nx_rnce.schedules.local import LocalSchedule
 from nx_rnce.schedules.loop import Advance
 from nx_rnce.schedules.monitor import check_values
+from nx_rnce.schedules.pace import Pace
 from nx_rnce.schedules.plan import STAGES, batches, share
 from nx_rnce.training.query_softmax import Step
 
@@ -19,11 +20,11 @@ class Synchronous(LocalSchedule):
         self.steps = STAGES
         keep_freed_memory()
 
-    def train(self, step: int, advance: Advance) -> None:
+    def train(self, step: int, pace: Pace, advance: Advance) -> None:
         every = batches(self.sampler)
         own = share(every, step, self.steps)
         for start in range(0, len(own), self.parts):
-            self._train_together(own[start : start + self.parts], self.plan.rate(own[start] / len(every)))
+            self._train_together(own[start : start + self.parts], pace.rate(own[start] / len(every)))
             advance(len(own[start : start + self.parts]) / len(every))
 
     def _train_together(self, numbers: range, rate: float) -> None:

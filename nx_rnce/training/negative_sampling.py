@@ -1,6 +1,6 @@
 """Negative sampling: draw the negatives for a batch of pairs, and hand both to a compiled gradient step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class NegativeSampling:
     negatives: int
     group_size: int
     avoid: EdgeIndex | None = None
+    # So many groups in a row have the same negatives, which are then in the cache.
+    sharing_groups: int = field(default=1, kw_only=True)
 
     def __post_init__(self) -> None:
         self._noise = Noise(self.noise_weights)
@@ -36,8 +38,10 @@ class NegativeSampling:
 
     def draw_negatives(self, pairs: np.ndarray, noise: Noise, stream: Stream) -> np.ndarray:
         """One row of negatives for each group of the pairs."""
-        drawn = noise.draw(stream, -(-len(pairs) // self.group_size) * self.negatives)
-        drawn = drawn.reshape(-1, self.negatives)
+        groups = -(-len(pairs) // self.group_size)
+        drawn = noise.draw(stream, -(-groups // self.sharing_groups) * self.negatives).reshape(-1, self.negatives)
+        if self.sharing_groups > 1:
+            drawn = np.repeat(drawn, self.sharing_groups, axis=0)[:groups]
         if self.avoid is not None:
             noise.redraw_neighbours(self.avoid, pairs, drawn, stream.child("again"))
         return drawn

@@ -1,0 +1,24 @@
+"""Libraries that are slow to import, and that a plain graph does not need."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+
+class _OnFirstUse:
+    """Stands in for a module. importlib's LazyLoader is not safe among threads before Python 3.12."""
+
+    def __init__(self, module: str) -> None:
+        self.__name__ = module
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(importlib.import_module(self.__name__), name)
+
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+    import pyarrow.compute as pc
+else:
+    pd, pa, pc = map(_OnFirstUse, ("pandas", "pyarrow", "pyarrow.compute"))
+
+__all__ = ["pa", "pc", "pd"]
