@@ -9,6 +9,8 @@ import pandas as pd
 import protocol
 
 import nx_rnce
+from nx_rnce.links.ranking import in_batches, plain_lists
+from nx_rnce.validation.metrics import Scored
 
 GRAPHS = "umls", "kinship", "codex-s", "wn18rr", "fb15k-237"
 COLUMNS, LISTED = ["head", "relation", "tail"], 200
@@ -34,11 +36,29 @@ def filtered_mrr(top, train, valid, test):
     return total / (2 * len(test))
 
 
+def top_by_one_signal(links, method, relation, sources=None, targets=None):
+    """As `links.top`, by one of the plain methods of its report."""
+    server, backward = links._server, targets is not None
+    number = server.relation_number(relation)
+    view, evidence = server.view(number, backward), server.scorer(number)[0]
+
+    def of_batch(batch):
+        pairs = evidence.candidates(batch, view.pool(batch.type), evidence.list_sizes(batch, LISTED), False)
+        found = plain_lists(evidence, batch, *pairs, evidence.as_asked(batch, *pairs), LISTED, False)[-1][method]
+        return found._replace(sources=batch.rows[found.sources])
+
+    with server.context.threads() as pool:
+        rows = server.nodes.index.get_indexer(targets if backward else sources)
+        found = Scored.joined(in_batches(view, rows, of_batch, pool, LISTED))
+    return server.nodes.table(Scored(found.targets, found.sources, found.scores) if backward else found, False)
+
+
 def completion(data, name):
     train, valid, test = read(data, name)
     links, seconds = protocol.timed(nx_rnce.LinkPredictor, train, seed=0)
     print(f"MRR {filtered_mrr(partial(links.top, LISTED), train, valid, test):.3f}, fit {seconds:.0f} s")
-    print("on its own hidden triples:", links.report.loc["all", "mrr@10"].round(3).to_dict())
+    for method in "vectors alone", "rules alone":
+        print(f"{method}: {filtered_mrr(partial(top_by_one_signal, links, method), train, valid, test):.3f}")
 
 
 def relations(data):

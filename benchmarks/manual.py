@@ -42,7 +42,7 @@ def later(data):
 
 def treatments(data):
     folder = data / "typed" / "hetionet"
-    names = pd.read_csv(folder / "names.txt.gz", sep="\t", header=None)[0].str.split(n=2).str[2]
+    names = pd.read_csv(folder / "names.txt.gz", sep="\t", header=None)[0].str.split(n=2).str[2].str.replace("_", " ")
     names[names.duplicated()] += " (again)"
     edges = protocol.table(folder, "edges").set_axis(["source", "target", "relation"], axis=1)
     edges = edges.assign(source=edges.source.map(names), target=edges.target.map(names))
@@ -51,7 +51,8 @@ def treatments(data):
     for disease in "Alzheimer's disease", "hypertension", "epilepsy syndrome":
         best = predictor.top(1, [disease], relation="treats")
         print(f"{disease}: {best.target[0]}, probability {predictor.probability(best, 'treats')[0]:.2f}")
-        show(predictor.explain(disease, best.target[0], "treats").head(2), header=False)
+        evidence, _, via = predictor.explain(disease, best.target[0], "treats").iloc[0]
+        print(f"  {evidence}\n  via {', '.join(via)}")
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ links = nx_rnce.LinkPredictor(graph, seed=0)
 print(links.report.loc["treats"])
 candidates = links.top(5, sources=["disease 7"], relation="treats")
 print(candidates)
+print(links.explain("disease 7", candidates.target[0], "treats"))
 
 kv = nx_rnce.embed(graph, seed=0)
 genes = kv.most_similar("disease 7", node_type="gene", topn=5)

@@ -11,6 +11,8 @@ from nx_rnce.links.paths.rule_walks import BEST_RULE, NO_STEP, Room, TypedSteps,
 from nx_rnce.links.signals.signal import Candidates, Column, Reason, Signal
 
 EVIDENCE = "rules"
+# Among the rules that fire, the one to name may give up this much in log-odds for each step that it is shorter.
+_BREVITY = 1.0
 
 
 class Rules(Signal):
@@ -59,9 +61,12 @@ class Rules(Signal):
     def visitor_profile(self, batch: QueryBatch, visitor: Visitor) -> TypedSteps:
         return self.nodes.for_visitor(visitor.history, self._directed)
 
-    def _fire(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _fire(
+        self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray, brevity: float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The columns, and the number of each pair's best rule or -1."""
         (bodies, odds, numbers), out = self._asked(batch), np.empty((len(sources), rule_walks.WIDTH), np.float32)
+        odds[:, 0] += brevity * (bodies == NO_STEP).sum(axis=1)
         rule_walks.fire(self.profile(batch), self.nodes, bodies, odds, sources, targets, self._room()[0], out)
         return out[:, :BEST_RULE], np.append(numbers, -1)[out[:, BEST_RULE].astype(int)]
 
@@ -84,7 +89,8 @@ class Rules(Signal):
         return " → ".join(f"{'inverse ' * (kind % 2)}{self.context.relations[kind // 2]}" for kind in body)
 
     def details(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> list[str | None]:
-        relation, rules = self.context.relations[batch.view.relation or 0], self._fire(batch, sources, targets)[1]
+        relation = self.context.relations[batch.view.relation or 0]
+        rules = self._fire(batch, sources, targets, _BREVITY)[1]
         if not self._directed:  # a body and its reverse are one rule
             same = np.flatnonzero(self._rules.relations == batch.view.relation)
             firsts = {
@@ -96,7 +102,7 @@ class Rules(Signal):
         return [None if rule < 0 else f"{self._words(rule)}, so {relation}" for rule in rules.tolist()]
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        values, (rule,) = self._fire(batch, batch.rows.astype(np.int64), np.array([target]))
+        values, (rule,) = self._fire(batch, batch.rows.astype(np.int64), np.array([target]), _BREVITY)
         if rule < 0:
             return Reason("no rule applies", [])
         others = int(values[0, rule_walks.FIRED]) - 1

@@ -22,7 +22,8 @@ nx_rnce.save(links, "links.npz")
 # Serving. A bare id will do where the side is clear.
 links = nx_rnce.load("links.npz")
 in_stock = range(100)
-print(links.top(10, sources=[2**62], candidates=in_stock))
+print(links.top(10, sources=[2**62], candidates=in_stock, bare_ids=True))
+print(links.top(10, targets=[3]))  # whom to tell about an item
 for_a_visitor = links.top_for([3, 8, 13], k=5)
 
 # Monday's vectors, for a vector database. On Tuesday the old ones stay as they are, bit for bit.
@@ -31,8 +32,8 @@ tuesday = nx_rnce.read_graph("tuesday.csv", bipartite=True)
 kv = nx_rnce.update(kv, tuesday)
 nx_rnce.save(kv, "vectors.csv")  # with the columns type, id, 0, 1, ...
 
-top = nx_rnce.predict_links(kv, tuesday, k=10, sources=kv.node_types.index[kv.node_types == "user"])
-top = pd.DataFrame({"user": top.source.str[1], "item": top.target.str[1], "score": top.score})
+top = nx_rnce.predict_links(kv, tuesday, k=10, bare_ids=True)
+top = top.rename(columns={"source": "user", "target": "item"})
 print(top.head(10))
 
 newcomers = top[top.user >= 2**62 + 300]
