@@ -44,7 +44,9 @@ def top_by_one_signal(links, method, relation, sources=None, targets=None):
 
     def of_batch(batch):
         pairs = evidence.candidates(batch, view.pool(batch.type), evidence.list_sizes(batch, LISTED), False)
-        found = plain_lists(evidence, batch, *pairs, evidence.as_asked(batch, *pairs), LISTED, False)[-1][method]
+        found = plain_lists(evidence, batch, *pairs, evidence.as_asked(batch, *pairs), LISTED, False)[-1].get(
+            method, Scored.joined([])
+        )
         return found._replace(sources=batch.rows[found.sources])
 
     with server.context.threads() as pool:

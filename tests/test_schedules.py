@@ -88,6 +88,7 @@ def test_a_seed_selects_blocks():
     assert min(nearest_in_own_group(kv, 600) for kv in (seeded, free)) > 0.95
 
 
+@pytest.mark.usefixtures("small_steps")
 def test_results_repeat_across_processes(python):
     code = """
 import hashlib, networkx as nx, nx_rnce

@@ -13,7 +13,8 @@ from nx_rnce.options.checks import refuse_unused
 from nx_rnce.options.declarations import DEFAULT_DIST, Options
 from nx_rnce.options.signatures import Folder, Seed, runs
 from nx_rnce.pipeline.dataset import Dataset
-from nx_rnce.pipeline.skip_gram import kernel_defaults, nce_defaults, skip_gram, walk_defaults, window_of
+from nx_rnce.pipeline.nce import LEARNING_RATE
+from nx_rnce.pipeline.skip_gram import kernel_defaults, nce_defaults, skip_gram, window_of
 from nx_rnce.pipeline.training import Training
 from nx_rnce.sampling.walks import Walks
 from nx_rnce.sampling.windows import SequenceSampler
@@ -34,7 +35,9 @@ def _embed(sequences: Iterable[Any], given: Options) -> NodeVectors:
         refuse_unused("without a kernel", sigma=given.sigma, alpha=given.alpha)
     epochs = min(math.ceil(_OCCURRENCES_AN_ITEM * data.active / len(items)), _MOST_EPOCHS)
     loss = kernel_defaults(given) if given.kernel else nce_defaults(given)
-    with Training(data, given, Options(epochs=epochs), loss, walk_defaults(given, data)) as job:
+    with Training(
+        data, given, Options(epochs=epochs, learning_rate=LEARNING_RATE), loss, Options(init="spectral")
+    ) as job:
         job.require_tables(2)
         counts, shuffled = (
             np.bincount(items, minlength=len(graph)),

@@ -19,7 +19,11 @@ def rotated(entities: np.ndarray, relations: np.ndarray, conjugate: bool = False
 
     With `conjugate`, the first factor is conjugated.
     """
-    entities, relations = (np.ascontiguousarray(own, np.float32) for own in np.broadcast_arrays(entities, relations))
+    shape = np.broadcast_shapes(entities.shape, relations.shape)
+    entities, relations = (
+        np.ascontiguousarray(own if own.shape == shape else np.broadcast_to(own, shape).copy(), np.float32)
+        for own in (entities, relations)
+    )
     out = np.empty_like(entities)
     _multiply(entities, relations, np.float32(-1 if conjugate else 1), out)
     return out
