@@ -3,12 +3,14 @@ theme: readthedocs
 nav:
   - index.md
   - tutorial.md
+  - migrating.md
   - How to:
       - links.md
       - growing.md
       - features.md
       - types.md
       - proteins.md
+      - map.md
       - analysis.md
       - evaluating.md
       - scaling.md

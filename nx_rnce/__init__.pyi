@@ -1,6 +1,7 @@
 # The public names. lazy_loader reads this file, and so do editors and type checkers.
 from . import evaluate as evaluate
 from . import plot as plot
+from .analysis.layout import layout as layout
 from .analysis.neighbours import communities as communities
 from .analysis.neighbours import knn_graph as knn_graph
 from .analysis.walks import random_walks as random_walks

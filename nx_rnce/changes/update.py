@@ -90,7 +90,7 @@ def update(
     14
     """
     freeze, keep = flag("freeze", freeze), flag("keep", keep)
-    refuse_unknown("update", table)
+    refuse_unknown(update, table)
     options = Options.checked(features=features, node_type=node_type, seed=seed, **table)
     if is_instance(kv, "nx_rnce.links.predictor", "LinkPredictor"):
         if not freeze:

@@ -13,8 +13,6 @@ from nx_rnce.cli.reading import read_with_nodes, spell
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
 from nx_rnce.inputs.files.node_tables import read_labels
 from nx_rnce.options.checks import whole
-from nx_rnce.runtime.extras import import_extra
-from nx_rnce.runtime.files import replacing, writable
 from nx_rnce.runtime.messages import printable, some
 from nx_rnce.storage.files import check_destination
 from nx_rnce.vectors.node_vectors import types_of
@@ -126,31 +124,3 @@ def evaluate(
     if graph:
         precision = nx_rnce.evaluate.reconstruction(kv, read_graph(graph, reading), normalize=normalize)
         print(f"reconstruction precision {precision:.4f}")
-
-
-def plot(
-    vectors: Path,
-    output: Path,
-    labels: Path | None,
-    graph: Path | None,
-    names: bool,
-    projection: str,
-    reading: Flags = NO_FLAGS,
-) -> None:
-    figure = import_extra("matplotlib.figure", "plot", "Plotting").Figure((8, 6.4), layout="constrained")
-    if writable(output).suffix.lower()[1:] not in figure.canvas.get_supported_filetypes():
-        raise ValueError(f"The extension of {output} names no picture format. Use .png, .svg or .pdf.")
-    _refuse_unused(NO_FLAGS if graph else reading, "without --graph", but="encoding")
-    kv = _load(vectors)
-    nx_rnce.plot.embedding(
-        kv,
-        read_graph(graph, reading) if graph else None,
-        color=read_labels(labels, {spell(node): node for node in kv}, reading.get("encoding")) if labels else None,
-        edges=graph is not None,
-        labels={node: spell(node) for node in kv} if names else False,
-        projection=projection,
-        ax=figure.subplots(),
-    )
-    with replacing(output) as path:
-        figure.savefig(path, dpi=150)
-    say(f"Wrote {output}.")

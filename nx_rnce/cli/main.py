@@ -27,6 +27,7 @@ _ABOUT_NODES = {
     "features": "Its columns, or the graph file's node attributes, with commas between. By default all its columns.",
     "node_type": "Its column, or the node attribute, that holds each node's type.",
 }
+_MODULES = {"links": "predictions", "classify": "predictions", "plot": "pictures"}
 # What the user or the machine can cause. Anything else is a fault of ours, and keeps its traceback.
 _EXPECTED = ValueError, MissingNodeError, OSError, MemoryError, FloatingPointError, ImportError
 
@@ -112,12 +113,15 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--repeats", type=int, help="random splits (10 of labels, 3 of edges)")
     evaluate.add_argument("--normalize", action="store_true", help="score unit vectors")
 
-    plot = command("plot", "draw vectors in two dimensions")
+    plot = command("plot", "draw vectors as a map to explore, or as a picture")
     plot.add_argument("vectors", type=expanded)
-    plot.add_argument("-o", "--output", type=expanded, required=True, help=".png, .svg or .pdf")
+    plot.add_argument("-o", "--output", type=expanded, required=True, help=".html to explore; or .png, .svg, .pdf")
     plot.add_argument("--labels", type=expanded, help="a file of nodes and labels to colour by")
     plot.add_argument("--graph", type=expanded, help="draw its edges")
-    plot.add_argument("--names", action="store_true", help="name the nodes")
+    plot.add_argument("--color", metavar="COLUMN", help="colour by a column of --node-file, by community or by type")
+    plot.add_argument("--names", action="store_true", help="name the nodes of a picture; a map to explore has a switch")
+    plot.add_argument("--names-from", metavar="COLUMN", help="call the nodes by a column of --node-file")
+    plot.add_argument("--title")
     plot.add_argument("--projection", choices=["tsne", "pca"], default="tsne")
 
     for anywhere in parser, *commands.choices.values():
@@ -155,9 +159,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         _refuse_overwriting(given.get("output"), inputs)
         name = given.pop("command")
-        module = importlib.import_module(
-            f"nx_rnce.cli.{'predictions' if name in ('links', 'classify') else 'commands'}"
-        )
+        module = importlib.import_module(f"nx_rnce.cli.{_MODULES.get(name, 'commands')}")
 
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)

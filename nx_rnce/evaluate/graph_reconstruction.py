@@ -48,7 +48,7 @@ def reconstruction(
     >>> nx_rnce.evaluate.reconstruction(nx_rnce.embed(G, task="reconstruction", seed=0), G) > 0.9
     True
     """
-    refuse_unknown("reconstruction", table)
+    refuse_unknown(reconstruction, table)
     kv = as_node_vectors(kv)
     graph = edges_as_embedded(kv, G, weight, **table)
     if len(graph) > _MOST_NODES:

@@ -120,7 +120,7 @@ def predict_links(
     >>> nx_rnce.predict_links(kv, G, k=1, sources=[0]).target.tolist()
     [1]
     """
-    refuse_unknown("predict_links", table)
+    refuse_unknown(predict_links, table)
     kv, k = as_node_vectors(kv), whole()("k", k)
     exact = None if exact is None else flag("exact", exact)
     graph = with_declared_sides(edges_as_embedded(kv, G, weight, **table), G)

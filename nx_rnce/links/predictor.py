@@ -95,7 +95,7 @@ class LinkPredictor:
         progress: bool | None = None,
         **table: Unpack[TableOptions],
     ) -> None:
-        refuse_unknown("LinkPredictor", table)
+        refuse_unknown(LinkPredictor, table)
         known = {"features": features, "node_type": node_type}
         options = Options.checked(weight=weight, **known, workers=workers, seed=seed, progress=progress, **table)
         graph, setting = settled(

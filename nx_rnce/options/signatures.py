@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from nx_rnce.options.declarations import Call, FileOptions, Options, TableOptions
-from nx_rnce.runtime.messages import suggestion
+from nx_rnce.options.synonyms import option_suggestion
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Seed = int | np.random.Generator
@@ -40,7 +40,7 @@ def runs(recipe: Callable[[Any, Options], Any]) -> Callable[[Function], Function
         @functools.wraps(function)
         def call(*args: Any, **given: Any) -> Any:
             for name in given.keys() - {first.name, *defaults}:
-                raise TypeError(f"{function.__name__} has no option {name!r}. {suggestion(name, defaults)}")
+                raise TypeError(f"{function.__name__} has no option {name!r}. {option_suggestion(name, defaults)}")
             data = signature.bind(*args, **given).arguments[first.name]
             chosen: dict[str, Any] = {
                 name: None if value is None and name in takes_none else declared[name].check(name, value)
@@ -56,10 +56,13 @@ def runs(recipe: Callable[[Any, Options], Any]) -> Callable[[Function], Function
     return decorate
 
 
-def refuse_unknown(function: str, table: Mapping[str, Any]) -> None:
+def refuse_unknown(function: Callable[..., Any], table: Mapping[str, Any]) -> None:
     """For a function that takes `**table` and has no recipe."""
     for name in table.keys() - TableOptions.__annotations__:
-        raise TypeError(f"{function} has no option {name!r}.")
+        parameters = inspect.signature(function).parameters.values()
+        own = [each.name for each in parameters if each.default is not each.empty]
+        hint = option_suggestion(name, [*own, *TableOptions.__annotations__])
+        raise TypeError(f"{function.__name__} has no option {name!r}. {hint}")
 
 
 def documented(function: Function) -> Function:

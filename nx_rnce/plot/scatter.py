@@ -1,28 +1,28 @@
 """An embedding in two dimensions."""
 
-from collections import Counter
 from collections.abc import Hashable, Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from scipy.spatial import KDTree
 
+from nx_rnce.analysis.layout import finite_vectors, positions
 from nx_rnce.links.by_vectors import known_edges
-from nx_rnce.node_data.attributes import node_values
 from nx_rnce.options.checks import one_of
+from nx_rnce.options.declarations import Options
 from nx_rnce.plot.axes import axes, legend
-from nx_rnce.plot.projection import project
+from nx_rnce.plot.colours import FEW, GREY, Categories, Scale, colouring
+from nx_rnce.plot.columns import NodeData
+from nx_rnce.plot.name_tags import write_names
 from nx_rnce.runtime.messages import some
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, trained_rows
 
-# matplotlib's own colours, without its grey, which stands for "other".
-_COLOURS = [f"tab:{name}" for name in ("blue", "orange", "green", "red", "purple", "brown", "pink", "olive", "cyan")]
-_COLOURS += ["navy", "gold", "black"]
-_GREY = "0.78"
-_MOST_EDGES, _MOST_LABELS, _FONT_SIZE = 20_000, 300, 8
-_RASTER_POINTS = 5000
+_MOST_EDGES, _RASTER_POINTS = 20_000, 5000
+_LEGEND_ROWS = 25
+# A category is named on the map where most of this many neighbouring points belong to it.
+_CLUSTER = 8
 
 
 def embedding(
@@ -43,16 +43,18 @@ def embedding(
     kv : NodeVectors
     G : graph, optional
         Needed for `edges`, and for a `color` that names an attribute.
-    color : str, dict or pandas.Series, optional
-        A node attribute's name, or values by node. Up to 12 kinds get a colour each, and numbers with more
-        values than that a colour bar. Of several labels, the first counts.
+    color : str, dict, pandas.Series, DataFrame or list of sets, optional
+        A node attribute's name, "type", "community", "degree", values by node, a table such as a classifier's
+        predictions, or groups of nodes. The 48 largest categories get a colour each. Numbers get a colour bar, unless
+        there are at most 12, or they are ints that number groups. Of several labels or columns, the first counts.
     edges : bool
         Draw the edges of `G`, or a sample of 20,000.
     labels : bool, list of nodes, dict or pandas.Series
-        Name all nodes, those listed, or those of a dict or Series by its values. A name that would cover another
-        is left out, and at most 300 are drawn.
+        Name all nodes, those listed, or those of a dict or Series by its values. A name that would cover another,
+        or a named point, is left out, and at most 300 are drawn.
     projection : {"tsne", "pca"}
-        For vectors of more than two dimensions. In t-SNE's picture, only nearness means something.
+        For vectors of more than two dimensions. "tsne" is :func:`nx_rnce.layout`, which trains t-SNE's kernel by
+        negative sampling. In its picture, only nearness means something.
     seed : int
     ax : matplotlib.axes.Axes, optional
 
@@ -72,47 +74,69 @@ def embedding(
     if edges and G is None:
         raise ValueError("edges=True needs the graph: pass it as G.")
     rows = trained_rows(kv)
-    nodes = [kv.index_to_key[row] for row in rows]
-    values = None if color is None else node_values(color, G, "color")
-    if values is not None and not any(node in values for node in nodes):
-        raise ValueError(f"color has a value for none of the nodes, which are {some(nodes)}.")
+    nodes, vectors = [kv.index_to_key[row] for row in rows], finite_vectors(kv, rows)
+    columns = NodeData(kv, G, nodes, seed).columns(color, "color")
+    names = {} if labels is False or labels is None else _names(kv, nodes, labels)
     ax = axes(ax, (8, 6.4))
-    points = project(kv.vectors[rows], projection, seed)
-    size = float(np.clip(20_000 / len(nodes), 1.5, 60))
+    points = _projected(vectors, projection, seed)
+    size = float(np.clip(15_000 / len(nodes), 0.5, 60))
     style = {"s": size, "linewidths": 0, "zorder": 2, "rasterized": len(nodes) > _RASTER_POINTS}
-    if values is None:
+    shown = colouring(columns[0]) if columns else None
+    if shown is None:
         ax.scatter(*points.T, **style)
+    elif isinstance(shown, Scale):
+        _draw_scale(ax, points, shown, columns[0].title, style)
     else:
-        title = color if isinstance(color, str) else getattr(color, "name", None)
-        _colour(ax, points, [values.get(node, [None])[0] for node in nodes], title, style)
+        _draw_categories(ax, points, shown, columns[0].title, style)
     ax.set_aspect("equal", "datalim")
     if kv.vector_size > 2:
-        ax.set(xticks=[], yticks=[])
+        ax.set(xticks=[], yticks=[], frame_on=False)
     if edges:
         _draw_edges(ax, points, known_edges(kv, G, None)[rows][:, rows], seed)
-    if labels is not False and labels is not None:
-        _name(ax, dict(zip(nodes, points, strict=True)), _names(kv, nodes, labels), size)
+    if names:
+        place_of = dict(zip(nodes, points, strict=True))
+        write_names(ax, [(name, place_of[node]) for node, name in names.items() if node in place_of], points, size)
+    elif isinstance(shown, Categories) and len(shown.texts) > FEW:
+        # Nobody can match so many colours with a legend.
+        write_names(ax, _clusters(points, shown), points, size, weight="bold")
     return ax
 
 
-def _colour(ax: Any, points: np.ndarray, values: list[Any], title: Any, style: dict[str, Any]) -> None:
-    counts, title = Counter(value for value in values if value is not None), title and str(title)
-    if len(counts) > len(_COLOURS) and all(isinstance(value, Real) for value in counts):
-        numbers = np.array([np.nan if value is None else value for value in values], float)
-        ax.scatter(*points[np.isnan(numbers)].T, color=_GREY, **style)
-        ax.figure.colorbar(ax.scatter(*points.T, c=numbers, **style), ax=ax).set_label(title or "", parse_math=False)
-        return
-    kinds = [kind for kind, _ in counts.most_common(len(_COLOURS))]
-    kinds.sort(key=lambda kind: (0, kind, "") if isinstance(kind, Real) else (1, 0, str(kind)))
-    palette = dict(zip(kinds, _COLOURS, strict=False))
+def _projected(vectors: np.ndarray, projection: str, seed: int) -> np.ndarray:
+    if projection == "tsne" or min(vectors.shape) <= 2:
+        return positions(vectors, Options.checked(seed=seed))
+    from sklearn.decomposition import PCA  # slow to import
+
+    return PCA(2, random_state=seed).fit_transform(vectors)
+
+
+def _draw_scale(ax: Any, points: np.ndarray, shown: Scale, title: str | None, style: dict[str, Any]) -> None:
+    ax.scatter(*points[np.isnan(shown.numbers)].T, color=GREY, **style)
+    drawn = ax.scatter(*points.T, c=shown.numbers, norm="log" if shown.is_logarithmic else "linear", **style)
+    ax.figure.colorbar(drawn, ax=ax, shrink=0.6).set_label(title or "", parse_math=False)
+
+
+def _draw_categories(ax: Any, points: np.ndarray, shown: Categories, title: str | None, style: dict[str, Any]) -> None:
+    colours = np.array(shown.colours)[shown.codes]
     # Grey lies beneath, and among the others no colour covers the rest.
-    order = np.argsort(np.random.default_rng(0).random(len(values)) + [value in palette for value in values])
-    ax.scatter(*points[order].T, color=[palette.get(values[at], _GREY) for at in order], **style)
-    entries = [(str(kind), colour) for kind, colour in palette.items()]
-    if any(value not in palette for value in values):
-        entries.append(("other" if len(counts) > len(kinds) else "none", _GREY))
-    handles = [ax.plot([], [], "o", color=colour)[0] for _, colour in entries]
-    legend(ax, handles, [text for text, _ in entries], title, loc="upper left", bbox_to_anchor=(1, 1))
+    order = np.argsort(np.random.default_rng(0).random(len(points)) + (colours != GREY))
+    ax.scatter(*points[order].T, color=colours[order].tolist(), **style)
+    handles = [ax.plot([], [], "o", color=colour)[0] for colour in shown.colours]
+    compact = {"fontsize": "small", "columnspacing": 0.5, "handletextpad": 0.1} if len(handles) > FEW else {}
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-len(handles) // _LEGEND_ROWS)}
+    legend(ax, handles, shown.texts, title, **place, **compact)
+
+
+def _clusters(points: np.ndarray, shown: Categories) -> list[tuple[str, np.ndarray]]:
+    """The categories that gather somewhere, the largest first, each with the point in the midst of its gathering."""
+    around = KDTree(points).query(points, _CLUSTER)[1]
+    is_gathered = (shown.codes[around] == shown.codes[:, None]).mean(axis=1) > 0.5
+    found = []
+    for code in np.argsort(-np.bincount(shown.codes), kind="stable"):
+        own = points[is_gathered & (shown.codes == code)]
+        if len(own) and shown.colours[code] != GREY:
+            found.append((shown.texts[code], own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]))
+    return found
 
 
 def _draw_edges(ax: Any, points: np.ndarray, matrix: sp.csr_array, seed: int) -> None:
@@ -134,25 +158,3 @@ def _names(kv: NodeVectors, nodes: list[Hashable], labels: Any) -> dict[Hashable
             raise ValueError(f"The index of labels has none of the nodes, which are {some(nodes)}.")
     names = labels if isinstance(labels, Mapping) else {node: node for node in (nodes if labels is True else labels)}
     return {kv.index_to_key[kv.get_index(node)]: str(name) for node, name in names.items()}
-
-
-def _name(ax: Any, places: dict[Hashable, np.ndarray], names: dict[Hashable, str], size: float) -> None:
-    ax.figure.draw_without_rendering()  # settles the layout, so that texts can be measured
-    taken: list[Any] = []
-    offset = np.sqrt(size) / 2 + 1
-    for node in [node for node in names if node in places][:_MOST_LABELS]:
-        for dx, dy, ha, va in (
-            (0, 1, "center", "bottom"),
-            (0, -1, "center", "top"),
-            (1, 0, "left", "center"),
-            (-1, 0, "right", "center"),
-        ):
-            style = {"ha": ha, "va": va, "fontsize": _FONT_SIZE, "parse_math": False, "in_layout": False}
-            text = ax.annotate(
-                names[node], places[node], (dx * offset, dy * offset), textcoords="offset points", **style
-            )
-            box = text.get_window_extent()
-            if box.x0 >= 0 and box.x1 <= ax.figure.bbox.x1 and not box.count_overlaps(taken):
-                taken.append(box)
-                break
-            text.remove()

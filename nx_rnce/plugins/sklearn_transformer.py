@@ -17,7 +17,7 @@ from nx_rnce.links.by_vectors import edge_vectors
 from nx_rnce.methods.catalogue import embed
 from nx_rnce.options.checks import refuse_unused
 from nx_rnce.options.declarations import Options
-from nx_rnce.runtime.messages import suggestion
+from nx_rnce.options.synonyms import option_suggestion
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors
 
 
@@ -99,7 +99,7 @@ class NodeEmbedder(TransformerMixin, BaseEstimator):
         """Set any of them, or any option of :func:`embed`. `fit` checks the values."""
         valid = {**self.get_params(), **Options.declarations()}
         for name in sorted(params.keys() - valid):
-            raise ValueError(f"Invalid parameter {name!r} for NodeEmbedder. {suggestion(name, valid)}")
+            raise ValueError(f"Invalid parameter {name!r} for NodeEmbedder. {option_suggestion(name, valid)}")
         for name, value in params.items():
             setattr(self, name, value)
         return self

@@ -15,17 +15,17 @@ from nx_rnce.options.declarations import DISTANCES
 from nx_rnce.runtime.jit import inline
 
 # The values of `Objective.form`. The first six are in the order of DISTANCES.
-_PLAIN, _W1, _W2, _W3, _GAUSSIAN, _LAPLACIAN, _GAUSSIAN_KERNEL, _SCHOENBERG_KERNEL = range(8)
+_PLAIN, _W1, _W2, _W3, _GAUSSIAN, _LAPLACIAN, _GAUSSIAN_KERNEL, _SCHOENBERG_KERNEL, _KERNEL_NCE = range(9)
 # Keeps 1/r finite where two rows coincide.
 _TINY_SQUARE = 1e-12
 
 
 class Objective(NamedTuple):
-    """A loss and its constants. `nce` and `kernel_loss` make one."""
+    """A loss and its constants. `nce`, `kernel_loss` and `kernel_nce` make one."""
 
     form: int
     beta: float = 0.0
-    gamma: float = 1.0  # of a kernel loss: 1/σ², or α
+    gamma: float = 1.0  # of a kernel loss: 1/σ², α, or the κ of even odds
     cap: float = math.inf  # on β·λ
     positive_bias: float = 0.0  # subtracted from the scores
     negative_bias: float = 0.0
@@ -45,6 +45,11 @@ def kernel_loss(kernel: str, parameter: float) -> Objective:
     return Objective(_SCHOENBERG_KERNEL, gamma=float(parameter))
 
 
+def kernel_nce(even_odds: float) -> Objective:
+    """NCE in which a pair's odds are Schoenberg's kernel 1/(1 + r²), divided by `even_odds`."""
+    return Objective(_KERNEL_NCE, gamma=float(even_odds))
+
+
 @inline
 def _distance_weight(objective: Objective, square: Vector) -> Vector:
     """λ of the paper's Equation 30, as its authors' code has it."""
@@ -62,7 +67,10 @@ def _distance_weight(objective: Objective, square: Vector) -> Vector:
 
 @inline
 def _toward_target(objective: Objective, square: Vector, target: float) -> Vector:
-    """The pull that the loss `(target - κ)²` puts on a pair."""
+    """The pull that the loss `(target - κ)²`, or NCE on κ, puts on a pair."""
+    if objective.form == _KERNEL_NCE:
+        chance = 1.0 / (1.0 + objective.gamma * (1.0 + square))
+        return 2.0 * (target - chance) / (1.0 + square)
     if objective.form == _GAUSSIAN_KERNEL:
         value = exp(-objective.gamma * square)
         return 4 * objective.gamma * (target - value) * value
@@ -107,6 +115,9 @@ def pair_loss(objective: Objective, x: np.ndarray, h: np.ndarray, noise: np.ndar
     r, gamma, scores = np.linalg.norm(x - h, axis=1), objective.gamma, x @ noise.T
     if objective.form >= _GAUSSIAN_KERNEL:
         squares = np.maximum((x * x).sum(axis=1)[:, None] + (noise * noise).sum(axis=1) - 2 * scores, 0)
+        if objective.form == _KERNEL_NCE:
+            against, negatives_against = gamma * (1 + r**2), gamma * (1 + squares)
+            return float(np.log1p(against).mean() + negatives * np.log1p(1 / negatives_against).mean())
         near, far = (
             np.exp(-gamma * (s if objective.form == _GAUSSIAN_KERNEL else np.log1p(s))) for s in (r**2, squares)
         )

@@ -1,0 +1,89 @@
+"""The command `plot`: a map to explore, or a picture."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import nx_rnce
+from nx_rnce.cells.names import find_column
+from nx_rnce.cli.commands import NO_FLAGS, Flags, _load, _refuse_unused, read_graph, say
+from nx_rnce.cli.reading import _node_table, spell
+from nx_rnce.inputs.files.node_tables import read_labels
+from nx_rnce.node_data.keys import NodeKeys
+from nx_rnce.plot.columns import without_edges
+from nx_rnce.plot.page import EXTENSIONS, plotly_script
+from nx_rnce.runtime.extras import import_extra
+from nx_rnce.runtime.files import replacing, writable
+
+# The colourings that need no node file.
+_BUILT_IN = "community", "type", "degree"
+
+
+def plot(
+    vectors: Path,
+    output: Path,
+    labels: Path | None,
+    graph: Path | None,
+    color: str | None,
+    names: bool,
+    names_from: str | None,
+    title: str | None,
+    projection: str,
+    reading: Flags = NO_FLAGS,
+) -> None:
+    is_page = writable(output).suffix.lower() in EXTENSIONS
+    figure = None if is_page else _figure_for(output)
+    if is_page:
+        plotly_script()
+        _refuse_unused({"projection": projection} if projection == "pca" else NO_FLAGS, "on a map to explore")
+    reading = dict(reading)
+    about_nodes = ("node_file", "features", "node_type") if "node_file" in reading else ()
+    paths, shown, node_type = [reading.pop(name, None) for name in about_nodes] or ([], None, None)
+    _refuse_unused(NO_FLAGS if graph else reading, "without --graph", but="encoding")
+    kv, encoding = _load(vectors), reading.get("encoding")
+    table = _about_nodes(kv, paths, encoding)
+
+    colours: list[Any] = []
+    if color is not None:
+        colours.append(color if color in _BUILT_IN and color not in table else _column(table, color, "--color"))
+    if labels:
+        colours.append(read_labels(labels, {spell(node): node for node in kv}, encoding))
+    if node_type is not None:
+        colours.append(_column(table, node_type, "--node-type"))
+    naming = None if names_from is None else _column(table, names_from, "--names-from")
+    G = read_graph(graph, reading) if graph else None
+
+    if figure is None:
+        listed = table.columns if shown is None else [] if shown.lower() == "none" else shown.split(",")
+        columns = [_column(table, name, "--features") for name in listed]
+        hover = [own for own in columns if own.notna().any() and not own.equals(naming)]
+        nx_rnce.plot.explore(kv, G, color=colours, hover=hover, names=naming, title=title).save(output)
+    else:
+        texts = naming if naming is not None else names and {node: spell(node) for node in kv}
+        options = {"color": colours, "edges": G is not None, "labels": texts, "projection": projection}
+        nx_rnce.plot.embedding(kv, G, **options, ax=figure.subplots()).set_title(title or "", parse_math=False)
+        with replacing(output) as path:
+            figure.savefig(path, dpi=150)
+    say(f"Wrote {output}.")
+
+
+def _figure_for(output: Path) -> Any:
+    figure = import_extra("matplotlib.figure", "plot", "Plotting").Figure((8, 6.4), layout="constrained")
+    if output.suffix.lower()[1:] not in figure.canvas.get_supported_filetypes():
+        raise ValueError(f"The extension of {output} names no picture format. Use .html, .png, .svg or .pdf.")
+    return figure
+
+
+def _about_nodes(kv: Any, paths: list[Path], encoding: str | None) -> pd.DataFrame:
+    """The node files as one table, indexed by node."""
+    if not paths:
+        return pd.DataFrame()
+    nodes = without_edges(kv)
+    return pd.concat([NodeKeys(nodes).indexed(_node_table(path, encoding, nodes))[0] for path in paths])
+
+
+def _column(table: pd.DataFrame, name: Any, flag: str) -> pd.Series:
+    if table.columns.empty:
+        raise ValueError(f"{flag} {name} names a column, so give the table that has it as --node-file.")
+    return table.iloc[:, find_column(list(table.columns), name.strip() if isinstance(name, str) else name, flag)]
