@@ -6,10 +6,8 @@ import pandas as pd
 import pytest
 from helpers import groups
 from matplotlib.figure import Figure
-from scipy.spatial import KDTree
 
 import nx_rnce
-from nx_rnce.plot import projection
 from nx_rnce.vectors.node_vectors import node_vectors
 
 
@@ -33,15 +31,9 @@ def test_two_dimensions_are_drawn_as_they_are_and_text_stays_text(ax):
 def test_many_values_get_a_bar_or_an_other(ax):
     kv = nx_rnce.embed(groups(), dim=16, seed=0)
     nx_rnce.plot.embedding(kv, color={node: str(node) for node in kv}, projection="pca", ax=ax)
-    assert [text.get_text() for text in ax.get_legend().get_texts()][12:] == ["other"]
+    assert [text.get_text() for text in ax.get_legend().get_texts()][48:] == ["other"]
     nx_rnce.plot.embedding(kv, color={node: node / 2 for node in kv}, projection="pca", ax=ax)
     assert len(ax.figure.axes) == 2
-
-
-def test_nodes_beyond_the_landmarks_join_their_groups(monkeypatch):
-    monkeypatch.setattr(projection, "_LANDMARKS", 40)
-    points = projection.project(nx_rnce.embed(groups(), dim=16, seed=0).vectors, "tsne", 0)
-    assert np.mean(KDTree(points).query(points, 2)[1][:, 1] // 20 == np.arange(80) // 20) > 0.9
 
 
 def test_training_curves(ax):

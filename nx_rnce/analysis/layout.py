@@ -5,6 +5,7 @@ whose one constant leads from UMAP's tight clumps to t-SNE's even spread.
 """
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,7 +17,7 @@ from nx_rnce.linalg.dense import row_norms, unit_rows
 from nx_rnce.linalg.padded import PaddedMatrix
 from nx_rnce.linalg.principal import gram, leading_axes, times
 from nx_rnce.linalg.search import best_scores
-from nx_rnce.options.declarations import Call, Options
+from nx_rnce.options.declarations import LARGEST_GROUP, Call, Options
 from nx_rnce.options.signatures import Seed
 from nx_rnce.pipeline.dataset import Dataset
 from nx_rnce.pipeline.job import Job
@@ -29,14 +30,15 @@ from nx_rnce.training.negative_sampling import NegativeSampling
 from nx_rnce.training.objectives import kernel_nce
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, trained_rows
 
-NEIGHBOURS = 10
+_NEIGHBOURS, _SMALL = 10, 5000
+# The map is nearly as good with most of the nearest as with all, so only a small one's search is exact.
 _RECALL = 0.95
-_NEGATIVES, _GROUP_SIZE, _LEARNING_RATE = 5, 16, 2.0
+_NEGATIVES, _LEARNING_RATE = 5, 2.0
 # A node's pairs, on a large graph and on a small one.
-_FEWEST_PAIRS, _MOST_PAIRS, _PAIRS_IN_ALL = 400, 1500, 5_000_000
-_SMOOTHING_STEPS = 10
-# The start's standard deviation, for each √nodes.
-_START_SPREAD = 0.1
+_FEWEST_PAIRS, _MOST_PAIRS, _PAIRS_IN_ALL = 220, 1500, 2_500_000
+# The shares of the two stages.
+_ARRANGING, _SETTLING = 0.8, 0.2
+_SMOOTHING_STEPS, _START_SPREAD = 10, 3.0
 
 
 def layout(
@@ -84,35 +86,45 @@ def finite_vectors(kv: NodeVectors, rows: np.ndarray) -> np.ndarray:
     return vectors
 
 
-def nearest_rows(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's nearest others, the nearest first, and their cosines."""
-    unit, itself = unit_rows(vectors), sp.eye_array(len(vectors), dtype=bool, format="csr")
-    found, cosines = best_scores(unit, unit, NEIGHBOURS, itself, recall=_RECALL)
+def nearest_rows(unit: np.ndarray, **search: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each unit row's ten nearest others, the nearest first, and their cosines."""
+    found, cosines = best_scores(unit, unit, _NEIGHBOURS, sp.eye_array(len(unit), dtype=bool, format="csr"), **search)
     return found[:, : len(unit) - 1], cosines[:, : len(unit) - 1]
 
 
-def positions(vectors: np.ndarray, given: Options, nearest: np.ndarray | None = None) -> np.ndarray:
-    """A point for each row. `nearest` spares the search, if the caller has it from `nearest_rows`."""
+def positions(vectors: np.ndarray, given: Options) -> np.ndarray:
+    """A point for each row."""
     count, dim = vectors.shape
     if dim <= 2:
         return np.pad(vectors, ((0, 0), (0, 2 - dim)))
     if count <= 2:
         return np.eye(count, 2)
-    graph = _neighbour_graph(nearest_rows(vectors)[0] if nearest is None else nearest)
+    unit = unit_rows(vectors)
+    graph = _neighbour_graph(nearest_rows(unit, exact=count <= _SMALL, recall=_RECALL)[0])
     data = Dataset(graph.nodes, np.zeros(count, bool), len(graph.indices), False, ())
     own = Options(call=Call("layout", (), frozenset()), dim=2, learning_rate=_LEARNING_RATE)
+    pairs = np.clip(_PAIRS_IN_ALL, _FEWEST_PAIRS * count, _MOST_PAIRS * count)
+    # A group's pairs all push its negatives at once, which would shake a small map.
+    group_size = LARGEST_GROUP if count > _SMALL else LARGEST_GROUP // 2
+    learner = NegativeSampling(kernel_nce(_even_odds(count)), np.ones(count), _NEGATIVES, group_size)
     with Training(data, given.with_defaults(own)) as job:
-        table = PaddedMatrix.of(_start(job, vectors, graph))
-        pairs = int(np.clip(_PAIRS_IN_ALL, _FEWEST_PAIRS * count, _MOST_PAIRS * count))
-        sampler = EdgeSampler(graph, Visits(measures.out_strength(graph), visit_sizes(graph, 1), pairs))
-        learner = NegativeSampling(kernel_nce(_even_odds(count)), np.ones(count), _NEGATIVES, _GROUP_SIZE)
-        job.fit(Model(table, table), sampler, learner)
+        table = PaddedMatrix.of(_start(job, unit, graph))
+        # Clusters can cross the map while it is small. Once it is magnified, only close points move each other.
+        for share, magnification in (_ARRANGING, 1), (_SETTLING, _magnification(count)):
+            table.values *= magnification
+            visits = Visits(measures.out_strength(graph), visit_sizes(graph, 1), int(share * pairs))
+            job.fit(Model(table, table), EdgeSampler(graph, visits), learner, share=share)
     return _lying_flat(table.values.astype(np.float64))
 
 
 def _even_odds(count: int) -> float:
     """Lower odds spread the points more evenly. A small map is read name by name, so its points need more room."""
-    return float(np.clip(0.1 * (count / 5000) ** 0.4, 0.02, 0.1))
+    return float(np.clip(0.05 * np.cbrt(count / 1000), 0.015, 0.25))
+
+
+def _magnification(count: int) -> float:
+    """Five negatives cannot push many points far apart: the more there are, the more crowded they end."""
+    return float(np.clip((count / 2000) ** 0.75, 1, 7))
 
 
 def _neighbour_graph(nearest: np.ndarray) -> CSRGraph:
@@ -125,15 +137,15 @@ def _neighbour_graph(nearest: np.ndarray) -> CSRGraph:
     return from_adjacency(range(count), sp.csr_array(one_way + one_way.T), directed=False)
 
 
-def _start(job: Job, vectors: np.ndarray, graph: CSRGraph) -> np.ndarray:
+def _start(job: Job, unit: np.ndarray, graph: CSRGraph) -> np.ndarray:
     """The two principal components, averaged over neighbours. Training keeps the broad arrangement that it is given."""
-    centred = unit_rows(vectors)
-    centred -= centred.mean(axis=0, dtype=np.float64).astype(np.float32)
-    points = times(centred, leading_axes(gram(centred, centred, job.pool), 2)[1], job.pool)
+    mean = unit.mean(axis=0, dtype=np.float64)
+    covariance = gram(unit, unit, job.pool) / len(unit) - np.outer(mean, mean)
+    points = times(unit, leading_axes(covariance, 2)[1], job.pool)
     matrix, strengths = graph.to_scipy(), measures.out_strength(graph)[:, None]
     for _ in range(_SMOOTHING_STEPS):
         points = matrix @ points / strengths
-    points *= _START_SPREAD * np.sqrt(len(points)) / np.maximum(points.std(axis=0), 1e-6)
+    points = _START_SPREAD * (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-6)
     # Points that coincide would never part.
     return points + job.stream.child("start").generator().normal(0, 0.1, points.shape)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nx_rnce.analysis.layout import finite_vectors, nearest_rows, positions
+from nx_rnce.linalg.dense import unit_rows
 from nx_rnce.options.checks import seed as checked_seed
 from nx_rnce.options.declarations import Options
 from nx_rnce.plot.colours import FEW, GREY, Categories, Scale, colouring
@@ -73,8 +74,8 @@ def explore(
     degrees = None if degrees is None else degrees[rows]
     content = _about_nodes(NodeData(kv, G, nodes, seed), nodes, degrees, color, hover, names)
 
-    nearest, cosines = nearest_rows(vectors)
-    points = positions(vectors, Options(seed=seed), nearest)
+    nearest, cosines = nearest_rows(unit_rows(vectors))
+    points = positions(vectors, Options(seed=seed))
     points = (points - points.min(axis=0)) * (_GRID / (np.ptp(points, axis=0).max() or 1))
     content["x"], content["y"] = points.round().astype(int).T.tolist()
     content["nearest"], content["cosines"] = nearest.tolist(), (100 * cosines).round().astype(int).tolist()
@@ -97,9 +98,7 @@ def _rows_to_show(kv: NodeVectors, degrees: np.ndarray | None, seed: int, notes:
     if len(rows) <= MOST_NODES:
         return rows
     which = "a random sample" if degrees is None else "those with most edges"
-    notes.append(
-        f"The map shows {MOST_NODES:,} of {len(rows):,} nodes: {which}. Nearest nodes and edges are among them."
-    )
+    notes.append(f"The map shows {MOST_NODES:,} of {len(rows):,} nodes: {which}. It lists only these.")
     warn(f"{notes[-1]} To choose them yourself, pass kv.vectors_for_all(nodes).")
     rows = np.random.default_rng(seed).permutation(rows)
     return np.sort((rows if degrees is None else rows[np.argsort(-degrees[rows], kind="stable")])[:MOST_NODES])

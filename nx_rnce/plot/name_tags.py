@@ -17,14 +17,13 @@ def write_names(ax: Any, names: list[tuple[str, np.ndarray]], points: np.ndarray
 
     Where there are so few points that all could be named, a name covers none.
     """
-    from matplotlib.patheffects import withStroke
     from matplotlib.transforms import Bbox
 
     ax.figure.draw_without_rendering()  # settles the layout, so that texts can be measured
     gap, radius = np.sqrt(size) / 2 + 1.5, np.sqrt(size) / 2 * ax.figure.dpi / 72
     pixels, taken = ax.transData.transform(points), list[Any]()
     style = {"fontsize": _FONT_SIZE, "parse_math": False, "in_layout": False, **font}
-    style["path_effects"] = [withStroke(linewidth=2, foreground="white")]
+    style["bbox"] = {"boxstyle": "round,pad=0.05", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
 
     def put(text: Any, side: tuple[int, int, str, str]) -> Any:
         text.set(position=gap * np.array(side[:2]) / np.hypot(*side[:2]), ha=side[2], va=side[3])

@@ -1,0 +1,176 @@
+"""What the map's page holds. test_browser.py tries how it behaves."""
+
+import base64
+import gzip
+import json
+import re
+import sys
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.figure import Figure
+
+import nx_rnce
+from nx_rnce.cli.main import main
+from nx_rnce.plot import explorer
+from nx_rnce.plot.colours import Categories, Scale, colouring
+from nx_rnce.plot.columns import Column
+from nx_rnce.plot.edge_lists import longest_list
+from nx_rnce.vectors.node_vectors import node_vectors
+
+KARATE = nx.karate_club_graph()
+
+
+def vectors_for(nodes, **more):
+    return node_vectors(nodes, np.random.default_rng(0).normal(size=(len(nodes), 8)).astype(np.float32), **more)
+
+
+def content_of(html):
+    return json.loads(gzip.decompress(base64.b64decode(re.search('type="text/plain">(.*?)<', html)[1])))
+
+
+def explored(*args, **options):
+    return content_of(nx_rnce.plot.explore(*args, **options).html)
+
+
+def column(content, title):
+    (texts,) = (each["texts"] for each in content["columns"] if each["title"] == title)
+    return dict(zip(content["names"], texts, strict=True))
+
+
+def edges_of(content, name):
+    edges, node = content["edges"], content["names"].index(name)
+    return [
+        (content["names"][edges["others"][edge]], *(each["texts"][each["codes"][edge]] for each in edges["details"]))
+        for edge in range(*edges["starts"][node : node + 2])
+    ]
+
+
+def test_places_nearest_and_edges_are_the_true_ones():
+    kv = vectors_for(list(KARATE)[::-1], untrained=[11])
+    page = nx_rnce.plot.explore(kv, KARATE)
+    content, pos = content_of(page.html), nx_rnce.layout(kv, seed=0)
+    nodes = list(map(int, content["names"]))
+    assert 11 not in nodes and content["notes"] == ["Untrained nodes are left out: 1."]
+    assert np.corrcoef(content["x"], [pos[node][0] for node in nodes])[0, 1] > 0.99999
+    for node, nearest, cosines in zip(nodes, content["nearest"], content["cosines"], strict=True):
+        expected = [(other, round(100 * cosine)) for other, cosine in kv.most_similar(node)]
+        assert [(nodes[other], cosine) for other, cosine in zip(nearest, cosines, strict=True)] == expected
+        listed = [(int(other), int(weight)) for other, weight in edges_of(content, str(node))]
+        assert dict(listed) == {other: data["weight"] for other, data in KARATE[node].items() if other != 11}
+        assert listed == sorted(listed, key=lambda edge: -edge[1])
+    # The clubs were not asked for, so they are not in a file that may be passed on.
+    assert [each["title"] for each in content["columns"]] == ["community", "degree"]
+    assert page.html == nx_rnce.plot.explore(kv, KARATE).html
+
+
+def test_edges_have_their_relations_and_directions():
+    facts = pd.DataFrame(map(str.split, ["a likes b", "c owns a", "a owns a"]), columns=["head", "relation", "tail"])
+    listed = edges_of(explored(vectors_for("abc"), facts), "a")
+    assert sorted(listed) == [("a", "owns →"), ("b", "likes →"), ("c", "owns ←")]
+
+
+def test_the_forms_of_node_data():
+    people = pd.DataFrame({"id": range(33, -1, -1), "name": [f"p{node}" for node in range(33, -1, -1)], "age": 20})
+    predictions = pd.DataFrame({"node": [5, 5, 2], "label": ["x", "y", "z"], "probability": [0.9, 0.6, 0.7]})
+    colours = [predictions, "club", [{0, 1}, {2}]]
+    content = explored(vectors_for(list(KARATE)), KARATE, color=colours, hover=people, names="name")
+    titles = [each["title"] for each in content["colourings"]]
+    assert titles == ["label", "probability", "club", "community", "age", "degree"]
+    assert column(content, "id")["p5"] == "5" and column(content, "club")["p33"] == "Officer"
+    assert [column(content, "label")[name] for name in ("p5", "p2", "p0")] == ["x, y", "z", ""]
+    assert [column(content, "community")[name] for name in ("p1", "p2", "p3")] == ["0", "1", ""]
+    assert content["colourings"][0]["texts"] == ["x", "z", "none"]
+
+
+def test_a_table_of_items_finds_its_side():
+    log = pd.DataFrame({"user": [0, 1, 2, 2], "item": [0, 1, 0, 1]})
+    kv = nx_rnce.embed(log, dim=16, seed=0)
+    content = explored(kv, log, hover=pd.DataFrame({"item": [1, 0], "title": ["tea", "jam"]}))
+    assert content["colourings"][0]["texts"] == ["item", "user"]
+    assert {name: text for name, text in column(content, "title").items() if text} == {"item:0": "jam", "item:1": "tea"}
+
+
+def test_beyond_its_limits_it_says_what_it_leaves_out(monkeypatch):
+    kv = vectors_for(list(KARATE))
+    monkeypatch.setattr(explorer, "MOST_EDGES", 50)
+    with pytest.warns(UserWarning, match="only each node's 3 heaviest edges: 16 have more"):
+        content = explored(kv, KARATE)
+    assert "3 heaviest" in content["notes"][0] and [weight for _, weight in edges_of(content, "0")] == ["5", "4", "3"]
+    monkeypatch.setattr(explorer, "MOST_NODES", 3)
+    with pytest.warns(UserWarning, match="3 of 34 nodes: those with most edges"):
+        content = explored(kv, KARATE)
+    assert content["names"] == ["0", "32", "33"] and "3 of 34" in content["notes"][0]
+    with pytest.warns(UserWarning, match="a random sample"):
+        assert len(explored(kv)["names"]) == 3
+
+
+@given(st.lists(st.integers(0, 9), min_size=1), st.integers(0, 40))
+def test_lists_are_cut_no_shorter_than_they_must_be(lengths, total):
+    fitting = [most for most in range(max(lengths) + 1) if np.minimum(lengths, most).sum() <= total]
+    assert longest_list(np.array(lengths), total) == max(fitting)
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        (list(range(42)) * 3, Categories),  # departments
+        (list(range(-1, 20)) * 3, Categories),  # clusters and noise
+        ([1.5, 2.5, np.inf], Categories),
+        (list(range(18, 60)) * 3, Scale),  # ages
+        (list(range(42)), Scale),  # ranks
+        ([*map(float, range(42))] * 3, Scale),
+    ],
+)
+def test_which_numbers_are_categories(values, kind):
+    assert isinstance(colouring(Column(None, [[value] for value in values])), kind)
+
+
+def test_42_departments_get_42_colours_even_with_a_gap():
+    departments = pd.Series([*range(42), *range(42), None], name="department")
+    ax = nx_rnce.plot.embedding(vectors_for(range(85)), color=departments, ax=Figure().subplots())
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == [*map(str, range(42)), "none"]
+    assert len(np.unique(ax.collections[0].get_facecolors(), axis=0)) == 43
+
+
+def test_names_cover_neither_points_nor_each_other():
+    G = nx.les_miserables_graph()
+    ax = nx_rnce.plot.embedding(vectors_for(list(G)), labels=True, ax=Figure().subplots())
+    boxes = [text.get_window_extent() for text in ax.texts]
+    points = ax.transData.transform(ax.collections[0].get_offsets())
+    assert len(boxes) > 25 and all((box.count_overlaps(boxes), box.count_contains(points)) == (1, 0) for box in boxes)
+
+
+def test_what_is_refused(tmp_path, monkeypatch):
+    kv = vectors_for(list(KARATE))
+    with pytest.raises(ValueError, match="Did you mean 'club'"):
+        nx_rnce.plot.explore(kv, KARATE, color="clubs")
+    with pytest.raises(ValueError, match="hover has a value for none of the nodes"):
+        nx_rnce.plot.explore(kv, hover=pd.DataFrame({"age": [1]}, index=["nobody"]))
+    with pytest.raises(ValueError, match=r"must end in \.html"):
+        nx_rnce.plot.explore(kv).save(tmp_path / "map.png")
+    monkeypatch.setitem(sys.modules, "plotly.offline", None)
+    with pytest.raises(ImportError, match=r"nx-rnce\[plot\]"):
+        nx_rnce.plot.explore(kv)
+
+
+def test_the_command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    nx_rnce.save(vectors_for(list(KARATE)), "v.npz")
+    nx.write_edgelist(KARATE, "edges.txt", data=False)
+    rows = [f"{club};{node};p{node}\n" for node, club in KARATE.nodes(data="club")]
+    (tmp_path / "nodes.csv").write_text("".join(["Club;id;name\n", *reversed(rows)]))
+    about = "--node-file nodes.csv --color club --names-from name"
+    assert main(f"plot v.npz -o map.html --graph edges.txt {about} --title T".split()) == 0
+    content = content_of((tmp_path / "map.html").read_text(encoding="utf-8"))
+    assert [each["title"] for each in content["columns"]] == ["id", "Club", "community", "degree"]
+    assert (content["title"], column(content, "Club")["p33"], edges_of(content, "p11")) == ("T", "Officer", [("p0",)])
+    assert main(f"plot v.npz -o map.svg {about}".split()) == 0
+    assert "<!-- p33 -->" in (tmp_path / "map.svg").read_text(encoding="utf-8")
+    for flags, message in ("--color club", "--node-file"), ("--projection pca", "no effect"), (f"{about}s", "'name'?"):
+        assert main(f"plot v.npz -o other.html {flags}".split()) == 1
+        assert message in capsys.readouterr().err and not (tmp_path / "other.html").exists()
