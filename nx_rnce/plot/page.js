@@ -2,7 +2,8 @@
 // A node is its position in the lists of `content`.
 
 const MOST_SVG_POINTS = 3000, MOST_BACKGROUND_EDGES = 2000, MOST_MATCHES = 8, MOST_LISTED = 100, MOST_DRAWN = 500;
-const FEW_NODES = 300, MOST_NAMES = 30, LONGEST_NAME = 30, INK = "#1f2933";
+const FEW_NODES = 300, MOST_NAMES = 30, LONGEST_NAME = 30, LONGEST_LEGEND = 24;
+const INK = "#1f2933", SCALE = [[0, "#a5dbb4"], [0.33, "#35a7c2"], [0.67, "#2850a8"], [1, "#3b0a57"]];
 
 const [map, search, matches, colour, naming, panel, tooltip] =
   ["map", "search", "matches", "colour", "naming", "node", "tooltip"].map((id) => document.getElementById(id));
@@ -10,8 +11,8 @@ const packed = atob(document.getElementById("content").textContent), bytes = new
 for (let at = 0; at < packed.length; at++) bytes[at] = packed.charCodeAt(at);
 const content = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 const { names, x, y, nearest, cosines, edges, columns, colourings, prominent } = content;
-const pointSize = Math.min(Math.max(100 / names.length ** 0.33, 2), 13);
-let selected = null;
+const smallestSize = Math.min(Math.max(100 / names.length ** 0.33, 2), 13), few = names.length <= FEW_NODES;
+let selected = null, pointSize = smallestSize;
 
 // Users' text reaches the page only through these two: as a text node, or escaped for plotly's own markup.
 function element(tag, children, properties) {
@@ -48,10 +49,11 @@ function select(node, zoom) {
     const all = edges.degrees[node], some = listed.length < all ? `${count(listed.length)} of ` : "";
     panel.append(element("h3", [`Edges: ${some}${count(all)}`]), element("div", listed, { id: "edges" }));
   }
-  if (!zoom || names.length <= FEW_NODES) return zoom ? Plotly.relayout(map, view(whole)) : overlay();
+  if (!zoom) return overlay();
+  if (few) return Plotly.relayout(map, view(whole));
   // Close enough to tell most of its nearest apart.
   const distances = nearest[node].map((other) => Math.hypot(x[other] - x[node], y[other] - y[node])).sort((a, b) => a - b);
-  const reach = Math.max(2 * distances[distances.length >> 1], 3e6 / Math.sqrt(names.length));
+  const reach = Math.max(3 * distances[distances.length >> 1], 5e5 / Math.sqrt(names.length));
   return Plotly.relayout(map, view([x[node] - reach, x[node] + reach, y[node] - reach, y[node] + reach]));
 }
 
@@ -87,8 +89,8 @@ function traces({ title, codes, texts, colours, numbers, isLogarithmic }) {
     showlegend: colours[code] !== null, customdata: nodes, x: nodes.map((node) => x[node]), y: nodes.map((node) => y[node]),
     marker: {
       size: pointSize, color: colours[code] ?? nodes.map((node) => numbers[node]),
-      line: { color: "white", width: type === "scatter" ? pointSize / 14 : 0 },
-      ...(colours[code] === null && { colorscale: "Viridis", reversescale: true, colorbar }),
+      line: { color: "white", width: type === "scatter" ? smallestSize / 14 : 0 },
+      ...(colours[code] === null && { colorscale: SCALE, colorbar }),
     },
   }));
   // Small groups lie on top.
@@ -99,16 +101,20 @@ function traces({ title, codes, texts, colours, numbers, isLogarithmic }) {
   return [{ mode: "lines", x: along(x), y: along(y), line, hoverinfo: "skip", showlegend: false }, ...points];
 }
 
+function inView(nodes) {
+  const [left, right] = map.layout.xaxis.range, [bottom, top] = map.layout.yaxis.range;
+  return nodes.filter((node) => x[node] > left && x[node] < right && y[node] > bottom && y[node] < top);
+}
+
 // As many of the nodes' names as fit without covering each other, or the points in `obstacles`.
 function nameTags(nodes, obstacles, most, spacing = 0) {
   const { width, height } = map.querySelector(".nsewdrag").getBoundingClientRect();
   const [left, right] = map.layout.xaxis.range, [bottom, top] = map.layout.yaxis.range;
   const across = (node) => (x[node] - left) / (right - left) * width, up = (node) => (y[node] - bottom) / (top - bottom) * height;
-  const inView = (node) => x[node] > left && x[node] < right && y[node] > bottom && y[node] < top;
   const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: "12px system-ui" });
   // A box is its centre and half of its width and height.
   const taken = obstacles.map((node) => [across(node), up(node), 5, 5]), tags = [];
-  for (const node of nodes.filter(inView).slice(0, 10 * most)) {
+  for (const node of inView(nodes).slice(0, 10 * most)) {
     const letters = [...names[node]], text = letters.length > LONGEST_NAME ? `${letters.slice(0, LONGEST_NAME).join("")}…` : names[node];
     const w = ruler.measureText(text).width / 2 + 1, h = 7;
     const place = [[0, 15], [0, -15], [w + 8, 0], [-w - 8, 0], [w + 3, 13], [-w - 3, 13], [w + 3, -13], [-w - 3, -13]].find(([dx, dy]) => {
@@ -119,7 +125,7 @@ function nameTags(nodes, obstacles, most, spacing = 0) {
     taken.push([across(node) + place[0], up(node) + place[1], w + spacing, h + spacing]);
     tags.push({
       x: x[node], y: y[node], xshift: place[0], yshift: place[1], xanchor: "center", yanchor: "middle", showarrow: false,
-      text: escaped(text), borderpad: 0, bgcolor: names.length > FEW_NODES ? "#ffffffd9" : undefined,
+      text: escaped(text), borderpad: 0, bgcolor: few ? undefined : "#ffffffd9",
       font: { size: 12, color: INK, weight: node === selected ? 700 : 400, shadow: "0 0 2px white, 0 0 2px white, 0 0 3px white" },
     });
   }
@@ -127,8 +133,10 @@ function nameTags(nodes, obstacles, most, spacing = 0) {
 }
 
 // Names, and the selected node with its nearest and its edges. They lie over the points, which are not drawn again.
-function overlay() {
-  const few = names.length <= FEW_NODES;
+async function overlay() {
+  // Points grow as fewer are in view, but in few steps, since that does draw them again.
+  const shown = inView(prominent).length, size = Math.max(smallestSize, shown < 1000 ? 8 : shown < 15000 ? 4 : 0);
+  if (size !== pointSize) await Plotly.restyle(map, { "marker.size": (pointSize = size) });
   if (selected === null) {
     const annotations = !naming.checked ? [] : few ? nameTags(prominent, prominent, FEW_NODES) : nameTags(prominent, [], MOST_NAMES, 14);
     return Plotly.relayout(map, { annotations, shapes: [] });
@@ -164,7 +172,8 @@ const config = {
 
 async function draw() {
   const colouring = colourings[colour.selectedIndex];
-  const legend = { title: { text: colouring.numbers ? "" : escaped(colouring.title) }, itemsizing: "constant", y: 0.96, yanchor: "top" };
+  const legend = { title: { text: colouring.numbers ? "" : escaped(colouring.title) }, itemsizing: "constant", y: 0.96 };
+  if (colouring.texts.length > LONGEST_LEGEND) Object.assign(legend, { orientation: "h", y: 0, yanchor: "top" });
   await Plotly.react(map, traces(colouring), { ...(map.layout ?? layout), legend }, config);
   await overlay();
 }
@@ -173,7 +182,7 @@ document.getElementById("title").textContent = document.title = content.title ||
 document.getElementById("notes").textContent =
   [`${count(names.length)} nodes. Similar ones lie close together: click one to see its nearest.`, ...content.notes].join(" ");
 colour.append(...colourings.map(({ title }) => element("option", [title])));
-naming.checked = names.length <= FEW_NODES || names.some(isNaN);  // on a large map, bare numbers are only clutter
+naming.checked = few || names.some(isNaN);  // on a large map, bare numbers are only clutter
 await draw();
 
 colour.onchange = draw;
