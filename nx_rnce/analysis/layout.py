@@ -74,7 +74,7 @@ def layout(
     points[rows] = positions(finite_vectors(kv, rows), given)
     untrained = np.delete(np.arange(len(kv)), rows)
     points[untrained] = _rows_beneath(points[rows], len(untrained))
-    return dict(zip(kv, map(tuple, points.tolist()), strict=True))
+    return {node: (x, y) for node, (x, y) in zip(kv, points.tolist(), strict=True)}
 
 
 def finite_vectors(kv: NodeVectors, rows: np.ndarray) -> np.ndarray:

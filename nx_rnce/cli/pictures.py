@@ -61,8 +61,9 @@ def plot(
         nx_rnce.plot.explore(kv, G, color=colours, hover=hover, names=naming, title=title).save(output)
     else:
         texts = naming if naming is not None else names and {node: spell(node) for node in kv}
-        options = {"color": colours, "edges": G is not None, "labels": texts, "projection": projection}
-        nx_rnce.plot.embedding(kv, G, **options, ax=figure.subplots()).set_title(title or "", parse_math=False)
+        ax = figure.subplots()
+        nx_rnce.plot.embedding(kv, G, color=colours, edges=G is not None, labels=texts, projection=projection, ax=ax)
+        ax.set_title(title or "", parse_math=False)
         with replacing(output) as path:
             figure.savefig(path, dpi=150)
     say(f"Wrote {output}.")

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Hashable
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -42,6 +43,7 @@ class Scale(NamedTuple):
 def colouring(column: Column) -> Categories | Scale:
     """Of several values, a node's first counts."""
     values = [own[0] if own else None for own in column.values]
+    values = [value if isinstance(value, Hashable) else str(value) for value in values]
     counts = Counter(value for value in values if value is not None)
     if column.is_categorical or not _are_amounts(counts):
         return _categories(values, counts)

@@ -27,7 +27,7 @@ class Column(NamedTuple):
 def as_text(value: Any) -> str:
     """A value as people read it, and a node such as ("item", 8) as the command spells it."""
     if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+        return f"{value:.0f}" if 1e6 <= abs(float(value)) < 1e15 else f"{value:.6g}"
     return ":".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
@@ -57,12 +57,12 @@ class NodeData:
                 return [self._of_groups(given)]
             return [column for each in given for column in self.columns(each, option)]
         if isinstance(given, pd.DataFrame):
-            table = self._by_node(given)
+            table = self._by_node(given, option)
             return [self._column(title, cells, option) for title, cells in table.items() if cells.notna().any()]
         if isinstance(given, pd.Series):
             # A named index is never taken for row numbers.
             table = given.to_frame("value").rename_axis([name or "node" for name in given.index.names])
-            return [self._column(given.name, self._by_node(table)["value"], option)]
+            return [self._column(given.name, self._by_node(table, option)["value"], option)]
         if isinstance(given, str) and not self._is_attribute(given):
             if given == "community":
                 return [self.communities()]
@@ -95,9 +95,12 @@ class NodeData:
             return any(name in data for data in self._G.nodes.values())
         return is_instance(self._G, "igraph", "Graph") and name in self._G.vs.attributes()
 
-    def _by_node(self, table: pd.DataFrame) -> pd.DataFrame:
+    def _by_node(self, table: pd.DataFrame, option: str) -> pd.DataFrame:
         """Indexed by the vectors' own keys, as a table of features would be."""
-        return self._keys.indexed(table)[0]
+        try:
+            return self._keys.indexed(table if table.index.nlevels > 1 else table[table.index.notna()])[0]
+        except ValueError as error:
+            raise ValueError(str(error).replace("of features", f"of {option}")) from None
 
     @cached_property
     def _keys(self) -> NodeKeys:

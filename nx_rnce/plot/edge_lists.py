@@ -25,7 +25,7 @@ class EdgeLists(NamedTuple):
             matrices = list(zip(map(str, relations), relations.cells.values(), relations.units, strict=True))
         else:
             matrices = [("", graph.to_scipy().tocoo(), graph.weight_unit)]
-        parts, texts = [], []
+        parts, texts = [], list[str]()
         for relation, cells, unit in matrices:
             out, back = (cells.row, cells.col), (cells.col, cells.row)
             for arrow, (ends, others) in [("→", out), ("←", back)] if graph.directed else [("", out)]:

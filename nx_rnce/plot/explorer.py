@@ -7,7 +7,6 @@ import numpy as np
 
 from nx_rnce.analysis.layout import finite_vectors, nearest_rows, positions
 from nx_rnce.linalg.dense import unit_rows
-from nx_rnce.options.checks import seed as checked_seed
 from nx_rnce.options.declarations import Options
 from nx_rnce.plot.colours import FEW, GREY, Categories, Scale, colouring
 from nx_rnce.plot.columns import Column, NodeData, as_text, node_text
@@ -67,7 +66,7 @@ def explore(
     <Page: a map of 34 nodes>
     """
     plotly_script()  # a missing extra should not cost the wait for the layout
-    kv, seed, notes = as_node_vectors(kv), checked_seed("seed", seed), list[str]()
+    kv, seed, notes = as_node_vectors(kv), Options.checked(seed=seed).seed, list[str]()
     edges, degrees = (None, None) if G is None else edges_by_row(kv, G)
     rows = _rows_to_show(kv, degrees, seed, notes)
     nodes, vectors = [kv.index_to_key[row] for row in rows.tolist()], finite_vectors(kv, rows)
@@ -126,7 +125,7 @@ def _listed(edges: EdgeLists, degrees: np.ndarray, notes: list[str]) -> dict[str
 
 
 def _four_digits(weights: np.ndarray) -> np.ndarray:
-    """Whole numbers keep all of theirs, as in `as_text`."""
+    """Rounded weights have few different texts. Whole numbers keep all their digits."""
     unit = 10.0 ** np.minimum(np.floor(np.log10(np.maximum(weights, 1e-300))) - 3, 0)
     return np.round(weights / unit) * unit
 
