@@ -31,7 +31,6 @@ def theirs(kv, seed, **options):
 CONTENDERS = {
     "layout": ours,
     "umap": theirs,
-    "umap-pca-start": functools.partial(theirs, init="pca"),
     "umap-adam": functools.partial(theirs, compatibility_layout=False),
 }
 
@@ -47,9 +46,10 @@ def kept(vectors, points, k=10, sample=5000):
 
 
 def measure(kv, contender, seed):
-    started = time.perf_counter()
+    started, used = time.perf_counter(), time.process_time()
     points = CONTENDERS[contender](kv, seed)
-    return {"contender": contender, "seconds": time.perf_counter() - started, "kept": kept(kv.vectors, points)}
+    times = {"seconds": time.perf_counter() - started, "CPU seconds": time.process_time() - used}
+    return {"contender": contender, **times, "kept": kept(kv.vectors, points)}
 
 
 def compile_first(contenders):
@@ -62,7 +62,7 @@ def compile_first(contenders):
 if __name__ == "__main__":
     parser = protocol.parser(__doc__)
     parser.add_argument("--graphs", nargs="+", default=["blogcatalog", "youtube-cut", "gowalla"])
-    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=["layout", "umap", "umap-adam"])
+    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     compile_first(arguments.contenders)
