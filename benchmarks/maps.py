@@ -55,8 +55,7 @@ def visit(browser, path, name):
 
 
 def keep(picture, name):
-    """With 256 colours, which takes a fraction of the space."""
-    Image.open(picture).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(IMAGES / name, optimize=True)
+    Image.open(picture).convert("RGB").save(IMAGES / name, optimize=True)
 
 
 def departments(data):

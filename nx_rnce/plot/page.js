@@ -132,13 +132,15 @@ function nameTags(nodes, obstacles, most, spacing = 0) {
   return tags;
 }
 
-// Names, and the selected node with its nearest and its edges. They lie over the points, which are not drawn again.
+// Names, and the selected node with its nearest and its edges. They lie over the points, which stay as they are.
 async function overlay() {
-  // Points grow as fewer are in view, but in few steps, since that does draw them again.
+  // Points grow as fewer are in view, but in few steps, since each takes plotly a while.
   const shown = inView(prominent).length, size = Math.max(smallestSize, shown < 1000 ? 8 : shown < 15000 ? 4 : 0);
   if (size !== pointSize) await Plotly.restyle(map, { "marker.size": (pointSize = size) });
   if (selected === null) {
     const annotations = !naming.checked ? [] : few ? nameTags(prominent, prominent, FEW_NODES) : nameTags(prominent, [], MOST_NAMES, 14);
+    // Even an empty change would have all the points painted once more.
+    if (!annotations.length && !map.layout.annotations?.length && !map.layout.shapes?.length) return;
     return Plotly.relayout(map, { annotations, shapes: [] });
   }
   const { codes, colours } = colourings[colour.selectedIndex], near = [selected, ...nearest[selected]];
@@ -173,7 +175,7 @@ const config = {
 async function draw() {
   const colouring = colourings[colour.selectedIndex];
   const legend = { title: { text: colouring.numbers ? "" : escaped(colouring.title) }, itemsizing: "constant", y: 0.96 };
-  if (colouring.texts.length > LONGEST_LEGEND) Object.assign(legend, { orientation: "h", y: 0, yanchor: "top" });
+  if (colouring.texts.length > LONGEST_LEGEND) Object.assign(legend, { orientation: "h", x: 0.02, y: 0, yanchor: "top" });
   await Plotly.react(map, traces(colouring), { ...(map.layout ?? layout), legend }, config);
   await overlay();
 }
