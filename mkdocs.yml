@@ -2,19 +2,22 @@ site_name: nx_rnce
 theme: readthedocs
 nav:
   - index.md
-  - tutorial.md
-  - migrating.md
-  - How to:
+  - Jobs:
+      - similar.md
       - links.md
-      - growing.md
-      - features.md
-      - types.md
-      - proteins.md
+      - recommending.md
+      - events.md
+      - knowledge.md
+      - labels.md
       - map.md
-      - analysis.md
+  - How to:
+      - features.md
+      - updating.md
       - evaluating.md
+      - analysis.md
       - scaling.md
       - command.md
+      - migrating.md
   - Reference:
       - methods.md
       - auto.md

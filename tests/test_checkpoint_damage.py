@@ -19,9 +19,10 @@ def resume(folder):
     return nx_rnce.line2(nx.path_graph(5), dim=4, seed=0, samples=2000, beta=0.02, init="random", checkpoint=folder)
 
 
-def test_format_2_opens(tmp_path, monkeypatch):
+@pytest.mark.parametrize("number", [2, 3])
+def test_each_format_opens(number, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    folder = copy_of(2, tmp_path)
+    folder = copy_of(number, tmp_path)
     (saved,) = folder.glob("snapshot-*/nodes-0.npy")
     # Laid out anew, as an editor or a version control system may leave it.
     index = folder / "checkpoint.json"

@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 
 from nx_rnce.changes.fold_in import fold_in_by_relations
 from nx_rnce.linalg.dense import row_norms, unit_rows
+from nx_rnce.linalg.simd import Rows, lane_sum, load, partial_dot, tile_count
 from nx_rnce.links.candidates import nearest, pool_rows
 from nx_rnce.links.context import CandidatePool, Context, QueryBatch, View, Visitor
 from nx_rnce.links.embedding import embed_quietly
@@ -71,14 +72,21 @@ class Triples(Signal):
         return rotated(vectors, self._relations[int(view.backward), view.relation])
 
     def _from_one_end(
-        self, view: View, vectors: np.ndarray, known: sp.csr_array, places: np.ndarray, answers: np.ndarray
+        self,
+        view: View,
+        vectors: np.ndarray,
+        known: sp.csr_array,
+        places: np.ndarray,
+        answers: tuple[np.ndarray, np.ndarray],
     ) -> np.ndarray:
-        """The queries have a row of `vectors` and of `known` each, and the pairs have `places` among them."""
+        """The queries have a row of `vectors` and of `known` each, and the pairs have `places` among them.
+
+        `answers` is a table, and each pair's row in it.
+        """
         queries, usual = self._queries(view, vectors), view.most_popular[:_USUAL_ANSWERS]
-        scores = np.empty(len(places), np.float32)
-        _dots(queries, places, answers, np.arange(len(places)), scores)
-        owners, of_known = np.repeat(np.arange(len(queries)), np.diff(known.indptr)), np.empty(known.nnz, np.float32)
-        _dots(queries, owners, self.nodes, known.indices.astype(np.int64), of_known)
+        scores = _dots(queries, places, *answers)
+        owners = np.repeat(np.arange(len(queries)), np.diff(known.indptr))
+        of_known = _dots(queries, owners, self.nodes, known.indices)
         old = np.full(len(queries), _NOTHING, np.float32)
         np.logaddexp.at(old, owners, of_known)
         of_usual = queries @ self.nodes[usual].T
@@ -90,8 +98,8 @@ class Triples(Signal):
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         view, own, opposite = batch.view, self.profile(batch), batch.view.opposite()
         (rows, places), (others, other_places) = (np.unique(end, return_inverse=True) for end in (sources, targets))
-        forth = self._from_one_end(view, own[rows], batch.edges[rows], places, self.nodes[targets])
-        back = self._from_one_end(opposite, self.nodes[others], opposite.edges[others], other_places, own[sources])
+        forth = self._from_one_end(view, own[rows], batch.edges[rows], places, (self.nodes, targets))
+        back = self._from_one_end(opposite, self.nodes[others], opposite.edges[others], other_places, (own, sources))
         return np.hstack([forth, back]).astype(np.float32)
 
     def propose(self, batch: QueryBatch, pool: CandidatePool, sizes: np.ndarray) -> list[Candidates]:
@@ -110,10 +118,18 @@ class Triples(Signal):
         )
 
 
+def _dots(left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray) -> np.ndarray:
+    out = np.empty(len(left_rows), np.float32)
+    left, right = (np.ascontiguousarray(own, np.float32) for own in (left, right))
+    _fill_dots(Rows(left), left_rows.astype(np.int64), Rows(right), right_rows.astype(np.int64), out)
+    return out
+
+
 @compiled
-def _dots(left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray, out: np.ndarray) -> None:
+def _fill_dots(left: Rows, left_rows: np.ndarray, right: Rows, right_rows: np.ndarray, out: np.ndarray) -> None:
     for p in range(len(out)):
-        x, y, total = left[left_rows[p]], right[right_rows[p]], np.float32(0)
-        for column in range(len(x)):
-            total += x[column] * y[column]
-        out[p] = total
+        i, j = left_rows[p], right_rows[p]
+        total = partial_dot(load(left, i, 0), load(right, j, 0))
+        for t in range(1, tile_count(left)):
+            total = total + partial_dot(load(left, i, t), load(right, j, t))
+        out[p] = lane_sum(total)
