@@ -15,7 +15,7 @@ from nx_rnce.runtime.files import replacing
 PAPERS = tomllib.loads(Path(__file__).with_name("papers.toml").read_text())
 W3_BETAS = {"line2": 0.01, "line1": 0.02, "node2vec": 0.002, "verse": 0.01}
 SPARSE_W3_BETAS = {"line2": 0.05, "line1": 0.05, "node2vec": 0.005, "verse": 0.05}
-# For reconstruction, the paper picks each cell's beta between 0.01 and 0.1.
+# For reconstruction, the paper picks each cell's beta between 0.01 and 0.1. Its usual one for node2vec is lower.
 RECONSTRUCTION_BETAS = 0.01, 0.03, 0.1
 QUICK_SHARE = 40
 
@@ -59,8 +59,9 @@ def vectors(graph, links, row, arguments):
 
 def measure(graph, what, row, arguments):
     """One cell, and any that come with it."""
-    if what == "precision" and row.endswith(" w3"):
-        return {what: max(ours(graph, what, f"{row} {beta}", arguments) for beta in RECONSTRUCTION_BETAS)}
+    if what == "precision" and row.endswith(" w3") and (graph == "ppi" or arguments.everything):
+        betas = (W3_BETAS["node2vec"],) * row.startswith("node2vec") + RECONSTRUCTION_BETAS
+        return {what: max(ours(graph, what, f"{row} {beta}", arguments) for beta in betas)}
     X, (A, labels) = vectors(graph, what == "auc", row, arguments), protocol.load(arguments.data, graph)
     if what == "auc":
         raw, unit, control = protocol.aucs(X, protocol.link_split(arguments.data, graph))
