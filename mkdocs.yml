@@ -5,6 +5,7 @@ nav:
   - tutorial.md
   - How to:
       - links.md
+      - labels.md
       - growing.md
       - features.md
       - types.md

@@ -10,6 +10,7 @@ from .evaluate.comparison import compare as compare
 from .graph.csr import CSRGraph as CSRGraph
 from .inputs.convert import to_csr as to_csr
 from .inputs.files.graphs import read_graph as read_graph
+from .labels.classifier import NodeClassifier as NodeClassifier
 from .links.by_vectors import edge_vectors as edge_vectors
 from .links.by_vectors import predict_links as predict_links
 from .links.predictor import LinkPredictor as LinkPredictor

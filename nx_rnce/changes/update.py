@@ -112,7 +112,8 @@ def _updated_vectors(
     if keep:
         graph, earlier = _with_all_nodes_of(kv, graph, earlier)
     _warn_if_much_is_dropped(kv, graph, earlier)
-    if "trust" in kv.info and not graph.features and features is None and not (freeze and (earlier >= 0).all()):
+    had_features = kv.info.get("trust", {}).get("feature_share", 0) > 0
+    if had_features and not graph.features and features is None and not (freeze and (earlier >= 0).all()):
         warn(
             "The vectors were made with features, and this graph has none. Pass features, or features=False to say so."
         )
@@ -120,7 +121,7 @@ def _updated_vectors(
     if unknown and freeze:
         warn(f"The new relations {some(unknown)} have no vectors. freeze=False trains them.")
     folded, adrift = placed(kv, graph, earlier, Stream.from_seed(seed))
-    if not keep and "trust" not in kv.info:  # the new edges alone do not say what is connected
+    if not keep:  # the new edges alone do not say what is connected
         folded.minor_components = minor_components(graph)
     if not freeze:
         adapted = _train_again(folded, graph, seed)

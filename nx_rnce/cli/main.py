@@ -27,6 +27,7 @@ _ABOUT_NODES = {
     "features": "Its columns, or the graph file's node attributes, with commas between. By default all its columns.",
     "node_type": "Its column, or the node attribute, that holds each node's type.",
 }
+_MODULES = {"links": "predictions", "classify": "classify"}
 # What the user or the machine can cause. Anything else is a fault of ours, and keeps its traceback.
 _EXPECTED = ValueError, MissingNodeError, OSError, MemoryError, FloatingPointError, ImportError
 
@@ -102,7 +103,18 @@ def _parser() -> argparse.ArgumentParser:
     links.add_argument("--repeats", action="store_true", help="with times: pairs that have occurred may come again")
     links.add_argument("--probability", action="store_true", help="add each link's probability")
     links.add_argument("--reasons", action="store_true", help="add the strongest evidence for each link")
-    _add_flags(links.add_argument_group("fitting"), {name: EMBEDDING[name] for name in ("seed", "workers", "progress")})
+    fitting = {name: EMBEDDING[name] for name in ("seed", "workers", "progress")}
+    _add_flags(links.add_argument_group("fitting"), fitting)
+
+    classify = command("classify", "predict the labels of the nodes that have none")
+    classify.add_argument("graph", type=expanded, help="a graph file in any format that --format lists")
+    classify.add_argument(
+        "--labels", type=expanded, required=True, help="a file of nodes and labels, or of a group's known members"
+    )
+    classify.add_argument("-o", "--output", type=expanded, help=".csv; by default the standard output")
+    classify.add_argument("--probabilities", action="store_true", help="add a column for each label's probability")
+    classify.add_argument("--doubtful", type=int, metavar="K", help="list the K least likely known labels instead")
+    _add_flags(classify.add_argument_group("fitting"), fitting)
 
     evaluate = command("evaluate", "score vectors by labels or by a graph, or a method by link prediction")
     evaluate.add_argument("vectors", type=expanded, nargs="?")
@@ -124,7 +136,7 @@ def _parser() -> argparse.ArgumentParser:
         anywhere.add_argument(
             "--debug", action="store_true", default=argparse.SUPPRESS, help="show a failure's traceback"
         )
-    for each in embed, links, evaluate, plot:
+    for each in embed, links, classify, evaluate, plot:
         group = each.add_argument_group("reading the graph")
         _add_flags(group, {name: own for name, own in READING.items() if name not in _ABOUT_NODES})
         for name, meaning in _ABOUT_NODES.items():
@@ -155,9 +167,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         _refuse_overwriting(given.get("output"), inputs)
         name = given.pop("command")
-        module = importlib.import_module(
-            f"nx_rnce.cli.{'predictions' if name in ('links', 'classify') else 'commands'}"
-        )
+        module = importlib.import_module(f"nx_rnce.cli.{_MODULES.get(name, 'commands')}")
 
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)

@@ -1,4 +1,4 @@
-"""The commands that predict: links and labels."""
+"""The command `links`, and how a table of predictions is written."""
 
 import contextlib
 import csv
@@ -34,7 +34,7 @@ def links(
     embedding: Flags = NO_FLAGS,
 ) -> None:
     k = whole()("-k", k)
-    _check_output(output)
+    check_output(output)
     read = read_graph(graph, reading)
     relations = {str(name): name for name in read.relations or ()}
     if relation is not None and relation not in relations:
@@ -63,7 +63,7 @@ def links(
     ):
         sides = {end: found[end].iloc[0][0] for end in ("source", "target")}
         found = found.assign(source=found.source.str[1], target=found.target.str[1]).rename(columns=sides)
-    _write(found, output, "links")
+    write_table(found, output, "links")
 
 
 def _in_words(explanation: pd.DataFrame) -> str:
@@ -74,12 +74,12 @@ def _in_words(explanation: pd.DataFrame) -> str:
     )
 
 
-def _check_output(output: Path | None) -> None:
+def check_output(output: Path | None) -> None:
     if output and writable(output).suffix.lower() != ".csv":
         raise ValueError(f"The result is written as CSV, so {output} should end in .csv.")
 
 
-def _write(table: pd.DataFrame, output: Path | None, what: str) -> None:
+def write_table(table: pd.DataFrame, output: Path | None, what: str) -> None:
     """Users' text stays text, in a spreadsheet and in a terminal."""
 
     def cell(value: Any) -> Any:

@@ -19,6 +19,7 @@ _FEW_COLUMNS = 32
 # A part with fewer columns than this weighs less than the others.
 _FULL_PART = 8
 _SAMPLE, _COMPARED_ROWS, _LOOK_ALIKES = 20_000, 600, 25
+_BEYOND_CHANCE = 4  # standard errors
 # The features are reduced to as many columns as make so many cells, within these bounds.
 _CELLS, _FEWEST_COLUMNS, _MOST_COLUMNS = 4_000_000, 128, 512
 
@@ -40,7 +41,7 @@ class Part(NamedTuple):
 
 def encode(graph: CSRGraph, fewest_columns: int, pool: ThreadPool, generator: np.random.Generator) -> Encoded:
     """The graph's features, reduced to as many columns as its size allows."""
-    nodes, parts = len(graph), list(_parts(graph.features or ()))
+    nodes, parts = len(graph), list(parts_of(graph.features or ()))
     columns = max(min(_CELLS // nodes, _MOST_COLUMNS), _FEWEST_COLUMNS, fewest_columns)
     width = sum(min(part.values.shape[1], columns) for part in parts)
     needed = table_bytes(nodes, max(3 * min(width, columns), width + columns))
@@ -60,7 +61,7 @@ def encode(graph: CSRGraph, fewest_columns: int, pool: ThreadPool, generator: np
 def look_alikes(blocks: Sequence[FeatureBlock], among: np.ndarray, row: int) -> tuple[np.ndarray, np.ndarray]:
     """Of the flagged nodes, those whose features are closest to one `row`'s, and weights for them that sum to 1."""
     distances, is_compared = np.zeros(len(among)), np.zeros(len(among), bool)
-    for rows, values in _parts(blocks):
+    for rows, values in parts_of(blocks):
         if len(at := np.flatnonzero(rows == row)):
             if sp.issparse(values):
                 squares = 2 - 2 * (values @ values[at].toarray()[0])
@@ -85,13 +86,13 @@ def normalize(values: np.ndarray, present: np.ndarray) -> None:
         values /= np.sqrt(np.mean(row_norms(values)[present] ** 2)) or 1
 
 
-def centre(values: np.ndarray, present: np.ndarray) -> None:
-    """Subtract their mean from the flagged rows. The others are zero."""
-    mean = values.sum(axis=0, dtype=np.float64) / present.sum()
+def centre(values: np.ndarray, present: np.ndarray, share: float = 1.0) -> None:
+    """Subtract their mean, or a share of it, from the flagged rows. The others are zero."""
+    mean = share * values.sum(axis=0, dtype=np.float64) / present.sum()
     np.subtract(values, mean.astype(np.float32), out=values, where=present[:, None])
 
 
-def _parts(blocks: Sequence[FeatureBlock]) -> Iterator[Part]:
+def parts_of(blocks: Sequence[FeatureBlock]) -> Iterator[Part]:
     """Each block's measurements and its counts, without the rows that have none. Dense or sparse, they are the same."""
     for block in blocks:
         measured = _are_measurements(block)
@@ -134,16 +135,37 @@ def _coherence(part: Part, generator: np.random.Generator) -> float:
     sample = part.values[np.sort(generator.permutation(len(part.rows))[:_COMPARED_ROWS])]
     if min(sample.shape) < 4:
         return 0.0
-    halves = []
-    for columns in np.array_split(generator.permutation(sample.shape[1]), 2):
-        products = sample[:, columns] @ sample[:, columns].T
+    sides, halves = [sample[:, own] for own in np.array_split(generator.permutation(sample.shape[1]), 2)], []
+    for side in sides:
+        products = side @ side.T
         products = np.array(products.toarray() if sp.issparse(products) else products, float)
         np.fill_diagonal(products, 0)
         means = products.sum(axis=0) / (len(products) - 1)
         halves.append((products - means - means[:, None] + means.mean())[np.triu_indices(len(products), 1)])
     first, second = halves
-    correlation = first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or 1)
-    return max(float(correlation - 4 / np.sqrt(len(first))), 0.0)
+    # The mean product is the sum of the squared covariances between the halves' columns.
+    covariance = first @ second - len(first) * _exclusion(*sides)
+    correlation = covariance / (np.linalg.norm(first) * np.linalg.norm(second) or 1)
+    return max(float(correlation - _BEYOND_CHANCE / np.sqrt(len(first))), 0.0)
+
+
+def _exclusion(left: Any, right: Any) -> float:
+    """The sum of the squared covariances of columns that no node has both of.
+
+    The values of one category exclude each other even if they were drawn at random, so that is no sign of meaning.
+    """
+    left, right = _indicators(left), _indicators(right)
+    first, second = (np.asarray(side.mean(axis=0), float) ** 2 for side in (left, right))
+    together = (left != 0).T @ (right != 0)
+    return float(first.sum() * second.sum() - first @ (together @ second))
+
+
+def _indicators(values: Any) -> sp.csr_array:
+    """Counts as they are. Of measurements, the columns with two values, of which the lower becomes 0."""
+    if sp.issparse(values):
+        return values
+    raised = values - values.min(axis=0)
+    return sp.csr_array(raised[:, ((raised == 0) | (raised == raised.max(axis=0))).all(axis=0)])
 
 
 def _sample(values: Any) -> Any:

@@ -26,19 +26,28 @@ _GAIN_POWER, _LEAST_SHARE = 0.85, 0.02
 _OWN = 0.1
 # Beside related features, a node's structure counts up to this much, and half of that at so many edges.
 _STRUCTURE, _HALF_AT = 1.1, 8
-# Beside unrelated ones it counts by how predictable the edges are. Features that look like noise yield much sooner.
-_UNRELATED_STRUCTURE, _PREDICTABLE, _PREDICTABLE_BESIDE_NOISE = (0.3, 2.5), (0.6, 0.72), (0.05, 0.25)
-_COHERENT = 0.01
+# Beside features that agree neither with the edges nor with each other, it always counts this much.
+_BESIDE_NOISE, _COHERENT, _MEANINGFUL = 4.0, 0.01, 1 / 3
+# Beside unrelated ones that hold together, it counts by how well a node's edges tell its place.
+_UNRELATED_STRUCTURE, _PREDICTABLE = (0.3, 2.5), (0.6, 0.72)
+# Every so many of a node's edges are another chance to tell it.
+_EDGES_A_CHANCE, _MOST_CHANCES = 7, 6
 
 
 def fuse(
-    graph: CSRGraph, structure: np.ndarray, step_entropy: float, pool: ThreadPool, generator: np.random.Generator
+    graph: CSRGraph,
+    structure: np.ndarray,
+    step_entropy: float,
+    pool: ThreadPool,
+    generator: np.random.Generator,
+    heterophily: float = 0.0,
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """Put the graph's features into `structure`, whose rows have length 1 before and after.
 
-    Returns flags for the nodes that have features, and the evidence by which they were weighed.
+    `heterophily` says, from 0 to 1, how clearly the edges join unlike nodes. Returns flags for the nodes that have features,
+    and the evidence by which they were weighed.
     """
-    matrix = _without_loops(measures.symmetric_matrix(graph))
+    matrix = without_loops(measures.symmetric_matrix(graph))
     predictability, degrees = trust.edge_predictability(matrix, pool, generator), np.diff(matrix.indptr)
     features = encode(graph, structure.shape[1], pool, generator)
     agreement, coverage = trust.agreement(matrix, features, pool), float(features.present[degrees > 0].mean())
@@ -47,11 +56,15 @@ def fuse(
     damping = float(np.interp(step_entropy, _ENTROPIES, _DAMPINGS))
     damping *= _ramp(agreement.two_steps if agreement.one_step is None else agreement.one_step)
     if_related = _STRUCTURE * degrees / (degrees + _HALF_AT) / max(coverage, 0.1)
-    weights = if_related**related * _if_unrelated(predictability, features.coherence, coverage) ** (1 - related)
+    told = max(_told_by_edges(predictability, degrees[degrees > 0].mean()), heterophily)
+    meaning = 1.0 if features.coherence > _COHERENT else min(related / _MEANINGFUL, 1)
+    if_unrelated = _if_unrelated(told, meaning, coverage)
+    weights = if_related**related * if_unrelated ** (1 - related)
     if related:
         _denoise(matrix, features, agreement, _GAIN_POWER * related, damping, pool)
     structure[degrees == 0] = 0
-    centre(structure, degrees > 0)
+    # Beside unrelated features the structure keeps its mean, as it does without any.
+    centre(structure, degrees > 0, related)
     structure *= weights.astype(np.float32)[:, None]
     _join(structure, features.table.values, pool)
     evidence = {
@@ -66,7 +79,7 @@ def fuse(
     return features.present, {name: value and round(value, 3) for name, value in evidence.items()}
 
 
-def _without_loops(matrix: sp.csr_array) -> sp.csr_array:
+def without_loops(matrix: sp.csr_array) -> sp.csr_array:
     loops = matrix.diagonal()
     return sp.csr_array(matrix - sp.diags_array(loops, dtype=np.float32)) if loops.any() else matrix
 
@@ -75,12 +88,17 @@ def _ramp(agreement: float) -> float:
     return float(np.interp(agreement, _RELATED, (0, 1)))
 
 
-def _if_unrelated(predictability: float | None, coherence: float, coverage: float) -> float:
-    if predictability is None:
-        return 1.0
+def _told_by_edges(predictability: float | None, degree: float) -> float:
+    """How surely a node's edges tell its place, from 0 to 1. Edges that are too few to test are trusted."""
+    chances = float(np.clip(degree / _EDGES_A_CHANCE, 1, _MOST_CHANCES))
+    return 1.0 if predictability is None else 1 - (1 - predictability) ** chances
+
+
+def _if_unrelated(told: float, meaning: float, coverage: float) -> float:
+    """The structure's weight. To outweigh it, features need a sign of `meaning`, and the edges must lack one."""
     # Features that few nodes have cannot stand in for the edges.
-    span = _PREDICTABLE if coherence > _COHERENT and coverage > 0.5 else _PREDICTABLE_BESIDE_NOISE
-    return float(np.exp(np.interp(predictability, span, np.log(_UNRELATED_STRUCTURE))))
+    beside_meaning = np.exp(np.interp(told if coverage > 0.5 else 1, _PREDICTABLE, np.log(_UNRELATED_STRUCTURE)))
+    return float(beside_meaning**meaning * _BESIDE_NOISE ** (1 - meaning))
 
 
 def _denoise(

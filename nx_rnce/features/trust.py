@@ -1,5 +1,6 @@
 """What the data say, without labels, about the worth of the features and of the edges."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from nx_rnce.runtime.threads import ThreadPool
 # In units of the mean variance. Without it, faint directions would agree by chance.
 _RIDGE = 3.0
 _HIDDEN, _MOST_HIDDEN, _FEWEST_HIDDEN, _COLUMNS = 0.1, 20_000, 30, 32
+_NODES_A_COLUMN, _SHUFFLED_ROWS, _MOST_SHUFFLES = 12, 3000, 5
 
 
 class Agreement(NamedTuple):
@@ -34,24 +36,49 @@ def agreement(matrix: sp.csr_array, features: Encoded, pool: ThreadPool) -> Agre
     walk, near, far = scaled(matrix, inverse), PaddedMatrix(*own.values.shape), PaddedMatrix(*own.values.shape)
     # A walk that is back after two steps says nothing.
     returns = sp.csr_array((walk.data * matrix.data, walk.indices, walk.indptr), shape=walk.shape) @ inverse
-    multiply_add(walk, own, near, pool, (1.0, 0.0, 0.0))
-    np.multiply(own.values, returns[:, None], out=far.values)
-    multiply_add(walk, near, far, pool, (1.0, 0.0, -1.0))
     reach = walk @ present.astype(float)
-    masses = present @ reach, present @ (walk @ reach - returns)
-
+    masses = np.maximum([present @ reach, present @ (walk @ reach - returns)], 1)
     variances, axes = leading_axes(gram(own.values, own.values, pool) / present.sum(), own.values.shape[1])
     whitening = axes / np.sqrt(variances + _RIDGE * variances.mean())
-    strengths, shared = [], np.zeros_like(axes)
-    for around, mass in zip((near, far), masses, strict=True):
-        correlations = whitening.T @ gram(own.values, around.values, pool) @ whitening / max(mass, 1)
-        correlations = (correlations + correlations.T) / 2
-        lowest, highest = np.linalg.eigvalsh(correlations)[[0, -1]]
-        # Chance spreads the correlations equally far to both sides.
-        strengths.append(max(float(highest - max(-lowest, 0.5 / np.sqrt(max(mass, 1)))), 0.0))
-        shared += strengths[-1] * correlations
-    shares, rotation = leading_axes(shared, len(shared))
-    return Agreement(strengths[0] if masses[0] else None, strengths[1], whitening @ rotation, shares / (shares[0] or 1))
+
+    def correlations(table: PaddedMatrix) -> np.ndarray:
+        """After one step, and after two."""
+        multiply_add(walk, table, near, pool, (1.0, 0.0, 0.0))
+        np.multiply(table.values, returns[:, None], out=far.values)
+        multiply_add(walk, near, far, pool, (1.0, 0.0, -1.0))
+        sums = np.array([whitening.T @ gram(table.values, around.values, pool) @ whitening for around in (near, far)])
+        return (sums + sums.transpose(0, 2, 1)) / (2 * masses[:, None, None])
+
+    found = correlations(own)
+    lowest, highest = _extremes(found)
+    # Among many nodes, chance spreads the correlations equally far to both sides.
+    chance = np.maximum(-lowest, 0.5 / np.sqrt(masses))
+    shares, rotation = leading_axes(np.tensordot(np.maximum(highest - chance, 0), found, 1), len(axes))
+    if shuffled := [_extremes(correlations(table))[1] for table in _shuffled(features)]:
+        chance = np.maximum(chance, np.mean(shuffled, axis=0))
+    one_step, two_steps = np.maximum(highest - chance, 0).tolist()
+    return Agreement(one_step if present @ reach else None, two_steps, whitening @ rotation, shares / (shares[0] or 1))
+
+
+def _extremes(matrices: np.ndarray) -> np.ndarray:
+    """The lowest eigenvalue of each, and the highest."""
+    return np.linalg.eigvalsh(matrices)[:, [0, -1]].T
+
+
+def _shuffled(features: Encoded) -> Iterator[PaddedMatrix]:
+    """The features on the wrong nodes, if the columns are so many that some would fit the graph by chance."""
+    values, rows = features.table.values, np.flatnonzero(features.present)
+    if len(rows) < _NODES_A_COLUMN * values.shape[1]:
+        table, generator = PaddedMatrix(*values.shape), np.random.default_rng(0)
+        for _ in range(int(np.clip(_SHUFFLED_ROWS // len(rows), 1, _MOST_SHUFFLES))):
+            table.values[rows] = values[generator.permutation(rows)]
+            yield table
+
+
+def edges_alone() -> dict[str, float | None]:
+    """The entries of `kv.info["trust"]` where no node with an edge owes anything to features."""
+    unmeasured = "agreement_one_step", "agreement_two_steps", "coherence", "edge_predictability", "coverage"
+    return {"feature_share": 0.0, "smoothing": 0.0, **dict.fromkeys(unmeasured)}
 
 
 def edge_predictability(matrix: sp.csr_array, pool: ThreadPool, generator: np.random.Generator) -> float | None:

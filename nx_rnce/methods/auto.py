@@ -5,6 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from nx_rnce.features.fusion import fuse
+from nx_rnce.features.trust import edges_alone
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.linalg.padded import PaddedMatrix
@@ -45,6 +46,12 @@ _UNCERTAINTY = 3.5
 
 
 def _embed(G: Any, given: Options) -> NodeVectors:
+    kv = _for_task(G, given)
+    kv.info.setdefault("trust", edges_alone())
+    return kv
+
+
+def _for_task(G: Any, given: Options) -> NodeVectors:
     if given.task == "triples":
         return embed_triples(G, given)
     refuse_unused("without task='triples'", penalty=given.penalty)
@@ -81,7 +88,7 @@ def _for_similarity(graph: CSRGraph, data: Dataset, given: Options) -> NodeVecto
         smooth(graph.to_scipy(), table, borrowed, min(round(2 * walk_length), _MOST_SMOOTHINGS), job.pool)
         negative_end = add_negative_end(job, measures.symmetric_matrix(graph), table)
         vectors = table.release()
-        findings = _add_features(job, graph, vectors, entropy)
+        findings = _add_features(job, graph, vectors, entropy, negative_end)
         vectors *= suitable_length(graph, vectors, ~data.isolated)
         return job.result(vectors, score="cosine", step_entropy=entropy, negative_end=negative_end, **findings)
 
@@ -116,10 +123,14 @@ def _for_reconstruction(graph: CSRGraph, data: Dataset, given: Options) -> NodeV
         return job.result(model.nodes.release())
 
 
-def _add_features(job: Training, graph: CSRGraph, vectors: np.ndarray, entropy: float) -> dict[str, Any]:
+def _add_features(
+    job: Training, graph: CSRGraph, vectors: np.ndarray, entropy: float, negative_end: float = 0.0
+) -> dict[str, Any]:
     if not graph.features:
         return {}
-    with_features, trust = fuse(graph, vectors, entropy, job.pool, job.stream.child("features").generator())
+    with_features, trust = fuse(
+        graph, vectors, entropy, job.pool, job.stream.child("features").generator(), negative_end
+    )
     job.count_as_placed(with_features)
     return {"trust": trust}
 

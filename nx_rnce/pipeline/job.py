@@ -69,10 +69,10 @@ class Job(contextlib.ExitStack):
         return {"method": self.method, **own}
 
     def count_as_placed(self, rows: np.ndarray) -> None:
-        """Features have placed these nodes, with or without edges, and made separate components comparable."""
+        """Features have placed these nodes, with or without edges."""
         isolated = self.data.isolated.copy()
         isolated[rows] = False
-        self.data = dataclasses.replace(self.data, isolated=isolated, minor_components={})
+        self.data = dataclasses.replace(self.data, isolated=isolated)
 
     def untrained(self) -> list[Hashable]:
         """The nodes that nothing was learnt about, after a warning if there are any."""

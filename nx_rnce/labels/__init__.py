@@ -1,0 +1,1 @@
+"""Node classification that learns from held-out labels which evidence predicts them."""
