@@ -51,7 +51,7 @@ def classify(
 def _read_known(path: Path, graph: CSRGraph, encoding: str | None) -> pd.Series | set[Hashable]:
     """Nodes and labels; or from a file of one column, the members."""
     by_text, text = {spell(node): node for node in graph.nodes}, read_text(path, encoding)
-    lines = [line.strip() for line in (text.decode() if isinstance(text, bytes) else text).splitlines()]
+    lines = [line.strip() for line in text.splitlines()]
     cells = [line.strip('"') for line in lines if line in by_text or (line and line[0] not in COMMENTS)]
     if 2 * sum(cell in by_text or not _SEPARATORS.search(cell) for cell in cells) > len(cells):
         has_header = cells[0] not in by_text and not cells[0].isdecimal() and len(cells) > 1

@@ -44,8 +44,8 @@ def fuse(
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """Put the graph's features into `structure`, whose rows have length 1 before and after.
 
-    `heterophily` says, from 0 to 1, how clearly the edges join unlike nodes. Returns flags for the nodes that have features,
-    and the evidence by which they were weighed.
+    `heterophily` says, from 0 to 1, how clearly the edges join unlike nodes.
+    Returns flags for the nodes that have features, and the evidence by which they were weighed.
     """
     matrix = without_loops(measures.symmetric_matrix(graph))
     predictability, degrees = trust.edge_predictability(matrix, pool, generator), np.diff(matrix.indptr)

@@ -9,7 +9,7 @@ from scipy.special import expit, log_softmax, logit, softmax
 from nx_rnce.labels.task import Task
 
 # The precisions of the Gaussian priors on a weight, on a label's intercept, and on one that all labels share.
-WEIGHT_PRECISION, _INTERCEPT_PRECISION, _SHARED_PRECISION = 30.0, 5.0, 0.01
+_WEIGHT_PRECISION, _INTERCEPT_PRECISION, _SHARED_PRECISION = 30.0, 5.0, 0.01
 _MOST_CELLS, _FEWEST_ROWS = 500_000, 5000
 
 
@@ -38,7 +38,7 @@ def fit_blend(scores: np.ndarray, usual_weights: np.ndarray, task: Task, hidden:
     examples = examples[:: max(len(examples) // max(_MOST_CELLS // labels, _FEWEST_ROWS), 1)]
     truth, inputs = task.truth[examples], scores[:, examples].reshape(models, -1).astype(float)
     means = np.concatenate([usual_weights, np.log(prior) if are_exclusive else logit(prior), [0]])
-    precisions = np.array([WEIGHT_PRECISION] * models + [_INTERCEPT_PRECISION] * labels + [_SHARED_PRECISION])
+    precisions = np.array([_WEIGHT_PRECISION] * models + [_INTERCEPT_PRECISION] * labels + [_SHARED_PRECISION])
     # In units of about a standard error, so that few steps reach the optimum.
     variances = np.tile(prior * (1 - prior), len(examples))
     information = np.concatenate([inputs**2 @ variances, len(examples) * prior * (1 - prior), [variances.sum()]])

@@ -1,5 +1,6 @@
 """What is known of the nodes without any label. Each part is made on first use."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -116,3 +117,9 @@ def typical_length(table: np.ndarray) -> float:
     """The root mean square of the rows' distances from their mean, or 1 if they are all the same."""
     variance = np.mean(row_norms(table) ** 2, dtype=np.float64) - np.sum(table.mean(axis=0, dtype=np.float64) ** 2)
     return float(np.sqrt(variance)) if variance > 1e-6 else 1.0
+
+
+def total(arrays: Iterable[np.ndarray]) -> np.ndarray:
+    """The sum of one or more, as a new array."""
+    first, *others = arrays
+    return sum(others, start=first.copy())

@@ -14,7 +14,7 @@ from nx_rnce.labels.context import Context, typical_length
 from nx_rnce.labels.ridge import FoldRidge, Inputs, wide_ridge
 from nx_rnce.labels.task import Hidden, Task
 from nx_rnce.labels.trees import MOST_LABELS_FOR_TREES, TreeInputs, boosted_trees, forest
-from nx_rnce.linalg.dense import divisors, row_slices
+from nx_rnce.linalg.dense import row_slices
 
 NEARBY, ALIKE = "labels nearby", "nodes with similar vectors"
 OWN_FEATURES, NEAR_FEATURES, PLACE = "its features", "features around it", "its place and surroundings"

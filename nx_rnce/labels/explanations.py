@@ -13,7 +13,7 @@ def reasons(fit: Fit, row: int, label: int, are_exclusive: bool) -> dict[str, fl
     scores = {name: own[row].astype(float) for name, own in fit.contributions.items()}
     rivals = np.zeros(len(fit.intercepts))
     if are_exclusive:
-        # The log-odds are the label's logit less the mean of its rivals', by their shares, and less those shares' entropy.
+        # log Σ exp(logit) over the rivals is their mean logit, weighted by their shares, plus the shares' entropy.
         logits = sum(scores.values()) + fit.intercepts
         logits[label] = -np.inf
         rivals = softmax(logits)

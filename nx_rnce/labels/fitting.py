@@ -100,5 +100,5 @@ def blended(context: Context, task: Task, models: list[evidence.Evidence]) -> Fi
         others[known] = False
         logits = sum(own[others] for own in contributions.values()) + intercepts
         intercepts = intercepts + members.shift_for_as_many_again(logits, len(known))
-    witnesses = {own.name: own.witnesses for own in models}
+    witnesses: dict[str, str] = {own.name: own.witnesses for own in models}
     return Fit(contributions, witnesses, intercepts, threshold, context.vectors, context.adjacency, report)

@@ -21,7 +21,9 @@ def without_the_label(graph: CSRGraph, task: Task, name: Hashable) -> CSRGraph:
     """The graph without the features that have the labels' `name`, or spell them out on the labelled nodes."""
     blocks = graph.features or ()
     copies = [_copies(block, task, name) for block in blocks]
-    named = {_feature(block, at) for block, own in zip(blocks, copies, strict=True) for at in np.flatnonzero(own)}
+    named = {
+        _feature(block, at) for block, own in zip(blocks, copies, strict=True) for at in np.flatnonzero(own).tolist()
+    }
     if not named:
         return graph
     warn(f"The feature {some(sorted(named, key=repr))} is the label itself, and is left out. Leave it out of features.")

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from nx_rnce.labels.context import Context
+from nx_rnce.labels.context import Context, total
 from nx_rnce.labels.evidence import ALIKE, NEARBY, OWN_FEATURES, PLACE, Evidence, Witnesses
 from nx_rnce.labels.task import Task
 from nx_rnce.linalg.dense import divisors, row_slices
@@ -29,16 +29,16 @@ def gather(context: Context, task: Task) -> Iterator[Evidence]:
         return Evidence(name, scores, weight, witnesses, (plain, held_out) if plain else None, held_out)
 
     spread = context.spread(seeds, _SPREADING_STEPS)
-    yield evidence(NEARBY, np.log(spread + spread.mean(axis=0) / 10 + 1e-30), 0.4, "neighbours", "label spreading")
+    yield evidence(NEARBY, np.log(spread + spread.mean(axis=0) / 10 + 1e-30), 0.3, "neighbours", "label spreading")
     yield evidence(NEARBY, np.sqrt(context.product(context.walk, seeds)), 0.0, "neighbours")
     vectors = context.vectors
-    yield evidence(ALIKE, vectors @ (vectors.T @ seeds), 0.4, "vectors", "cosine")
-    yield evidence(ALIKE, _discriminant(context, vectors, seeds), 0.2, "vectors")
-    yield evidence(ALIKE, _log_density(context, seeds), 0.3, "vectors")
+    yield evidence(ALIKE, vectors @ (vectors.T @ seeds), 0.2, "vectors", "cosine")
+    yield evidence(ALIKE, _discriminant(context, vectors, seeds), 0.5, "vectors")
+    yield evidence(ALIKE, _log_density(context, seeds), 0.2, "vectors")
     if parts := context.feature_parts:
         centred = seeds - task.candidates[:, None] / np.float32(task.candidates.sum())
-        yield evidence(OWN_FEATURES, sum(own @ (own.T @ centred) for own in parts), 0.1, plain="features alone")
-        yield evidence(OWN_FEATURES, sum(_discriminant(context, own, seeds) for own in context.feature_tables), 0.1)
+        yield evidence(OWN_FEATURES, total(own @ (own.T @ centred) for own in parts), 0.1, plain="features alone")
+        yield evidence(OWN_FEATURES, total(_discriminant(context, own, seeds) for own in context.feature_tables), 0.1)
     degrees = np.log1p(np.diff(context.adjacency.indptr), dtype=np.float32)[:, None].repeat(seeds.shape[1], axis=1)
     yield evidence(PLACE, degrees, 0.0, plain="degree")
     yield evidence(PLACE, -degrees, 0.0)

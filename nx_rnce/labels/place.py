@@ -47,7 +47,7 @@ def _closed_wedges(
     indptr: np.ndarray, indices: np.ndarray, draws: np.ndarray, start: int, stop: int, shares: np.ndarray
 ) -> None:
     for node in range(start, stop):
-        first, degree = indptr[node], np.int64(indptr[node + 1] - indptr[node])
+        first, degree = indptr[node], int(indptr[node + 1] - indptr[node])
         wedges = degree * (degree - 1) // 2
         tried, closed = min(wedges, len(draws)), 0
         for at in range(tried):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
+from nx_rnce.labels.context import total
 from nx_rnce.labels.task import Hidden, Task
 from nx_rnce.linalg.dense import divisors, row_slices
 from nx_rnce.linalg.principal import gram
@@ -71,7 +72,7 @@ class FoldRidge:
     def _solution(self, hidden: Hidden, penalty: float) -> tuple[np.ndarray, np.ndarray]:
         if (key := (tuple(sorted(hidden)), penalty)) not in self._solutions:
             visible = (own for fold, own in enumerate(self._moments) if fold not in hidden)
-            squares, products, inputs, truth, count = (sum(own) for own in zip(*visible, strict=True))
+            squares, products, inputs, truth, count = (total(own) for own in zip(*visible, strict=True))
             mean = inputs / count
             squares = squares - np.outer(inputs, mean)
             squares[np.diag_indices_from(squares)] += penalty + 1e-6 * np.trace(squares)
@@ -112,7 +113,7 @@ def wide_ridge(parts: list[Any], task: Task, hidden: Hidden) -> np.ndarray:
     residual = truth - truth.mean(axis=0)
     dual, direction, size = np.zeros_like(residual), residual.copy(), (residual**2).sum(axis=0)
     for _ in range(_ITERATIONS):
-        image = sum(own @ (own.T @ direction) for own in examples)
+        image = total(own @ (own.T @ direction) for own in examples)
         image += _PENALTIES[_USUAL] * direction - image.mean(axis=0)
         step = size / divisors((direction * image).sum(axis=0))
         dual += step * direction

@@ -57,7 +57,8 @@ class Task:
     @cached_property
     def checkable(self) -> np.ndarray:
         """Flag the examples with a label that another has too. The others can only be got wrong."""
-        return self.truth[:, self.truth.sum(axis=0) > 1].any(axis=1) | ~self.truth.any(axis=1)
+        shared = self.truth[:, self.truth.sum(axis=0) > 1]
+        return (shared.sum(axis=1) > 0) | (self.truth.sum(axis=1) == 0)
 
 
 def task_of(known: KnownLabels, type_codes: np.ndarray, generator: np.random.Generator) -> Task:

@@ -1,11 +1,13 @@
 """Forests and boosted trees on a node's place, its features, and the features and labels around it."""
 
+from typing import Any
+
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 from threadpoolctl import ThreadpoolController
 
-from nx_rnce.labels.context import Context
+from nx_rnce.labels.context import Context, total
 from nx_rnce.labels.place import place_columns
 from nx_rnce.labels.ridge import FoldRidge
 from nx_rnce.labels.task import Hidden, Task
@@ -15,8 +17,9 @@ MOST_LABELS_FOR_TREES = 64
 # Trees hear of the commonest labels alone, and of as many columns of label evidence as this, roughly.
 _HEARD_LABELS, _HEARD_COLUMNS, _MOST_PRODUCTS = 16, 96, 64
 _SPREADING_STEPS = 7
-_TREES, _TREES_A_FOLD, _ROWS_A_TREE, _LEAF, _COLUMN_SHARE = 100, 30, 5000, 3, 0.2
-_TREES_AT_ONCE = 30
+_TREES, _TREES_A_FOLD, _TREES_AT_ONCE, _ROWS_A_TREE = 100, 30, 30, 5000
+_FOR_CLASSES: dict[str, Any] = {"min_samples_leaf": 3, "max_features": 0.2}
+_FOR_SEVERAL: dict[str, Any] = {"min_samples_leaf": 8, "max_features": "sqrt"}
 _FEWEST_TO_BOOST, _MOST_TO_BOOST = 100, 100_000
 
 
@@ -39,7 +42,8 @@ class TreeInputs:
         far = context.product(context.walk, near) if own.size else own
         self._feature_count = 2 * own.shape[1]
         self._fixed = np.hstack([own, near, far, place_columns(context), context.components(context.vectors)])
-        self._everywhere, self._at_examples = np.float32(0), []
+        self._everywhere: Any = 0
+        self._at_examples = []
         for fold in range(task.fold_count):
             sums = self._sums(task.folds == fold)
             self._everywhere += sums
@@ -65,7 +69,7 @@ class TreeInputs:
 
     def _of_fold(self, fold: int, hidden: Hidden) -> np.ndarray:
         flags = self._task.folds == fold
-        sums = sum(own[flags] for other, own in enumerate(self._at_examples) if other not in hidden)
+        sums = total(own[flags] for other, own in enumerate(self._at_examples) if other not in hidden)
         return self._columns(self._task.rows[flags], sums, self._kernel.of_fold(fold, hidden), hidden)
 
     @property
@@ -100,9 +104,8 @@ class TreeInputs:
         reached = sums[:, self._products :].reshape(len(sums), self._reaches, -1)
         visible_share = np.float32(self._task.visible(hidden).sum() / len(self._task.candidates))
         # One neighbour's worth of doubt after one step, and a little after more.
-        doubts = np.float32(
-            [1, visible_share / 100, visible_share / 20, *[1, visible_share / 100] * (self._reaches // 2 - 1)]
-        )
+        slight = visible_share / 100
+        doubts = np.array([1, slight, 5 * slight] + [1, slight] * len(self._context.channels), np.float32)
         shares = (reached[:, :, :-1] / (reached[:, :, -1:] + doubts[:, None])).reshape(len(sums), -1)
         labelled = reached[:, 0, -1:] / (visible_share * divisors(self._context.strengths[rows])[:, None])
         estimates = estimates[:, self._heard]
@@ -127,18 +130,9 @@ def forest(
     seeds = generator.integers(2**31, size=_TREES if is_final else _TREES_A_FOLD).tolist()
     size, are_classes = max(_ROWS_A_TREE, len(examples) // 4), (truth.sum(axis=1) == 1).all()
     by_column, classes = np.asfortranarray(examples), truth.argmax(axis=1)
-    if are_classes:
-        model, target, options = (
-            ExtraTreeClassifier,
-            classes,
-            {"min_samples_leaf": _LEAF, "max_features": _COLUMN_SHARE},
-        )
-    else:  # each split costs as many times more as there are labels
-        model, target, options = (
-            ExtraTreeRegressor,
-            truth.astype(float),
-            {"min_samples_leaf": 8, "max_features": "sqrt"},
-        )
+    # With several labels a node, each split costs as many times more as there are labels.
+    model, target = (ExtraTreeClassifier, classes) if are_classes else (ExtraTreeRegressor, truth.astype(float))
+    options = _FOR_CLASSES if are_classes else _FOR_SEVERAL
     trees = {}
 
     def grow(seed: int) -> None:

@@ -1,0 +1,180 @@
+"""NodeClassifier on one label a node, on several, and on members only; and embed beside noise."""
+
+import os
+import warnings
+
+import numpy as np
+import pandas as pd
+import protocol
+import scipy.sparse as sp
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, precision_recall_curve, roc_auc_score
+from sklearn.preprocessing import normalize
+
+import nx_rnce
+
+warnings.filterwarnings("ignore", "Only one node has the label")
+ATTRIBUTED = "cora citeseer photo computers coauthor-cs squirrel-filtered actor minesweeper tolokers reddit-banned"
+LABELLED = (
+    "blogcatalog ppi youtube-cut cora citeseer dblp-coauthor pubmed email-eu-core wikipedia-pos "
+    "airports-brazil airports-europe airports-usa"
+)
+
+
+def chosen(names):
+    """GRAPHS=cora,ppi limits a part to those graphs."""
+    return [name for name in names.split() if name in os.environ.get("GRAPHS", name).split(",")]
+
+
+def attributed(data, name):
+    X = protocol.features(folder := data / "attributed" / name)
+    A = protocol.undirected(protocol.table(folder, "edges").to_numpy(), X.shape[0])
+    return A, X, protocol.table(folder, "labels").set_index(0)[1].sort_index()
+
+
+def split(folder, labels, number):
+    """The training and test nodes of a published split, or else of a random 60 / 20 / 20%."""
+    if (folder / "splits.txt.gz").exists():
+        parts = protocol.table(folder, "splits")[number]
+        return parts.index[parts == 0], parts.index[parts == 2]
+    if (folder / "split.txt.gz").exists():
+        parts = protocol.table(folder, "split").groupby(1)[0]
+        return parts.get_group("train").to_numpy(), parts.get_group("test").to_numpy()
+    order = np.random.default_rng(number).permutation(labels.index)
+    return order[: len(order) * 3 // 5], order[len(order) * 4 // 5 :]
+
+
+def calibration_error(chances, are_right):
+    """The mean gap between confidence and accuracy, over ten equal groups of nodes."""
+    return np.mean([abs(group.mean()) for group in np.array_split((chances - are_right)[np.argsort(chances)], 10)])
+
+
+def one_label(data):
+    """Accuracy, or ROC AUC for two classes, as the mean of three splits. The validation labels are not used."""
+    for name in chosen(ATTRIBUTED):
+        (A, X, labels), results = attributed(data, name), []
+        for number in range(3):
+            train, test = split(data / "attributed" / name, labels, number)
+            model = nx_rnce.NodeClassifier(A, labels[train], features=X, seed=number)
+            P, truth = model.predict_proba(test).to_numpy(), labels[test].to_numpy()
+            are_right, is_binary = P.argmax(axis=1) == truth, P.shape[1] == 2
+            score = roc_auc_score(truth, P[:, 1]) if is_binary else are_right.mean()
+            reported = model.report.loc["NodeClassifier", "roc_auc" if is_binary else "accuracy"]
+            # What the error would be if the probabilities were exactly right.
+            top, random = P.max(axis=1), np.random.default_rng(0)
+            floor = np.mean([calibration_error(top, random.random(len(top)) < top) for _ in range(100)])
+            results.append((100 * score, 100 * reported, calibration_error(top, are_right), floor))
+        shown = "{:.2f}, reported {:.1f}, calibration error {:.3f} (by chance {:.3f})"
+        print(f"{name}:", shown.format(*np.mean(results, axis=0)), flush=True)
+
+
+def label_matrix(A, labels):
+    return pd.crosstab(labels.index, labels.to_numpy()).reindex(range(A.shape[0]), fill_value=0) > 0
+
+
+def several_labels(data):
+    """Micro-F1 with half of the nodes labelled, beside logistic regression with the test nodes' best threshold."""
+    for name in chosen("ppi blogcatalog"):
+        (A, labels), results = protocol.load(data, name), []
+        Y = label_matrix(A, labels)
+        for seed in range(3):
+            train, test = np.array_split(np.random.default_rng(seed).permutation(len(Y)), 2)
+            model = nx_rnce.NodeClassifier(A, labels[labels.index.isin(train)], seed=seed)
+            found, truth = model.predict(test), Y.to_numpy()[test]
+            hits = Y.to_numpy()[found.node, Y.columns.get_indexer(found.label)].sum()
+            X = nx_rnce.embed(A, seed=seed).vectors
+            plain = [
+                LogisticRegression().fit(X[train], own[train]).decision_function(X[test]) for own in Y.to_numpy().T
+            ]
+            precision, recall, _ = precision_recall_curve(truth.ravel(), np.transpose(plain).ravel())
+            best = np.max(2 * precision * recall / (precision + recall + 1e-12))
+            results.append((2 * hits / (len(found) + truth.sum()), best, model.report.micro_f1.iloc[0]))
+        print(f"{name}:", "{:.3f}, logistic regression {:.3f}, reported {:.3f}".format(*np.mean(results, axis=0)))
+
+
+def members(data):
+    """Mean average precision of finding each label's other nodes from a tenth of them, and at least three."""
+    for name in chosen("ppi blogcatalog cora email-eu-core"):
+        (A, labels), random, results = protocol.load(data, name), np.random.default_rng(0), []
+        Y, X = label_matrix(A, labels).to_numpy(), normalize(nx_rnce.embed(A, seed=0).vectors)
+        scale = sp.diags_array(np.maximum(A.sum(axis=1), 1) ** -0.5)
+        for flags in Y.T[Y.sum(axis=0) >= 6]:
+            seeds = random.permutation(np.flatnonzero(flags))[: max(flags.sum() // 10, 3)]
+            found = nx_rnce.NodeClassifier(A, set(seeds.tolist()), seed=0).predict_proba().member
+            spread = start = np.bincount(seeds, minlength=len(Y))
+            for _ in range(25):
+                spread = 0.85 * (scale @ (A @ (scale @ spread))) + 0.15 * start
+            rankings = found, X[found.index] @ X[seeds].mean(axis=0), spread[found.index]
+            results.append([average_precision_score(flags[found.index], own) for own in rankings])
+        print(f"{name}:", "{:.3f}, cosine {:.3f}, label spreading {:.3f}".format(*np.mean(results, axis=0)), flush=True)
+
+
+def wrong_labels(data):
+    (A, X, labels), random = attributed(data, "photo"), np.random.default_rng(0)
+    wrong, spoilt = random.permutation(len(labels))[: len(labels) // 20], labels.copy()
+    spoilt[wrong] = (labels[wrong] + random.integers(1, labels.nunique(), len(wrong))) % labels.nunique()
+    found = nx_rnce.NodeClassifier(A, spoilt, features=X, seed=0).doubtful(len(wrong))
+    print(f"photo, 5% wrong: {found.node.isin(wrong).mean():.3f} of as many doubtful labels are wrong")
+    shuffled = pd.Series(random.permutation(labels), labels.index)
+    print("photo, shuffled:", nx_rnce.NodeClassifier(A, shuffled, features=X, seed=0).report.round(3), sep="\n")
+
+
+def example(data):
+    """The output that the manual shows."""
+    A, X, labels = attributed(data, "tolokers")
+    train = split(data / "attributed" / "tolokers", labels, 0)[0]
+    model = nx_rnce.NodeClassifier(A, labels[train].map({0: "active", 1: "banned"}), features=X, seed=0)
+    node = model.predict_proba().banned.idxmax()
+    tables = model.report, model.predict([node]), model.explain(node)
+    print(*(table.round(3).to_string() for table in tables), sep="\n\n")
+
+
+def noise(data):
+    """The change of embed's micro-F1, with a tenth of the labels known, beside columns of random values."""
+    for name in chosen(LABELLED):
+        (A, labels), random, changes = protocol.load(data, name), np.random.default_rng(0), {}
+        repeats = 3 if A.shape[0] > 5000 else 10
+        alone = protocol.f1(nx_rnce.embed(A, seed=0).vectors, labels, 0.1, repeats)[0]
+        for count in 1, 5, 50:
+            shape = A.shape[0], count
+            for kind, table in (
+                ("numbers", random.normal(size=shape)),
+                ("categories", random.choice([*"abcdefgh"], shape)),
+            ):
+                kv = nx_rnce.embed(A, features=pd.DataFrame(table), seed=0)
+                changes[f"{count} {kind}"] = protocol.f1(kv.vectors, labels, 0.1, repeats)[0] - alone
+        print(
+            f"{name} {alone:.1f}:", ", ".join(f"{what} {change:+.1f}" for what, change in changes.items()), flush=True
+        )
+
+
+def cost(data):
+    A, X, labels = attributed(data, "cora")
+    nx_rnce.NodeClassifier(A, labels[:200] % 2, features=X)
+    for name in chosen(ATTRIBUTED):
+        A, X, labels = attributed(data, name)
+        known = labels[split(data / "attributed" / name, labels, 0)[0]]
+        contenders = {
+            f"{name}, embed": lambda A=A, X=X: nx_rnce.embed(A, features=X),
+            "NodeClassifier": lambda A=A, X=X, known=known: nx_rnce.NodeClassifier(A, known, features=X),
+        }
+        protocol.race(contenders)
+
+
+def large(_):
+    code = f"""
+import sys; sys.path.append({str(protocol.FOLDER)!r})
+import numpy as np, pandas as pd, nx_rnce, protocol
+A = protocol.generated_matrix(10**6, 10**7)
+X = np.random.default_rng(0).standard_normal((10**6, 100), np.float32)
+X += A @ X / np.float32(4)
+labels = pd.Series((A @ X[:, :10]).argmax(axis=1))[::10]
+model = nx_rnce.NodeClassifier(A, labels, features=X)
+print(model.report.round(3), len(model.predict()), sep="\\n")"""
+    shown = "{}\n1e6 nodes, 1e7 edges, 100 features, 1e5 labels of 10 classes: {:.0f} s, peak {:.2f} GB"
+    print(shown.format(*protocol.in_new_process(code)))
+
+
+if __name__ == "__main__":
+    parts = one_label, several_labels, members, wrong_labels, example, noise, cost, large
+    protocol.run_parts(__doc__, {part.__name__: part for part in parts})

@@ -1,0 +1,130 @@
+"""The mathematics of NodeClassifier, each piece against something independent."""
+
+import dataclasses
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+from sklearn import metrics
+from sklearn.linear_model import Ridge
+
+import nx_rnce
+from nx_rnce.labels import evidence, members
+from nx_rnce.labels.blend import fit_blend
+from nx_rnce.labels.context import Context
+from nx_rnce.labels.known import KnownLabels
+from nx_rnce.labels.place import clustering
+from nx_rnce.labels.ridge import FoldRidge, wide_ridge
+from nx_rnce.labels.task import task_of
+from nx_rnce.linalg.dense import unit_rows
+from nx_rnce.runtime.threads import ThreadPool
+from nx_rnce.sampling.streams import Stream
+from nx_rnce.validation import label_metrics
+from nx_rnce.validation.node_folds import stratified_folds
+
+POOL = ThreadPool(1)
+seeds = st.integers(0, 999)
+
+
+def context_of(G, **options):
+    graph = nx_rnce.to_csr(G, **options)
+    vectors = unit_rows(np.random.default_rng(0).standard_normal((len(graph), 8), np.float32))
+    return Context(graph, vectors, POOL, Stream.from_seed(0))
+
+
+def task_for(classes, nodes, kind="one"):
+    truth = classes[:, None] == np.arange(classes.max() + 1)
+    known = KnownLabels(kind, np.arange(len(classes)), truth, list(range(truth.shape[1])))
+    return task_of(known, np.zeros(nodes, int), np.random.default_rng(0))
+
+
+def test_a_folds_labels_never_reach_its_own_evidence():
+    generator = np.random.default_rng(0)
+    edges = pd.DataFrame(generator.integers(200, size=(1500, 2)), columns=["source", "target"])
+    context = context_of(edges.assign(relation=edges.index % 2), directed=True, features=generator.random((200, 3)))
+    task = task_for(generator.integers(2, size=150), 200)
+    own, truth = task.folds == 0, task.truth.copy()
+    truth[own] = generator.permutation(truth[own])
+    before, after = (list(evidence.gather(context, each)) for each in (task, dataclasses.replace(task, truth=truth)))
+    assert len(before) == 8
+    for first, second in zip(before, after, strict=True):
+        np.testing.assert_array_equal(first.scores[task.rows[own]], second.scores[task.rows[own]])
+        assert not np.allclose(first.scores[task.rows[~own]], second.scores[task.rows[~own]])
+
+
+def test_a_members_evidence_is_that_of_any_node_without_it():
+    context, task = context_of(nx.les_miserables_graph()), task_for(np.zeros(5, int), 77, "members")
+    without = dataclasses.replace(task, truth=task.truth & (task.rows != 4)[:, None])
+    for first, second in zip(members.gather(context, task), members.gather(context, without), strict=True):
+        # Each is standardized among other nodes, so compare places.
+        own = task.folds == task.folds[4]
+        assert (first.held_out[own] < first.scores[4]).sum() == (second.scores[own] < second.scores[4]).sum()
+
+
+@given(seeds)
+def test_ridge_without_some_folds_is_scikit_learns(seed):
+    generator = np.random.default_rng(seed)
+    X, task = generator.standard_normal((70, 6), np.float32) / 2 + 1, task_for(np.arange(60) % 3, 70)
+    ridge = FoldRidge(X.__getitem__, task, POOL)
+
+    def fitted(hidden, penalty=ridge.penalty):
+        return Ridge(penalty).fit(X[:60][task.visible(hidden)], task.truth[task.visible(hidden)])
+
+    fold = task.asked((1,))
+    np.testing.assert_allclose(ridge.of_fold(1, (1, 3)), fitted((1, 3)).predict(X[fold]), atol=1e-4)
+    np.testing.assert_allclose(ridge.estimates()[fold], fitted((1,)).predict(X[fold]), atol=1e-4)
+    np.testing.assert_allclose(ridge.estimates()[60:], fitted(()).predict(X[60:]), atol=1e-4)
+    parts = [sp.csr_array(X[:, :2]), X[:, 2:]]
+    np.testing.assert_allclose(wide_ridge(parts, task, (1,)), fitted((1,), 1.0).predict(X[fold]), atol=2e-2)
+
+
+def test_spreading_is_zhous():
+    A = nx.to_numpy_array(nx.karate_club_graph(), weight=None)
+    start, scale = np.eye(34, 2, dtype=np.float32), A.sum(axis=1) ** -0.5
+    expected = np.linalg.solve(np.eye(34) - 0.85 * scale[:, None] * A * scale, start)
+    np.testing.assert_allclose(context_of(sp.csr_array(A)).spread(start, 100), expected, atol=1e-4)
+
+
+def test_clustering_is_exact_for_few_neighbours_and_near_for_hubs():
+    G = nx.powerlaw_cluster_graph(300, 6, 0.7, seed=0)
+    errors = np.abs(clustering(context_of(G)) - list(nx.clustering(G).values()))
+    degrees = np.array([degree for _, degree in G.degree])
+    assert errors[degrees <= 23].max() < 1e-6 and 0 < errors[degrees > 23].max() < 0.08
+
+
+def test_the_blend_recovers_the_weights_that_made_the_labels():
+    generator = np.random.default_rng(0)
+    scores, weights = generator.normal(size=(3, 6000, 3)), [1.0, 0.4, -0.5]
+    chances = softmax(np.tensordot(weights, scores, 1) + np.array([1, 0, -1]), axis=1)
+    task = task_for(generator.multinomial(1, chances).argmax(axis=1), 6000)
+    blend = fit_blend(scores, np.full(3, 0.3), task)
+    np.testing.assert_allclose(blend.weights, [0.95, 0.38, 0], atol=0.06)
+    np.testing.assert_allclose(blend.intercepts - blend.intercepts[1], [0.95, 0, -0.95], atol=0.1)
+
+
+@given(seeds, st.sampled_from([1.0, 7.5]))
+def test_metrics_are_scikit_learns_also_with_ties(seed, weight):
+    generator = np.random.default_rng(seed)
+    truth, scores = generator.random((60, 3)) < 0.3, generator.integers(8, size=(60, 3)) / 8
+    columns = zip(truth.T, scores.T, strict=True)
+    precisions = [metrics.average_precision_score(y, s, sample_weight=np.where(y, 1, weight)) for y, s in columns]
+    expected = metrics.roc_auc_score(truth, scores), np.mean(precisions)
+    assert label_metrics.ranking_scores(truth, scores, weight) == pytest.approx(expected)
+    guesses = label_metrics.assigned(scores, label_metrics.best_threshold(truth, scores))
+    found = label_metrics.f1_scores(truth, guesses)
+    assert found == pytest.approx([metrics.f1_score(truth, guesses, average=each) for each in ("micro", "macro")])
+    others = (label_metrics.f1_scores(truth, label_metrics.assigned(scores, level / 8))[0] for level in range(9))
+    assert found[0] == pytest.approx(max(others))
+
+
+@given(st.lists(st.integers(0, 4), min_size=5))
+def test_folds_are_even_within_each_stratum(strata):
+    strata = np.array(strata)
+    folds = stratified_folds(strata, 5, np.random.default_rng(0))
+    for own in [folds, *(folds[strata == each] for each in set(strata))]:
+        assert np.ptp(np.bincount(own, minlength=5)) <= 1

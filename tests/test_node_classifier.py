@@ -1,0 +1,229 @@
+"""NodeClassifier and its command, as users meet them."""
+
+import pickle
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logit
+from sklearn.metrics import f1_score, roc_auc_score
+
+import nx_rnce
+from nx_rnce.cli.main import main
+from nx_rnce.labels import fitting
+
+NODES = 400
+LABELS = pd.Series(np.arange(NODES) // 100)
+HALF, REST = LABELS[::2], LABELS.index[1::2]
+KARATE = nx.karate_club_graph()
+CLUBS = pd.Series(dict(KARATE.nodes(data="club")))
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _short_training():
+    def embed(graph, **options):
+        return nx_rnce.embed(graph, dim=16, samples=300 * len(graph), **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fitting, "embed", embed)
+        yield
+
+
+def classifier(G, labels, **options):
+    return nx_rnce.NodeClassifier(G, labels, **{"seed": 0, "workers": 1} | options)
+
+
+def blocks(inside=0.07, between=0.015):
+    return nx.planted_partition_graph(4, 100, inside, between, seed=0)
+
+
+def accuracy(model, labels=LABELS):
+    found = model.predict()
+    return np.mean(found.label.to_numpy() == labels[found.node].to_numpy())
+
+
+@pytest.fixture(scope="module")
+def model():
+    return classifier(blocks(), HALF)
+
+
+def test_it_predicts_the_unlabelled_nodes_about_as_well_as_it_reports(model):
+    found, chances = model.predict(), model.predict_proba()
+    assert found.columns.tolist() == ["node", "label", "probability"] and found.node.tolist() == REST.tolist()
+    np.testing.assert_allclose(chances.sum(axis=1), 1)
+    np.testing.assert_array_equal(chances.max(axis=1), found.probability)
+    assert accuracy(model) > 0.8
+    assert model.report.accuracy["NodeClassifier"] == pytest.approx(accuracy(model), abs=0.08)
+    assert found.probability.mean() == pytest.approx(accuracy(model), abs=0.08)
+    assert model.report.accuracy["commonest label"] == 0.25 and model.report.roc_auc["commonest label"] == 0.5
+
+
+def test_an_explanation_adds_up_to_the_log_odds_and_names_nodes_with_the_label(model):
+    for node, label in (1, None), (1, 3), (100, 1):
+        why, chances = model.explain(node, label), model.predict_proba([node]).iloc[0]
+        label = chances.idxmax() if label is None else label
+        assert why.contribution.sum() == pytest.approx(logit(chances[label]))
+        assert why.evidence.iloc[-1] == "baseline"
+        assert set(HALF[why.via.sum()]) == {label} and node not in why.via.sum()
+    with pytest.raises(ValueError, match="No node has the label 7"):
+        model.explain(1, 7)
+    with pytest.raises(KeyError, match="no node 'x'"):
+        model.predict(["x"])
+
+
+def test_the_answers_are_the_same_on_more_threads_and_after_pickling(model):
+    for other in classifier(blocks(), HALF, workers=3), pickle.loads(pickle.dumps(model)):
+        pd.testing.assert_frame_equal(other.predict_proba(), model.predict_proba(), check_exact=True)
+        pd.testing.assert_frame_equal(other.report, model.report)
+        pd.testing.assert_frame_equal(other.explain(1), model.explain(1))
+
+
+def test_a_pickle_of_the_first_release_opens():
+    old = pickle.loads((Path(__file__).parent / "data" / "classifier-1.pickle").read_bytes())
+    assert old.predict([0, 32]).label.tolist() == ["Mr. Hi", "Officer"]
+    assert old.explain(0).contribution.sum() == pytest.approx(logit(old.predict([0]).probability[0]))
+
+
+def test_shuffled_labels_show_no_skill():
+    shuffled = pd.Series(np.random.default_rng(0).permutation(LABELS % 2))
+    model = classifier(blocks(0.5, 0.01), shuffled)
+    assert model.report.roc_auc["NodeClassifier"] < 0.57
+    assert model.predict(shuffled.index).probability.mean() < 0.6
+
+
+def test_neighbours_need_not_be_alike():
+    G = nx.stochastic_block_model([100] * 4, 0.06 * np.eye(4)[[1, 0, 3, 2]] + 0.002, seed=0)
+    assert accuracy(classifier(G, HALF)) > 0.9
+
+
+@pytest.mark.parametrize("what", ["direction", "relation", "weight", "features"])
+def test_a_label_that_only_this_tells_is_learnt(what):
+    """The edges are random, and half of the nodes send theirs, or have another kind of them."""
+    edges, labels = nx.to_pandas_edgelist(nx.random_regular_graph(6, 300, seed=0)), pd.Series(np.arange(300) % 2)
+    first, second = labels[edges.source].to_numpy(), labels[edges.target].to_numpy()
+    options = {}
+    if what == "direction":
+        turned = np.where(first == second, np.random.default_rng(0).random(len(edges)) < 0.5, first < second)
+        edges.loc[turned] = edges.loc[turned].to_numpy()[:, ::-1]
+        options = {"directed": True}
+    elif what == "features":
+        options = {"features": pd.DataFrame({"size": labels + np.random.default_rng(0).normal(0, 0.3, 300)})}
+    else:
+        edges[what] = 1 + first * second
+    model = classifier(edges, labels[:200], **options)
+    assert accuracy(model, labels) > 0.85
+    assert ("features alone" in model.report.index) == (what == "features")
+
+
+def test_a_rare_class_is_ranked_and_reported():
+    generator = np.random.default_rng(0)
+    is_fraud = pd.Series((LABELS == 0) & (generator.random(NODES) < 0.25))
+    model = classifier(blocks(0.1, 0.005), is_fraud[::2])
+    assert roc_auc_score(is_fraud[REST], model.predict_proba()[True]) > 0.8
+    assert model.predict_proba()[True].mean() == pytest.approx(is_fraud[::2].mean(), abs=0.03)
+    assert model.report.average_precision["commonest label"] == pytest.approx(is_fraud[::2].mean())
+    assert model.report.average_precision["NodeClassifier"] > 2 * is_fraud.mean()
+
+
+def test_several_labels_get_their_own_threshold():
+    tags = LABELS.map({0: ["a"], 1: ["a", "b"], 2: ["b", "c", "d"], 3: ["d"]})
+    model = classifier(blocks(0.1, 0.01), tags[::2])
+    found = model.predict()
+    truth = pd.crosstab(tags[REST].explode().index, tags[REST].explode().to_numpy())
+    assert f1_score(truth, pd.crosstab(found.node, found.label), average="micro") > 0.9
+    assert model.report.micro_f1["NodeClassifier"] > 0.9
+    assert model.explain(201, "c").contribution.sum() == pytest.approx(logit(model.predict_proba([201]).c[201]))
+
+
+def test_members_alone_find_the_rest_of_their_group():
+    model = classifier(blocks(0.1, 0.01), {*range(12), 399})
+    found = model.predict()
+    assert len(found) == NODES - 13 and found.probability.is_monotonic_decreasing
+    assert (found.node[:60] < 100).mean() > 0.9
+    assert found.probability.sum() == pytest.approx(13, abs=0.01)
+    assert model.doubtful(1).node.tolist() == [399]
+    assert model.report.roc_auc["NodeClassifier"] > 0.8
+
+
+def test_doubtful_finds_wrong_labels():
+    spoilt = LABELS.copy()
+    spoilt[::40] = (spoilt[::40] + 1) % 4
+    found = classifier(blocks(0.1, 0.01), spoilt).doubtful(10)
+    assert (found.node % 40 == 0).sum() >= 9
+    assert (found.label.to_numpy() == spoilt[found.node]).all() and (found.predicted != found.label).all()
+
+
+def test_only_the_labelled_type_is_classified_and_bare_ids_will_do():
+    generator = np.random.default_rng(0)
+    users = generator.integers(60, size=600)
+    log = pd.DataFrame({"user": users, "item": 20 * (users % 2) + generator.integers(20, size=600)})
+    labels = pd.Series(np.arange(30) % 2)
+    with pytest.raises(ValueError, match="could be"):
+        classifier(log, labels)
+    model = classifier(log, labels.rename_axis("user_id"))
+    assert set(model.predict().node) == {("user", user) for user in range(30, 60)}
+    assert model.predict([30, 31]).label.tolist() == [0, 1]
+    with pytest.raises(ValueError, match="No node of the type"):
+        model.predict([("item", 3)])
+
+
+def test_one_example_of_each_class_is_enough_to_answer():
+    with pytest.warns(UserWarning, match="Only one node has the label 'Mr. Hi', 'Officer'"):
+        model = classifier(KARATE, CLUBS[[0, 33]])
+    assert accuracy(model, CLUBS) > 0.85 and model.report.empty
+    assert len(classifier(KARATE, {0}).predict()) == 33
+
+
+def test_missing_labels_and_unknown_nodes_are_left_out():
+    labels = {**(CLUBS == "Officer").astype(float), 1: np.nan, 2: None, 3: " ", 4: pd.NA, 5: "NA", 99: 1.0}
+    with pytest.warns(UserWarning, match="'NA' count as unlabelled"), pytest.warns(UserWarning, match="left out: 99"):
+        found = classifier(KARATE, labels).predict()
+    assert found.node.tolist() == [1, 2, 3, 4, 5] and found.label.dtype.kind == "i"
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ({0: "a", 1: "a"}, "the one label 'a'.*as a set"),
+        ({0: None}, "no label"),
+        (set(), "no label"),
+        (set(KARATE), "All nodes are members"),
+        ({"x": 1, "y": 2}, "none of the graph's nodes"),
+        (pd.Series(np.linspace(0, 1, 34)), "measurements"),
+        ("clubs", "Did you mean 'club'"),
+        (CLUBS.tolist(), "not a list"),
+    ],
+)
+def test_bad_labels_are_named(labels, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        classifier(KARATE, labels)
+
+
+@pytest.mark.parametrize("form", ["text", "number", "one-hot", "name"])
+def test_a_feature_that_is_the_label_is_left_out(form):
+    other, codes = pd.DataFrame({"age": np.arange(34) % 7}), (CLUBS == "Officer").astype(int)
+    copy = {"text": CLUBS, "number": 7 + codes, "one-hot": pd.get_dummies(CLUBS), "name": codes.index % 3}[form]
+    table = other.join(pd.DataFrame({"club": copy}) if form == "name" else pd.DataFrame(copy))
+    with pytest.warns(UserWarning, match="is the label itself"):
+        found = classifier(KARATE, CLUBS[5:].rename("club"), features=table).predict()
+    pd.testing.assert_frame_equal(found, classifier(KARATE, CLUBS[5:], features=other).predict())
+
+
+def test_the_command_reads_labels_or_members(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    nx.to_pandas_edgelist(KARATE).to_csv("edges.csv", index=False)
+    CLUBS.replace("Officer", "=Officer").where(CLUBS.index % 2 == 1).rename_axis("node").to_csv("labels.csv")
+    Path("members.txt").write_text("member\n33\n32\n30\n")
+
+    def run(*flags):
+        assert main(["classify", "edges.csv", "-o", "out.csv", "--seed", "0", *flags]) == 0
+        return pd.read_csv("out.csv")
+
+    found = run("--labels", "labels.csv", "--probabilities").set_index("node")
+    assert sorted(found.index) == list(range(0, 34, 2)) and found.label[[0, 32]].tolist() == ["Mr. Hi", "'=Officer"]
+    assert found["p(Mr. Hi)"][0] == found.probability[0] and "label spreading" in capsys.readouterr().err
+    assert run("--labels", "labels.csv", "--doubtful", "3").shape == (3, 4)
+    assert (CLUBS[run("--labels", "members.txt").node[:10]] == "Officer").sum() >= 8
+    assert main(["classify", "edges.csv", "--labels", "labels.csv", "-o", "labels.csv"]) == 1
