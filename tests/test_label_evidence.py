@@ -14,7 +14,7 @@ from sklearn import metrics
 from sklearn.linear_model import Ridge
 
 import nx_rnce
-from nx_rnce.labels import evidence, members
+from nx_rnce.labels import evidence, members, trees
 from nx_rnce.labels.blend import fit_blend
 from nx_rnce.labels.context import Context
 from nx_rnce.labels.known import KnownLabels
@@ -51,10 +51,11 @@ def test_a_folds_labels_never_reach_its_own_evidence():
     own, truth = task.folds == 0, task.truth.copy()
     truth[own] = generator.permutation(truth[own])
     before, after = (list(evidence.gather(context, each)) for each in (task, dataclasses.replace(task, truth=truth)))
-    assert len(before) == 8
+    assert len(before) == 7
     for first, second in zip(before, after, strict=True):
-        np.testing.assert_array_equal(first.scores[task.rows[own]], second.scores[task.rows[own]])
-        assert not np.allclose(first.scores[task.rows[~own]], second.scores[task.rows[~own]])
+        np.testing.assert_array_equal(first.held_out[own], second.held_out[own])
+        assert not np.allclose(first.held_out[~own], second.held_out[~own])
+        np.testing.assert_allclose(sum(first.parts.values())[task.rows], first.held_out, atol=1e-5)
 
 
 def test_a_members_evidence_is_that_of_any_node_without_it():
@@ -62,8 +63,19 @@ def test_a_members_evidence_is_that_of_any_node_without_it():
     without = dataclasses.replace(task, truth=task.truth & (task.rows != 4)[:, None])
     for first, second in zip(members.gather(context, task), members.gather(context, without), strict=True):
         # Each is standardized among other nodes, so compare places.
-        own = task.folds == task.folds[4]
-        assert (first.held_out[own] < first.scores[4]).sum() == (second.scores[own] < second.scores[4]).sum()
+        own, (scores,) = task.folds == task.folds[4], second.parts.values()
+        assert (first.held_out[own] < first.held_out[4]).sum() == (scores[own] < scores[4]).sum()
+
+
+def test_trees_credit_the_columns_that_tell_and_their_parts_add_up_to_the_chances():
+    examples, groups = np.random.default_rng(0).random((400, 6), np.float32), np.array([0, 0, 1, 1, 2, 2])
+    second = examples[:, 2] > 0.7
+    arguments = examples, np.column_stack([~second, second]), examples, groups, context_of(nx.path_graph(3))
+    by_forest, boosted = trees.forest(*arguments, is_final=False), trees.boosted_trees(*arguments)
+    for parts in by_forest, boosted:
+        assert parts[1].std() > 3 * parts[[0, 2]].std()
+        assert np.mean(parts.sum(axis=0).argmax(axis=1) == second) > 0.9
+    np.testing.assert_allclose(np.exp(by_forest.sum(axis=0)) @ [1 - second.mean(), second.mean()], 1, atol=1e-4)
 
 
 @given(seeds)
@@ -115,10 +127,10 @@ def test_metrics_are_scikit_learns_also_with_ties(seed, weight):
     precisions = [metrics.average_precision_score(y, s, sample_weight=np.where(y, 1, weight)) for y, s in columns]
     expected = metrics.roc_auc_score(truth, scores), np.mean(precisions)
     assert label_metrics.ranking_scores(truth, scores, weight) == pytest.approx(expected)
-    guesses = label_metrics.assigned(scores, label_metrics.best_threshold(truth, scores))
+    guesses = scores >= label_metrics.best_threshold(truth, scores)
     found = label_metrics.f1_scores(truth, guesses)
     assert found == pytest.approx([metrics.f1_score(truth, guesses, average=each) for each in ("micro", "macro")])
-    others = (label_metrics.f1_scores(truth, label_metrics.assigned(scores, level / 8))[0] for level in range(9))
+    others = (label_metrics.f1_scores(truth, scores >= level / 8)[0] for level in range(9))
     assert found[0] == pytest.approx(max(others))
 
 

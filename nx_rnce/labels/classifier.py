@@ -23,7 +23,7 @@ from nx_rnce.options.declarations import Options, TableOptions
 from nx_rnce.options.signatures import Seed, refuse_unknown
 from nx_rnce.runtime.messages import suggestion
 from nx_rnce.sampling.streams import Stream
-from nx_rnce.validation.label_metrics import assigned
+from nx_rnce.validation.label_metrics import likeliest
 from nx_rnce.vectors.node_vectors import node_index
 
 Ids = Iterable[Hashable] | None
@@ -126,7 +126,10 @@ class NodeClassifier:
         self._fit = Fit(**state["fit"] | {"adjacency": adjacency, "report": self.report})
 
     def predict(self, nodes: Ids = None) -> pd.DataFrame:
-        """Give each node its likeliest label; of several labels, also the others that are likely enough.
+        """Give each node its likeliest label.
+
+        Of several labels it gets all that reach a threshold, which may be none. The threshold is the one with the best
+        micro-F1 on held-out nodes.
 
         Parameters
         ----------
@@ -149,7 +152,9 @@ class NodeClassifier:
         """
         rows = self._rows(nodes)
         chances = self._probabilities(rows)
-        places, labels = np.nonzero(assigned(chances, self._fit.threshold))
+        places, labels = np.nonzero(
+            chances >= self._fit.threshold if self._known.kind == "several" else likeliest(chances)
+        )
         by_node = nodes is not None or self._known.kind != "members"
         order = np.lexsort((-chances[places, labels], places * by_node))
         return self._table(rows[places[order]], labels[order], chances[places, labels][order])
@@ -192,7 +197,7 @@ class NodeClassifier:
         column = int(self._probabilities(rows).argmax()) if label is None else known.names.index(label)
         row, holders, table = int(rows[0]), known.rows[known.truth[:, column]], []
         for name, value in explanations.reasons(self._fit, row, column, known.kind == "one").items():
-            via = explanations.witnesses(self._fit, self._fit.witnesses.get(name, ""), row, holders)
+            via = explanations.witnesses(self._fit, name, row, holders)
             table.append((name, value, [self._nodes.keys[each] for each in via]))
         return pd.DataFrame(table, columns=["evidence", "contribution", "via"])
 

@@ -4,77 +4,73 @@ An example's scores come from a model that was fitted without its fold.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Literal, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 from sklearn.linear_model import LogisticRegression
 
-from nx_rnce.labels.context import Context, typical_length
+from nx_rnce.labels import kinds
+from nx_rnce.labels.context import Context, total, typical_length
 from nx_rnce.labels.ridge import FoldRidge, Inputs, wide_ridge
 from nx_rnce.labels.task import Hidden, Task
-from nx_rnce.labels.trees import MOST_LABELS_FOR_TREES, TreeInputs, boosted_trees, forest
+from nx_rnce.labels.tree_inputs import TreeInputs
+from nx_rnce.labels.trees import boosted_trees, forest
 from nx_rnce.linalg.dense import row_slices
 
-NEARBY, ALIKE = "labels nearby", "nodes with similar vectors"
-OWN_FEATURES, NEAR_FEATURES, PLACE = "its features", "features around it", "its place and surroundings"
-_LANDMARKS, _JITTER, _MOST_FOR_LOGISTIC = 1024, 1e-3, 30_000
+_LANDMARKS, _EXAMPLES_A_LANDMARK, _JITTER = (768, 2048), 4, 1e-3
+_MOST_FOR_LOGISTIC, _MOST_LABELS_FOR_TREES = 30_000, 64
+# Few examples need a stronger penalty, and their logits are then stretched to the usual size.
+_INVERSE_PENALTIES, _EXAMPLES_A_UNIT, _STRETCH = (1.0, 10.0), 100, 0.4
 # What reaches a node is mixed with the prior, as if that had this share of what reaches the average node.
 _PRIOR_SHARE = 0.05
 
-Witnesses = Literal["", "neighbours", "vectors"]  # where `explain` looks for the nodes behind a piece of evidence
-
 
 class Evidence(NamedTuple):
-    """Models of one `name` make one row of an explanation."""
+    """One model's scores by node and label, in parts by the kind of evidence that they rest on."""
 
-    name: str
-    scores: np.ndarray
+    parts: dict[str, np.ndarray]
+    held_out: np.ndarray  # their sum for the examples
     usual_weight: float  # in the blend, until held-out labels say otherwise
-    witnesses: Witnesses = ""
-    plain: tuple[str, np.ndarray] | None = None  # the plain method that it stands on, with its scores for the examples
-    held_out: np.ndarray | None = None  # the examples' scores, unless those in `scores` will do
+    plain: tuple[str, np.ndarray] | None = None  # a plain method that it stands on, with its scores for the examples
 
 
 def gather(context: Context, task: Task) -> Iterator[Evidence]:
-    prior = task.prior()
-    spread = by_passes(task, lambda hidden: _with_prior(context.spread(task.indicators(hidden)), task, hidden))
-    yield Evidence(NEARBY, _log_ratio(spread, prior), 0.2, "neighbours", ("label spreading", spread[task.rows]))
-    counted = by_passes(
-        task, lambda hidden: _with_prior(context.product(context.adjacency, task.indicators(hidden)), task, hidden, 1)
-    )
-    yield Evidence(NEARBY, _log_ratio(counted, prior), 0.0, "neighbours")
-    del spread, counted
+    prior, features = task.prior(), context.feature_parts
 
-    if task.kind == "one":
-        yield Evidence(ALIKE, by_passes(task, lambda hidden: _logistic(context, task, hidden)), 0.5, "vectors")
-    kernel = FoldRidge(_kernel_inputs(context, task), task, context.pool)
-    kernel_estimates = kernel.estimates()
-    yield Evidence(ALIKE, _soft_ratio(kernel_estimates, prior), 0.3, "vectors")
+    def evidence(kind: str, estimates: np.ndarray, weight: float, plain: str = "") -> Evidence:
+        """From estimates of the labels' chances."""
+        scores = np.log(estimates / prior) if kind == kinds.NEARBY else _soft_ratio(estimates, prior)
+        return Evidence({kind: scores}, scores[task.rows], weight, (plain, estimates[task.rows]) if plain else None)
 
-    around = FoldRidge(_linear_inputs(context), task, context.pool).estimates()
-    if parts := context.feature_parts:
-        yield Evidence(NEAR_FEATURES, _soft_ratio(around, prior), 0.3)
-        own = by_passes(task, lambda hidden: wide_ridge(parts, task, hidden), context)
-        yield Evidence(OWN_FEATURES, _soft_ratio(own, prior), 0.1, plain=("features alone", own[task.rows]))
-        del own
-    else:
-        yield Evidence(ALIKE, _soft_ratio(around, prior), 0.3, "vectors")
-    del around
+    yield evidence(kinds.NEARBY, by_passes(task, partial(_spread_labels, context, task)), 0.1, "label spreading")
+    scores = by_passes(task, partial(_logistic, context, task))
+    yield Evidence({kinds.ALIKE: scores}, scores[task.rows], 0.5)
+    kernel = _kernel_ridge(context, task)
+    estimates = kernel.estimates()
+    yield evidence(kinds.ALIKE, estimates, 0.3)
+    linear = kinds.NEAR_FEATURES if features else kinds.ALIKE
+    yield evidence(linear, FoldRidge(_linear_inputs(context), task, context.pool).estimates(), 0.3)
+    if features:
+        own = partial(wide_ridge, features, task)
+        yield evidence(kinds.OWN_FEATURES, by_passes(task, own, context), 0.1, "features alone")
+    if task.truth.shape[1] <= _MOST_LABELS_FOR_TREES and task.fold_count > 2:
+        yield from _trees(context, task, TreeInputs(context, task, kernel, estimates))
 
-    if task.truth.shape[1] <= MOST_LABELS_FOR_TREES and task.fold_count > 2:
-        inputs = TreeInputs(context, task, kernel, kernel_estimates)
-        shares, boosted = np.empty((2, *kernel_estimates.shape), np.float32)
-        is_binary = task.kind == "one" and task.truth.shape[1] == 2
-        for hidden in task.passes:
-            examples, queries = inputs.of_pass(hidden)
-            truth, asked = task.truth[task.visible(hidden)], task.asked(hidden)
-            shares[asked] = forest(examples, truth, queries, not hidden, context)
-            if is_binary:
-                boosted[asked] = boosted_trees(examples, truth, queries, context)
-        yield Evidence(PLACE, _log_ratio(shares + prior / 10, 1.1 * prior), 0.2)
-        if is_binary:
-            yield Evidence(PLACE, boosted, 0.0)
+
+def _trees(context: Context, task: Task, inputs: TreeInputs) -> Iterator[Evidence]:
+    """A forest, and for two classes boosted trees too."""
+    models: list[np.ndarray] = []
+    for hidden in task.passes:
+        examples, queries = inputs.of_pass(hidden)
+        arguments = examples, task.truth[task.visible(hidden)], queries, inputs.groups, context
+        found = [forest(*arguments, is_final=not hidden), *([boosted_trees(*arguments)] if task.is_binary else [])]
+        for parts, own in zip(models, found, strict=False):
+            parts[:, task.asked(hidden)] = own
+        models = models or found
+    for parts, weight in zip(models, (0.2, 0.0), strict=False):
+        yield Evidence(dict(zip(inputs.names, parts, strict=True)), total(parts[:, task.rows]), weight)
 
 
 def by_passes(task: Task, answer: Callable[[Hidden], np.ndarray], context: Context | None = None) -> np.ndarray:
@@ -92,17 +88,12 @@ def by_passes(task: Task, answer: Callable[[Hidden], np.ndarray], context: Conte
     return table
 
 
-def _with_prior(mass: np.ndarray, task: Task, hidden: Hidden, weight: float | None = None) -> np.ndarray:
-    """Each label's share of the `mass` that reaches a node, drawn toward the prior where little does."""
-    prior, totals = task.prior(hidden), mass.sum(axis=1, keepdims=True)
-    totals /= prior.sum()
-    weight = weight or _PRIOR_SHARE * float(totals.mean()) or 1.0
-    asked = task.asked(hidden)
+def _spread_labels(context: Context, task: Task, hidden: Hidden) -> np.ndarray:
+    """Each label's share of what reaches a node, drawn toward the prior where little does."""
+    mass, prior, asked = context.spread(task.indicators(hidden)), task.prior(hidden), task.asked(hidden)
+    totals = mass.sum(axis=1, keepdims=True) / prior.sum()
+    weight = _PRIOR_SHARE * float(totals.mean())
     return (mass[asked] + weight * prior) / (totals[asked] + weight)
-
-
-def _log_ratio(chances: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    return np.log(chances / prior)
 
 
 def _soft_ratio(estimates: np.ndarray, prior: np.ndarray) -> np.ndarray:
@@ -112,34 +103,43 @@ def _soft_ratio(estimates: np.ndarray, prior: np.ndarray) -> np.ndarray:
 
 
 def _logistic(context: Context, task: Task, hidden: Hidden) -> np.ndarray:
-    """Log-probabilities by logistic regression on the vectors, less those of the prior."""
-    examples = np.flatnonzero(task.visible(hidden))
-    examples = context.stream.child("logistic").generator().permutation(examples)[:_MOST_FOR_LOGISTIC]
-    classes, queries = task.truth[examples].argmax(axis=1), context.vectors[task.asked(hidden)]
-    scores = np.zeros((len(queries), task.truth.shape[1]), np.float32)
+    """Log-probabilities by logistic regression on the vectors, less those of the prior.
+
+    A node with several labels is an example of each.
+    """
+    pairs = np.argwhere(task.truth & task.visible(hidden)[:, None])
+    examples, classes = context.stream.child("logistic").generator().permutation(pairs)[:_MOST_FOR_LOGISTIC].T
+    queries, prior = context.vectors[task.asked(hidden)], task.prior(hidden)
+    scores = np.zeros((len(queries), len(prior)), np.float32)
     if len(np.unique(classes)) > 1:
-        model = LogisticRegression(C=10, tol=1e-3).fit(context.vectors[task.rows[examples]], classes)
-        prior = task.prior(hidden)[model.classes_]
+        inverse_penalty = float(np.clip(len(classes) / _EXAMPLES_A_UNIT, *_INVERSE_PENALTIES))
+        model = LogisticRegression(C=inverse_penalty, tol=1e-3, max_iter=50).fit(
+            context.vectors[task.rows[examples]], classes
+        )
+        shares = prior[model.classes_] / prior.sum()
         for some in row_slices(*queries.shape):
-            scores[some, model.classes_] = np.log((model.predict_proba(queries[some]) + 1e-6) / prior)
+            scores[some, model.classes_] = np.log((model.predict_proba(queries[some]) + 1e-6) / shares)
+        scores *= (_INVERSE_PENALTIES[1] / inverse_penalty) ** _STRETCH
     return scores
 
 
-def _kernel_inputs(context: Context, task: Task) -> Inputs:
-    """Nyström's features for a Gaussian kernel on the vectors."""
+def _kernel_ridge(context: Context, task: Task) -> FoldRidge:
+    """With a Gaussian kernel on the vectors, by Nyström's approximation."""
     # The floor keeps rounding from being magnified where nearly all vectors are the same.
     vectors, scale = context.vectors, np.float32(2 / max(typical_length(context.vectors) ** 2, 0.25))
-    landmarks = vectors[context.stream.child("landmarks").generator().permutation(task.rows)[:_LANDMARKS]]
+    count = int(np.clip(len(task.rows) // _EXAMPLES_A_LANDMARK, *_LANDMARKS))
+    chosen = context.stream.child("landmarks").generator().permutation(task.rows)[:count]
+    landmarks = vectors[chosen]
 
-    def kernel(some: np.ndarray) -> np.ndarray:
-        exponents = some @ landmarks.T
+    def kernel(rows: np.ndarray) -> np.ndarray:
+        exponents = vectors[rows] @ landmarks.T
         exponents -= 1
         exponents *= scale
         return np.exp(np.clip(exponents, -20, 0, out=exponents), out=exponents)
 
-    factor = scipy.linalg.cholesky(kernel(landmarks) + _JITTER * np.eye(len(landmarks)))
-    whitening = scipy.linalg.solve_triangular(factor, np.eye(len(landmarks))).astype(np.float32)
-    return lambda rows: kernel(vectors[rows]) @ whitening
+    factor = scipy.linalg.cholesky(kernel(chosen) + _JITTER * np.eye(len(chosen)))
+    whitening = scipy.linalg.solve_triangular(factor, np.eye(len(chosen))).astype(np.float32)
+    return FoldRidge(kernel, task, context.pool, whitening)
 
 
 def _linear_inputs(context: Context) -> Inputs:

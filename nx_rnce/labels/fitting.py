@@ -24,16 +24,15 @@ from nx_rnce.runtime.threads import ThreadPool
 from nx_rnce.sampling.streams import Stream
 from nx_rnce.validation.label_metrics import best_threshold
 
-_EMBEDDING_SHARE, _MODELS = 0.2, 8
+_EMBEDDING_SHARE, _MODELS = 0.2, 7
 # Of tables with a row for each node and a column for each label, so many are held at once.
-_TABLES = 14
+_TABLES = 18
 
 
 class Fit(NamedTuple):
     """A node's logits are the `intercepts` plus its `contributions`. An example's were made without its label."""
 
     contributions: dict[str, np.ndarray]  # by kind of evidence, then node and label
-    witnesses: dict[str, str]
     intercepts: np.ndarray
     threshold: float  # from which one of several labels is assigned
     vectors: np.ndarray
@@ -71,8 +70,8 @@ def _unit_vectors(graph: CSRGraph, options: Options, stream: Stream) -> np.ndarr
 
 
 def blended(context: Context, task: Task, models: list[evidence.Evidence]) -> Fit:
-    """Weigh the models by their held-out scores, which are overwritten."""
-    held_out = np.array([own.scores[task.rows] if own.held_out is None else own.held_out for own in models])
+    """Weigh the models by their held-out scores. Their parts are overwritten."""
+    held_out = np.array([own.held_out for own in models])
     usual = np.array([own.usual_weight for own in models])
     blend, checked = fit_blend(held_out, usual, task), np.empty(task.truth.shape)
 
@@ -89,16 +88,16 @@ def blended(context: Context, task: Task, models: list[evidence.Evidence]) -> Fi
 
     contributions: dict[str, np.ndarray] = {}
     for model, weight in zip(models, blend.weights.astype(np.float32), strict=True):
-        scores = np.multiply(model.scores, weight, out=model.scores)
-        if contributions.setdefault(model.name, scores) is not scores:
-            contributions[model.name] += scores
+        for kind, scores in model.parts.items() if weight else ():
+            scores *= weight
+            if contributions.setdefault(kind, scores) is not scores:
+                contributions[kind] += scores
     intercepts, threshold = blend.intercepts, np.inf
     if task.kind == "several":
         threshold = best_threshold(task.truth, probabilities(blend.logits(held_out), False))
     elif task.kind == "members":
         known, others = task.rows[task.truth[:, 0]], task.candidates.copy()
         others[known] = False
-        logits = sum(own[others] for own in contributions.values()) + intercepts
+        logits = sum((own[others] for own in contributions.values()), start=np.tile(intercepts, (others.sum(), 1)))
         intercepts = intercepts + members.shift_for_as_many_again(logits, len(known))
-    witnesses: dict[str, str] = {own.name: own.witnesses for own in models}
-    return Fit(contributions, witnesses, intercepts, threshold, context.vectors, context.adjacency, report)
+    return Fit(contributions, intercepts, threshold, context.vectors, context.adjacency, report)

@@ -7,7 +7,8 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from nx_rnce.labels.context import Context, total
-from nx_rnce.labels.evidence import ALIKE, NEARBY, OWN_FEATURES, PLACE, Evidence, Witnesses
+from nx_rnce.labels.evidence import Evidence
+from nx_rnce.labels.kinds import ALIKE, NEARBY, OWN_FEATURES, PLACE
 from nx_rnce.labels.task import Task
 from nx_rnce.linalg.dense import divisors, row_slices
 from nx_rnce.linalg.principal import gram
@@ -20,21 +21,21 @@ def gather(context: Context, task: Task) -> Iterator[Evidence]:
     seeds = np.hstack([task.indicators(hidden) for hidden in task.passes])
     seeds /= divisors(seeds.sum(axis=0))
 
-    def evidence(name: str, table: np.ndarray, weight: float, witnesses: Witnesses = "", plain: str = "") -> Evidence:
+    def evidence(name: str, table: np.ndarray, weight: float, plain: str = "") -> Evidence:
         """In standard deviations among the nodes that are not known to be members."""
         others = task.candidates & (seeds[:, 0] == 0)
         table = (table - table[others].mean(axis=0)) / (table[others].std(axis=0) + np.float32(1e-9))
         held_out, scores, members = table[task.rows, 1 + task.folds][:, None], table[:, :1].copy(), task.truth[:, 0]
         scores[task.rows[members]] = held_out[members]
-        return Evidence(name, scores, weight, witnesses, (plain, held_out) if plain else None, held_out)
+        return Evidence({name: scores}, held_out, weight, (plain, held_out) if plain else None)
 
     spread = context.spread(seeds, _SPREADING_STEPS)
-    yield evidence(NEARBY, np.log(spread + spread.mean(axis=0) / 10 + 1e-30), 0.3, "neighbours", "label spreading")
-    yield evidence(NEARBY, np.sqrt(context.product(context.walk, seeds)), 0.0, "neighbours")
+    yield evidence(NEARBY, np.log(spread + spread.mean(axis=0) / 10 + 1e-30), 0.3, "label spreading")
+    yield evidence(NEARBY, np.sqrt(context.product(context.walk, seeds)), 0.0)
     vectors = context.vectors
-    yield evidence(ALIKE, vectors @ (vectors.T @ seeds), 0.2, "vectors", "cosine")
-    yield evidence(ALIKE, _discriminant(context, vectors, seeds), 0.5, "vectors")
-    yield evidence(ALIKE, _log_density(context, seeds), 0.2, "vectors")
+    yield evidence(ALIKE, vectors @ (vectors.T @ seeds), 0.2, "cosine")
+    yield evidence(ALIKE, _discriminant(context, vectors, seeds), 0.5)
+    yield evidence(ALIKE, _log_density(context, seeds), 0.2)
     if parts := context.feature_parts:
         centred = seeds - task.candidates[:, None] / np.float32(task.candidates.sum())
         yield evidence(OWN_FEATURES, total(own @ (own.T @ centred) for own in parts), 0.1, plain="features alone")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nx_rnce.labels.task import Task
-from nx_rnce.validation.label_metrics import assigned, best_threshold, f1_scores, likeliest, ranking_scores
+from nx_rnce.validation.label_metrics import best_threshold, f1_scores, likeliest, ranking_scores
 
 _FEWEST_TO_REPORT = 10
 _F1_NAMES = {"one": ["accuracy", "macro_f1"], "several": ["micro_f1", "macro_f1"], "members": []}
@@ -33,11 +33,11 @@ def _f1(task: Task, truth: np.ndarray, scores: np.ndarray, folds: np.ndarray) ->
     guesses = np.empty_like(truth)
     for fold in np.unique(folds):
         own = folds == fold
-        guesses[own] = assigned(scores[own], best_threshold(truth[~own], scores[~own]))
+        guesses[own] = scores[own] >= best_threshold(truth[~own], scores[~own])
     return f1_scores(truth, guesses)
 
 
 def _ranking(task: Task, truth: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
     """Of two classes, the rarer is the one to find."""
-    labels = [truth.sum(axis=0).argmin()] if task.kind == "one" and truth.shape[1] == 2 else slice(None)
+    labels = [truth.sum(axis=0).argmin()] if task.is_binary else slice(None)
     return ranking_scores(truth[:, labels], scores[:, labels], task.negative_weight)

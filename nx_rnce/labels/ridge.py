@@ -24,11 +24,14 @@ Inputs = Callable[[Any], np.ndarray]  # from rows of the graph to a dense matrix
 
 
 class FoldRidge:
-    """Estimates of each label's chance, which may lie a little outside 0 to 1. The folds choose the penalty."""
+    """Estimates of each label's chance, which may lie a little outside 0 to 1. The folds choose the penalty.
 
-    def __init__(self, inputs: Inputs, task: Task, pool: ThreadPool) -> None:
-        self._inputs, self._task, self._pool = inputs, task, pool
-        self._examples = self._table(task.rows)
+    With a `basis`, the regression is on the inputs times that.
+    """
+
+    def __init__(self, inputs: Inputs, task: Task, pool: ThreadPool, basis: np.ndarray | None = None) -> None:
+        self._inputs, self._task, self._pool, self._basis = inputs, task, pool, basis
+        self._examples = self._table(task.rows, basis)
         self._centre = self._examples.mean(axis=0)
         self._examples -= self._centre
         self._moments = [self._fold_moments(task.folds == fold) for fold in range(task.fold_count)]
@@ -48,7 +51,8 @@ class FoldRidge:
             np.ones(len(task.candidates), bool),
         )
         others[task.rows] = False
-        table[others] = self._table(np.flatnonzero(others), weights) + (intercepts - self._centre @ weights)
+        mapping = weights if self._basis is None else self._basis @ weights
+        table[others] = self._table(np.flatnonzero(others), mapping) + (intercepts - self._centre @ weights)
         for fold in range(task.fold_count):
             table[task.asked((fold,))] = self.of_fold(fold, (fold,))
         return table

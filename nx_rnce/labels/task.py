@@ -30,6 +30,10 @@ class Task:
         return int(self.folds.max()) + 1
 
     @property
+    def is_binary(self) -> bool:
+        return self.kind == "one" and self.truth.shape[1] == 2
+
+    @property
     def passes(self) -> list[Hidden]:
         """First with all labels, for the unlabelled nodes. Then without each fold, for its own nodes."""
         return [(), *((fold,) for fold in range(self.fold_count))]

@@ -8,18 +8,12 @@ def likeliest(scores: np.ndarray) -> np.ndarray:
     return scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
 
 
-def assigned(scores: np.ndarray, threshold: float) -> np.ndarray:
-    """Flag each node's best label, and the others that reach the threshold."""
-    return likeliest(scores) | (scores >= threshold)
-
-
 def best_threshold(truth: np.ndarray, scores: np.ndarray) -> float:
-    """The one with which `assigned` has the highest micro-F1."""
-    first = likeliest(scores)
-    levels, level_of = np.unique(-scores[~first], return_inverse=True)
-    hits = truth[first].sum() + np.append(0, np.bincount(level_of, truth[~first]).cumsum())
-    guesses = len(truth) + np.append(0, np.bincount(level_of).cumsum())
-    return float(np.append(np.inf, -levels)[np.argmax(hits / (guesses + truth.sum()))])
+    """The one with the highest micro-F1, if the scores that reach it are assigned. It lies between two of them."""
+    levels, level_of = np.unique(-scores.ravel(), return_inverse=True)
+    hits, guesses = np.bincount(level_of, truth.ravel()).cumsum(), np.bincount(level_of).cumsum()
+    best = np.argmax(hits / (guesses + truth.sum()))
+    return float(-levels[best : best + 2].mean(dtype=np.float64))
 
 
 def f1_scores(truth: np.ndarray, guesses: np.ndarray) -> tuple[float, float]:
