@@ -56,16 +56,19 @@ def gather(context: Context, task: Task) -> Iterator[Evidence]:
         own = partial(wide_ridge, features, task)
         yield evidence(kinds.OWN_FEATURES, by_passes(task, own, context), 0.1, "features alone")
     if task.truth.shape[1] <= _MOST_LABELS_FOR_TREES and task.fold_count > 2:
-        yield from _trees(context, task, TreeInputs(context, task, kernel, estimates))
+        explained = 1 - np.mean((estimates[task.rows] - task.truth) ** 2) / np.mean(prior * (1 - prior))
+        yield from _trees(context, task, TreeInputs(context, task, kernel, estimates), float(explained))
 
 
-def _trees(context: Context, task: Task, inputs: TreeInputs) -> Iterator[Evidence]:
+def _trees(context: Context, task: Task, inputs: TreeInputs, explained: float) -> Iterator[Evidence]:
     """A forest, and for two classes boosted trees too."""
     models: list[np.ndarray] = []
     for hidden in task.passes:
         examples, queries = inputs.of_pass(hidden)
         arguments = examples, task.truth[task.visible(hidden)], queries, inputs.groups, context
-        found = [forest(*arguments, is_final=not hidden), *([boosted_trees(*arguments)] if task.is_binary else [])]
+        found = [forest(*arguments, explained=explained, is_final=not hidden)]
+        if task.is_binary:
+            found.append(boosted_trees(*arguments))
         for parts, own in zip(models, found, strict=False):
             parts[:, task.asked(hidden)] = own
         models = models or found

@@ -1,7 +1,5 @@
 """Forests and boosted trees. Their scores come in parts, by the kind of column that they owe them to."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
@@ -12,19 +10,26 @@ from nx_rnce.linalg.dense import row_slices
 from nx_rnce.runtime.jit import compiled
 
 _TREES, _TREES_A_FOLD, _TREES_AT_ONCE, _ROWS_A_TREE = 100, 24, 24, 5000
-_FOR_CLASSES: dict[str, Any] = {"min_samples_leaf": 3, "max_features": 0.2}
-# With several labels a node, each split costs as many times more as there are labels.
-_FOR_SEVERAL: dict[str, Any] = {"min_samples_leaf": 8, "max_features": "sqrt"}
+# Noisy labels need large leaves. From each share of variance explained on: the least leaf, and the columns tried.
+_GROWTH = {0.5: (3, 0.2), 0.15: (6, 0.3), -np.inf: (15, 0.4)}
 _PRIOR_WEIGHT, _QUERIES_A_TASK = 0.1, 512
 _FEWEST_TO_BOOST, _MOST_TO_BOOST, _REFERENCE = 100, 100_000, 256
 
 
 def forest(
-    examples: np.ndarray, truth: np.ndarray, queries: np.ndarray, groups: np.ndarray, context: Context, is_final: bool
+    examples: np.ndarray,
+    truth: np.ndarray,
+    queries: np.ndarray,
+    groups: np.ndarray,
+    context: Context,
+    *,
+    explained: float,
+    is_final: bool,
 ) -> np.ndarray:
     """The log of each label's share among like examples over its prior, by extremely randomized trees.
 
     The result is by group of columns, query and label. A group gets the changes at the splits on its columns.
+    `explained` is the share of the labels' variance that a simpler model explains.
     scikit-learn's own forest would hold all trees at once, and sum them in an order that depends on the threads.
     """
     generator = context.stream.child("forest", len(examples)).generator()
@@ -32,7 +37,9 @@ def forest(
     size, are_classes = max(_ROWS_A_TREE, len(examples) // 4), (truth.sum(axis=1) == 1).all()
     by_column, classes = np.asfortranarray(examples), truth.argmax(axis=1)
     model, target = (ExtraTreeClassifier, classes) if are_classes else (ExtraTreeRegressor, truth.astype(float))
-    options = _FOR_CLASSES if are_classes else _FOR_SEVERAL
+    leaf, tried = next(own for least, own in _GROWTH.items() if explained >= least)
+    # With several labels a node, each column tried costs as many times more as there are labels.
+    options = {"min_samples_leaf": min(leaf, len(examples) // 20 + 1), "max_features": tried if are_classes else "sqrt"}
     labels, prior = np.unique(classes) if are_classes else np.arange(truth.shape[1]), truth.mean(axis=0)
     parts, trees = np.zeros((groups.max() + 1, len(queries), len(prior)), np.float32), {}
 
