@@ -57,3 +57,10 @@ def test_every_task_says_what_the_features_added(task):
     trust = embed(log, task=task, features=features, **options).info["trust"]
     assert trust.keys() == embed(log, features=pd.Series([1.0, 2, 4], [*"xyz"]), samples=2000).info["trust"].keys()
     assert (trust["feature_share"] > 0) == (task == "links")
+
+
+def test_rare_words_that_go_together_lead_beside_random_edges():
+    generator, topics = np.random.default_rng(0), np.arange(400) % 4
+    chances = np.where(np.arange(1200) % 4 == topics[:, None], 0.03, 0.004)
+    kv = embed(nx.gnm_random_graph(400, 3000, seed=0), features=generator.random(chances.shape) < chances)
+    assert kv.info["trust"]["feature_share"] > 0.8

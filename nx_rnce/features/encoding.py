@@ -144,20 +144,24 @@ def _coherence(part: Part, generator: np.random.Generator) -> float:
         halves.append((products - means - means[:, None] + means.mean())[np.triu_indices(len(products), 1)])
     first, second = halves
     # The mean product is the sum of the squared covariances between the halves' columns.
-    covariance = first @ second - len(first) * _exclusion(*sides)
+    covariance = first @ second - len(first) * max(_exclusion(*sides), 0)
     correlation = covariance / (np.linalg.norm(first) * np.linalg.norm(second) or 1)
     return max(float(correlation - _BEYOND_CHANCE / np.sqrt(len(first))), 0.0)
 
 
 def _exclusion(left: Any, right: Any) -> float:
-    """The sum of the squared covariances of columns that no node has both of.
+    """The sum of the squared covariances of columns that no node has both of, beyond chance.
 
     The values of one category exclude each other even if they were drawn at random, so that is no sign of meaning.
     """
-    left, right = _indicators(left), _indicators(right)
-    first, second = (np.asarray(side.mean(axis=0), float) ** 2 for side in (left, right))
-    together = (left != 0).T @ (right != 0)
-    return float(first.sum() * second.sum() - first @ (together @ second))
+    sides = _indicators(left), _indicators(right)
+    first, second = (np.asarray(side.mean(axis=0), float) ** 2 for side in sides)
+    together = (sides[0] != 0).T @ (sides[1] != 0)
+    # Rare words miss each other by chance. That chance depends only on how many nodes have each.
+    counts = [(side != 0).sum(axis=0) for side in sides]
+    by_count = [np.bincount(own, squares, 1) for own, squares in zip(counts, (first, second), strict=True)]
+    meeting = -np.expm1(-np.outer(*(np.arange(len(own)) for own in by_count)) / left.shape[0])
+    return float(by_count[0] @ meeting @ by_count[1] - first @ (together @ second))
 
 
 def _indicators(values: Any) -> sp.csr_array:

@@ -27,7 +27,9 @@ _OWN = 0.1
 # Beside related features, a node's structure counts up to this much, and half of that at so many edges.
 _STRUCTURE, _HALF_AT = 1.1, 8
 # Beside features that agree neither with the edges nor with each other, it always counts this much.
-_BESIDE_NOISE, _COHERENT, _MEANINGFUL = 4.0, 0.01, 1 / 3
+_BESIDE_NOISE = 4.0
+# Features show meaning from these coherences on, or by being this far related to the edges.
+_COHERENT, _MEANINGFUL = (0.02, 0.05), 1 / 3
 # Beside unrelated ones that hold together, it counts by how well a node's edges tell its place.
 _UNRELATED_STRUCTURE, _PREDICTABLE = (0.3, 2.5), (0.6, 0.72)
 # Every so many of a node's edges are another chance to tell it.
@@ -57,7 +59,7 @@ def fuse(
     damping *= _ramp(agreement.two_steps if agreement.one_step is None else agreement.one_step)
     if_related = _STRUCTURE * degrees / (degrees + _HALF_AT) / max(coverage, 0.1)
     told = max(_told_by_edges(predictability, degrees[degrees > 0].mean()), heterophily)
-    meaning = 1.0 if features.coherence > _COHERENT else min(related / _MEANINGFUL, 1)
+    meaning = max(float(np.interp(features.coherence, _COHERENT, (0, 1))), min(related / _MEANINGFUL, 1))
     if_unrelated = _if_unrelated(told, meaning, coverage)
     weights = if_related**related * if_unrelated ** (1 - related)
     if related:
