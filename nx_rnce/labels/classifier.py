@@ -202,7 +202,7 @@ class NodeClassifier:
         return pd.DataFrame(table, columns=["evidence", "contribution", "via"])
 
     def doubtful(self, k: int = 20) -> pd.DataFrame:
-        """Find the `k` known labels that the rest of the data contradicts most, the least likely first.
+        """Find the `k` known labels that the rest of the data contradicts most, the worst first.
 
         Returns
         -------
