@@ -1,6 +1,7 @@
 """NodeClassifier on one label a node, on several, and on members only; and embed beside noise."""
 
 import os
+import time
 import warnings
 
 import numpy as np
@@ -148,17 +149,24 @@ def noise(data):
         )
 
 
+def processor_seconds(call, *arguments, **options):
+    started = time.process_time()
+    call(*arguments, **options, workers=1)
+    return time.process_time() - started
+
+
 def cost(data):
+    """Processor time on one thread, as the median of three turns each."""
     A, X, labels = attributed(data, "cora")
     nx_rnce.NodeClassifier(A, labels[:200] % 2, features=X)
     for name in chosen(ATTRIBUTED):
-        A, X, labels = attributed(data, name)
+        (A, X, labels), times = attributed(data, name), []
         known = labels[split(data / "attributed" / name, labels, 0)[0]]
-        contenders = {
-            f"{name}, embed": lambda A=A, X=X: nx_rnce.embed(A, features=X),
-            "NodeClassifier": lambda A=A, X=X, known=known: nx_rnce.NodeClassifier(A, known, features=X),
-        }
-        protocol.race(contenders)
+        for _ in range(3):
+            embedding = processor_seconds(nx_rnce.embed, A, features=X)
+            whole = processor_seconds(nx_rnce.NodeClassifier, A, known, features=X)
+            times.append((whole, whole / embedding))
+        print(f"{name}:", "{:.1f} s, {:.1f} times embed's".format(*np.median(times, axis=0)), flush=True)
 
 
 def large(_):

@@ -71,7 +71,7 @@ def test_trees_credit_the_columns_that_tell_and_their_parts_add_up_to_the_chance
     examples, groups = np.random.default_rng(0).random((400, 6), np.float32), np.array([0, 0, 1, 1, 2, 2])
     second = examples[:, 2] > 0.7
     arguments = examples, np.column_stack([~second, second]), examples, groups, context_of(nx.path_graph(3))
-    by_forest, boosted = trees.forest(*arguments, explained=1, is_final=False), trees.boosted_trees(*arguments)
+    by_forest, boosted = trees.forest(*arguments, explained=1, count=24), trees.boosted_trees(*arguments)
     for parts in by_forest, boosted:
         assert parts[1].std() > 3 * parts[[0, 2]].std()
         assert np.mean(parts.sum(axis=0).argmax(axis=1) == second) > 0.9

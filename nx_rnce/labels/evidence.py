@@ -21,6 +21,7 @@ from nx_rnce.linalg.dense import row_slices
 
 _LANDMARKS, _EXAMPLES_A_LANDMARK, _JITTER = (768, 2048), 4, 1e-3
 _MOST_FOR_LOGISTIC, _MOST_LABELS_FOR_TREES = 30_000, 64
+_TREES, _TREES_A_FOLD = 100, 24
 # Few examples need a stronger penalty, and their logits are then stretched to the usual size.
 _INVERSE_PENALTIES, _EXAMPLES_A_UNIT, _STRETCH = (1.0, 10.0), 100, 0.4
 # What reaches a node is mixed with the prior, as if that had this share of what reaches the average node.
@@ -66,7 +67,8 @@ def _trees(context: Context, task: Task, inputs: TreeInputs, explained: float) -
     for hidden in task.passes:
         examples, queries = inputs.of_pass(hidden)
         arguments = examples, task.truth[task.visible(hidden)], queries, inputs.groups, context
-        found = [forest(*arguments, explained=explained, is_final=not hidden)]
+        count = round((_TREES_A_FOLD if hidden else _TREES) * _effort(task))
+        found = [forest(*arguments, explained=explained, count=count)]
         if task.is_binary:
             found.append(boosted_trees(*arguments))
         for parts, own in zip(models, found, strict=False):
@@ -74,6 +76,11 @@ def _trees(context: Context, task: Task, inputs: TreeInputs, explained: float) -
         models = models or found
     for parts, weight in zip(models, (0.2, 0.0), strict=False):
         yield Evidence(dict(zip(inputs.names, parts, strict=True)), total(parts[:, task.rows]), weight)
+
+
+def _effort(task: Task) -> float:
+    """With two classes, the kernel and the forest leave some of their time to the boosted trees."""
+    return 0.6 if task.is_binary else 1.0
 
 
 def by_passes(task: Task, answer: Callable[[Hidden], np.ndarray], context: Context | None = None) -> np.ndarray:
@@ -130,7 +137,7 @@ def _kernel_ridge(context: Context, task: Task) -> FoldRidge:
     """With a Gaussian kernel on the vectors, by Nyström's approximation."""
     # The floor keeps rounding from being magnified where nearly all vectors are the same.
     vectors, scale = context.vectors, np.float32(2 / max(typical_length(context.vectors) ** 2, 0.25))
-    count = int(np.clip(len(task.rows) // _EXAMPLES_A_LANDMARK, *_LANDMARKS))
+    count = int(np.clip(_effort(task) * len(task.rows) / _EXAMPLES_A_LANDMARK, *_LANDMARKS))
     chosen = context.stream.child("landmarks").generator().permutation(task.rows)[:count]
     landmarks = vectors[chosen]
 

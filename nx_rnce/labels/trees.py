@@ -9,7 +9,7 @@ from nx_rnce.labels.context import Context
 from nx_rnce.linalg.dense import row_slices
 from nx_rnce.runtime.jit import compiled
 
-_TREES, _TREES_A_FOLD, _TREES_AT_ONCE, _ROWS_A_TREE = 100, 24, 24, 5000
+_TREES_AT_ONCE, _ROWS_A_TREE = 24, 5000
 # Noisy labels need large leaves. From each share of variance explained on: the least leaf, and the columns tried.
 _GROWTH = {0.5: (3, 0.2), 0.15: (6, 0.3), -np.inf: (15, 0.4)}
 _PRIOR_WEIGHT, _QUERIES_A_TASK = 0.1, 512
@@ -24,16 +24,16 @@ def forest(
     context: Context,
     *,
     explained: float,
-    is_final: bool,
+    count: int,
 ) -> np.ndarray:
-    """The log of each label's share among like examples over its prior, by extremely randomized trees.
+    """The log of each label's share among like examples over its prior, by `count` extremely randomized trees.
 
     The result is by group of columns, query and label. A group gets the changes at the splits on its columns.
     `explained` is the share of the labels' variance that a simpler model explains.
     scikit-learn's own forest would hold all trees at once, and sum them in an order that depends on the threads.
     """
     generator = context.stream.child("forest", len(examples)).generator()
-    seeds = generator.integers(2**31, size=_TREES if is_final else _TREES_A_FOLD).tolist()
+    seeds = generator.integers(2**31, size=count).tolist()
     size, are_classes = max(_ROWS_A_TREE, len(examples) // 4), (truth.sum(axis=1) == 1).all()
     by_column, classes = np.asfortranarray(examples), truth.argmax(axis=1)
     model, target = (ExtraTreeClassifier, classes) if are_classes else (ExtraTreeRegressor, truth.astype(float))
@@ -102,8 +102,8 @@ def boosted_trees(
     second, odds = truth[drawn, 1], np.zeros((groups.max() + 2, len(queries)), np.float32)
     if len(drawn) >= _FEWEST_TO_BOOST and second.any() and not second.all():
         model = HistGradientBoostingClassifier(
-            max_iter=60,
-            learning_rate=0.1,
+            max_iter=45,
+            learning_rate=0.12,
             max_leaf_nodes=12,
             max_bins=63,
             max_features=0.3,
