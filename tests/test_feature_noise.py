@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import nx_rnce
+from nx_rnce.features.coherence import coherence
 
 # Its edges are hard to predict, and still tell the groups.
 G = nx.planted_partition_graph(4, 100, 0.2, 0.04, seed=0)
@@ -64,3 +65,18 @@ def test_rare_words_that_go_together_lead_beside_random_edges():
     chances = np.where(np.arange(1200) % 4 == topics[:, None], 0.03, 0.004)
     kv = embed(nx.gnm_random_graph(400, 3000, seed=0), features=generator.random(chances.shape) < chances)
     assert kv.info["trust"]["feature_share"] > 0.8
+
+
+@pytest.mark.parametrize("columns", [2, 50])
+def test_categories_of_unequal_sizes_are_not_coherent(columns):
+    table = pd.DataFrame(np.random.default_rng(0).zipf(1.5, (400, columns)).clip(0, 50)).astype("category")
+    assert embed(G, features=table).info["trust"]["coherence"] == 0
+
+
+def test_coherence_is_the_share_of_variance_that_lies_between_columns():
+    generator = np.random.default_rng(0)
+    X = generator.choice([-1.0, 1.0], (150, 1)) + 0.3 * generator.normal(size=(150, 6))
+    first, second = np.triu_indices(len(X), 1)
+    covariances = np.cov((X[first] * X[second]).T)
+    between = 1 - np.trace(covariances) / covariances.sum()
+    assert between - 0.15 < coherence(X, generator) < between

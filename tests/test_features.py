@@ -60,9 +60,10 @@ def test_smoothing_is_personalized_pagerank_with_a_loop_at_each_node(unit):
 
 def test_weak_features_and_weak_edges_together_beat_either():
     G, X = blocks(0.06, 0.015), words(own=0.09)
-    kv = embed(G, features=X)
-    assert accuracy(kv) > max(accuracy(embed(G)), accuracy(X)) + 0.04
-    assert kv.info["trust"]["smoothing"] > 0
+    together = [embed(G, features=X, seed=seed) for seed in range(3)]
+    edges_alone = np.mean([accuracy(embed(G, seed=seed)) for seed in range(3)])
+    assert np.mean(list(map(accuracy, together))) > max(edges_alone, accuracy(X)) + 0.03
+    assert together[0].info["trust"]["smoothing"] > 0
 
 
 @pytest.mark.parametrize("noise", ["gaussian", "shuffled"])

@@ -18,6 +18,7 @@ NAMES = [
     *(f"numba.core.caching:FunctionCache.{name}" for name in ("_load_overload", "_guard_against_spurious_io_errors")),
     "numba.core.dispatcher:Dispatcher.enable_caching",
     "numba.core.runtime:rtsys.initialize",
+    "numba.core.sigutils:normalize_signature",
     "networkx:_dispatchable",
     "networkx:shortest_path.orig_func",
     "networkx.utils.backends:_registered_algorithms",

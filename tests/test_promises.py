@@ -18,6 +18,8 @@ import nx_rnce
 RELEASE = Path(__file__).parent / "data" / "release-1"
 SIGNATURES = dict(map(json.loads, (RELEASE / "signatures.jsonl").read_text().splitlines()))
 KARATE = nx.karate_club_graph()
+# Defaults that CHANGELOG.md gives an upgrade step for.
+NEW_DEFAULTS = {("kernel", "num_walks"): "None"}
 
 # scikit-learn warns of every pickle from another version of it.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -39,7 +41,8 @@ def test_a_program_that_uses_everything(tmp_path, monkeypatch, capsys):
 def test_arguments_keep_their_names_places_and_defaults(name):
     parameters = inspect.signature(operator.attrgetter(name)(nx_rnce)).parameters.values()
     today = [[each.name, each.kind.name, repr(each.default)] for each in parameters]
-    for place, released in enumerate(SIGNATURES[name]):
+    for place, (argument, kind, default) in enumerate(SIGNATURES[name]):
+        released = [argument, kind, NEW_DEFAULTS.get((name, argument), default)]
         if released[1] == "VAR_KEYWORD":  # no program can use its name
             assert today[-1][1] == "VAR_KEYWORD"
             continue

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce.features.coherence import coherence
 from nx_rnce.graph.csr import CSRGraph, FeatureBlock
 from nx_rnce.linalg.dense import divisors, row_norms, row_slices, unit_rows
 from nx_rnce.linalg.padded import PaddedMatrix, table_bytes
@@ -18,8 +19,7 @@ from nx_rnce.runtime.threads import ThreadPool
 _FEW_COLUMNS = 32
 # A part with fewer columns than this weighs less than the others.
 _FULL_PART = 8
-_SAMPLE, _COMPARED_ROWS, _LOOK_ALIKES = 20_000, 600, 25
-_BEYOND_CHANCE = 4  # standard errors
+_SAMPLE, _LOOK_ALIKES = 20_000, 25
 # The features are reduced to as many columns as make so many cells, within these bounds.
 _CELLS, _FEWEST_COLUMNS, _MOST_COLUMNS = 4_000_000, 128, 512
 
@@ -46,7 +46,7 @@ def encode(graph: CSRGraph, fewest_columns: int, pool: ThreadPool, generator: np
     width = sum(min(part.values.shape[1], columns) for part in parts)
     needed = table_bytes(nodes, max(3 * min(width, columns), width + columns))
     require_memory(needed, f"Encoding the features of {nodes:,} nodes", "Pass fewer of them, or a lower dim.")
-    coherence = max((_coherence(part, generator) for part in parts), default=0.0)
+    highest = max((coherence(part.values, generator) for part in parts), default=0.0)
     table, present = _side_by_side(parts, nodes, columns, pool, generator)
     if not present.any():
         raise ValueError(
@@ -55,7 +55,7 @@ def encode(graph: CSRGraph, fewest_columns: int, pool: ThreadPool, generator: np
         )
     normalize(table.values, present)
     centre(table.values, present)
-    return Encoded(table, present, coherence)
+    return Encoded(table, present, highest)
 
 
 def look_alikes(blocks: Sequence[FeatureBlock], among: np.ndarray, row: int) -> tuple[np.ndarray, np.ndarray]:
@@ -128,48 +128,6 @@ def _side_by_side(
     if first > columns:
         table = PaddedMatrix.of(principal_components(table.values, columns, pool, generator))
     return table, present
-
-
-def _coherence(part: Part, generator: np.random.Generator) -> float:
-    """Whether nodes that are alike in half of the columns are alike in the others: a correlation, 0 for noise."""
-    sample = part.values[np.sort(generator.permutation(len(part.rows))[:_COMPARED_ROWS])]
-    if min(sample.shape) < 4:
-        return 0.0
-    sides, halves = [sample[:, own] for own in np.array_split(generator.permutation(sample.shape[1]), 2)], []
-    for side in sides:
-        products = side @ side.T
-        products = np.array(products.toarray() if sp.issparse(products) else products, float)
-        np.fill_diagonal(products, 0)
-        means = products.sum(axis=0) / (len(products) - 1)
-        halves.append((products - means - means[:, None] + means.mean())[np.triu_indices(len(products), 1)])
-    first, second = halves
-    # The mean product is the sum of the squared covariances between the halves' columns.
-    covariance = first @ second - len(first) * max(_exclusion(*sides), 0)
-    correlation = covariance / (np.linalg.norm(first) * np.linalg.norm(second) or 1)
-    return max(float(correlation - _BEYOND_CHANCE / np.sqrt(len(first))), 0.0)
-
-
-def _exclusion(left: Any, right: Any) -> float:
-    """The sum of the squared covariances of columns that no node has both of, beyond chance.
-
-    The values of one category exclude each other even if they were drawn at random, so that is no sign of meaning.
-    """
-    sides = _indicators(left), _indicators(right)
-    first, second = (np.asarray(side.mean(axis=0), float) ** 2 for side in sides)
-    together = (sides[0] != 0).T @ (sides[1] != 0)
-    # Rare words miss each other by chance. That chance depends only on how many nodes have each.
-    counts = [(side != 0).sum(axis=0) for side in sides]
-    by_count = [np.bincount(own, squares, 1) for own, squares in zip(counts, (first, second), strict=True)]
-    meeting = -np.expm1(-np.outer(*(np.arange(len(own)) for own in by_count)) / left.shape[0])
-    return float(by_count[0] @ meeting @ by_count[1] - first @ (together @ second))
-
-
-def _indicators(values: Any) -> sp.csr_array:
-    """Counts as they are. Of measurements, the columns with two values, of which the lower becomes 0."""
-    if sp.issparse(values):
-        return values
-    raised = values - values.min(axis=0)
-    return sp.csr_array(raised[:, ((raised == 0) | (raised == raised.max(axis=0))).all(axis=0)])
 
 
 def _sample(values: Any) -> Any:

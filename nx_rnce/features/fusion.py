@@ -29,7 +29,7 @@ _STRUCTURE, _HALF_AT = 1.1, 8
 # Beside features that agree neither with the edges nor with each other, it always counts this much.
 _BESIDE_NOISE = 4.0
 # Features show meaning from these coherences on, or by being this far related to the edges.
-_COHERENT, _MEANINGFUL = (0.02, 0.05), 1 / 3
+_COHERENT, _MEANINGFUL = (0.005, 0.02), 1 / 3
 # Beside unrelated ones that hold together, it counts by how well a node's edges tell its place.
 _UNRELATED_STRUCTURE, _PREDICTABLE = (0.3, 2.5), (0.6, 0.72)
 # Every so many of a node's edges are another chance to tell it.

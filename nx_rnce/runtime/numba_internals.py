@@ -7,6 +7,7 @@ from numba.core import cgutils as cgutils
 from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
+from numba.core.sigutils import normalize_signature
 
 # Options of `njit`. Leaving out the wrappers that nobody calls shortens compilation.
 CALLED_FROM_PYTHON = {"no_cfunc_wrapper": True}
@@ -34,7 +35,9 @@ class _QuickCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            loaded = self._load_overload(sig, target_context)
+            # Two processes that compile for different types at once can give their files the same name.
+            return loaded if loaded is not None and loaded.signature.args == normalize_signature(sig)[0] else None
 
 
 def cache_on_disk(dispatcher: Any) -> None:
