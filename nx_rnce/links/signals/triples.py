@@ -18,7 +18,9 @@ from nx_rnce.runtime.jit import compiled
 from nx_rnce.training.encoders import rotated
 
 EVIDENCE = "entity and relation vectors"
-_DIM, _FEWEST_EDGES, _SHOWN = 256, 200, 3
+_FEWEST_EDGES, _SHOWN = 200, 3
+# A small graph is trained once for each of its many folds, and has too few triples to fill long vectors.
+_DIM, _SMALL_DIM, _SMALL_GRAPH = 256, 64, 4000
 # A softmax over all entities is taken to be one over a query's known answers and so many of the usual ones.
 _USUAL_ANSWERS = 384
 _NOTHING = -30.0
@@ -48,9 +50,10 @@ class Triples(Signal):
                 {name: before.info[name] for name in ("penalty", "samples")} if context.whole else {"init": before}
             )
         graph = dataclasses.replace(context.graph, features=None)
-        kv = context.earlier[self.name] = embed_quietly(context, graph, task="triples", dim=_DIM, **options)
+        dim = _SMALL_DIM if len((context.whole or context).relation_table) < _SMALL_GRAPH else _DIM
+        kv = context.earlier[self.name] = embed_quietly(context, graph, task="triples", dim=dim, **options)
         assert kv.relation_vectors is not None
-        relations = np.zeros((2, len(context.relations), _DIM), np.float32)
+        relations = np.zeros((2, len(context.relations), dim), np.float32)
         numbers = {name: number for number, name in enumerate(context.relations)}
         relations[:, [numbers[name] for name in kv.relation_vectors.names]] = kv.relation_vectors.values
         table = context.relation_table
