@@ -124,7 +124,8 @@ def _search(job: Training, graph: CSRGraph, table: EdgeTable, a_round: int) -> t
         _train(job, model, pairs, penalty, a_round, share)
         return _Trial(check.mrr(model), penalty, model)
 
-    (mrr, penalty, model), rounds = _best_penalty(trial) if options.penalty is None else trial(options.penalty), 1
+    epochs, rounds = a_round / len(pairs), 1
+    mrr, penalty, model = _best_penalty(trial, epochs) if options.penalty is None else trial(options.penalty)
     while rounds < _MOST_ROUNDS - 1:
         _train(job, model, pairs, penalty, a_round, share)
         before, mrr, rounds = mrr, check.mrr(model), rounds + 1
@@ -144,10 +145,10 @@ class _Trial(NamedTuple):
     model: Model
 
 
-def _best_penalty(trial: Callable[[float], _Trial]) -> _Trial:
-    """A higher penalty learns more slowly and ends better, so it wins a near tie."""
+def _best_penalty(trial: Callable[[float], _Trial], epochs: float) -> _Trial:
+    """A higher penalty learns more slowly and ends better, so it may trail a little, and more after fewer `epochs`."""
     low, high = map(trial, _PENALTIES[1:3])
-    if high.mrr < low.mrr - _NEAR_TIE:
+    if high.mrr < low.mrr - _NEAR_TIE * max(_EPOCHS_A_ROUND / epochs, 1) ** 2:
         return max(low, trial(_PENALTIES[0]), key=lambda own: own.mrr)
     return high if high.mrr < low.mrr + _NEAR_TIE else max(high, trial(_PENALTIES[3]), key=lambda own: own.mrr)
 
