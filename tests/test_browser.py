@@ -46,6 +46,14 @@ def show(tab, page, folder):
     tab.wait_for_selector("body[data-ready]")
 
 
+def search_for(tab, text):
+    """Replace the text in the search box by real key presses, which `fill` does not send."""
+    tab.click("#search")
+    tab.keyboard.press("ControlOrMeta+a")
+    tab.keyboard.type(text)
+    expect(tab.locator("#search")).to_have_value(text)
+
+
 def point_at(tab, node):
     """Move the mouse onto the node with this row."""
     x, y = tab.evaluate(
@@ -83,10 +91,10 @@ def test_search_hover_click_and_colours(tab, tmp_path):
     expect(heading).to_have_text("Zoë")
 
     for typed, found in ("北", CITY), ("</SCRIPT", MARKUP), ("zoe", "Zoë"), ("3", "3"):
-        tab.fill("#search", typed)
+        search_for(tab, typed)
         tab.press("#search", "Enter")
         expect(heading).to_have_text(found)
-    tab.fill("#search", "nobody")
+    search_for(tab, "nobody")
     expect(tab.locator("#matches")).to_contain_text("No node")
 
     def fills():
@@ -108,7 +116,7 @@ def test_a_large_map_zooms_to_a_match(tab, tmp_path):
     expect(tab.locator(".colorbar")).to_be_visible()
     width = "(([low, high]) => high - low)(document.getElementById('map').layout.yaxis.range)"
     whole = tab.evaluate(width)
-    tab.fill("#search", "1234")
+    search_for(tab, "1234")
     tab.press("#search", "Enter")
     expect(tab.locator(".annotation-text").first).to_have_text("1234")
     assert tab.evaluate(width) < whole

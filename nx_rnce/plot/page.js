@@ -190,8 +190,15 @@ await draw();
 colour.onchange = draw;
 naming.onchange = overlay;
 search.oninput = find;
-search.onkeydown = ({ key }) => key === "Enter" && (find(), matches.querySelector("button")?.click());
-document.onkeydown = ({ key }) => key === "Escape" && select(null);
+// Not `onkeydown`: a handler there cancels the key press whenever it returns false.
+search.addEventListener("keydown", ({ key }) => {
+  if (key !== "Enter") return;
+  find();
+  matches.querySelector("button")?.click();
+});
+document.addEventListener("keydown", ({ key }) => {
+  if (key === "Escape") select(null);
+});
 map.on("plotly_relayout", (change) => "annotations" in change || overlay());
 map.on("plotly_doubleclick", () => select(null));
 map.on("plotly_click", ({ points: [{ customdata: node }] }) => select(node === selected ? null : node));
