@@ -7,6 +7,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from scipy.special import logit
 from sklearn.metrics import f1_score, roc_auc_score
 
@@ -227,3 +228,18 @@ def test_the_command_reads_labels_or_members(tmp_path, monkeypatch, capsys):
     assert run("--labels", "labels.csv", "--doubtful", "3").shape == (3, 4)
     assert (CLUBS[run("--labels", "members.txt").node[:10]] == "Officer").sum() >= 8
     assert main(["classify", "edges.csv", "--labels", "labels.csv", "-o", "labels.csv"]) == 1
+
+
+@pytest.mark.parametrize("size", [20, 35, 60])
+@pytest.mark.parametrize("form", ["names", "dense identity", "sparse identity"])
+def test_features_that_only_identify_the_nodes_do_no_harm(size, form):
+    G = nx.planted_partition_graph(3, size, 9 / size, 0.6 / size, seed=1)
+    features = {
+        "names": pd.DataFrame({"name": [f"person {node}" for node in G]}),
+        "dense identity": np.eye(len(G)),
+        "sparse identity": sp.eye_array(len(G), format="csr"),
+    }[form]
+    known = {node: node // size for node in G if node % 2}
+    found = nx_rnce.NodeClassifier(G, known, features=features, seed=0, workers=1).predict()
+    assert found.probability.between(1 / 3, 1).all()
+    assert (found.label == found.node // size).mean() > 0.9

@@ -19,6 +19,7 @@ from nx_rnce.runtime.threads import ThreadPool
 # For rows that are about 1 long.
 _PENALTIES, _USUAL = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0), 3
 _FEWEST_TO_CHOOSE, _ITERATIONS = 50, 10
+_TOLERANCE = 1e-4  # of conjugate gradients: the residual's length as a share of the first
 
 Inputs = Callable[[Any], np.ndarray]  # from rows of the graph to a dense matrix
 
@@ -116,7 +117,10 @@ def wide_ridge(parts: list[Any], task: Task, hidden: Hidden) -> np.ndarray:
     examples, truth = [part[task.rows[visible]] for part in parts], task.truth[visible].astype(np.float32)
     residual = truth - truth.mean(axis=0)
     dual, direction, size = np.zeros_like(residual), residual.copy(), (residual**2).sum(axis=0)
+    tolerance = _TOLERANCE**2 * size
     for _ in range(_ITERATIONS):
+        # A label that has converged stops. Further steps would divide rounding errors by each other.
+        direction *= size > tolerance
         image = total(own @ (own.T @ direction) for own in examples)
         image += _PENALTIES[_USUAL] * direction - image.mean(axis=0)
         step = size / divisors((direction * image).sum(axis=0))
