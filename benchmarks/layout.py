@@ -13,7 +13,7 @@ import protocol
 from scipy.spatial import KDTree
 
 import nx_rnce
-from nx_rnce.linalg.dense import unit_rows
+from nx_rnce._core.linalg.dense import unit_rows
 
 
 def ours(kv, seed):

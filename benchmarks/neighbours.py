@@ -8,7 +8,7 @@ import protocol
 import scipy.sparse as sp
 
 import nx_rnce
-from nx_rnce.linalg.dense import unit_rows
+from nx_rnce._core.linalg.dense import unit_rows
 
 
 def timed(name, call):

@@ -9,8 +9,8 @@ import numpy as np
 import protocol
 
 import nx_rnce
-from nx_rnce.linalg.dense import unit_rows
-from nx_rnce.runtime.files import replacing
+from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.runtime.files import replacing
 
 PAPERS = tomllib.loads(Path(__file__).with_name("papers.toml").read_text())
 W3_BETAS = {"line2": 0.01, "line1": 0.02, "node2vec": 0.002, "verse": 0.01}

@@ -24,7 +24,7 @@ import scipy.sparse as sp
 from links import hide_a_tenth
 
 import nx_rnce
-from nx_rnce.linalg.dense import unit_rows
+from nx_rnce._core.linalg.dense import unit_rows
 
 # Rates do not depend on the budget, and shorter runs alternate more often.
 SAMPLES = int(float(os.environ.get("SAMPLES", "5e7")))

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 import nx_rnce
-from nx_rnce.pipeline import steadiness
+from nx_rnce.engine import steadiness
 
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=25, database=None)

@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 from scipy.stats import chi2
 
-from nx_rnce.linalg.dense import unit_rows
+from nx_rnce._core.linalg.dense import unit_rows
 
 
 def groups(count=4, size=20, seed=0, directed=False):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nx_rnce
-from nx_rnce.linalg.dense import unit_rows
-from nx_rnce.linalg.top_k import top_scores
+from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.linalg.top_k import top_scores
 from nx_rnce.vectors.node_vectors import node_vectors
 
 

@@ -9,9 +9,9 @@ import pytest
 
 import nx_rnce
 from _nx_rnce import METHODS, OWN_FUNCTIONS
+from nx_rnce._core.options.declarations import FileOptions, GraphOptions, Options, TableOptions
+from nx_rnce._core.runtime import jit
 from nx_rnce.methods.catalogue import BY_NAME
-from nx_rnce.options.declarations import FileOptions, GraphOptions, Options, TableOptions
-from nx_rnce.runtime import jit
 
 ROOT = Path(__file__).parent.parent
 # From the top down, as the first column of its table lists them.
@@ -75,6 +75,6 @@ def test_a_signatures_types_and_defaults_fit_the_declarations(name):
 
 
 def test_the_compile_cache_follows_imports():
-    sources = jit._sources("nx_rnce.training.grouped")
-    assert (ROOT / "nx_rnce/linalg/functions.py").read_bytes() in sources
-    assert (ROOT / "nx_rnce/linalg/push.py").read_bytes() not in sources
+    sources = jit._sources("nx_rnce.engine.training.grouped")
+    assert (ROOT / "nx_rnce/_core/linalg/functions.py").read_bytes() in sources
+    assert (ROOT / "nx_rnce/_core/linalg/push.py").read_bytes() not in sources

@@ -9,7 +9,7 @@ from scipy.stats import ortho_group
 
 import nx_rnce
 from _nx_rnce import METHODS
-from nx_rnce.linalg.dense import unit_rows
+from nx_rnce._core.linalg.dense import unit_rows
 from nx_rnce.vectors.node_vectors import node_vectors
 
 TODAY, NEW = groups(), [0, 1, 20, 40, 60]

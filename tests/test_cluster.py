@@ -11,8 +11,8 @@ from distributed import Client, LocalCluster
 from helpers import groups, nearest_in_own_group
 
 import nx_rnce
-from nx_rnce.schedules.checkpoint import Snapshots
-from nx_rnce.schedules.cluster import Cluster, ClusterBlocks
+from nx_rnce.engine.schedules.checkpoint import Snapshots
+from nx_rnce.engine.schedules.cluster import Cluster, ClusterBlocks
 
 OPTIONS = {"dim": 16, "seed": 0, "parts": 2}
 LINE = OPTIONS | {"samples": 30_000}

@@ -13,7 +13,7 @@ from helpers import groups, nearest_in_own_group
 
 import nx_rnce
 from _nx_rnce import METHODS, TRAINED
-from nx_rnce.options.declarations import DISTANCES
+from nx_rnce._core.options.declarations import DISTANCES
 
 VARIANTS = [(method, {}) for method in METHODS] + [
     ("auto", {"task": "links"}),

@@ -10,13 +10,13 @@ import pytest
 from helpers import groups, nearest_in_own_group
 
 import nx_rnce
-from nx_rnce.linalg import padded, products
-from nx_rnce.linalg.dense import unit_rows
-from nx_rnce.linalg.padded import PaddedMatrix
-from nx_rnce.linalg.spectral import extreme_eigenpairs, regularized_adjacency
-from nx_rnce.pipeline.length import suitable_length
-from nx_rnce.pipeline.weights import tempered
-from nx_rnce.runtime.threads import ThreadPool
+from nx_rnce._core.linalg import padded, products
+from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce._core.linalg.spectral import extreme_eigenpairs, regularized_adjacency
+from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.engine.length import suitable_length
+from nx_rnce.engine.weights import tempered
 
 RELEASE = Path(__file__).parent / "data" / "release-1"
 KARATE = nx.karate_club_graph()

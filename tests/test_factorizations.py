@@ -7,7 +7,7 @@ from helpers import groups
 from scipy.special import iv
 
 import nx_rnce
-from nx_rnce.pipeline import factorization
+from nx_rnce.engine import factorization
 
 
 @pytest.fixture(params=["dense", "sparse"], autouse=True)

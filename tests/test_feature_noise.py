@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import nx_rnce
-from nx_rnce.features.coherence import coherence
+from nx_rnce.methods.features.coherence import coherence
 
 # Its edges are hard to predict, and still tell the groups.
 G = nx.planted_partition_graph(4, 100, 0.2, 0.04, seed=0)

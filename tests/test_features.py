@@ -12,12 +12,12 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import cross_val_score
 
 import nx_rnce
-from nx_rnce.features import fusion, regression, trust
-from nx_rnce.features.encoding import encode
-from nx_rnce.linalg.dense import unit_rows
-from nx_rnce.linalg.padded import PaddedMatrix
-from nx_rnce.linalg.principal import principal_components
-from nx_rnce.runtime.threads import ThreadPool
+from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce._core.linalg.principal import principal_components
+from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.methods.features import fusion, regression, trust
+from nx_rnce.methods.features.encoding import encode
 
 NODES, POOL = 400, ThreadPool(1)
 LABELS = np.arange(NODES) // 100

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nx_rnce.linalg.padded import PaddedMatrix
-from nx_rnce.options.declarations import DISTANCES
-from nx_rnce.pipeline.line import rns_penalty
-from nx_rnce.training.hierarchical_softmax import HierarchicalSoftmax
-from nx_rnce.training.model import Model
-from nx_rnce.training.negative_sampling import NegativeSampling
-from nx_rnce.training.objectives import kernel_loss, nce, pair_loss
+from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce._core.options.declarations import DISTANCES
+from nx_rnce.engine.training.hierarchical_softmax import HierarchicalSoftmax
+from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.negative_sampling import NegativeSampling
+from nx_rnce.engine.training.objectives import kernel_loss, nce, pair_loss
+from nx_rnce.methods.line_training import rns_penalty
 
 NODES, NEGATIVES, RATE, BETA, GAMMA, CAP = 40, 3, 0.05, 0.04, 0.7, 0.1
 LAMBDAS = {

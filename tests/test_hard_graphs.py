@@ -10,12 +10,12 @@ from helpers import groups, nearest_in_own_group
 from threadpoolctl import threadpool_info
 
 import nx_rnce
+from nx_rnce._core.runtime.blas import blas_threads
+from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.engine.factorization import Factorization
+from nx_rnce.engine.sampling import structure
 from nx_rnce.graph import measures
 from nx_rnce.methods import hope
-from nx_rnce.pipeline.factorization import Factorization
-from nx_rnce.runtime.blas import blas_threads
-from nx_rnce.runtime.threads import ThreadPool
-from nx_rnce.sampling import structure
 
 
 def test_hope_on_a_long_path_takes_few_steps(monkeypatch):

@@ -30,12 +30,12 @@ def test_the_name_exists(name):
     module, _, path = name.partition(":")
     value = importlib.import_module(module)
     for part in path.split("."):
-        assert hasattr(value, part), f"{name} is gone. Mend nx_rnce/runtime/*_internals.py."
+        assert hasattr(value, part), f"{name} is gone. Mend nx_rnce/_core/runtime/*_internals.py."
         value = getattr(value, part)
 
 
 def test_magic_tuple_lists_the_processors_features():
-    from nx_rnce.runtime.numba_internals import target_features
+    from nx_rnce._core.runtime.numba_internals import target_features
 
     assert re.fullmatch(r"([+-][\w.-]+,?)*", target_features())
 
@@ -61,7 +61,7 @@ def test_they_are_used_in_two_files_only():
 
 
 def test_the_memory_limit_of_an_enclosing_control_group_counts(tmp_path, monkeypatch):
-    from nx_rnce.runtime import machine
+    from nx_rnce._core.runtime import machine
 
     (tmp_path / "job/step").mkdir(parents=True)
     for name, text in ("own", "0::/job/step\n"), ("job/step/memory.max", "max\n"), ("job/memory.max", "1000\n"):

@@ -14,6 +14,9 @@ from sklearn import metrics
 from sklearn.linear_model import Ridge
 
 import nx_rnce
+from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.labels import evidence, members, trees
 from nx_rnce.labels.blend import fit_blend
 from nx_rnce.labels.context import Context
@@ -21,9 +24,6 @@ from nx_rnce.labels.known import KnownLabels
 from nx_rnce.labels.place import clustering
 from nx_rnce.labels.ridge import FoldRidge, wide_ridge
 from nx_rnce.labels.task import task_of
-from nx_rnce.linalg.dense import unit_rows
-from nx_rnce.runtime.threads import ThreadPool
-from nx_rnce.sampling.streams import Stream
 from nx_rnce.validation import label_metrics
 from nx_rnce.validation.node_folds import stratified_folds
 

@@ -8,9 +8,9 @@ import pytest
 import scipy.sparse as sp
 
 from nx_rnce import to_csr
-from nx_rnce.cells import ids
 from nx_rnce.graph import build, sorting
 from nx_rnce.graph.edge_table import EdgeTable
+from nx_rnce.io.cells import ids
 
 
 def contents(graph):

@@ -9,11 +9,11 @@ from scipy.spatial import KDTree
 from sklearn.decomposition import PCA
 
 import nx_rnce
-from nx_rnce.linalg.padded import PaddedMatrix
-from nx_rnce.pipeline import job
-from nx_rnce.training.model import Model
-from nx_rnce.training.negative_sampling import NegativeSampling
-from nx_rnce.training.objectives import kernel_nce, pair_loss
+from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce.engine import job
+from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.negative_sampling import NegativeSampling
+from nx_rnce.engine.training.objectives import kernel_nce, pair_loss
 from nx_rnce.vectors.node_vectors import node_vectors
 
 

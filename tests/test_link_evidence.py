@@ -10,9 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nx_rnce
+from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.engine.training.encoders import HistoryEncoder, RelationEncoder
+from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.objectives import nce
+from nx_rnce.engine.training.query_softmax import QuerySoftmax
+from nx_rnce.engine.training.softmax import SampledSoftmax
 from nx_rnce.graph import build
 from nx_rnce.graph.edge_table import EdgeTable, unit_weights
-from nx_rnce.linalg.padded import PaddedMatrix
 from nx_rnce.links.context import Context, View
 from nx_rnce.links.fitting import Examples, Fit, forward, gradients
 from nx_rnce.links.paths import rule_walks, steps
@@ -25,13 +32,6 @@ from nx_rnce.links.ranker import Ranker
 from nx_rnce.links.setting import settled
 from nx_rnce.links.signals.entity_rules import EntityRules
 from nx_rnce.links.signals.signal import Column
-from nx_rnce.runtime.threads import ThreadPool
-from nx_rnce.sampling.streams import Stream
-from nx_rnce.training.encoders import HistoryEncoder, RelationEncoder
-from nx_rnce.training.model import Model
-from nx_rnce.training.objectives import nce
-from nx_rnce.training.query_softmax import QuerySoftmax
-from nx_rnce.training.softmax import SampledSoftmax
 from nx_rnce.validation.calibration import calibrate, chance_of_missing
 from nx_rnce.validation.metrics import Scored, filtered_ranks, measure
 from nx_rnce.validation.splitters import EdgeFolds

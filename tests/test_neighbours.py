@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nx_rnce
-from nx_rnce.analysis.louvain import louvain
-from nx_rnce.linalg import inverted_file, search
-from nx_rnce.linalg.dense import unit_rows
-from nx_rnce.linalg.search import best_scores
+from nx_rnce._core.linalg import inverted_file, search
+from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.linalg.search import best_scores
+from nx_rnce.vectors.louvain import louvain
 from nx_rnce.vectors.node_vectors import node_vectors
 
 

@@ -11,18 +11,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nx_rnce
+from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.engine.sampling.alias import alias_table
+from nx_rnce.engine.sampling.edge_index import EdgeIndex
+from nx_rnce.engine.sampling.edges import EdgeSampler
+from nx_rnce.engine.sampling.noise import Noise
+from nx_rnce.engine.sampling.pagerank import PageRankSampler, SimRankSampler
+from nx_rnce.engine.sampling.sources import Visits, visit_sizes
+from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.engine.sampling.structure import LAYERS, ring_distances
+from nx_rnce.engine.sampling.walks import Walks
+from nx_rnce.engine.sampling.windows import SequenceSampler, Window
 from nx_rnce.graph import measures
-from nx_rnce.runtime.threads import ThreadPool
-from nx_rnce.sampling.alias import alias_table
-from nx_rnce.sampling.edge_index import EdgeIndex
-from nx_rnce.sampling.edges import EdgeSampler
-from nx_rnce.sampling.noise import Noise
-from nx_rnce.sampling.pagerank import PageRankSampler, SimRankSampler
-from nx_rnce.sampling.sources import Visits, visit_sizes
-from nx_rnce.sampling.streams import Stream
-from nx_rnce.sampling.structure import LAYERS, ring_distances
-from nx_rnce.sampling.walks import Walks
-from nx_rnce.sampling.windows import SequenceSampler, Window
 
 STREAM, N = Stream.from_seed(0), 7
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import nx_rnce
-from nx_rnce.runtime.files import replacing
+from nx_rnce._core.runtime.files import replacing
 
 DATA = Path(__file__).parent / "data"
 
@@ -85,7 +85,7 @@ def test_a_damaged_file_is_refused(name, tmp_path):
 
 def test_the_next_save_removes_what_a_killed_one_left(python, tmp_path):
     code = (
-        "import os\nfrom nx_rnce.runtime.files import replacing\n"
+        "import os\nfrom nx_rnce._core.runtime.files import replacing\n"
         "with replacing('a.npz') as path:\n    path.write_text('half')\n    os._exit(0)"
     )
     python(code)

@@ -21,10 +21,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nx_rnce
-from nx_rnce.sampling.streams import Stream
-from nx_rnce.schedules.checkpoint import Snapshots
-from nx_rnce.schedules.parts import Buckets, Partition
-from nx_rnce.schedules.timetable import Timetable
+from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.engine.schedules.checkpoint import Snapshots
+from nx_rnce.engine.schedules.parts import Buckets, Partition
+from nx_rnce.engine.schedules.timetable import Timetable
 
 KARATE = nx.karate_club_graph()
 
@@ -142,7 +142,7 @@ def test_ctrl_c_while_the_bar_is_drawn_leaves_no_thread_waiting(python):
     code = """
 import contextlib, threading, time
 from unittest import mock
-from nx_rnce.runtime.progress import Progress
+from nx_rnce._core.runtime.progress import Progress
 
 with Progress("training", True) as progress:
     time.sleep(0.2)  # tqdm draws ten times a second at most
@@ -165,7 +165,7 @@ def latest_steps(folder):
 def test_a_killed_run_resumes_to_the_same_vectors(tmp_path):
     options = {"dim": 16, "seed": 0, "parts": 2, "samples": 3_000_000}
     code = f"""
-import networkx as nx, nx_rnce, nx_rnce.schedules.checkpoint as checkpoint
+import networkx as nx, nx_rnce, nx_rnce.engine.schedules.checkpoint as checkpoint
 checkpoint.Snapshots.due = lambda self: True
 nx_rnce.line(nx.cycle_graph(3000), checkpoint={str(tmp_path)!r}, **{options})
 """

@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nx_rnce
+from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce._core.linalg.products import multiply_add
+from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.engine.sampling.sources import OrderedVisits
+from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.engine.schedules.checkpoint import Snapshots
+from nx_rnce.engine.schedules.pace import MOST_STEPS, Patience, pace_by_progress
 from nx_rnce.graph import ordering
-from nx_rnce.linalg.padded import PaddedMatrix
-from nx_rnce.linalg.products import multiply_add
 from nx_rnce.methods import auto
-from nx_rnce.runtime.threads import ThreadPool
-from nx_rnce.sampling.sources import OrderedVisits
-from nx_rnce.sampling.streams import Stream
-from nx_rnce.schedules.checkpoint import Snapshots
-from nx_rnce.schedules.pace import MOST_STEPS, Patience, pace_by_progress
 
 NOVEL = nx.les_miserables_graph()
 

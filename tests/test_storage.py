@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nx_rnce import load, save
-from nx_rnce.runtime.files import replacing
-from nx_rnce.storage import native
+from nx_rnce._core.runtime.files import replacing
+from nx_rnce.io.vector_files import native
 from nx_rnce.vectors.node_vectors import node_vectors
 
 KEYS = st.recursive(

@@ -4,8 +4,8 @@ import networkx as nx
 import pytest
 
 import nx_rnce
-from nx_rnce.options.declarations import Options
-from nx_rnce.options.synonyms import _OURS
+from nx_rnce._core.options.declarations import Options
+from nx_rnce._core.options.synonyms import _OURS
 
 G = nx.path_graph(3)
 

@@ -6,7 +6,7 @@ import pytest
 
 import nx_rnce
 from nx_rnce.cli.main import main
-from nx_rnce.training.encoders import rotated
+from nx_rnce.engine.training.encoders import rotated
 
 
 def facts():

@@ -13,11 +13,11 @@ from helpers import assert_frequencies, edge_weights
 
 import nx_rnce
 from nx_rnce.cli.main import main
-from nx_rnce.sampling.metapaths import MetapathWalker
-from nx_rnce.sampling.noise import Noise
-from nx_rnce.sampling.streams import Stream
-from nx_rnce.training.objectives import nce
-from nx_rnce.training.typed_negatives import TypedNegativeSampling
+from nx_rnce.engine.sampling.metapaths import MetapathWalker
+from nx_rnce.engine.sampling.noise import Noise
+from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.engine.training.objectives import nce
+from nx_rnce.engine.training.typed_negatives import TypedNegativeSampling
 
 QUICK = {"dim": 8, "seed": 0, "samples": 50_000}
 

@@ -9,15 +9,15 @@ from typing import Any
 import pandas as pd
 
 import nx_rnce
-from nx_rnce.cells.ids import PLAIN_INTEGER
+from nx_rnce._core.options.checks import whole
 from nx_rnce.cli.commands import NO_FLAGS, Flags, read_graph, say
 from nx_rnce.cli.predictions import check_output, write_table
 from nx_rnce.cli.reading import spell
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.inputs.files.node_tables import read_labels
-from nx_rnce.inputs.files.sniffing import COMMENTS
-from nx_rnce.inputs.files.text import read_text
-from nx_rnce.options.checks import whole
+from nx_rnce.io.cells.ids import PLAIN_INTEGER
+from nx_rnce.io.files.node_tables import read_labels
+from nx_rnce.io.files.sniffing import COMMENTS
+from nx_rnce.io.files.text import read_text
 
 _SEPARATORS = re.compile(r"[,;|\s]")
 

@@ -9,12 +9,12 @@ from types import MappingProxyType
 from typing import Any
 
 import nx_rnce
+from nx_rnce._core.options.checks import whole
+from nx_rnce._core.runtime.messages import printable, some
 from nx_rnce.cli.reading import read_with_nodes, spell
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
-from nx_rnce.inputs.files.node_tables import read_labels
-from nx_rnce.options.checks import whole
-from nx_rnce.runtime.messages import printable, some
-from nx_rnce.storage.files import check_destination
+from nx_rnce.io.files.node_tables import read_labels
+from nx_rnce.saving import check_destination
 from nx_rnce.vectors.node_vectors import types_of
 
 Flags = Mapping[str, Any]

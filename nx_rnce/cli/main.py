@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from _nx_rnce import METHODS, __version__
-from nx_rnce.options.declarations import OPTIONAL_ROLES, Declaration, FileOptions, Options
-from nx_rnce.runtime.errors import Choice, MissingNodeError, UnclearTableError
-from nx_rnce.runtime.files import expanded
-from nx_rnce.runtime.messages import printable
+from nx_rnce._core.options.declarations import OPTIONAL_ROLES, Declaration, FileOptions, Options
+from nx_rnce._core.runtime.errors import Choice, MissingNodeError, UnclearTableError
+from nx_rnce._core.runtime.files import expanded
+from nx_rnce._core.runtime.messages import printable
 
 READING = FileOptions.declarations()
 EMBEDDING = {name: each for name, each in Options.declarations().items() if each.is_flag and name not in READING}

@@ -6,15 +6,15 @@ from typing import Any
 import pandas as pd
 
 import nx_rnce
-from nx_rnce.cells.names import find_column
+from nx_rnce._core.runtime.extras import import_extra
+from nx_rnce._core.runtime.files import replacing, writable
 from nx_rnce.cli.commands import NO_FLAGS, Flags, _load, _refuse_unused, read_graph, say
 from nx_rnce.cli.reading import _node_table, spell
-from nx_rnce.inputs.files.node_tables import read_labels
-from nx_rnce.node_data.keys import NodeKeys
+from nx_rnce.io.cells.names import find_column
+from nx_rnce.io.files.node_tables import read_labels
+from nx_rnce.io.node_data.keys import NodeKeys
 from nx_rnce.plot.columns import without_edges
 from nx_rnce.plot.page import EXTENSIONS, plotly_script
-from nx_rnce.runtime.extras import import_extra
-from nx_rnce.runtime.files import replacing, writable
 
 # The colourings that need no node file.
 _BUILT_IN = "community", "type", "degree"

@@ -9,12 +9,12 @@ from typing import Any
 import pandas as pd
 
 import nx_rnce
+from nx_rnce._core.options.checks import whole
+from nx_rnce._core.runtime.files import replacing, writable
+from nx_rnce._core.runtime.messages import printable, suggestion
 from nx_rnce.cli.commands import NO_FLAGS, Flags, read_graph, say
 from nx_rnce.cli.reading import spell
 from nx_rnce.graph.typed import is_bipartite
-from nx_rnce.options.checks import whole
-from nx_rnce.runtime.files import replacing, writable
-from nx_rnce.runtime.messages import printable, suggestion
 from nx_rnce.vectors.tables import as_cell
 
 _REASONS, _REPORTED_ROWS = 2, 40

@@ -7,14 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from nx_rnce.cells.ids import as_index, typed_ids
-from nx_rnce.cells.names import find_column, plain
+from nx_rnce._core.options.declarations import DEFAULT_WEIGHT, FileOptions, GraphOptions
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.inputs.files.graphs import read_and_describe, read_parquet
-from nx_rnce.inputs.files.node_tables import read_node_table
-from nx_rnce.node_data.joining import with_node_data
-from nx_rnce.node_data.keys import NodeKeys
-from nx_rnce.options.declarations import DEFAULT_WEIGHT, FileOptions, GraphOptions
+from nx_rnce.io.cells.ids import as_index, typed_ids
+from nx_rnce.io.cells.names import find_column, plain
+from nx_rnce.io.files.graphs import read_and_describe, read_parquet
+from nx_rnce.io.files.node_tables import read_node_table
+from nx_rnce.io.node_data.joining import with_node_data
+from nx_rnce.io.node_data.keys import NodeKeys
 
 
 def spell(node: Hashable) -> str:

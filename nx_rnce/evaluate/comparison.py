@@ -11,6 +11,8 @@ from typing import Any
 import networkx as nx
 import pandas as pd
 
+from nx_rnce._core.options.checks import fraction, one_of, refuse_unused, whole
+from nx_rnce._core.runtime.messages import warn
 from nx_rnce.evaluate.graph_reconstruction import reconstruction
 from nx_rnce.evaluate.link_auc import CONTROL, score_split
 from nx_rnce.evaluate.link_ranking import score_method, score_plain_methods
@@ -19,12 +21,10 @@ from nx_rnce.evaluate.ranking_splits import RankingSplit, Splitter
 from nx_rnce.evaluate.scoring import mean_and_spread
 from nx_rnce.evaluate.splits import split_edges
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.inputs.convert import convert, pop_graph_options
+from nx_rnce.io.convert import convert, pop_graph_options
+from nx_rnce.io.node_data.attributes import node_values
 from nx_rnce.links.reports import OWN_NAME
 from nx_rnce.methods.catalogue import embed, method_named
-from nx_rnce.node_data.attributes import node_values
-from nx_rnce.options.checks import fraction, one_of, refuse_unused, whole
-from nx_rnce.runtime.messages import warn
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 _TASKS = "classification", "links", "reconstruction", "ranking"

@@ -6,11 +6,11 @@ from typing import Any, Unpack
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce._core.options.declarations import TableOptions
+from nx_rnce._core.options.signatures import refuse_unknown
 from nx_rnce.evaluate.scoring import features
 from nx_rnce.graph import measures
-from nx_rnce.options.declarations import TableOptions
-from nx_rnce.options.signatures import refuse_unknown
-from nx_rnce.vectors.matching import AS_EMBEDDED, edges_as_embedded
+from nx_rnce.io.matching import AS_EMBEDDED, edges_as_embedded
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, rows_of
 
 _TILE = 1024

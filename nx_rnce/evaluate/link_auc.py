@@ -8,15 +8,15 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from nx_rnce._core.linalg.dense import row_slices
+from nx_rnce._core.options.checks import one_of, whole
 from nx_rnce.evaluate.scoring import features, mean_and_spread
 from nx_rnce.evaluate.splits import EdgeSplit, Pairs, split_edges
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.inputs.convert import convert_and_pop
-from nx_rnce.linalg.dense import row_slices
+from nx_rnce.io.convert import convert_and_pop
 from nx_rnce.links.by_vectors import OPERATORS
 from nx_rnce.methods.catalogue import embed
-from nx_rnce.options.checks import one_of, whole
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, rows_of
 
 CONTROL = "degrees only"

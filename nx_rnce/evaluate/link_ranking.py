@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from nx_rnce._core.options.checks import flag, one_of, refuse_unused, whole
 from nx_rnce.evaluate.ranking_splits import RankingSplit, Splitter
 from nx_rnce.graph.edge_table import EdgeTable
-from nx_rnce.inputs.convert import pop_graph_options
+from nx_rnce.io.convert import pop_graph_options
 from nx_rnce.links.by_vectors import predict_links
 from nx_rnce.links.context import QueryBatch, View
 from nx_rnce.links.embedding import quiet_about_isolated_nodes
@@ -21,7 +22,6 @@ from nx_rnce.links.ranking import in_batches, plain_lists
 from nx_rnce.links.reports import OWN_NAME
 from nx_rnce.links.signals.catalogue import plain_signals
 from nx_rnce.methods.catalogue import BY_NAME, embed
-from nx_rnce.options.checks import flag, one_of, refuse_unused, whole
 from nx_rnce.validation.metrics import Scored, entries, filtered_ranks, measure, metric_names
 
 _MOST_SOURCES = 10_000

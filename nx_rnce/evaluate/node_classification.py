@@ -8,13 +8,13 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
+from nx_rnce._core.options.checks import fraction, whole
+from nx_rnce._core.runtime.blas import one_blas_thread
+from nx_rnce._core.runtime.machine import require_memory, usable_cores
+from nx_rnce._core.runtime.messages import some, warn
+from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.evaluate.scoring import features, mean_and_spread
-from nx_rnce.node_data.attributes import node_values
-from nx_rnce.options.checks import fraction, whole
-from nx_rnce.runtime.blas import one_blas_thread
-from nx_rnce.runtime.machine import require_memory, usable_cores
-from nx_rnce.runtime.messages import some, warn
-from nx_rnce.runtime.threads import ThreadPool
+from nx_rnce.io.node_data.attributes import node_values
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors
 
 _MOST_LABELS = 10_000

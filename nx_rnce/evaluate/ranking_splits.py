@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nx_rnce.cells import values
+from nx_rnce._core.options.checks import fraction
+from nx_rnce._core.options.declarations import GraphOptions
+from nx_rnce._core.runtime.messages import suggestion, warn
+from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph import build
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.graph.sides import with_declared_sides
-from nx_rnce.inputs.convert import convert
-from nx_rnce.inputs.later_rows import later_rows
+from nx_rnce.io.cells import values
+from nx_rnce.io.convert import convert
+from nx_rnce.io.later_rows import later_rows
 from nx_rnce.links.context import NEXT, Context
 from nx_rnce.links.growth import on_known_nodes
 from nx_rnce.links.queries import Nodes
 from nx_rnce.links.setting import settled
-from nx_rnce.options.checks import fraction
-from nx_rnce.options.declarations import GraphOptions
-from nx_rnce.runtime.messages import suggestion, warn
-from nx_rnce.sampling.streams import Stream
 from nx_rnce.validation.splitters import EdgeFolds, Split, split_at, split_last, time_before
 
 LAST = "last"

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from nx_rnce.linalg.dense import unit_rows
-from nx_rnce.options.checks import flag
+from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.options.checks import flag
 
 
 def features(vectors: np.ndarray, normalize: bool) -> np.ndarray:

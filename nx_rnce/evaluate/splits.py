@@ -7,11 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
 
+from nx_rnce._core.options.checks import fraction, whole
+from nx_rnce._core.options.declarations import TableOptions
 from nx_rnce.graph import build, measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.inputs.convert import to_csr
-from nx_rnce.options.checks import fraction, whole
-from nx_rnce.options.declarations import TableOptions
+from nx_rnce.io.convert import to_csr
 
 Pairs = list[tuple[Hashable, Hashable]]
 

@@ -4,8 +4,8 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.runtime.jit import compiled, inline
 
 
 def minor_components(graph: CSRGraph) -> dict[Hashable, int]:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce._core.runtime.messages import some
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.graph.relations import Relations
-from nx_rnce.runtime.messages import some
 
 if TYPE_CHECKING:
     import pandas

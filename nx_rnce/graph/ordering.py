@@ -6,9 +6,9 @@ community's size: first nodes join their neighbours, and then whole communities 
 
 import numpy as np
 
+from nx_rnce._core.linalg.hints import prefetch_item
+from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.linalg.hints import prefetch_item
-from nx_rnce.runtime.jit import compiled
 
 # The tables of a smaller graph fit the cache as they are.
 FEWEST_NODES = 30_000

@@ -6,9 +6,9 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from nx_rnce._core.runtime.extras import is_instance
 from nx_rnce.graph import typed
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
-from nx_rnce.runtime.extras import is_instance
 
 UNNAMED_SIDES = "source", "target"
 

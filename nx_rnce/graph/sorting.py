@@ -7,9 +7,9 @@ own. Both steps keep the order of equal edges, so their sum does not depend on t
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.runtime.jit import compiled, inline
-from nx_rnce.runtime.machine import usable_cores
-from nx_rnce.runtime.threads import ThreadPool
+from nx_rnce._core.runtime.jit import compiled, inline
+from nx_rnce._core.runtime.machine import usable_cores
+from nx_rnce._core.runtime.threads import ThreadPool
 
 _BUCKET_BITS, _DIGIT_BITS = 10, 11
 _SLICE = 1 << 20

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.graph import build, measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.graph.relations import Relations
-from nx_rnce.runtime.jit import compiled
 
 _ROUNDING = 1e-4
 

@@ -7,10 +7,15 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from nx_rnce._core.options.checks import whole
+from nx_rnce._core.options.declarations import Options, TableOptions
+from nx_rnce._core.options.signatures import Seed, refuse_unknown
+from nx_rnce._core.runtime.messages import suggestion
+from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph.csr import NodeTypes
 from nx_rnce.graph.sides import with_declared_sides
 from nx_rnce.graph.typed import type_codes
-from nx_rnce.inputs.convert import convert
+from nx_rnce.io.convert import convert
 from nx_rnce.labels import explanations
 from nx_rnce.labels.blend import probabilities
 from nx_rnce.labels.fitting import Fit, fit
@@ -18,11 +23,6 @@ from nx_rnce.labels.known import KnownLabels, LabelledNodes, known_labels
 from nx_rnce.labels.leaks import without_the_label
 from nx_rnce.labels.task import task_of
 from nx_rnce.links.queries import UNKNOWN
-from nx_rnce.options.checks import whole
-from nx_rnce.options.declarations import Options, TableOptions
-from nx_rnce.options.signatures import Seed, refuse_unknown
-from nx_rnce.runtime.messages import suggestion
-from nx_rnce.sampling.streams import Stream
 from nx_rnce.validation.label_metrics import likeliest
 from nx_rnce.vectors.node_vectors import node_index
 

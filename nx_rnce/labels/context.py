@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.features.encoding import parts_of
-from nx_rnce.features.fusion import without_loops
+from nx_rnce._core.linalg.dense import divisors, row_norms, unit_rows
+from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce._core.linalg.principal import gram, leading_axes, principal_components, times
+from nx_rnce._core.linalg.products import multiply_add, scaled
+from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.engine.weights import tempered
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import cells_of
-from nx_rnce.linalg.dense import divisors, row_norms, unit_rows
-from nx_rnce.linalg.padded import PaddedMatrix
-from nx_rnce.linalg.principal import gram, leading_axes, principal_components, times
-from nx_rnce.linalg.products import multiply_add, scaled
-from nx_rnce.pipeline.weights import tempered
-from nx_rnce.runtime.threads import ThreadPool
-from nx_rnce.sampling.streams import Stream
+from nx_rnce.methods.features.encoding import parts_of
+from nx_rnce.methods.features.fusion import without_loops
 
 _COMPONENTS, _FEW_COLUMNS, _LEADING, _MOST_RELATIONS = 128, 32, 16, 8
 _SPREADING, _STEPS = 0.85, 15

@@ -11,13 +11,13 @@ import numpy as np
 import scipy.linalg
 from sklearn.linear_model import LogisticRegression
 
+from nx_rnce._core.linalg.dense import row_slices
 from nx_rnce.labels import kinds
 from nx_rnce.labels.context import Context, total, typical_length
 from nx_rnce.labels.ridge import FoldRidge, Inputs, wide_ridge
 from nx_rnce.labels.task import Hidden, Task
 from nx_rnce.labels.tree_inputs import TreeInputs
 from nx_rnce.labels.trees import boosted_trees, forest
-from nx_rnce.linalg.dense import row_slices
 
 _LANDMARKS, _EXAMPLES_A_LANDMARK, _JITTER = (768, 2048), 4, 1e-3
 _MOST_FOR_LOGISTIC, _MOST_LABELS_FOR_TREES = 30_000, 64

@@ -7,21 +7,21 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
+from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.options.declarations import Options
+from nx_rnce._core.runtime.blas import one_blas_thread
+from nx_rnce._core.runtime.machine import require_memory, usable_cores
+from nx_rnce._core.runtime.progress import Progress
+from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.labels import evidence, members
 from nx_rnce.labels.blend import fit_blend, probabilities
 from nx_rnce.labels.context import Context
 from nx_rnce.labels.reports import report_table
 from nx_rnce.labels.task import Task
-from nx_rnce.linalg.dense import unit_rows
 from nx_rnce.links.embedding import quiet_about_isolated_nodes
 from nx_rnce.methods.catalogue import embed
-from nx_rnce.options.declarations import Options
-from nx_rnce.runtime.blas import one_blas_thread
-from nx_rnce.runtime.machine import require_memory, usable_cores
-from nx_rnce.runtime.progress import Progress
-from nx_rnce.runtime.threads import ThreadPool
-from nx_rnce.sampling.streams import Stream
 from nx_rnce.validation.label_metrics import best_threshold
 
 _EMBEDDING_SHARE, _MODELS = 0.2, 7

@@ -6,13 +6,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nx_rnce.cells.names import stem
-from nx_rnce.cells.values import NO_VALUE
+from nx_rnce._core.runtime.errors import MissingNodeError
+from nx_rnce._core.runtime.messages import some, warn
+from nx_rnce._core.runtime.tensors import as_plain
+from nx_rnce.io.cells.names import stem
+from nx_rnce.io.cells.values import NO_VALUE
+from nx_rnce.io.node_data.attributes import attribute_items
 from nx_rnce.links.queries import UNKNOWN, Nodes
-from nx_rnce.node_data.attributes import attribute_items
-from nx_rnce.runtime.errors import MissingNodeError
-from nx_rnce.runtime.messages import some, warn
-from nx_rnce.runtime.tensors import as_plain
 
 MEMBER, MOST_LABELS = "member", 1000
 _SEVERAL = list, tuple, set, frozenset, np.ndarray

@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import entr
 
+from nx_rnce._core.runtime.messages import some, warn
 from nx_rnce.graph.csr import CSRGraph, FeatureBlock
 from nx_rnce.labels.task import Task
-from nx_rnce.runtime.messages import some, warn
 
 _SAMPLE = 5000
 # A column must match the labels this many times more surely than some column would by chance.

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
+from nx_rnce._core.linalg.dense import divisors, row_slices
+from nx_rnce._core.linalg.principal import gram
 from nx_rnce.labels.context import Context, total
 from nx_rnce.labels.evidence import Evidence
 from nx_rnce.labels.kinds import ALIKE, NEARBY, OWN_FEATURES, PLACE
 from nx_rnce.labels.task import Task
-from nx_rnce.linalg.dense import divisors, row_slices
-from nx_rnce.linalg.principal import gram
 
 _SPREADING_STEPS, _MOST_COMPARED, _SHARPNESS, _RIDGE = 25, 1000, 6.0, 3.0
 

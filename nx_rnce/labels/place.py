@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.labels.context import Context
-from nx_rnce.runtime.jit import compiled
 
 _MOST_WEDGES, _NODES_A_TASK, _MOST_TYPES = 256, 2048, 8
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
+from nx_rnce._core.linalg.dense import divisors, row_slices
+from nx_rnce._core.linalg.principal import gram
+from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.labels.context import total
 from nx_rnce.labels.task import Hidden, Task
-from nx_rnce.linalg.dense import divisors, row_slices
-from nx_rnce.linalg.principal import gram
-from nx_rnce.runtime.threads import ThreadPool
 
 # For rows that are about 1 long.
 _PENALTIES, _USUAL = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0), 3

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from nx_rnce._core.linalg.dense import divisors, row_slices
 from nx_rnce.labels import kinds
 from nx_rnce.labels.context import Context, total
 from nx_rnce.labels.place import place_columns
 from nx_rnce.labels.ridge import FoldRidge
 from nx_rnce.labels.task import Hidden, Task
-from nx_rnce.linalg.dense import divisors, row_slices
 
 # Trees hear of the commonest labels alone, in about so many columns.
 _HEARD_LABELS, _HEARD_COLUMNS = 16, 96

@@ -5,9 +5,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 from threadpoolctl import ThreadpoolController
 
+from nx_rnce._core.linalg.dense import row_slices
+from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.labels.context import Context
-from nx_rnce.linalg.dense import row_slices
-from nx_rnce.runtime.jit import compiled
 
 _TREES_AT_ONCE, _ROWS_A_TREE = 24, 5000
 # Noisy labels need large leaves. From each share of variance explained on: the least leaf, and the columns tried.

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from nx_rnce._core.linalg.dense import row_norms, row_slices, unit_rows
+from nx_rnce._core.linalg.search import best_scores
+from nx_rnce._core.options.checks import flag, one_of, whole
+from nx_rnce._core.options.declarations import TableOptions
+from nx_rnce._core.options.signatures import refuse_unknown
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.measures import dislikes
 from nx_rnce.graph.sides import with_declared_sides
 from nx_rnce.graph.typed import is_bipartite, separates, type_codes
-from nx_rnce.linalg.dense import row_norms, row_slices, unit_rows
-from nx_rnce.linalg.search import best_scores
+from nx_rnce.io.matching import AS_EMBEDDED, edges_as_embedded, matching_rows
 from nx_rnce.links.queries import UNSOLD, Nodes, one_end
-from nx_rnce.options.checks import flag, one_of, whole
-from nx_rnce.options.declarations import TableOptions
-from nx_rnce.options.signatures import refuse_unknown
 from nx_rnce.validation.metrics import Scored
-from nx_rnce.vectors.matching import AS_EMBEDDED, edges_as_embedded, matching_rows
 from nx_rnce.vectors.node_vectors import (
     NodeVectors,
     as_node_vectors,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.linalg.top_k import unordered_top_scores
+from nx_rnce._core.linalg.top_k import unordered_top_scores
 from nx_rnce.links.context import CandidatePool, QueryBatch
 
 

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce._core.runtime.blas import one_blas_thread
+from nx_rnce._core.runtime.machine import usable_cores
+from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.graph.measures import dislikes
 from nx_rnce.graph.typed import cells_of, is_bipartite, type_codes
 from nx_rnce.links.paths.rule_walks import TypedSteps
 from nx_rnce.links.paths.steps import Network
-from nx_rnce.runtime.blas import one_blas_thread
-from nx_rnce.runtime.machine import usable_cores
-from nx_rnce.runtime.threads import ThreadPool
-from nx_rnce.sampling.streams import Stream
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 NEXT = "next"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.links.candidates import are_among, distinct, row_codes
 from nx_rnce.links.context import QueryBatch
 from nx_rnce.links.evidence import Evidence
@@ -13,7 +14,6 @@ from nx_rnce.links.fitting import Examples
 from nx_rnce.links.folds import Fold
 from nx_rnce.links.ranking import in_batches, pairs_in_batches, plain_lists
 from nx_rnce.links.reports import REPORTED_K, Check
-from nx_rnce.sampling.streams import Stream
 from nx_rnce.validation.metrics import Scored, entries
 from nx_rnce.validation.splitters import Split
 

@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nx_rnce.changes.placing import placed
-from nx_rnce.features.encoding import encode
+from nx_rnce._core.options.declarations import GraphOptions
+from nx_rnce._core.runtime.messages import warn
 from nx_rnce.graph import build, typed
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.edge_table import EdgeTable
-from nx_rnce.inputs.later_rows import LaterRows, later_rows
+from nx_rnce.io.later_rows import LaterRows, later_rows
+from nx_rnce.io.node_data.blocks import with_more_rows
+from nx_rnce.io.node_data.joining import with_node_data
 from nx_rnce.links.context import Context
 from nx_rnce.links.queries import UNKNOWN, Nodes
 from nx_rnce.links.setting import from_users
 from nx_rnce.links.signals.catalogue import signal_named
-from nx_rnce.node_data.blocks import with_more_rows
-from nx_rnce.node_data.joining import with_node_data
-from nx_rnce.options.declarations import GraphOptions
-from nx_rnce.runtime.messages import warn
+from nx_rnce.methods.features.encoding import encode
+from nx_rnce.methods.new_nodes.placing import placed
 
 _FEWEST_KEPT = 0.75
 

@@ -7,9 +7,15 @@ from typing import Any, Self, Unpack
 import numpy as np
 import pandas as pd
 
-from nx_rnce.features.encoding import encode
+from nx_rnce._core.options.checks import flag, whole
+from nx_rnce._core.options.declarations import GraphOptions, Options, TableOptions
+from nx_rnce._core.options.signatures import Seed, refuse_unknown
+from nx_rnce._core.runtime.blas import one_blas_thread
+from nx_rnce._core.runtime.messages import warn
+from nx_rnce._core.runtime.progress import Progress
+from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph.sides import with_declared_sides
-from nx_rnce.inputs.convert import convert
+from nx_rnce.io.convert import convert
 from nx_rnce.links import explanations, training
 from nx_rnce.links.context import Context
 from nx_rnce.links.embedding import full_embedding, is_full
@@ -20,13 +26,7 @@ from nx_rnce.links.reports import report_table
 from nx_rnce.links.serving import IMPOSSIBLE, Server
 from nx_rnce.links.setting import settled
 from nx_rnce.links.state import from_state, state_of
-from nx_rnce.options.checks import flag, whole
-from nx_rnce.options.declarations import GraphOptions, Options, TableOptions
-from nx_rnce.options.signatures import Seed, refuse_unknown
-from nx_rnce.runtime.blas import one_blas_thread
-from nx_rnce.runtime.messages import warn
-from nx_rnce.runtime.progress import Progress
-from nx_rnce.sampling.streams import Stream
+from nx_rnce.methods.features.encoding import encode
 from nx_rnce.validation.metrics import Scored
 from nx_rnce.vectors.node_vectors import NodeVectors
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nx_rnce.cells.frames import as_pandas
-from nx_rnce.cells.ids import as_index, respelt
+from nx_rnce._core.runtime.errors import MissingNodeError
+from nx_rnce._core.runtime.frames import as_pandas
+from nx_rnce._core.runtime.messages import some, warn
+from nx_rnce._core.runtime.tensors import as_plain
 from nx_rnce.graph.csr import NodeTypes, Reading
-from nx_rnce.inputs.later_rows import later_columns
-from nx_rnce.runtime.errors import MissingNodeError
-from nx_rnce.runtime.messages import some, warn
-from nx_rnce.runtime.tensors import as_plain
+from nx_rnce.io.cells.ids import as_index, respelt
+from nx_rnce.io.later_rows import later_columns
 from nx_rnce.validation.metrics import Scored
 from nx_rnce.vectors.node_vectors import listed_nodes, node_index
 

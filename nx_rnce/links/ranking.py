@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.links.context import CandidatePool, QueryBatch, View
 from nx_rnce.links.evidence import Evidence
 from nx_rnce.links.model import REPEATS, Model
 from nx_rnce.links.paths.search import most_popular
-from nx_rnce.runtime.threads import ThreadPool
 from nx_rnce.validation.metrics import Scored, entries
 
 Result = TypeVar("Result")

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from nx_rnce.cells.ids import respelt
+from nx_rnce._core.runtime.machine import require_memory
+from nx_rnce._core.runtime.messages import suggestion
+from nx_rnce.io.cells.ids import respelt
 from nx_rnce.links import ranking
 from nx_rnce.links.context import CandidatePool, Context, QueryBatch, View, Visitor
 from nx_rnce.links.evidence import Evidence
@@ -17,8 +19,6 @@ from nx_rnce.links.model import NEW, RATINGS, REPEATS, Model
 from nx_rnce.links.queries import UNSOLD, Nodes
 from nx_rnce.links.ranking import Scorer
 from nx_rnce.links.visitors import history_of, similar_nodes, visitor_batch
-from nx_rnce.runtime.machine import require_memory
-from nx_rnce.runtime.messages import suggestion
 from nx_rnce.validation.calibration import chance_of_missing
 from nx_rnce.validation.metrics import Scored, entries
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nx_rnce._core.runtime.messages import warn
 from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
 from nx_rnce.graph.sides import UNNAMED_SIDES, first_side, users_first
 from nx_rnce.graph.typed import cells_of, is_bipartite, type_codes, with_rows
 from nx_rnce.links.context import NEXT, Setting
 from nx_rnce.links.folds import TENTH
-from nx_rnce.runtime.messages import warn
 from nx_rnce.validation.splitters import time_before
 
 # Among so many events, two columns do not keep apart by chance.

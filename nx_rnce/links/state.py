@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import cells_of
 from nx_rnce.graph.validation import validated
@@ -16,7 +17,6 @@ from nx_rnce.links.paths.types import ANY, PathType
 from nx_rnce.links.ranker import Ranker
 from nx_rnce.links.signals.degrees import trait_names
 from nx_rnce.links.signals.similarity import FEATURES, SMOOTHED, VECTORS, space_columns
-from nx_rnce.sampling.streams import Stream
 from nx_rnce.validation.calibration import Calibration
 
 FORMAT = 2

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from nx_rnce._core.runtime.progress import Progress
 from nx_rnce.graph import build
 from nx_rnce.links.context import Context
 from nx_rnce.links.evidence import Evidence
@@ -15,7 +16,6 @@ from nx_rnce.links.model import NEW, RATINGS, REPEATS, Model
 from nx_rnce.links.ranker import Ranker, fixed_rule, linear_ranker
 from nx_rnce.links.reports import report_rows
 from nx_rnce.links.signals.catalogue import choose_signals, signal_named
-from nx_rnce.runtime.progress import Progress
 from nx_rnce.validation.calibration import Calibration, calibrate
 
 # With fewer edges than this, or with fewer hidden ones, a graph is ranked by the fixed rule.

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from nx_rnce.cells import values
-from nx_rnce.cells.frames import as_pandas
-from nx_rnce.cells.names import is_id, side_of, sounds_like, stem
-from nx_rnce.features.encoding import look_alikes
+from nx_rnce._core.options.declarations import GraphOptions
+from nx_rnce._core.runtime.frames import as_pandas
+from nx_rnce._core.runtime.tensors import as_array, is_tensor
 from nx_rnce.graph.csr import FeatureBlock
 from nx_rnce.graph.edge_table import EdgeTable, unit_weights
-from nx_rnce.inputs.later_rows import later_rows
+from nx_rnce.io.cells import values
+from nx_rnce.io.cells.names import is_id, side_of, sounds_like, stem
+from nx_rnce.io.later_rows import later_rows
+from nx_rnce.io.node_data.blocks import matrix_block, table_blocks, with_more_rows
 from nx_rnce.links.context import Context, QueryBatch, View, Visitor
 from nx_rnce.links.queries import UNKNOWN, Nodes
-from nx_rnce.node_data.blocks import matrix_block, table_blocks, with_more_rows
-from nx_rnce.options.declarations import GraphOptions
-from nx_rnce.runtime.tensors import as_array, is_tensor
+from nx_rnce.methods.features.encoding import look_alikes
 
 _NAME = "neighbours"
 # A history without times ends now, with this share of the log's span between two events.

@@ -4,10 +4,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from nx_rnce.options.declarations import Options, TableOptions
-from nx_rnce.options.signatures import Seed, runs
-from nx_rnce.pipeline.factorization import Factorization, implicit
-from nx_rnce.runtime.networkx_internals import dispatchable
+from nx_rnce._core.options.declarations import Options, TableOptions
+from nx_rnce._core.options.signatures import Seed, runs
+from nx_rnce._core.runtime.networkx_internals import dispatchable
+from nx_rnce.engine.factorization import Factorization, implicit
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 

@@ -4,31 +4,31 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from nx_rnce.features.fusion import fuse
-from nx_rnce.features.trust import edges_alone
+from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce._core.linalg.products import smooth
+from nx_rnce._core.options.checks import refuse_unused
+from nx_rnce._core.options.declarations import Options, TableOptions
+from nx_rnce._core.options.signatures import Folder, Seed, runs
+from nx_rnce._core.runtime.networkx_internals import dispatchable
+from nx_rnce.engine import nce
+from nx_rnce.engine.dataset import Dataset, prepare
+from nx_rnce.engine.initialization import initial_model
+from nx_rnce.engine.length import suitable_length
+from nx_rnce.engine.negative_end import add_negative_end
+from nx_rnce.engine.sampling.edges import EdgeSampler
+from nx_rnce.engine.sampling.pagerank import PageRankSampler
+from nx_rnce.engine.sampling.sources import Visits, visit_sizes, visits_of
+from nx_rnce.engine.schedules.pace import MOST_STEPS, Patience
+from nx_rnce.engine.steadiness import in_small_steps
+from nx_rnce.engine.training.negative_sampling import NegativeSampling
+from nx_rnce.engine.training_job import Training
+from nx_rnce.engine.weights import tempered
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.linalg.padded import PaddedMatrix
-from nx_rnce.linalg.products import smooth
-from nx_rnce.options.checks import refuse_unused
-from nx_rnce.options.declarations import Options, TableOptions
-from nx_rnce.options.signatures import Folder, Seed, runs
-from nx_rnce.pipeline import nce
-from nx_rnce.pipeline.dataset import Dataset, prepare
-from nx_rnce.pipeline.initialization import initial_model
-from nx_rnce.pipeline.length import suitable_length
-from nx_rnce.pipeline.negative_end import add_negative_end
-from nx_rnce.pipeline.recommender import recommend
-from nx_rnce.pipeline.steadiness import in_small_steps
-from nx_rnce.pipeline.training import Training
-from nx_rnce.pipeline.triples import embed_triples
-from nx_rnce.pipeline.weights import tempered
-from nx_rnce.runtime.networkx_internals import dispatchable
-from nx_rnce.sampling.edges import EdgeSampler
-from nx_rnce.sampling.pagerank import PageRankSampler
-from nx_rnce.sampling.sources import Visits, visit_sizes, visits_of
-from nx_rnce.schedules.pace import MOST_STEPS, Patience
-from nx_rnce.training.negative_sampling import NegativeSampling
+from nx_rnce.methods.features.fusion import fuse
+from nx_rnce.methods.features.trust import edges_alone
+from nx_rnce.methods.recommender import recommend
+from nx_rnce.methods.triples import embed_triples
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 _BETAS = {"w1": 0.05, "w2": 0.1, "w3": 0.01, "gaussian": 0.5, "laplacian": 0.5}

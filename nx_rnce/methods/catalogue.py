@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from nx_rnce._core.options.checks import one_of
+from nx_rnce._core.runtime.networkx_internals import dispatchable, undispatched
 from nx_rnce.methods.arope import arope
 from nx_rnce.methods.auto import auto
 from nx_rnce.methods.deepwalk import deepwalk
@@ -16,8 +18,6 @@ from nx_rnce.methods.prone import prone
 from nx_rnce.methods.strap import strap
 from nx_rnce.methods.struc2vec import struc2vec
 from nx_rnce.methods.verse import verse
-from nx_rnce.options.checks import one_of
-from nx_rnce.runtime.networkx_internals import dispatchable, undispatched
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 _TRAINED = auto, line1, line2, line, deepwalk, node2vec, verse, struc2vec, metapath2vec, kernel

@@ -3,18 +3,18 @@
 import dataclasses
 from typing import Any, Unpack
 
-from nx_rnce.linalg.padded import PaddedMatrix
-from nx_rnce.options.checks import refuse_unused
-from nx_rnce.options.declarations import DEFAULT_DIST, Options, TableOptions
-from nx_rnce.options.signatures import Folder, Seed, runs
-from nx_rnce.pipeline.dataset import prepare
-from nx_rnce.pipeline.initialization import initial_model
-from nx_rnce.pipeline.skip_gram import nce_defaults, sample_walks, skip_gram, walk_defaults
-from nx_rnce.pipeline.training import Training
-from nx_rnce.runtime.networkx_internals import dispatchable
-from nx_rnce.sampling.walks import walker
-from nx_rnce.training.hierarchical_softmax import HierarchicalSoftmax
-from nx_rnce.training.model import Model
+from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce._core.options.checks import refuse_unused
+from nx_rnce._core.options.declarations import DEFAULT_DIST, Options, TableOptions
+from nx_rnce._core.options.signatures import Folder, Seed, runs
+from nx_rnce._core.runtime.networkx_internals import dispatchable
+from nx_rnce.engine.dataset import prepare
+from nx_rnce.engine.initialization import initial_model
+from nx_rnce.engine.sampling.walks import walker
+from nx_rnce.engine.skip_gram import nce_defaults, sample_walks, skip_gram, walk_defaults
+from nx_rnce.engine.training.hierarchical_softmax import HierarchicalSoftmax
+from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training_job import Training
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from nx_rnce.options.declarations import Options, TableOptions
-from nx_rnce.options.signatures import Seed, runs
-from nx_rnce.pipeline.factorization import DENSE_NODES, Factorization, implicit
-from nx_rnce.runtime.networkx_internals import dispatchable
+from nx_rnce._core.options.declarations import Options, TableOptions
+from nx_rnce._core.options.signatures import Seed, runs
+from nx_rnce._core.runtime.networkx_internals import dispatchable
+from nx_rnce.engine.factorization import DENSE_NODES, Factorization, implicit
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 _TOLERANCE, _MOST_TERMS, _POWER_STEPS = 1e-8, 5000, 300

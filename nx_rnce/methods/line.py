@@ -3,17 +3,17 @@
 from functools import partial
 from typing import Any, Unpack
 
-from nx_rnce.options.declarations import Options, TableOptions
-from nx_rnce.options.signatures import Folder, Seed, runs
-from nx_rnce.pipeline.line import train_line
-from nx_rnce.runtime.extras import is_instance
-from nx_rnce.runtime.networkx_internals import dispatchable
+from nx_rnce._core.options.declarations import Options, TableOptions
+from nx_rnce._core.options.signatures import Folder, Seed, runs
+from nx_rnce._core.runtime.extras import is_instance
+from nx_rnce._core.runtime.networkx_internals import dispatchable
+from nx_rnce.methods.line_training import train_line
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 
 def _embed(orders: tuple[int, ...], G: Any, given: Options) -> NodeVectors:
     if is_instance(G, "dask.dataframe", "DataFrame") and given.client is not None:
-        from nx_rnce.pipeline.line_on_dask import train_line_on_dask  # it imports pandas
+        from nx_rnce.methods.line_on_dask import train_line_on_dask  # it imports pandas
 
         return train_line_on_dask(G, given, orders)
     if given.output is not None:

@@ -7,12 +7,12 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from nx_rnce.linalg.dense import row_slices
-from nx_rnce.options.declarations import Options, TableOptions
-from nx_rnce.options.signatures import Seed, runs
-from nx_rnce.pipeline.factorization import Factorization
-from nx_rnce.runtime.machine import require_memory
-from nx_rnce.runtime.networkx_internals import dispatchable
+from nx_rnce._core.linalg.dense import row_slices
+from nx_rnce._core.options.declarations import Options, TableOptions
+from nx_rnce._core.options.signatures import Seed, runs
+from nx_rnce._core.runtime.machine import require_memory
+from nx_rnce._core.runtime.networkx_internals import dispatchable
+from nx_rnce.engine.factorization import Factorization
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 _WINDOW, _EIGENPAIRS = 10, 256

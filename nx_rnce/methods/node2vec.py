@@ -2,13 +2,13 @@
 
 from typing import Any, Unpack
 
-from nx_rnce.options.declarations import Options, TableOptions
-from nx_rnce.options.signatures import Folder, Seed, runs
-from nx_rnce.pipeline.dataset import prepare
-from nx_rnce.pipeline.skip_gram import nce_defaults, sample_walks, skip_gram, walk_defaults
-from nx_rnce.pipeline.training import Training
-from nx_rnce.runtime.networkx_internals import dispatchable
-from nx_rnce.sampling.walks import walker
+from nx_rnce._core.options.declarations import Options, TableOptions
+from nx_rnce._core.options.signatures import Folder, Seed, runs
+from nx_rnce._core.runtime.networkx_internals import dispatchable
+from nx_rnce.engine.dataset import prepare
+from nx_rnce.engine.sampling.walks import walker
+from nx_rnce.engine.skip_gram import nce_defaults, sample_walks, skip_gram, walk_defaults
+from nx_rnce.engine.training_job import Training
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 

@@ -6,13 +6,13 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import iv
 
-from nx_rnce.linalg.dense import unit_rows
-from nx_rnce.linalg.padded import PaddedMatrix
-from nx_rnce.linalg.products import multiply_add, scaled
-from nx_rnce.options.declarations import Options, TableOptions
-from nx_rnce.options.signatures import Seed, runs
-from nx_rnce.pipeline.factorization import Factorization
-from nx_rnce.runtime.networkx_internals import dispatchable
+from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce._core.linalg.products import multiply_add, scaled
+from nx_rnce._core.options.declarations import Options, TableOptions
+from nx_rnce._core.options.signatures import Seed, runs
+from nx_rnce._core.runtime.networkx_internals import dispatchable
+from nx_rnce.engine.factorization import Factorization
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 _ORDER, _CENTRE, _WIDTH = 10, 0.2, 0.5

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from nx_rnce._core.options.checks import refuse_unused
+from nx_rnce._core.options.declarations import DEFAULT_DIST, Options
+from nx_rnce._core.options.signatures import Folder, Seed, runs
+from nx_rnce.engine.dataset import Dataset
+from nx_rnce.engine.nce import LEARNING_RATE
+from nx_rnce.engine.sampling.walks import Walks
+from nx_rnce.engine.sampling.windows import SequenceSampler
+from nx_rnce.engine.skip_gram import kernel_defaults, nce_defaults, skip_gram, window_of
+from nx_rnce.engine.training_job import Training
 from nx_rnce.graph import measures
-from nx_rnce.inputs.from_sequences import from_sequences
-from nx_rnce.options.checks import refuse_unused
-from nx_rnce.options.declarations import DEFAULT_DIST, Options
-from nx_rnce.options.signatures import Folder, Seed, runs
-from nx_rnce.pipeline.dataset import Dataset
-from nx_rnce.pipeline.nce import LEARNING_RATE
-from nx_rnce.pipeline.skip_gram import kernel_defaults, nce_defaults, skip_gram, window_of
-from nx_rnce.pipeline.training import Training
-from nx_rnce.sampling.walks import Walks
-from nx_rnce.sampling.windows import SequenceSampler
+from nx_rnce.io.from_sequences import from_sequences
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 # As many as node2vec's ten walks of eighty give a node.

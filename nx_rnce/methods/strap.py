@@ -6,12 +6,12 @@ from typing import Any, Unpack
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.linalg.push import BackwardPush
-from nx_rnce.options.declarations import Options, TableOptions
-from nx_rnce.options.signatures import Seed, runs
-from nx_rnce.pipeline.factorization import Factorization
-from nx_rnce.runtime.machine import require_memory
-from nx_rnce.runtime.networkx_internals import dispatchable
+from nx_rnce._core.linalg.push import BackwardPush
+from nx_rnce._core.options.declarations import Options, TableOptions
+from nx_rnce._core.options.signatures import Seed, runs
+from nx_rnce._core.runtime.machine import require_memory
+from nx_rnce._core.runtime.networkx_internals import dispatchable
+from nx_rnce.engine.factorization import Factorization
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 _RESTART, _EPSILON = 0.5, 1e-5

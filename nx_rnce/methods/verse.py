@@ -6,21 +6,21 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from nx_rnce._core.options.checks import refuse_unused
+from nx_rnce._core.options.declarations import Options, TableOptions
+from nx_rnce._core.options.signatures import Folder, Seed, runs
+from nx_rnce._core.runtime.networkx_internals import dispatchable
+from nx_rnce.engine import nce
+from nx_rnce.engine.dataset import prepare
+from nx_rnce.engine.initialization import initial_model
+from nx_rnce.engine.sampling.edges import EdgeSampler
+from nx_rnce.engine.sampling.pagerank import PageRankSampler, SimRankSampler
+from nx_rnce.engine.sampling.sampler import Sampler
+from nx_rnce.engine.sampling.sources import Visits, visit_sizes
+from nx_rnce.engine.steadiness import in_small_steps
+from nx_rnce.engine.training_job import Training
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.options.checks import refuse_unused
-from nx_rnce.options.declarations import Options, TableOptions
-from nx_rnce.options.signatures import Folder, Seed, runs
-from nx_rnce.pipeline import nce
-from nx_rnce.pipeline.dataset import prepare
-from nx_rnce.pipeline.initialization import initial_model
-from nx_rnce.pipeline.steadiness import in_small_steps
-from nx_rnce.pipeline.training import Training
-from nx_rnce.runtime.networkx_internals import dispatchable
-from nx_rnce.sampling.edges import EdgeSampler
-from nx_rnce.sampling.pagerank import PageRankSampler, SimRankSampler
-from nx_rnce.sampling.sampler import Sampler
-from nx_rnce.sampling.sources import Visits, visit_sizes
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 # The paper's values.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nx_rnce.runtime.extras import import_extra
+from nx_rnce._core.runtime.extras import import_extra
 
 
 def axes(ax: Any, size: tuple[float, float]) -> Any:

@@ -8,13 +8,13 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from nx_rnce.analysis.neighbours import communities
+from nx_rnce._core.runtime.extras import is_instance
+from nx_rnce._core.runtime.messages import some
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.node_data.attributes import node_values
-from nx_rnce.node_data.keys import NodeKeys
+from nx_rnce.io.node_data.attributes import node_values
+from nx_rnce.io.node_data.keys import NodeKeys
 from nx_rnce.plot.edge_lists import edges_by_row
-from nx_rnce.runtime.extras import is_instance
-from nx_rnce.runtime.messages import some
+from nx_rnce.vectors.neighbours import communities
 from nx_rnce.vectors.node_vectors import NodeVectors, rows_of, types_of
 
 

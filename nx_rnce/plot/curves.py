@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nx_rnce.options.checks import one_of
+from nx_rnce._core.options.checks import one_of
 from nx_rnce.plot.axes import axes, legend
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors
 

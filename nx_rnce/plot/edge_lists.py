@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.vectors.matching import AS_EMBEDDED, edges_as_embedded, matching_rows
+from nx_rnce.io.matching import AS_EMBEDDED, edges_as_embedded, matching_rows
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from nx_rnce.analysis.layout import finite_vectors, nearest_rows, positions
-from nx_rnce.linalg.dense import unit_rows
-from nx_rnce.options.declarations import Options
+from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.options.declarations import Options
+from nx_rnce._core.runtime.messages import warn
+from nx_rnce.methods.layout import finite_vectors, nearest_rows, positions
 from nx_rnce.plot.colours import FEW, GREY, Categories, Scale, colouring
 from nx_rnce.plot.columns import Column, NodeData, as_text, node_text
 from nx_rnce.plot.edge_lists import EdgeLists, edges_by_row, longest_list
 from nx_rnce.plot.page import Page, plotly_script
-from nx_rnce.runtime.messages import warn
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, trained_rows
 
 # More would make a browser slow, and the file too large to send.

@@ -9,8 +9,8 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from nx_rnce.runtime.extras import import_extra
-from nx_rnce.runtime.files import replacing
+from nx_rnce._core.runtime.extras import import_extra
+from nx_rnce._core.runtime.files import replacing
 
 EXTENSIONS = ".html", ".htm"
 # The highest levels take many times as long, for a few per cent.

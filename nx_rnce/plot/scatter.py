@@ -8,15 +8,15 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.spatial import KDTree
 
-from nx_rnce.analysis.layout import finite_vectors, positions
+from nx_rnce._core.options.checks import one_of
+from nx_rnce._core.options.declarations import Options
+from nx_rnce._core.runtime.messages import some
 from nx_rnce.links.by_vectors import known_edges
-from nx_rnce.options.checks import one_of
-from nx_rnce.options.declarations import Options
+from nx_rnce.methods.layout import finite_vectors, positions
 from nx_rnce.plot.axes import axes, legend
 from nx_rnce.plot.colours import FEW, GREY, Categories, Scale, colouring
 from nx_rnce.plot.columns import NodeData
 from nx_rnce.plot.name_tags import write_names
-from nx_rnce.runtime.messages import some
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, trained_rows
 
 _MOST_EDGES, _RASTER_POINTS = 20_000, 5000

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import nx_rnce
-from nx_rnce.runtime.networkx_internals import undispatched
+from nx_rnce._core.runtime.networkx_internals import undispatched
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from typing import Any
 
 import nx_rnce
 from _nx_rnce import DISPATCH_PREFIX, NETWORKX_FUNCTIONS, OWN_FUNCTIONS
-from nx_rnce.runtime.networkx_internals import forget_conversion, undispatched
+from nx_rnce._core.runtime.networkx_internals import forget_conversion, undispatched
 
 
 class _Backend:

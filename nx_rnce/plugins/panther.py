@@ -12,10 +12,10 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial import KDTree
 
+from nx_rnce._core.linalg.dense import row_slices
+from nx_rnce._core.runtime.machine import require_memory
+from nx_rnce._core.runtime.networkx_internals import undispatched
 from nx_rnce.graph import build
-from nx_rnce.linalg.dense import row_slices
-from nx_rnce.runtime.machine import require_memory
-from nx_rnce.runtime.networkx_internals import undispatched
 
 _PATHS_A_CHUNK = 4096
 

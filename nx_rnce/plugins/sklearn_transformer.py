@@ -13,11 +13,11 @@ from gensim.models import KeyedVectors
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from nx_rnce._core.options.checks import refuse_unused
+from nx_rnce._core.options.declarations import Options
+from nx_rnce._core.options.synonyms import option_suggestion
 from nx_rnce.links.by_vectors import edge_vectors
 from nx_rnce.methods.catalogue import embed
-from nx_rnce.options.checks import refuse_unused
-from nx_rnce.options.declarations import Options
-from nx_rnce.options.synonyms import option_suggestion
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors
 
 

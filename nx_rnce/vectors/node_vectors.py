@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from gensim.models import KeyedVectors
 
+from nx_rnce._core.linalg.dense import divisors, row_norms, unit_rows
+from nx_rnce._core.runtime.errors import MissingNodeError
+from nx_rnce._core.runtime.messages import some, suggestion
+from nx_rnce._core.runtime.tensors import as_array, as_plain, is_tensor
 from nx_rnce.graph.csr import NodeTypes
-from nx_rnce.linalg.dense import divisors, row_norms, unit_rows
-from nx_rnce.runtime.errors import MissingNodeError
-from nx_rnce.runtime.messages import some, suggestion
-from nx_rnce.runtime.tensors import as_array, as_plain, is_tensor
 from nx_rnce.vectors.word2vec import write_word2vec
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any
 
 from gensim.models import KeyedVectors
 
-from nx_rnce.runtime.files import replacing
+from nx_rnce._core.runtime.files import replacing
 
 
 def as_word(node: Hashable) -> str:

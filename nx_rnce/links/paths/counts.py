@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nx_rnce.linalg.padded import PaddedMatrix
-from nx_rnce.linalg.simd import Rows, Vector, load, store, tile_count
+from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce._core.linalg.simd import Rows, Vector, load, store, tile_count
+from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.links.paths.steps import Network, Steps
 from nx_rnce.links.paths.types import ANY, LOGARITHM, PathType
-from nx_rnce.runtime.jit import compiled, inline
 
 # What an edge does on a path. A target reads its own edges, so it sees the last step reversed.
 _FIRST_OF_TWO, _FIRST_OF_THREE, _MIDDLE, _LAST, _ROLES = range(5)

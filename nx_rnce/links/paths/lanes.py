@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.graph.edge_table import pair_codes
-from nx_rnce.runtime.jit import compiled, inline
 
 LANES = 8
 

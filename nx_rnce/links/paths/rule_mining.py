@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from nx_rnce._core.runtime.jit import compiled, inline
+from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.engine.sampling.streams import below, word
 from nx_rnce.links.paths.rule_walks import LONGEST, NO_STEP, Room, TypedSteps, advance, kind_range, reversed_bodies
-from nx_rnce.runtime.jit import compiled, inline
-from nx_rnce.runtime.threads import ThreadPool
-from nx_rnce.sampling.streams import below, word
 
 # Edges to sample in all, and at least and at most of each relation.
 _EDGES, _FEWEST_EDGES, _MOST_EDGES = 40_000, 40, 1500

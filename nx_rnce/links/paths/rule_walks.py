@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nx_rnce._core.linalg.top_k import replace_lowest
+from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.graph.edge_table import EdgeTable
-from nx_rnce.linalg.top_k import replace_lowest
-from nx_rnce.runtime.jit import compiled, inline
 
 LONGEST, NO_STEP = 5, -1
 # A path's strength is the product of its steps', and a step's falls with the degrees of both its ends.

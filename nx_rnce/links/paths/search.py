@@ -5,9 +5,9 @@ import threading
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.linalg.top_k import replace_lowest
+from nx_rnce._core.linalg.top_k import replace_lowest
+from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.links.paths.steps import Network, Steps
-from nx_rnce.runtime.jit import compiled, inline
 
 # The third step is taken along this many edges, from the nodes that have the most to pass on.
 _THIRD_STEPS = 6000

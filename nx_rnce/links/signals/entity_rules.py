@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.links.context import Context, QueryBatch, Visitor
 from nx_rnce.links.paths.rule_walks import TypedSteps, kind_range
 from nx_rnce.links.signals.relations import asked_kinds
 from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
-from nx_rnce.runtime.jit import compiled, inline
 
 EVIDENCE = "others like the {}"
 # A node's peers share one of its edges, relation and other end. More than so many have too little in common.

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nx_rnce.engine.sampling.histories import in_order
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.links.context import Context, QueryBatch, Visitor
 from nx_rnce.links.paths.lanes import Edges, Pairs, PairValues, Walks
 from nx_rnce.links.signals.recency import decays
 from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
-from nx_rnce.sampling.histories import in_order
 
 _HALF_LIVES, _WIDEST_NODE = (0.01, 0.1), 128
 # What a rating counts for each later one of its node.

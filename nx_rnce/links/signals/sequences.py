@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from nx_rnce.changes.fold_in import fold_in_by_histories
-from nx_rnce.linalg.dense import unit_rows
+from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.options.declarations import Options
+from nx_rnce.engine.sampling.histories import in_order, latest_items
 from nx_rnce.links.candidates import nearest, pool_rows
 from nx_rnce.links.context import NEXT, CandidatePool, Context, QueryBatch, Visitor
 from nx_rnce.links.signals.signal import Candidates, Column, Reason, Signal
-from nx_rnce.options.declarations import Options
-from nx_rnce.pipeline.histories import TEMPERATURE, WEIGHTS, train_histories
-from nx_rnce.sampling.histories import in_order, latest_items
+from nx_rnce.methods.histories import TEMPERATURE, WEIGHTS, train_histories
+from nx_rnce.methods.new_nodes.fold_in import fold_in_by_histories
 
 EVIDENCE = "is like the latest items"
 _PROPOSED, _SHOWN = 3, 3

@@ -5,20 +5,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce._core.linalg.dense import row_norms, unit_rows
+from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce._core.linalg.products import diffuse, multiply_add, scaled
+from nx_rnce._core.linalg.rows import dot
+from nx_rnce._core.linalg.simd import Rows
+from nx_rnce._core.runtime.jit import compiled
+from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.graph.typed import type_codes
-from nx_rnce.linalg.dense import row_norms, unit_rows
-from nx_rnce.linalg.padded import PaddedMatrix
-from nx_rnce.linalg.products import diffuse, multiply_add, scaled
-from nx_rnce.linalg.rows import dot
-from nx_rnce.linalg.simd import Rows
 from nx_rnce.links.candidates import nearest, pool_rows
 from nx_rnce.links.context import NEXT, CandidatePool, Context, QueryBatch, Visitor
 from nx_rnce.links.embedding import signal_embedding
 from nx_rnce.links.signals.paths import visitor_matrices
 from nx_rnce.links.signals.signal import Candidates, Column, Reason, Signal, for_both_ends
-from nx_rnce.pipeline.recommender import USER_CONSTANT
-from nx_rnce.runtime.jit import compiled
-from nx_rnce.runtime.threads import ThreadPool
+from nx_rnce.methods.recommender import USER_CONSTANT
 from nx_rnce.vectors.node_vectors import rows_of
 
 VECTORS, FEATURES, SMOOTHED = "vectors", "features", "smoothed features"

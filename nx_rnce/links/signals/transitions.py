@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce.engine.sampling.histories import in_order, latest_items
 from nx_rnce.links.context import NEXT, CandidatePool, Context, QueryBatch, Visitor
 from nx_rnce.links.paths.lanes import Edges, Pairs, Walks
 from nx_rnce.links.paths.search import PathSearch
 from nx_rnce.links.paths.steps import Steps
 from nx_rnce.links.signals.signal import Candidates, Column, Reason, Signal
-from nx_rnce.sampling.histories import in_order, latest_items
 
 _REACH, _REMEMBERED, _WIDEST_NODE = 6, 24, 256
 EVIDENCE, OWN = "often follows the latest items", "is among the latest items"

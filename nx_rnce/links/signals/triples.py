@@ -7,15 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import logsumexp
 
-from nx_rnce.changes.fold_in import fold_in_by_relations
-from nx_rnce.linalg.dense import row_norms, unit_rows
-from nx_rnce.linalg.simd import Rows, lane_sum, load, partial_dot, tile_count
+from nx_rnce._core.linalg.dense import row_norms, unit_rows
+from nx_rnce._core.linalg.simd import Rows, lane_sum, load, partial_dot, tile_count
+from nx_rnce._core.runtime.jit import compiled
+from nx_rnce.engine.training.encoders import rotated
 from nx_rnce.links.candidates import nearest, pool_rows
 from nx_rnce.links.context import CandidatePool, Context, QueryBatch, View, Visitor
 from nx_rnce.links.embedding import embed_quietly
 from nx_rnce.links.signals.signal import Candidates, Column, Reason, Signal, for_both_ends
-from nx_rnce.runtime.jit import compiled
-from nx_rnce.training.encoders import rotated
+from nx_rnce.methods.new_nodes.fold_in import fold_in_by_relations
 
 EVIDENCE = "entity and relation vectors"
 _FEWEST_EDGES, _SHOWN = 200, 3

@@ -7,9 +7,9 @@ import pickle
 from unittest import mock
 
 import networkx as nx
+from nx_rnce.schedules.checkpoint import Snapshots
 
 import nx_rnce
-from nx_rnce.schedules.checkpoint import Snapshots
 
 G = nx.karate_club_graph()
 kv = nx_rnce.line2(G, dim=16, seed=0)

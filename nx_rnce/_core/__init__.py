@@ -1,0 +1,1 @@
+"""What knows nothing of graphs: linear algebra, options, and the machine."""

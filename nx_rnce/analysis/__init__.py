@@ -1,1 +1,0 @@
-"""From vectors back to graph analysis."""

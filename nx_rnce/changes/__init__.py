@@ -1,1 +1,0 @@
-"""Vectors for a graph that has changed."""

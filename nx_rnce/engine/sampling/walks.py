@@ -1,0 +1,179 @@
+"""Random walks: plain, and biased as in node2vec and node2vec+."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy import uint64 as index  # numba checks a signed index for wrapping around
+
+from nx_rnce._core.linalg.hints import prefetch_item
+from nx_rnce._core.runtime.jit import compiled, inline
+from nx_rnce.engine.sampling.edge_index import EdgeIndex, find_edge
+from nx_rnce.engine.sampling.steps import Steps, degree, pick_edge
+from nx_rnce.engine.sampling.streams import Stream, uniform, word
+from nx_rnce.graph import measures
+from nx_rnce.graph.csr import CSRGraph
+
+_SPARE_TRIALS = 4
+
+
+class Walks(NamedTuple):
+    """Walk `w` is `nodes[bounds[w]:bounds[w + 1]]`."""
+
+    nodes: np.ndarray
+    bounds: np.ndarray
+
+    @classmethod
+    def room_for(cls, count: int, length: int) -> "Walks":
+        return cls(np.empty(count * length, np.uint32), np.zeros(count + 1, np.int64))
+
+    def trimmed(self) -> "Walks":
+        """Without the room that walks cut short left over."""
+        return Walks(self.nodes[: self.bounds[-1]], self.bounds)
+
+    def shuffled(self, stream: Stream) -> "Walks":
+        """The same walks in a random order."""
+        order = stream.generator().permutation(len(self.bounds) - 1)
+        lengths = np.diff(self.bounds)[order]
+        bounds = np.concatenate([[0], np.cumsum(lengths)])
+        positions = np.repeat(self.bounds[order] - bounds[:-1], lengths)
+        positions += np.arange(len(positions))
+        return Walks(self.nodes[positions], bounds)
+
+
+class Walker(Protocol):
+    def walk(self, starts: np.ndarray, length: int, stream: Stream) -> Walks:
+        """One walk of up to `length` nodes from each of `starts`."""
+
+
+def walker(graph: CSRGraph, p: float = 1.0, q: float = 1.0, weighted_bias: bool = False) -> Walker:
+    """Walks along the edges by weight, which stop at a sink."""
+    return _PlainWalker(graph) if p == q == 1 else _BiasedWalker(graph, p, q, weighted_bias)
+
+
+class _PlainWalker:
+    def __init__(self, graph: CSRGraph) -> None:
+        self._steps = Steps.of(graph)
+
+    def walk(self, starts: np.ndarray, length: int, stream: Stream) -> Walks:
+        walks = Walks.room_for(len(starts), length)
+        _walk_plainly(self._steps, starts, length, stream.key, walks)
+        return walks.trimmed()
+
+
+@compiled
+def _walk_plainly(steps: Steps, starts: np.ndarray, length: int, key: np.uint64, walks: Walks) -> None:
+    # All walkers take a step before any takes the next, so that their cache misses overlap.
+    nodes, sizes, edges = walks.nodes, walks.bounds[1:], np.empty(len(starts), np.uint64)
+    for w in range(len(starts)):
+        nodes[w * length], sizes[w] = starts[w], 1
+    for step in range(1, length):
+        for w in range(len(starts)):
+            at = w * length + step
+            if sizes[w] == step and degree(steps, nodes[index(at - 1)]):
+                edges[w] = pick_edge(steps, nodes[index(at - 1)], word(key, at))
+                prefetch_item(steps.indices, edges[w])
+                sizes[w] += 1
+        for w in range(len(starts)):
+            if sizes[w] > step:
+                nodes[index(w * length + step)] = node = steps.indices[edges[w]]
+                prefetch_item(steps.indptr, node)
+    for w in range(len(starts)):
+        first = walks.bounds[w]
+        if first < w * length:
+            for step in range(sizes[w]):
+                nodes[first + step] = nodes[w * length + step]
+        walks.bounds[w + 1] += first
+
+
+class _Bias(NamedTuple):
+    back: float  # 1/p
+    outward: float  # 1/q
+    edges: EdgeIndex
+    weights: np.ndarray
+    strengths: np.ndarray
+    thresholds: np.ndarray  # node2vec+: the mean weight at each node; empty for node2vec
+    directed: bool
+
+
+class _BiasedWalker:
+    """Second-order steps by rejection, which needs no table for each pair of edges."""
+
+    def __init__(self, graph: CSRGraph, p: float, q: float, weighted_bias: bool) -> None:
+        self._steps = Steps.of(graph)
+        thresholds = measures.mean_weight(graph) if weighted_bias else np.empty(0)
+        strengths = measures.out_strength(graph)
+        edges = EdgeIndex.of(graph)
+        # A little under the mean, so that rounding cannot put equal weights below their own mean.
+        self._bias = _Bias(1 / p, 1 / q, edges, graph.weights, strengths, thresholds * (1 - 1e-6), graph.directed)
+
+    def walk(self, starts: np.ndarray, length: int, stream: Stream) -> Walks:
+        walks = Walks.room_for(len(starts), length)
+        _walk_with_bias(self._steps, self._bias, starts, length, stream.key, walks)
+        return walks.trimmed()
+
+
+@compiled
+def _walk_with_bias(steps: Steps, bias: _Bias, starts: np.ndarray, length: int, key: np.uint64, walks: Walks) -> None:
+    filled = 0
+    for w in range(len(starts)):
+        before = node = starts[w]
+        first, edge = filled, -1
+        while True:
+            walks.nodes[filled] = node
+            filled += 1
+            if filled == first + length or degree(steps, node) == 0:
+                break
+            if edge < 0 or degree(steps, node) == 1:
+                edge = np.int64(pick_edge(steps, node, word(key, filled)))
+            else:
+                edge = _biased_edge(steps, bias, before, node, edge, word(key, filled))
+            before, node = node, steps.indices[edge]
+        walks.bounds[w + 1] = filled
+
+
+@inline
+def _factor(bias: _Bias, before: np.uint32, node: np.uint32, edge: int) -> float:
+    """What multiplies the weight of `edge`, which leaves `node`, for a walker that came from `before`."""
+    target = bias.edges.indices[edge]
+    if target == before:
+        return bias.back
+    shortcut = find_edge(bias.edges, before, target)
+    if len(bias.thresholds) == 0:
+        return 1.0 if shortcut >= 0 else bias.outward
+    closeness = bias.weights[shortcut] / bias.thresholds[target] if shortcut >= 0 else 0.0
+    if closeness >= 1:
+        return 1.0
+    if bias.weights[edge] < bias.thresholds[node]:
+        return min(1.0, bias.outward)
+    return bias.outward + (1 - bias.outward) * closeness
+
+
+@inline
+def _biased_edge(steps: Steps, bias: _Bias, before: np.uint32, node: np.uint32, came_by: int, key: np.uint64) -> int:
+    floor, ceiling = min(1.0, bias.outward), max(1.0, bias.outward)
+    # What the way back has above the ceiling is drawn apart, or a small p would reject nearly everything.
+    excess = 0.0
+    if bias.back > ceiling:
+        way_back = find_edge(bias.edges, node, before) if bias.directed else came_by
+        if way_back >= 0:
+            excess = (bias.back - ceiling) * bias.weights[way_back] / bias.strengths[node]
+    for trial in range(degree(steps, node) + _SPARE_TRIALS):
+        height = uniform(word(key, 2 * trial)) * (ceiling + excess)
+        if height >= ceiling and excess > 0:
+            return find_edge(bias.edges, node, before)
+        edge = np.int64(pick_edge(steps, node, word(key, 2 * trial + 1)))
+        if (height < floor and steps.indices[edge] != before) or height < _factor(bias, before, node, edge):
+            return edge
+    return _scan(steps, bias, before, node, key)
+
+
+@inline
+def _scan(steps: Steps, bias: _Bias, before: np.uint32, node: np.uint32, key: np.uint64) -> int:
+    """The same draw in one pass over the edges, for when rejection has had bad odds."""
+    total, chosen = 0.0, np.int64(steps.indptr[node])
+    for edge in range(chosen, chosen + degree(steps, node)):
+        mass = bias.weights[edge] * _factor(bias, before, node, edge)
+        total += mass
+        if uniform(word(key, -2 - edge)) * total < mass:
+            chosen = edge
+    return chosen

@@ -1,0 +1,40 @@
+"""What the schedules that run in this process share."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.engine.sampling.sampler import Sampler
+from nx_rnce.engine.schedules.checkpoint import read_rows, write_rows
+from nx_rnce.engine.schedules.monitor import check_values
+from nx_rnce.engine.schedules.plan import Plan
+from nx_rnce.engine.training.model import Model
+
+
+@dataclass
+class LocalSchedule:
+    """Trains `model` in place."""
+
+    plan: Plan
+    sampler: Sampler
+    model: Model
+    pool: ThreadPool
+    steps: int = field(init=False)
+
+    def take(self, side: int, rows: np.ndarray) -> np.ndarray:
+        return self.model.take(side, rows)
+
+    def check(self) -> None:
+        for table in self.model.tables():
+            check_values(table.values, self.plan.learning_rate)
+
+    def write(self, folder: Path) -> None:
+        self.check()
+        for side, table in enumerate(self.model.tables()):
+            write_rows(folder, side, 0, table.values)
+
+    def read(self, folder: Path) -> None:
+        for side, table in enumerate(self.model.tables()):
+            read_rows(folder, side, 0, table.values)

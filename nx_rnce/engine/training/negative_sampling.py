@@ -1,0 +1,71 @@
+"""Negative sampling: draw the negatives for a batch of pairs, and hand both to a compiled gradient step."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.linalg.padded import scratch_rows
+from nx_rnce.engine.sampling.edge_index import EdgeIndex
+from nx_rnce.engine.sampling.noise import Noise
+from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.engine.training.algorithm1 import train_singly
+from nx_rnce.engine.training.grouped import train_groups
+from nx_rnce.engine.training.model import CONTEXTS, NODES, Model, Readable
+from nx_rnce.engine.training.objectives import Objective, pair_loss
+from nx_rnce.engine.training.scratch import thread_scratch
+
+_PROBE_NEGATIVES = 32
+
+
+@dataclass
+class NegativeSampling:
+    """Train each pair against `negatives` nodes drawn by `noise_weights`, and not joined to it in `avoid`."""
+
+    objective: Objective
+    noise_weights: np.ndarray
+    negatives: int
+    group_size: int
+    avoid: EdgeIndex | None = None
+    # So many groups in a row have the same negatives, which are then in the cache.
+    sharing_groups: int = field(default=1, kw_only=True)
+
+    def __post_init__(self) -> None:
+        self._noise = Noise(self.noise_weights)
+
+    def train(self, model: Model, pairs: np.ndarray, rate: float, stream: Stream) -> None:
+        self.train_against(model, pairs, self.draw_negatives(pairs, self._noise, stream), rate)
+
+    def draw_negatives(self, pairs: np.ndarray, noise: Noise, stream: Stream) -> np.ndarray:
+        """One row of negatives for each group of the pairs."""
+        groups = -(-len(pairs) // self.group_size)
+        drawn = noise.draw(stream, -(-groups // self.sharing_groups) * self.negatives).reshape(-1, self.negatives)
+        if self.sharing_groups > 1:
+            drawn = np.repeat(drawn, self.sharing_groups, axis=0)[:groups]
+        if self.avoid is not None:
+            noise.redraw_neighbours(self.avoid, pairs, drawn, stream.child("again"))
+        return drawn
+
+    def train_against(self, model: Model, pairs: np.ndarray, noise: np.ndarray, rate: float) -> None:
+        """Train group `g` of the pairs against the rows `noise[g]`."""
+        self.train_in_groups(model, pairs, noise, rate, self.group_size)
+
+    def train_in_groups(self, model: Model, pairs: np.ndarray, noise: np.ndarray, rate: float, size: int) -> None:
+        X, H = model.nodes.rows, model.contexts.rows
+        if size == 1:
+            train_singly(X, H, pairs, noise, self.objective, rate, scratch_rows(X, 2))
+        else:
+            scratch = thread_scratch(X, self.negatives)
+            train_groups(X, H, pairs, noise, size, self.objective, rate, scratch)
+
+    def measure(self, model: Readable, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
+        x = model.take(NODES, pairs[:, 0])
+        rows = model.take(CONTEXTS, np.concatenate([pairs[:, 1], self._noise.draw(stream, _PROBE_NEGATIVES)]))
+        h, noise = rows[: len(x)], rows[len(x) :]
+        loss = pair_loss(self.objective, x, h, noise, self.negatives)
+        x, h, noise = unit_rows(x), unit_rows(h), unit_rows(noise)
+        return {
+            "loss": loss,
+            "positive_cosine": float(np.einsum("ij,ij->", x, h) / len(x)),
+            "negative_cosine": float(x.mean(axis=0) @ noise.mean(axis=0)),
+        }

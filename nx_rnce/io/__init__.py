@@ -1,0 +1,1 @@
+"""Reading graphs and node data, and the file formats of vectors. All input is checked here."""

@@ -1,0 +1,165 @@
+"""`read_graph`: a graph file of any supported format."""
+
+import os
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset
+
+from nx_rnce._core.options.checks import refuse_unused
+from nx_rnce._core.options.declarations import FileOptions
+from nx_rnce._core.options.signatures import documented
+from nx_rnce._core.runtime.messages import warn
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.io.convert import from_frame
+from nx_rnce.io.files.edge_list import read_edge_list
+from nx_rnce.io.files.formats import EDGE_LIST, FORMATS, given_options, reading_as, recognize
+from nx_rnce.io.files.gml import parse_gml
+from nx_rnce.io.files.listing import Listing, from_listing, node_attributes
+from nx_rnce.io.files.lists import parse_adjacency_list, parse_lgl, parse_sif
+from nx_rnce.io.files.matrices import read_matrix, read_text_matrix
+from nx_rnce.io.files.node_link import parse_json
+from nx_rnce.io.files.ntriples import parse_ntriples
+from nx_rnce.io.files.pajek import parse_pajek
+from nx_rnce.io.files.text import File
+from nx_rnce.io.files.xml_graphs import parse_gexf, parse_graphml
+from nx_rnce.io.node_data.joining import are_names, with_node_data
+
+_PARSERS: dict[str, Callable[[File, FileOptions], Listing]] = {
+    "adjlist": parse_adjacency_list,
+    "sif": parse_sif,
+    "lgl": lambda file, _: parse_lgl(file),
+    "gml": lambda file, _: parse_gml(file),
+    "graphml": lambda file, _: parse_graphml(file),
+    "gexf": lambda file, _: parse_gexf(file),
+    "pajek": lambda file, _: parse_pajek(file),
+    "json": lambda file, _: parse_json(file),
+    "ntriples": lambda file, _: parse_ntriples(file),
+}
+
+
+@documented
+def read_graph(
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    source: Hashable = None,
+    target: Hashable = None,
+    weight: Hashable = "weight",
+    features: Any = None,
+    node_type: Any = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
+    directed: bool | None = None,
+    bipartite: bool | None = None,
+    dropna: bool | None = None,
+    sep: str | None = None,
+    header: bool | None = None,
+    comments: str | None = None,
+    encoding: str | None = None,
+    variable: str | None = None,
+    node_name: str | None = None,
+) -> CSRGraph:
+    r"""Read a graph from a file. Print the result to see how it was understood.
+
+    It reads edge lists, adjacency lists and matrices as text, Parquet, Matrix Market, MATLAB, SciPy's .npz, GML,
+    GraphML, GEXF, Pajek, node-link JSON, N-Triples, SIF and LGL, also compressed (.gz, .bz2, .xz, .zip). Columns get
+    their roles as in :func:`to_csr`. Ids stay as they are written; a file of plain integers gives ints.
+
+    Parameters
+    ----------
+    path : str or path
+    weight : str, int or None
+        The column or attribute of the weights. By default the one called weight, or a third column of
+        plain strengths in a file without a header. None ignores weights.
+    directed : bool, optional
+        By default as the file says. A table that does not say is undirected, and so is a symmetric matrix.
+    {options}
+
+    Returns
+    -------
+    CSRGraph
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, nx_rnce
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "edges.csv")
+    ...     _ = path.write_text("From;To;Weight\n007;NA;0,5\nNA;Zoe;2\n")
+    ...     graph = nx_rnce.read_graph(path)
+    >>> graph, graph.nodes
+    (<CSRGraph: 3 nodes, 2 edges, undirected, weighted>, ['007', 'NA', 'Zoe'])
+    """
+    options = dict(locals())
+    return read_and_describe(Path(options.pop("path")), FileOptions.checked(**options))[0]
+
+
+def read_and_describe(path: Path, options: FileOptions) -> tuple[CSRGraph, str]:
+    """The graph, and how the file was understood."""
+    graph, how, attributes = _read(Path(os.path.expanduser(path)), options)
+    for name in "features", "node_type":
+        if attributes is None and are_names(given := vars(options)[name]):
+            if name == "node_type" and (hasattr(options.features, "columns") or not isinstance(given, str)):
+                continue
+            raise ValueError(
+                f"{name}={given!r} names a node attribute, and {path} has none. "
+                "Pass a table of nodes: a DataFrame or Series, or for the command a file by --node-file."
+            )
+    return with_node_data(graph, attributes, options, is_table=attributes is None), how
+
+
+def _read(path: Path, options: FileOptions) -> tuple[CSRGraph, str, Any]:
+    """Also the nodes' attributes, if the format has them and an option may name them."""
+    if not path.exists():
+        raise FileNotFoundError(f"There is no file {path}.")
+    name = EDGE_LIST if options.format in ("csv", "tsv") else options.format
+    if path.is_dir():
+        if name != "parquet" and (name or not any(path.rglob("*.parquet"))) and path.suffix not in (".parquet", ".pq"):
+            raise IsADirectoryError(
+                f"{path} is a folder. Name a file in it, or pass format='parquet' if it holds Parquet in parts. "
+                "Parts of text must be joined first, as by pandas.concat."
+            )
+        _refuse_unused("parquet", options)
+        if (path / "_delta_log").is_dir():
+            warn(f"{path} is a Delta table, and rows that it has deleted or replaced are read too. Export it first.")
+        return from_frame(read_parquet(path), options, str(path)), "a folder of Parquet files", None
+    file = File(path, options.encoding)
+    name = name or recognize(path, file.head(), options)
+    _refuse_unused(name, options)
+    if name == EDGE_LIST:
+        return *read_edge_list(file, options), None
+    if name == "parquet":
+        graph = from_frame(read_parquet(path, file.take_bytes()), options, str(path))
+    elif name == "matrix":
+        graph = read_text_matrix(path, file.take_text(), options)
+    elif name in _PARSERS:
+        listing = _PARSERS[name](file, options)
+        graph = from_listing(path, listing, options)
+        if "node_name" in FORMATS[name].options and (are_names(options.features) or are_names(options.node_type)):
+            return graph, FORMATS[name].title, node_attributes(listing, graph.nodes)
+    else:
+        graph = read_matrix(file, name, options)
+    return graph, FORMATS[name].title, None
+
+
+def _refuse_unused(name: str, options: FileOptions) -> None:
+    unused = sorted(given_options(options) - set(FORMATS[name].options.split()))
+    refuse_unused(f"on the format {name!r}", **{option: vars(options)[option] for option in unused})
+
+
+def read_parquet(path: Path, content: bytes | None = None) -> pd.DataFrame:
+    """A Parquet file, or a folder of them."""
+    with reading_as(path, "Parquet"):
+        if content is None and path.is_dir():
+            # Arrow would take the first part's columns and types for those of all.
+            parts = pyarrow.dataset.dataset(path, partitioning="hive")
+            schemas = [part.physical_schema for part in parts.get_fragments()]
+            if any(schema != schemas[0] for schema in schemas):
+                schema = pa.unify_schemas(schemas, promote_options="permissive")
+                keys = [field for field in parts.schema if field.name not in schema.names]
+                return pd.read_parquet(path, schema=pa.schema([*schema, *keys]))
+        return pd.read_parquet(path if content is None else pa.BufferReader(content))

@@ -1,0 +1,1 @@
+"""Vectors for nodes that came after training."""

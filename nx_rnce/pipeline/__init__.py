@@ -1,1 +1,0 @@
-"""What the methods' recipes share, from a checked graph to NodeVectors."""

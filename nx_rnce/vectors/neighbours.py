@@ -1,0 +1,165 @@
+"""Graphs and groups of nodes with similar vectors."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import scipy.sparse as sp
+
+from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.linalg.search import best_scores
+from nx_rnce._core.options import checks
+from nx_rnce._core.options.checks import flag, positive, refuse_unused, whole
+from nx_rnce._core.options.signatures import Seed
+from nx_rnce._core.runtime.blas import one_blas_thread
+from nx_rnce._core.runtime.machine import require_memory
+from nx_rnce.vectors.louvain import louvain
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, component_of_rows, node_index, trained_rows
+
+_BYTES_A_NETWORKX_EDGE = 400
+# A close neighbour is at most this many times as far as the third nearest.
+_FARTHEST = 4
+# A neighbour lies across a gap if it is this many times as far as the one before, and at least this far.
+_GAP_RATIO, _GAP_DISTANCE = 10, 0.25
+# For finding groups, the next nearest node serves as well as the nearest.
+_RECALL_FOR_GROUPS = 0.8
+# A component of so few nodes is one group.
+_INDIVISIBLE = 3
+
+
+def knn_graph(kv: NodeVectors, k: int = 10, *, directed: bool = False, exact: bool | None = None) -> nx.Graph:
+    """Join each node to the `k` nearest by cosine.
+
+    Parameters
+    ----------
+    kv : NodeVectors
+    k : int
+    directed : bool
+        Return a DiGraph with edges from each node to its nearest. Otherwise a node may have more than `k`.
+    exact : bool, optional
+        Compare all pairs, which is the default up to 50,000 nodes. Otherwise about 97% of the nearest are found.
+
+    Returns
+    -------
+    networkx.Graph
+        An edge's ``weight`` is the cosine, or 0 if that is negative. Untrained nodes have no edges.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> nx_rnce.knn_graph(nx_rnce.embed(nx.karate_club_graph()), k=3, directed=True).number_of_edges()
+    102
+    """
+    kv, k = as_node_vectors(kv), whole()("k", k)
+    rows = trained_rows(kv)
+    require_memory(_BYTES_A_NETWORKX_EDGE * len(rows) * min(k, len(rows)), "The neighbour graph", "Lower k.")
+    found, cosines = _nearest(kv, rows, k, exact=None if exact is None else flag("exact", exact))
+    kept, counts = np.isfinite(cosines), np.zeros(len(kv) + 1, np.int64)
+    counts[rows + 1] = kept.sum(axis=1)
+    weights = sp.csr_array((cosines[kept].clip(0, 1), rows[found[kept]], counts.cumsum()), shape=(len(kv), len(kv)))
+    G, edges, keys = (
+        nx.empty_graph(kv, nx.DiGraph if directed else nx.Graph),
+        weights.tocoo(),
+        node_index(kv.index_to_key),
+    )
+    G.add_weighted_edges_from(zip(keys[edges.row].tolist(), keys[edges.col].tolist(), edges.data.tolist(), strict=True))
+    return G
+
+
+def _nearest(kv: NodeVectors, rows: np.ndarray, k: int, **search: Any) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `rows`, the positions of its nearest among them, and their cosines."""
+    unit = kv.vectors[rows].astype(np.float32, copy=False)
+    unit_rows(unit, out=unit)
+    return best_scores(unit, unit, k, sp.eye_array(len(rows), dtype=bool, format="csr"), **search)
+
+
+def _nearest_in_component(kv: NodeVectors, k: int, exact: bool | None) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the nearest rows of its own component, and their cosines, which are -inf where there are none."""
+    found, cosines = np.zeros((len(kv), k), np.int32), np.full((len(kv), k), -np.inf, np.float32)
+    trained = trained_rows(kv)
+    component = component_of_rows(kv)[trained]
+    order = np.argsort(component, kind="stable")
+    with one_blas_thread():  # setting the limit takes longer than the search in a small component
+        for rows in np.split(trained[order], np.flatnonzero(np.diff(component[order])) + 1):
+            if len(rows) <= _INDIVISIBLE and kv.minor_components:
+                found[rows[1:], 0], cosines[rows[1:], 0] = rows[:-1], 1
+            elif len(rows):
+                own, scores = _nearest(kv, rows, k, exact=exact, recall=_RECALL_FOR_GROUPS)
+                found[rows, : own.shape[1]], cosines[rows, : own.shape[1]] = rows[own], scores
+    return found, cosines
+
+
+def _close_neighbours(kv: NodeVectors, exact: bool | None) -> sp.csr_array:
+    """The neighbour graph by rows, without its long edges, which would tie groups of a few nodes to others."""
+    found, cosines = _nearest_in_component(kv, min(10, max(len(kv) // 4, 1)), exact)
+    distances = np.maximum(1 - cosines, 1e-6)
+    third = distances[:, :3].max(axis=1, keepdims=True)
+    usual = np.median(third[np.isfinite(third)]) if np.isfinite(third).any() else np.inf
+    close = (cosines > 0) & (distances <= _FARTHEST * np.maximum(third, usual))
+    gaps = distances[:, 1:] > np.maximum(_GAP_RATIO * distances[:, :-1], _GAP_DISTANCE)
+    close[:, 1:] &= ~np.logical_or.accumulate(gaps, axis=1)
+    matrix = sp.csr_array((cosines[close], (np.nonzero(close)[0], found[close])), shape=(len(kv), len(kv)))
+    return matrix.maximum(matrix.T)
+
+
+def communities(
+    kv: NodeVectors,
+    k: int | None = None,
+    *,
+    resolution: float | None = None,
+    exact: bool | None = None,
+    seed: Seed | None = None,
+) -> list[set[Hashable]]:
+    """Group the nodes by their vectors.
+
+    Parameters
+    ----------
+    kv : NodeVectors
+    k : int, optional
+        How many groups to find, by k-means on unit vectors. By default their number is found too,
+        by the Louvain method on :func:`knn_graph` without its unusually long edges. Then no group
+        spans two components of the graph.
+    resolution : float, optional
+        Without `k`: above 1, the default, gives more and smaller groups, and below 1 fewer.
+    exact : bool, optional
+        Without `k`: find the neighbours by comparing all pairs, which is the default up to 50,000 nodes.
+    seed : int or numpy.random.Generator, optional
+
+    Returns
+    -------
+    list of sets of nodes
+        From the largest down, as ``networkx.community.modularity`` takes them. Each untrained node is
+        a further group of its own.
+
+    Examples
+    --------
+    >>> import networkx as nx, nx_rnce
+    >>> kv = nx_rnce.embed(nx.barbell_graph(5, 0), seed=0)
+    >>> sorted(map(sorted, nx_rnce.communities(kv, 2, seed=0)))
+    [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]]
+    """
+    kv = as_node_vectors(kv)
+    state = int(np.random.default_rng(None if seed is None else checks.seed("seed", seed)).integers(2**31))
+    if k is None:
+        resolution = 1.0 if resolution is None else positive("resolution", resolution)
+        neighbours = _close_neighbours(kv, None if exact is None else flag("exact", exact))
+        labels = louvain(neighbours, resolution, np.random.default_rng(state))
+    else:
+        refuse_unused("with k, which sets the number of groups", resolution=resolution, exact=exact)
+        labels = _k_means(kv, k, state)
+    groups: dict[int, set[Hashable]] = defaultdict(set)
+    for node, label in zip(kv, labels.tolist(), strict=True):
+        groups[label].add(node)
+    untrained = set(kv.untrained)
+    return sorted(groups.values(), key=lambda group: (-len(group), group <= untrained))
+
+
+def _k_means(kv: NodeVectors, k: int, state: int) -> np.ndarray:
+    from sklearn.cluster import KMeans  # slow to import
+
+    rows, labels = trained_rows(kv), -1 - np.arange(len(kv))
+    model = KMeans(whole(1, len(rows))("k", k), n_init=10 if len(rows) < 50_000 else 1, random_state=state)
+    labels[rows] = model.fit_predict(unit_rows(kv.vectors[rows]))
+    return labels
