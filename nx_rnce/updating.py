@@ -50,6 +50,9 @@ def update(
     features: Any = None,
     node_type: Any = None,
     seed: Seed | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> Updated:
     """Take in a changed graph with no new fit: into vectors, in their earlier coordinates, or into a link predictor.
@@ -91,7 +94,9 @@ def update(
     """
     freeze, keep = flag("freeze", freeze), flag("keep", keep)
     refuse_unknown(update, table)
-    options = Options.checked(features=features, node_type=node_type, seed=seed, **table)
+    options = Options.checked(
+        features=features, node_type=node_type, seed=seed, edge_type=edge_type, time=time, rating=rating, **table
+    )
     if is_instance(kv, "nx_rnce.links.predictor", "LinkPredictor"):
         if not freeze:
             raise ValueError("freeze=False is for vectors. To train a LinkPredictor again, fit a new one.")

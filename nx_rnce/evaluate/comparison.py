@@ -1,6 +1,5 @@
 """`compare`: several methods on one graph."""
 
-import dataclasses
 import inspect
 import itertools
 import warnings
@@ -43,8 +42,10 @@ def compare(
     train: float = 0.5,
     repeats: int = 3,
     normalize: bool = False,
-    time: Hashable = None,
     weight: Hashable = "weight",
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     seed: int = 0,
     **options: Any,
 ) -> pd.DataFrame:
@@ -69,9 +70,10 @@ def compare(
         Splits of the labels or of the edges. Each split of the edges is embedded anew.
     normalize : bool
         Score unit vectors.
-    time : str or False, optional
-        For "ranking", the column or edge attribute of the times. With times, the latest edges are hidden.
     weight : str or None
+    edge_type, time, rating : str or False, optional
+        The columns or edge attributes that have these roles: see :func:`~nx_rnce.to_csr`.
+        `time` is for "ranking", which then hides the latest edges.
     seed : int
     **options
         For every method, or a table's as in :func:`~nx_rnce.to_csr`.
@@ -95,9 +97,9 @@ def compare(
         raise ValueError("labels and the task 'classification' go together. Give both or neither.")
     labels = None if labels is None else node_values(labels, G, "labels")
     train, repeats, seed = fraction("train", train), whole()("repeats", repeats), whole(0)("seed", seed)
-    reading = pop_graph_options(weight, options)
+    reading = pop_graph_options(options, weight=weight, edge_type=edge_type, time=time, rating=rating)
     if "ranking" in tasks:
-        splitter = Splitter(G, dataclasses.replace(reading, time=time), _HIDDEN_FOR_RANKING)
+        splitter = Splitter(G, reading, _HIDDEN_FOR_RANKING)
         graph, lists = splitter.as_read, [splitter.split(seed + repeat) for repeat in range(repeats)]
     else:
         refuse_unused("without the task 'ranking'", time=time)

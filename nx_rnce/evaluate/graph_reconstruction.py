@@ -18,7 +18,15 @@ _MOST_NODES = 1_000_000
 
 
 def reconstruction(
-    kv: NodeVectors, G: Any, *, normalize: bool = False, weight: Hashable = AS_EMBEDDED, **table: Unpack[TableOptions]
+    kv: NodeVectors,
+    G: Any,
+    *,
+    normalize: bool = False,
+    weight: Hashable = AS_EMBEDDED,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
+    **table: Unpack[TableOptions],
 ) -> float:
     """The share of edges among the closest pairs of nodes, taking as many pairs as there are edges.
 
@@ -34,8 +42,10 @@ def reconstruction(
         Scale the vectors to length 1 first.
     weight : str or None
         An edge whose weight is zero does not count. By default, the attribute that `kv` was made with.
+    edge_type, time, rating : str or False, optional
+        The columns or edge attributes that have these roles: see :func:`~nx_rnce.to_csr`.
     **table
-        The roles of columns, as in :func:`~nx_rnce.to_csr`.
+        A table's `source`, `target`, `directed`, `bipartite` and `dropna`.
 
     Returns
     -------
@@ -50,7 +60,7 @@ def reconstruction(
     """
     refuse_unknown(reconstruction, table)
     kv = as_node_vectors(kv)
-    graph = edges_as_embedded(kv, G, weight, **table)
+    graph = edges_as_embedded(kv, G, weight, edge_type=edge_type, time=time, rating=rating, **table)
     if len(graph) > _MOST_NODES:
         raise ValueError(f"Comparing all pairs of {len(graph):,} nodes would take hours. Score a subgraph.")
     X = features(kv.vectors[rows_of(kv, graph.nodes)], normalize)

@@ -14,7 +14,7 @@ from nx_rnce.evaluate.scoring import features, mean_and_spread
 from nx_rnce.evaluate.splits import EdgeSplit, Pairs, split_edges
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.io.convert import convert_and_pop
+from nx_rnce.io.convert import convert, pop_graph_options
 from nx_rnce.links.by_vectors import OPERATORS
 from nx_rnce.methods.catalogue import embed
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, rows_of
@@ -35,6 +35,9 @@ def link_prediction(
     repeats: int = 3,
     normalize: bool = False,
     weight: Hashable = "weight",
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     seed: int = 0,
     **options: Any,
 ) -> pd.DataFrame:
@@ -57,6 +60,8 @@ def link_prediction(
     normalize : bool
         Scale the vectors to length 1 first, which takes away most of what they know of degrees.
     weight : str or None
+    edge_type, time, rating : str or False, optional
+        The columns or edge attributes that have these roles: see :func:`~nx_rnce.to_csr`.
     seed : int
     **options
         For the method, or a table's as in :func:`~nx_rnce.to_csr`.
@@ -79,7 +84,9 @@ def link_prediction(
         raise TypeError("method must be a name or a function. Vectors of the whole graph have seen the hidden edges.")
     if isinstance(G, EdgeSplit) and test is not None:
         raise ValueError("test has no effect on a split that is already made. Leave it out.")
-    graph = None if isinstance(G, EdgeSplit) else convert_and_pop(G, weight, options)
+    graph = None
+    if not isinstance(G, EdgeSplit):
+        graph = convert(G, pop_graph_options(options, weight=weight, edge_type=edge_type, time=time, rating=rating))
     scores, seed = [], whole(0)("seed", seed)
     for trial in range(seed, seed + whole()("repeats", repeats)):
         split = G if graph is None else split_edges(graph, 0.5 if test is None else test, seed=trial)

@@ -47,6 +47,9 @@ def ranking(
     known: Any = None,
     repeats: bool = False,
     weight: Hashable = "weight",
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     seed: int = 0,
     **options: Any,
 ) -> pd.DataFrame:
@@ -69,6 +72,8 @@ def ranking(
     repeats : bool
         With times: pairs that have occurred before count too.
     weight : str or None
+    edge_type, time, rating : str or False, optional
+        The columns or edge attributes that have these roles: see :func:`~nx_rnce.to_csr`.
     seed : int
     **options
         For the method, or the roles of columns as in :func:`~nx_rnce.to_csr`.
@@ -89,7 +94,13 @@ def ranking(
     """
     method, k = one_of([OWN_NAME, *BY_NAME])("method", method), whole()("k", k)
     seed, repeats = whole(0)("seed", seed), flag("repeats", repeats)
-    splitter = Splitter(G, pop_graph_options(weight, options), test, relation, known)
+    splitter = Splitter(
+        G,
+        pop_graph_options(options, weight=weight, edge_type=edge_type, time=time, rating=rating),
+        test,
+        relation,
+        known,
+    )
     split, own = splitter.split(seed), {"seed": seed, **({"horizon": splitter.horizon} if method == OWN_NAME else {})}
     if repeats and split.context.now is None:
         raise ValueError("repeats=True needs times. Name their column by time.")

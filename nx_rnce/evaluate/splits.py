@@ -41,7 +41,15 @@ class EdgeSplit(NamedTuple):
 
 
 def split_edges(
-    G: Any, test: float = 0.5, *, weight: Hashable = "weight", seed: int = 0, **table: Unpack[TableOptions]
+    G: Any,
+    test: float = 0.5,
+    *,
+    weight: Hashable = "weight",
+    seed: int = 0,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
+    **table: Unpack[TableOptions],
 ) -> EdgeSplit:
     """Hide a share of the edges, or as many as leave every component connected.
 
@@ -55,8 +63,10 @@ def split_edges(
         The share to hide.
     weight : str or None
     seed : int
+    edge_type, time, rating : str or False, optional
+        The columns or edge attributes that have these roles: see :func:`~nx_rnce.to_csr`.
     **table
-        The roles of columns, as in :func:`~nx_rnce.to_csr`.
+        A table's `source`, `target`, `directed`, `bipartite` and `dropna`.
 
     Returns
     -------
@@ -69,7 +79,10 @@ def split_edges(
     >>> len(split.test_edges), len(split.test_non_edges)
     (7, 7)
     """
-    graph, generator = to_csr(G, weight=weight, **table), np.random.default_rng(whole(0)("seed", seed))
+    graph, generator = (
+        to_csr(G, weight=weight, edge_type=edge_type, time=time, rating=rating, **table),
+        np.random.default_rng(whole(0)("seed", seed)),
+    )
     tails, heads, size = measures.sources(graph), graph.indices, len(graph)
     codes = _pair_codes(tails, heads, size)
     joined = generator.permutation(np.unique(codes[tails != heads]))

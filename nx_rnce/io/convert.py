@@ -185,12 +185,7 @@ def _in_rising_order(graph: CSRGraph) -> CSRGraph:
     return dataclasses.replace(ordered, directed=graph.directed)
 
 
-def convert_and_pop(G: Any, weight: Hashable, options: dict[str, Any]) -> CSRGraph:
-    """Convert by those of a function's `**options` that describe the graph, and leave it the rest."""
-    return convert(G, pop_graph_options(weight, options))
-
-
-def pop_graph_options(weight: Hashable, options: dict[str, Any]) -> GraphOptions:
-    """Take those that describe the graph out of a function's `**options`."""
-    own = {name: options.pop(name) for name in GraphOptions.declarations() if name in options}
-    return GraphOptions.checked(weight=weight, **own)
+def pop_graph_options(options: dict[str, Any], **roles: Hashable) -> GraphOptions:
+    """The `roles`, with the options that describe the graph. Those are taken out of a function's `**options`."""
+    popped = {name: options.pop(name) for name in GraphOptions.declarations() if name in options}
+    return GraphOptions.checked(**roles, **popped)

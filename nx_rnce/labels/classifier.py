@@ -55,8 +55,10 @@ class NodeClassifier:
         Makes the answers reproducible, with any number of workers.
     progress : bool, optional
         Show a progress bar. By default, after two seconds in a terminal or notebook.
+    edge_type, time, rating : str or False, optional
+        The columns or edge attributes that have these roles: see :func:`~nx_rnce.to_csr`.
     **table
-        The roles of columns, such as `source` and `edge_type`: see :func:`to_csr`.
+        A table's `source`, `target`, `directed`, `bipartite` and `dropna`.
 
     Attributes
     ----------
@@ -87,11 +89,24 @@ class NodeClassifier:
         workers: int | None = None,
         seed: Seed | None = None,
         progress: bool | None = None,
+        edge_type: Hashable = None,
+        time: Hashable = None,
+        rating: Hashable = None,
         **table: Unpack[TableOptions],
     ) -> None:
         refuse_unknown(NodeClassifier, table)
         about = {"features": features, "node_type": node_type}
-        options = Options.checked(weight=weight, **about, workers=workers, seed=seed, progress=progress, **table)
+        options = Options.checked(
+            weight=weight,
+            **about,
+            workers=workers,
+            seed=seed,
+            progress=progress,
+            edge_type=edge_type,
+            time=time,
+            rating=rating,
+            **table,
+        )
         graph = with_declared_sides(convert(G, options.with_defaults(Options(time=False))), G)
         self._nodes, stream = LabelledNodes(graph.nodes, graph.node_types), Stream.from_seed(options.seed)
         self._known = known_labels(labels, G, self._nodes)

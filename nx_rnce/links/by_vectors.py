@@ -80,6 +80,9 @@ def predict_links(
     bare_ids: bool = False,
     weight: Hashable = AS_EMBEDDED,
     exact: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> pd.DataFrame:
     """Find each node's likeliest edges that `G` does not have yet.
@@ -103,8 +106,10 @@ def predict_links(
     exact : bool, optional
         Whether to score all pairs. By default it does up to about 50,000 nodes; beyond, it searches an index that
         finds about 97% of the best.
+    edge_type, time, rating : str or False, optional
+        The columns or edge attributes that have these roles: see :func:`~nx_rnce.to_csr`.
     **table
-        The roles of columns, as in :func:`to_csr`.
+        A table's `source`, `target`, `directed`, `bipartite` and `dropna`.
 
     Returns
     -------
@@ -123,7 +128,9 @@ def predict_links(
     refuse_unknown(predict_links, table)
     kv, k = as_node_vectors(kv), whole()("k", k)
     exact = None if exact is None else flag("exact", exact)
-    graph = with_declared_sides(edges_as_embedded(kv, G, weight, **table), G)
+    graph = with_declared_sides(
+        edges_as_embedded(kv, G, weight, edge_type=edge_type, time=time, rating=rating, **table), G
+    )
     rows = matching_rows(kv, graph.nodes).astype(np.int32)
     known, side = (
         _known_edges(kv, graph, rows, graph.to_scipy().astype(bool) + dislikes(graph)),

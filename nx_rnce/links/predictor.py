@@ -57,8 +57,10 @@ class LinkPredictor:
         Makes the answers reproducible, with any number of workers.
     progress : bool, optional
         Show a progress bar. By default, after two seconds in a terminal or notebook.
+    edge_type, time, rating : str or False, optional
+        The columns or edge attributes that have these roles: see :func:`~nx_rnce.to_csr`.
     **table
-        The roles of columns, such as `time`, `rating` and `edge_type`: see :func:`to_csr`.
+        A table's `source`, `target`, `directed`, `bipartite` and `dropna`.
 
     Attributes
     ----------
@@ -93,11 +95,24 @@ class LinkPredictor:
         workers: int | None = None,
         seed: Seed | None = None,
         progress: bool | None = None,
+        edge_type: Hashable = None,
+        time: Hashable = None,
+        rating: Hashable = None,
         **table: Unpack[TableOptions],
     ) -> None:
         refuse_unknown(LinkPredictor, table)
         known = {"features": features, "node_type": node_type}
-        options = Options.checked(weight=weight, **known, workers=workers, seed=seed, progress=progress, **table)
+        options = Options.checked(
+            weight=weight,
+            **known,
+            workers=workers,
+            seed=seed,
+            progress=progress,
+            edge_type=edge_type,
+            time=time,
+            rating=rating,
+            **table,
+        )
         graph, setting = settled(
             with_declared_sides(convert(G, options), G), horizon, options.time not in (None, False)
         )

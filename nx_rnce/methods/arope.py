@@ -1,5 +1,6 @@
 """AROPE (Zhang et al. 2018): eigenvectors of the adjacency matrix, reweighted for higher orders."""
 
+from collections.abc import Hashable
 from typing import Any, Unpack
 
 import numpy as np
@@ -36,6 +37,9 @@ def arope(
     workers: int | None = None,
     seed: Seed | None = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed an undirected graph by AROPE: X√|λ| for the strongest eigenpairs of ``A + 0.1A² + 0.01A³``.

@@ -1,5 +1,6 @@
 """The default: regularized NCE with its reach and budget set by the graph. docs/auto.md gives the reasons."""
 
+from collections.abc import Hashable
 from typing import Any, Unpack
 
 import numpy as np
@@ -229,6 +230,9 @@ def auto(
     checkpoint: Folder | None = None,
     client: Any = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed with settings chosen from the graph's size and density. ``kv.info`` shows them.

@@ -1,6 +1,6 @@
 """`embed` and the methods by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from nx_rnce._core.options.checks import one_of
@@ -31,7 +31,15 @@ def method_named(name: str) -> Callable[..., NodeVectors]:
 
 
 @dispatchable
-def embed(G: Any, method: str = "auto", **options: Any) -> NodeVectors:
+def embed(
+    G: Any,
+    method: str = "auto",
+    *,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
+    **options: Any,
+) -> NodeVectors:
     """Give every node of a graph a vector.
 
     Parameters
@@ -42,6 +50,8 @@ def embed(G: Any, method: str = "auto", **options: Any) -> NodeVectors:
     method : str
         "auto", "line1", "line2", "line", "deepwalk", "node2vec", "verse", "struc2vec", "metapath2vec",
         "kernel", "prone", "netmf", "hope", "arope" or "strap". Each is also a function of its own.
+    edge_type, time, rating : str or False, optional
+        The columns or edge attributes that have these roles: see :func:`~nx_rnce.to_csr`.
     **options
         Those of the method's function, such as ``dim``, ``dist``, ``weight``, ``workers`` and ``seed``.
         An option that the method does not use raises an error.
@@ -60,4 +70,4 @@ def embed(G: Any, method: str = "auto", **options: Any) -> NodeVectors:
     >>> "Cosette" in dict(kv.most_similar("Valjean"))
     True
     """
-    return method_named(method)(G, **options)
+    return method_named(method)(G, edge_type=edge_type, time=time, rating=rating, **options)

@@ -1,6 +1,7 @@
 """DeepWalk (Perozzi et al. 2014): windows of plain walks, and hierarchical softmax."""
 
 import dataclasses
+from collections.abc import Hashable
 from typing import Any, Unpack
 
 from nx_rnce._core.linalg.padded import PaddedMatrix
@@ -63,6 +64,9 @@ def deepwalk(
     checkpoint: Folder | None = None,
     client: Any = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by DeepWalk: each node learns to predict the nodes near it in random walks.

@@ -1,6 +1,7 @@
 """HOPE (Ou et al. 2016): the SVD of the Katz matrix."""
 
 import math
+from collections.abc import Hashable
 from functools import partial
 from typing import Any, Unpack
 
@@ -75,6 +76,9 @@ def hope(
     workers: int | None = None,
     seed: Seed | None = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by HOPE, which keeps direction: the SVD of ``(I - decay·A)⁻¹ decay·A``.

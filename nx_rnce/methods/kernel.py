@@ -1,5 +1,6 @@
 """Kernel node embeddings (Çelikkanat and Malliaros 2019): squared error on a kernel, over short walks."""
 
+from collections.abc import Hashable
 from typing import Any, Unpack
 
 from nx_rnce._core.options.declarations import Options, TableOptions
@@ -47,6 +48,9 @@ def kernel(
     checkpoint: Folder | None = None,
     client: Any = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by a kernel: nodes that share short walks end close together, by Euclidean distance.

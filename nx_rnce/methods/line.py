@@ -1,5 +1,6 @@
 """LINE (Tang et al. 2015): edges as positive pairs."""
 
+from collections.abc import Hashable
 from functools import partial
 from typing import Any, Unpack
 
@@ -47,6 +48,9 @@ def line1(
     client: Any = None,
     output: Folder | None = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by first-order LINE: nodes joined by an edge get similar vectors.
@@ -98,6 +102,9 @@ def line2(
     client: Any = None,
     output: Folder | None = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by second-order LINE: nodes with the same neighbours get similar vectors.
@@ -151,6 +158,9 @@ def line(
     client: Any = None,
     output: Folder | None = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by full LINE: :func:`line1` and :func:`line2` side by side, each of ``dim / 2`` and length 1.

@@ -49,6 +49,9 @@ def metapath2vec(
     checkpoint: Folder | None = None,
     client: Any = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed a graph with node types by metapath2vec++: skip-gram on typed walks, with negatives of the right type.

@@ -1,6 +1,6 @@
 """NetMF (Qiu et al. 2018): the matrix that DeepWalk factorizes implicitly."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any, Unpack
 
 import numpy as np
@@ -73,6 +73,9 @@ def netmf(
     workers: int | None = None,
     seed: Seed | None = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed an undirected graph by NetMF: U√Σ of ``log max(1, vol/10 · Σᵣ (D⁻¹A)ʳ D⁻¹)``, r = 1..10.

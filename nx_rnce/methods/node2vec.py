@@ -1,5 +1,6 @@
 """node2vec (Grover and Leskovec 2016): windows of biased walks as positive pairs."""
 
+from collections.abc import Hashable
 from typing import Any, Unpack
 
 from nx_rnce._core.options.declarations import Options, TableOptions
@@ -46,6 +47,9 @@ def node2vec(
     checkpoint: Folder | None = None,
     client: Any = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by node2vec: nodes that stand in the same stretches of random walks get similar vectors.

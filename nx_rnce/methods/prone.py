@@ -1,5 +1,6 @@
 """ProNE (Zhang et al. 2019): a sparse factorization, then a band-pass filter on the graph."""
 
+from collections.abc import Hashable
 from typing import Any, Unpack
 
 import numpy as np
@@ -72,6 +73,9 @@ def prone(
     workers: int | None = None,
     seed: Seed | None = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed an undirected graph by ProNE, the quickest of the factorizations.

@@ -1,6 +1,7 @@
 """STRAP (Yin and Wei 2019): the SVD of log personalized PageRank, taken both ways."""
 
 import math
+from collections.abc import Hashable
 from typing import Any, Unpack
 
 import numpy as np
@@ -55,6 +56,9 @@ def strap(
     workers: int | None = None,
     seed: Seed | None = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by STRAP, which keeps direction: the SVD of ``log max(1, S/ε)``.

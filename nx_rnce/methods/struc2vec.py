@@ -1,5 +1,6 @@
 """struc2vec (Ribeiro et al. 2017): windows of walks between structurally alike nodes."""
 
+from collections.abc import Hashable
 from typing import Any, Unpack
 
 import numpy as np
@@ -48,6 +49,9 @@ def struc2vec(
     checkpoint: Folder | None = None,
     client: Any = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by struc2vec: nodes with the same role get similar vectors, however far apart they are.

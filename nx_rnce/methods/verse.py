@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Hashable
 from typing import Any, Unpack
 
 import numpy as np
@@ -82,6 +83,9 @@ def verse(
     checkpoint: Folder | None = None,
     client: Any = None,
     progress: bool | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
     """Embed by VERSE: the dot products of one table learn a similarity between nodes.

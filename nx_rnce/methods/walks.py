@@ -45,6 +45,9 @@ def random_walks(
     weighted_bias: bool = False,
     weight: str | None = "weight",
     seed: Seed | None = None,
+    edge_type: Hashable = None,
+    time: Hashable = None,
+    rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> list[list[Hashable]]:
     """Make the walks of :func:`node2vec`: along the edges by weight, and stopping at a sink.

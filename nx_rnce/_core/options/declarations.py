@@ -38,13 +38,10 @@ def choice(values: Collection[str | None], meaning: str) -> Any:
 
 
 class TableOptions(TypedDict, total=False):
-    """The keywords that every function takes for a table or for edge attributes, as type checkers see them."""
+    """The keywords that every function takes for an edge table, as type checkers see them."""
 
     source: Hashable
     target: Hashable
-    edge_type: Hashable
-    time: Hashable
-    rating: Hashable
     directed: bool | None
     bipartite: bool | None
     dropna: bool | None
@@ -79,12 +76,14 @@ class GraphOptions:
         "str or False",
     )
     time: Hashable = option(
-        anything, "That of the times. By default one called time, timestamp, date or datetime.", "str or False"
+        anything,
+        "The column or edge attribute of the times. By default one called time, timestamp, date or datetime.",
+        "str or False",
     )
     rating: Hashable = option(
         anything,
-        "That of the ratings. By default one called rating, stars or sign. A negative rating, or one below the middle "
-        "of its scale, is a dislike and no edge.",
+        "The column or edge attribute of the ratings. By default one called rating, stars or sign. A negative rating, "
+        "or one below the middle of its scale, is a dislike and no edge.",
         "str or False",
     )
     source: Hashable = option(anything, "An edge table's column of first ends, by name or position from 0.", "str")
@@ -106,8 +105,9 @@ class GraphOptions:
         return cls(**{name: declared[name].check(name, value) for name, value in given.items() if value is not None})
 
     def for_tables(self) -> dict[str, Any]:
-        """Those of the given options that are in `TableOptions`."""
-        return {name: value for name in TableOptions.__annotations__ if (value := vars(self)[name]) is not None}
+        """The given options that say how a table or edge attributes are read, except `weight`."""
+        names = *TableOptions.__annotations__, *OPTIONAL_ROLES
+        return {name: value for name in names if (value := vars(self)[name]) is not None}
 
     def only_for_tables(self) -> dict[str, Any]:
         """Those of them that mean nothing for a graph's edge attributes."""

@@ -20,8 +20,7 @@ Folder = str | os.PathLike[str]
 
 _ENTRIES = {
     "G": "G : graph\n    A NetworkX or igraph graph, an adjacency matrix, an edge table or a CSRGraph.",
-    "table": "**table\n    The roles of columns or edge attributes, such as `source` and `time`, and `directed`\n"
-    "    and `bipartite`: see :func:`to_csr`.",
+    "table": "**table\n    A table's `source`, `target`, `directed`, `bipartite` and `dropna`: see :func:`to_csr`.",
 }
 
 
