@@ -35,7 +35,7 @@ def client():
     ],
 )
 def test_a_cluster_gives_the_vectors_of_threads(client, method, options):
-    there, here = (nx_rnce.embed(groups(), method, client=each, **options) for each in (client, None))
+    there, here = (nx_rnce.embed(groups(), method, client=where, **options) for where in (client, None))
     np.testing.assert_array_equal(there.vectors, here.vectors)
     np.testing.assert_array_equal(there.context, here.context)
     assert there.info["loss"] == pytest.approx(here.info["loss"])

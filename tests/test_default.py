@@ -1,4 +1,4 @@
-"""The default: its weights, its spectrum, its memory, and what its first release left behind."""
+"""The default: its weights, its spectrum, its memory, and the checkpoints of its first release."""
 
 import shutil
 import weakref
@@ -15,7 +15,7 @@ from nx_rnce._core.linalg.dense import unit_rows
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.spectral import extreme_eigenpairs, regularized_adjacency
 from nx_rnce._core.runtime.threads import ThreadPool
-from nx_rnce.engine.length import suitable_length
+from nx_rnce.engine.vector_length import suitable_length
 from nx_rnce.engine.weights import tempered
 
 RELEASE = Path(__file__).parent / "data" / "release-1"
@@ -68,7 +68,7 @@ def test_tempering_keeps_ordinary_ratios_and_the_order():
     assert matrix.data.mean() == pytest.approx(1)
 
 
-def test_kinds_that_avoid_themselves_are_told_apart():
+def test_heterophilous_classes_are_told_apart():
     chances = np.full((4, 4), 0.3) - 0.28 * np.eye(4)
     kv = embed(nx.stochastic_block_model([50] * 4, chances, seed=0))
     assert kv.info["negative_end"] > 0.5
@@ -117,7 +117,7 @@ def test_two_tables_at_most_are_alive(task, monkeypatch):
     def counted(table, rows, dim):
         make(table, rows, dim)
         alive.add(table)
-        columns.append(sum(each.values.shape[1] for each in alive))
+        columns.append(sum(live.values.shape[1] for live in alive))
 
     monkeypatch.setattr(padded.PaddedMatrix, "__init__", counted)
     monkeypatch.setattr(products, "_LARGE_TABLE", 0)

@@ -121,6 +121,6 @@ def test_netmf_refuses_a_large_component():
 
 @pytest.mark.parametrize("method", ["hope", "arope", "netmf", "strap"])
 def test_hours_of_work_are_refused(method, monkeypatch):
-    monkeypatch.setattr(factorization, "_AN_HOUR", 100)
+    monkeypatch.setattr(factorization, "_WORK_PER_HOUR", 100)
     with pytest.raises(ValueError, match=r"hours.*prone"):
         nx_rnce.embed(groups(), method)

@@ -11,7 +11,7 @@ from nx_rnce.engine.training.hierarchical_softmax import HierarchicalSoftmax
 from nx_rnce.engine.training.model import Model
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 from nx_rnce.engine.training.objectives import kernel_loss, nce, pair_loss
-from nx_rnce.methods.line_training import rns_penalty
+from nx_rnce.methods.line import rns_penalty
 
 NODES, NEGATIVES, RATE, BETA, GAMMA, CAP = 40, 3, 0.05, 0.04, 0.7, 0.1
 LAMBDAS = {
@@ -29,18 +29,18 @@ def sigmoid(x):
 
 
 def random_model(rng, dim, tables):
-    own = [PaddedMatrix.of(rng.normal(0, 0.7 / np.sqrt(dim), (NODES, dim))) for _ in range(tables)]
-    return Model(own[0], own[-1])
+    matrices = [PaddedMatrix.of(rng.normal(0, 0.7 / np.sqrt(dim), (NODES, dim))) for _ in range(tables)]
+    return Model(matrices[0], matrices[-1])
 
 
 def copies(model):
-    own = [table.values.astype(float) for table in model.tables()]
-    return own[0], own[-1]
+    matrices = [table.values.astype(float) for table in model.tables()]
+    return matrices[0], matrices[-1]
 
 
 def train(model, objective, pairs, noise, group_size=1, rate=RATE):
-    update = NegativeSampling(objective, np.ones(NODES), np.shape(noise)[1], group_size)
-    update.train_against(model, np.array(pairs, np.uint32), np.array(noise, np.uint32), rate)
+    learner = NegativeSampling(objective, np.ones(NODES), np.shape(noise)[1], group_size)
+    learner.train_against(model, np.array(pairs, np.uint32), np.array(noise, np.uint32), rate)
 
 
 def algorithm1(X, H, pairs, noise, dist, penalty=0.0):
@@ -209,13 +209,13 @@ def test_a_step_descends_the_gradient(name, group_size):
 @pytest.mark.parametrize("dim", [10, 300])
 def test_hierarchical_softmax(dim):
     counts = np.round(1.7 ** np.arange(NODES)).astype(np.int64)  # so uneven that paths pass 16 forks
-    update, model = HierarchicalSoftmax(counts), random_model(np.random.default_rng(2), dim, 2)
+    learner, model = HierarchicalSoftmax(counts), random_model(np.random.default_rng(2), dim, 2)
     X, F = copies(model)
 
     def path(leaf):
         while leaf < 2 * NODES - 2:
-            yield update.tree.parents[leaf] - NODES, 2 * update.tree.turns[leaf] - 1
-            leaf = update.tree.parents[leaf]
+            yield learner.tree.parents[leaf] - NODES, 2 * learner.tree.turns[leaf] - 1
+            leaf = learner.tree.parents[leaf]
 
     def chance(leaf):
         return np.prod([sigmoid(sign * X[7] @ F[fork]) for fork, sign in path(leaf)])
@@ -225,8 +225,8 @@ def test_hierarchical_softmax(dim):
     assert shares @ [len(list(path(leaf))) for leaf in range(NODES)] < 1 - shares @ np.log2(shares)
     pairs, forks = np.array([(3, 7)], np.uint32), [fork for fork, _ in path(3)]
     assert len(forks) > 16
-    assert update.measure(model, pairs, None)["loss"] == pytest.approx(-np.log(chance(3)), rel=1e-5)
-    update.train(model, pairs, 0.5, None)
+    assert learner.measure(model, pairs, None)["loss"] == pytest.approx(-np.log(chance(3)), rel=1e-5)
+    learner.train(model, pairs, 0.5, None)
     for before, table, rows in (X, model.nodes, [7]), (F, model.contexts, forks[::9]):
         slopes = gradient(lambda: -np.log(chance(3)), before, rows)
         np.testing.assert_allclose((before - table.values)[rows], 0.5 * slopes, atol=1e-5)

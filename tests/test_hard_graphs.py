@@ -1,4 +1,4 @@
-"""Graphs on which a method could be slow or poor without a word: long paths, hubs, sinks and heavy-tailed weights."""
+"""Graphs on which a method could be slow or poor with no warning: long paths, hubs, sinks and heavy-tailed weights."""
 
 from unittest.mock import Mock
 
@@ -13,7 +13,7 @@ import nx_rnce
 from nx_rnce._core.runtime.blas import blas_threads
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.factorization import Factorization
-from nx_rnce.engine.sampling import structure
+from nx_rnce.engine.sampling import structural_walks
 from nx_rnce.graph import measures
 from nx_rnce.methods import hope
 
@@ -63,7 +63,7 @@ def test_rings_stop_at_a_large_hub():
     G = nx.star_graph(5000)
     G.add_edge(1, "tail")
     with ThreadPool(1) as pool:
-        distances = structure.ring_distances(nx_rnce.to_csr(G), np.arange(len(G)), pool)
+        distances = structural_walks.ring_distances(nx_rnce.to_csr(G), np.arange(len(G)), pool)
     # Leaf 1 has the tail as well, which shows in the first ring. The further rings would differ too.
     assert distances[1, 1, 0] > 0
     assert distances[2:, 1, 0].tolist() == [0, 0]

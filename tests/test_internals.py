@@ -64,8 +64,8 @@ def test_the_memory_limit_of_an_enclosing_control_group_counts(tmp_path, monkeyp
     from nx_rnce._core.runtime import machine
 
     (tmp_path / "job/step").mkdir(parents=True)
-    for name, text in ("own", "0::/job/step\n"), ("job/step/memory.max", "max\n"), ("job/memory.max", "1000\n"):
+    for name, text in ("cgroup", "0::/job/step\n"), ("job/step/memory.max", "max\n"), ("job/memory.max", "1000\n"):
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(machine, "_OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(machine, "_CONTROL_GROUPS", tmp_path)
+    monkeypatch.setattr(machine, "_PROCESS_CGROUPS", tmp_path / "cgroup")
+    monkeypatch.setattr(machine, "_CGROUP_ROOT", tmp_path)
     assert machine.usable_memory() == 1000

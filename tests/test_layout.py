@@ -1,3 +1,5 @@
+"""`layout`: its gradient, the clusters that it keeps, and odd inputs."""
+
 import networkx as nx
 import numpy as np
 import pytest

@@ -39,14 +39,14 @@ def test_most_of_the_best_are_found_with_their_true_scores(score, monkeypatch):
     monkeypatch.setattr(inverted_file, "_QUERIES_A_TASK", 300)
     monkeypatch.setattr(inverted_file, "_TILE_CANDIDATES", 40)
     X, Y = factors(score)
-    every = X @ Y.T
-    barred = every >= np.sort(every)[:, [-3]]
+    all_scores = X @ Y.T
+    barred = all_scores >= np.sort(all_scores)[:, [-3]]
     found, scores = best_scores(X, Y, 10, sp.csr_array(barred), exact=False)
-    every[barred] = -np.inf
-    np.testing.assert_allclose(scores, np.take_along_axis(every, found, 1), atol=1e-3)
+    all_scores[barred] = -np.inf
+    np.testing.assert_allclose(scores, np.take_along_axis(all_scores, found, 1), atol=1e-3)
     assert (np.diff(scores) <= 0).all()
     assert np.diff(np.sort(found)).all()
-    recall = np.mean(np.take_along_axis(every, found, 1) >= np.sort(every)[:, [-10]])
+    recall = np.mean(np.take_along_axis(all_scores, found, 1) >= np.sort(all_scores)[:, [-10]])
     assert recall > 0.95
     assert recall < 1 or score == "distance"
 
@@ -75,7 +75,7 @@ def test_the_search_is_exact_where_that_is_quick(monkeypatch):
     monkeypatch.setattr(search, "approximate_top_scores", spy := Mock(wraps=search.approximate_top_scores))
     kv = node_vectors(range(2000), clustered(2000))
     exact = nx_rnce.knn_graph(kv, directed=True)
-    monkeypatch.setattr(search, "_QUICK_PAIRS", 1000)
+    monkeypatch.setattr(search, "_MAX_EXACT_PAIRS", 1000)
     best_scores(kv.vectors[:100], kv.vectors, 3, sp.csr_array((100, 2000)))
     assert nx_rnce.knn_graph(kv, directed=True, exact=True).edges == exact.edges
     assert spy.call_count == 0
@@ -89,8 +89,10 @@ def test_louvain_is_as_good_as_networkx(G, resolution):
     labels = louvain(nx.to_scipy_sparse_array(G), resolution, np.random.default_rng(0))
     ours = nx.utils.groups(dict(zip(G, labels, strict=True))).values()
     theirs = nx.community.louvain_communities(G, resolution=resolution, seed=0)
-    own, other = (nx.community.modularity(G, found, resolution=resolution) for found in (ours, theirs))
-    assert own > other - 0.01
+    our_modularity, their_modularity = (
+        nx.community.modularity(G, found, resolution=resolution) for found in (ours, theirs)
+    )
+    assert our_modularity > their_modularity - 0.01
     assert all(nx.is_connected(G.subgraph(group)) for group in ours)
 
 

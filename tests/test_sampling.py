@@ -17,10 +17,10 @@ from nx_rnce.engine.sampling.edge_index import EdgeIndex
 from nx_rnce.engine.sampling.edges import EdgeSampler
 from nx_rnce.engine.sampling.noise import Noise
 from nx_rnce.engine.sampling.pagerank import PageRankSampler, SimRankSampler
-from nx_rnce.engine.sampling.sources import Visits, visit_sizes
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.engine.sampling.structure import LAYERS, ring_distances
-from nx_rnce.engine.sampling.walks import Walks
+from nx_rnce.engine.sampling.structural_walks import LAYERS, ring_distances
+from nx_rnce.engine.sampling.visits import Visits, visit_sizes
+from nx_rnce.engine.sampling.walks import WalkBatch
 from nx_rnce.engine.sampling.windows import SequenceSampler, Window
 from nx_rnce.graph import measures
 
@@ -68,12 +68,14 @@ def test_rns_redraws_neighbours_and_gives_up_on_a_hub():
         assert set(drawn[pairs[:, 0] == node].ravel()) == set(G) - {node, *G[node]}
 
 
-@pytest.mark.parametrize(("run", "parts"), [(1, 1), (4, 1), (2, 4)])
+@pytest.mark.parametrize(("streak", "parts"), [(1, 1), (4, 1), (2, 4)])
 @pytest.mark.parametrize("directed", [True, False])
-def test_edges_come_by_weight(run, parts, directed):
+def test_edges_come_by_weight(streak, parts, directed):
     A = small_matrix(directed)
     graph = nx_rnce.to_csr(A)
-    pairs = all_pairs(EdgeSampler(graph, Visits(measures.out_strength(graph), visit_sizes(graph, run, parts), 400_000)))
+    pairs = all_pairs(
+        EdgeSampler(graph, Visits(measures.out_strength(graph), visit_sizes(graph, streak, parts), 400_000))
+    )
     assert len(pairs) == pytest.approx(400_000, rel=1e-3)
     assert_frequencies(pair_counts(pairs), A)
 
@@ -131,10 +133,10 @@ def test_walks_follow_their_transition_probabilities(p, q, directed, plus):
 
 
 @given(st.lists(st.integers(1, 60), min_size=1, max_size=12), st.integers(1, 7), st.integers(1, 3), st.integers(1, 9))
-def test_full_windows_hold_each_pair_once_an_epoch(lengths, width, epochs, run):
+def test_full_windows_hold_each_pair_once_an_epoch(lengths, width, epochs, streak):
     bounds = np.cumsum([0, *lengths])
-    sequences = Walks(np.arange(bounds[-1], dtype=np.uint32), bounds).shuffled(STREAM)
-    window = Window.full(width, np.ones(bounds[-1]), run)
+    sequences = WalkBatch(np.arange(bounds[-1], dtype=np.uint32), bounds).shuffled(STREAM)
+    window = Window.full(width, np.ones(bounds[-1]), streak)
     expected = [
         (i, j) for ends in pairwise(bounds) for i in range(*ends) for j in range(*ends) if 0 < abs(i - j) <= width
     ]
@@ -144,7 +146,7 @@ def test_full_windows_hold_each_pair_once_an_epoch(lengths, width, epochs, run):
 
 def test_windows_shrink_and_skip_as_in_word2vec():
     counts = np.ones(200_000)
-    line = Walks(np.arange(len(counts), dtype=np.uint32), np.array([0, len(counts)]))
+    line = WalkBatch(np.arange(len(counts), dtype=np.uint32), np.array([0, len(counts)]))
     gaps = np.abs(np.diff(Window.of_word2vec(4, counts, 3).pairs(line, STREAM).astype(int))).ravel()
     np.testing.assert_allclose(np.bincount(gaps) / (2 * len(counts)), [0, 1, 0.75, 0.5, 0.25], atol=0.01)
     counts[:10] = 0.016 * (len(counts) - 10) / 0.84  # each at 16 times the threshold

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import networkx as nx
@@ -23,7 +23,7 @@ from hypothesis import strategies as st
 import nx_rnce
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.engine.schedules.checkpoint import Snapshots
-from nx_rnce.engine.schedules.parts import Buckets, Partition
+from nx_rnce.engine.schedules.partition import Buckets, Partition
 from nx_rnce.engine.schedules.timetable import Timetable
 
 KARATE = nx.karate_club_graph()
@@ -36,7 +36,7 @@ def test_a_sweep_visits_each_block_once_without_conflict(parts, tables):
         product(range(parts), repeat=2)
     )
     for tasks in rounds:
-        held = [{each for block in task for each in [(0, block.source), (tables - 1, block.context)]} for task in tasks]
+        held = [{part for block in task for part in [(0, block.source), (tables - 1, block.context)]} for task in tasks]
         assert sum(map(len, held)) == len(set().union(*held))
 
 
@@ -50,10 +50,11 @@ def test_in_shards_each_part_meets_the_same_blocks_in_the_same_order(parts, shar
         assert {end * shards // parts for block, _ in blocks for end in block} == {source, context}
 
     def met_by(row, blocks):
-        return [own for own in blocks if row in [(0, own[0].source), (tables - 1, own[0].context)]]
+        return [(block, done) for block, done in blocks if row in [(0, block.source), (tables - 1, block.context)]]
 
+    in_shards = list(chain.from_iterable(meeting.blocks for meeting in meetings))
     for row in product(range(tables), range(parts)):
-        assert met_by(row, [own for meeting in meetings for own in meeting.blocks]) == met_by(row, alone)
+        assert met_by(row, in_shards) == met_by(row, alone)
 
 
 @given(st.integers(1, 6), st.integers(12, 50), st.integers(0, 2**32))
@@ -61,7 +62,7 @@ def test_buckets_keep_the_order_of_their_pairs(parts, nodes, seed):
     rng = np.random.default_rng(seed)
     partition = Partition.balanced(rng.permutation(nodes), parts, Stream.from_seed(seed))
     assert sorted(np.concatenate(partition.members)) == list(range(nodes))
-    assert np.ptp([len(own) for own in partition.members]) <= 1
+    assert np.ptp([len(members) for members in partition.members]) <= 1
     pairs = rng.integers(nodes, size=(200, 2), dtype=np.uint32)
     buckets = Buckets.of([pairs[:70], pairs[70:]], partition)
     for block in product(range(parts), repeat=2):
@@ -83,9 +84,9 @@ def test_blocks_do_not_depend_on_the_workers(options):
 
 def test_a_seed_selects_blocks():
     G = groups(4, 600)
-    seeded, free = (nx_rnce.line2(G, dim=16, workers=2, seed=seed) for seed in (0, None))
-    assert (seeded.info["schedule"], seeded.info["parts"], free.info["schedule"]) == ("blocks", 2, "hogwild")
-    assert min(nearest_in_own_group(kv, 600) for kv in (seeded, free)) > 0.95
+    seeded, unseeded = (nx_rnce.line2(G, dim=16, workers=2, seed=seed) for seed in (0, None))
+    assert (seeded.info["schedule"], seeded.info["parts"], unseeded.info["schedule"]) == ("blocks", 2, "hogwild")
+    assert min(nearest_in_own_group(kv, 600) for kv in (seeded, unseeded)) > 0.95
 
 
 @pytest.mark.usefixtures("small_steps")

@@ -1,4 +1,4 @@
-"""The same answer every time on a small graph, and a budget that follows progress on a large one."""
+"""The same answer every time on a small graph, and early stopping on a large one."""
 
 import networkx as nx
 import numpy as np
@@ -11,10 +11,10 @@ import nx_rnce
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.products import multiply_add
 from nx_rnce._core.runtime.threads import ThreadPool
-from nx_rnce.engine.sampling.sources import OrderedVisits
 from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.engine.sampling.visits import OrderedVisits
 from nx_rnce.engine.schedules.checkpoint import Snapshots
-from nx_rnce.engine.schedules.pace import MOST_STEPS, Patience, pace_by_progress
+from nx_rnce.engine.schedules.learning_rate import MAX_ADAPTIVE_STEPS, EarlyStopping, adaptive_rate_curve
 from nx_rnce.graph import ordering
 from nx_rnce.methods import auto
 
@@ -45,34 +45,36 @@ def test_align_refuses_too_few_shared_nodes():
     np.testing.assert_allclose(nx_rnce.align(kv, kv.vectors_for_all(list(NOVEL)[2:])).vectors, kv.vectors, atol=0.3)
 
 
-@given(st.lists(st.floats(0.1, 5), min_size=MOST_STEPS, max_size=MOST_STEPS), st.floats(0, 1))
+@given(st.lists(st.floats(0.1, 5), min_size=MAX_ADAPTIVE_STEPS, max_size=MAX_ADAPTIVE_STEPS), st.floats(0, 1))
 def test_the_rate_only_falls_and_later_ranks_do_not_move_the_end(ranks, least):
-    paces = [pace_by_progress(1.0, ranks[: step + 1], Patience(least, 0.05)) for step in range(MOST_STEPS)]
-    turn = round(paces[-1].turn * MOST_STEPS)
-    assert set(paces[turn:]) == {paces[-1]}
-    assert least <= paces[-1].end + 1e-9
-    rates = [pace.rate(step / MOST_STEPS) for step, pace in enumerate(paces)]
+    curves = [
+        adaptive_rate_curve(1.0, ranks[: step + 1], EarlyStopping(least, 0.05)) for step in range(MAX_ADAPTIVE_STEPS)
+    ]
+    decay_start = round(curves[-1].decay_start * MAX_ADAPTIVE_STEPS)
+    assert set(curves[decay_start:]) == {curves[-1]}
+    assert least <= curves[-1].end + 1e-9
+    rates = [curve.rate(step / MAX_ADAPTIVE_STEPS) for step, curve in enumerate(curves)]
     assert rates == sorted(rates, reverse=True)
 
 
 def test_it_trains_for_longer_while_it_gains():
-    ends = [pace_by_progress(1.0, fall ** np.arange(30), Patience(0, 0.05)).end for fall in (1.0, 0.9)]
+    ends = [adaptive_rate_curve(1.0, fall ** np.arange(30), EarlyStopping(0, 0.05)).end for fall in (1.0, 0.9)]
     assert ends == [0.15, 1.0]
 
 
 @pytest.fixture
 def as_if_large(monkeypatch):
-    monkeypatch.setattr(ordering, "FEWEST_NODES", 0)
-    monkeypatch.setattr(auto, "_FEWEST_PAIRS", 0)
+    monkeypatch.setattr(ordering, "_MIN_NODES", 0)
+    monkeypatch.setattr(auto, "_MIN_PAIRS", 0)
     monkeypatch.setattr(auto, "_CHEAP_PAIRS", 0)
 
 
 @pytest.mark.usefixtures("as_if_large")
-def test_a_run_that_follows_progress_repeats_and_resumes(tmp_path, monkeypatch):
+def test_a_run_with_early_stopping_repeats_and_resumes(tmp_path, monkeypatch):
     G, options = groups(), {"seed": 0, "parts": 2, "dim": 16}
     kv = nx_rnce.embed(G, workers=1, **options)
     assert nearest_in_own_group(kv) > 0.9
-    assert len(kv.info["log_rank"]) < MOST_STEPS
+    assert len(kv.info["log_rank"]) < MAX_ADAPTIVE_STEPS
     take = Snapshots.take
 
     def take_and_stop(self, step, *rest):
@@ -119,4 +121,4 @@ def test_ordered_visits_give_each_node_its_share(seed, sweeps):
 
 def test_a_plain_graph_needs_no_table_library(python):
     code = "import sys, networkx, nx_rnce; nx_rnce.embed(networkx.les_miserables_graph(), 'line2', samples=1000)"
-    assert python(f"{code}; print([own for own in ('pandas', 'pyarrow', 'sklearn') if own in sys.modules])") == "[]"
+    assert python(f"{code}; print([name for name in ('pandas', 'pyarrow', 'sklearn') if name in sys.modules])") == "[]"

@@ -1,6 +1,6 @@
 """The tables that training starts from."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,24 +28,24 @@ def initial_model(
     A random start is uniform in ±`spread`, by default 0.5/dim, with the context table at zero.
     A spectral start has rows of this `length`.
     """
+    init = job.options.init
     columns = columns or slice(0, job.options.dim)
-    init, dim = job.options.init, columns.stop - columns.start
+    dim = columns.stop - columns.start
     generator = job.stream.child("start", columns.start).generator()
     if isinstance(init, str) and init == "spectral":
         job.require_tables(2)
         nodes = spectral_start(measures.symmetric_matrix(graph), dim, job.pool, generator, job.data.order)
-        model = Model(nodes, PaddedMatrix(len(nodes.values), dim) if tables == 2 else nodes)
+        model = _model_of(nodes, tables)
 
-        def scale(rows: slice) -> None:
+        def scale_and_copy(rows: slice) -> None:
             nodes.values[rows] *= length
             model.contexts.values[rows] = nodes.values[rows]
 
-        job.pool.for_each(scale, nodes.slices())
+        job.pool.for_each(scale_and_copy, nodes.slices())
         return model
 
-    nodes = PaddedMatrix(len(job.data.nodes), dim)
-    nodes.fill_uniform(spread or 0.5 / dim, generator)
-    model = Model(nodes, PaddedMatrix(len(job.data.nodes), dim) if tables == 2 else nodes)
+    model = _model_of(PaddedMatrix(len(job.data.nodes), dim), tables)
+    model.nodes.fill_uniform(spread or 0.5 / dim, generator)
     if not isinstance(init, str):
         rows, vectors, context = earlier_rows(job, init)
         model.contexts.values[rows] = context[:, columns]
@@ -53,20 +53,27 @@ def initial_model(
     return model
 
 
+def _model_of(nodes: PaddedMatrix, tables: int) -> Model:
+    """A model of one table, or with a second table of zeros."""
+    return Model(nodes, PaddedMatrix(*nodes.values.shape) if tables == 2 else nodes)
+
+
 def earlier_rows(job: Job, init: Any) -> tuple[Any, np.ndarray, np.ndarray]:
-    """The rows that `init` has vectors for, those vectors, and their context rows."""
-    nodes, context = job.data.nodes, None
-    if isinstance(init, KeyedVectors | Mapping):
-        known = init.key_to_index if isinstance(init, KeyedVectors) else init
-        rows = [row for row, node in enumerate(nodes) if node in known]
-        if not rows:
-            raise ValueError(f"init has a vector for none of the graph's nodes, such as {nodes[0]!r}.")
-        found = [known[nodes[row]] for row in rows]
-        vectors = init.vectors[found] if isinstance(init, KeyedVectors) else np.array(found)
-        if (table := getattr(init, "context", None)) is not None:
-            context = table[found]
+    """For a warm start: the rows that `init` has vectors for, those vectors, and their context rows."""
+    nodes = job.data.nodes
+    context = None
+    if isinstance(init, KeyedVectors):
+        rows = _known_rows(nodes, init.key_to_index)
+        init_rows = [init.key_to_index[nodes[row]] for row in rows]
+        vectors = init.vectors[init_rows]
+        if getattr(init, "context", None) is not None:
+            context = init.context[init_rows]
+    elif isinstance(init, Mapping):
+        rows = _known_rows(nodes, init)
+        vectors = np.array([init[nodes[row]] for row in rows])
     else:
-        rows, vectors = list(range(len(nodes))), init
+        rows = list(range(len(nodes)))
+        vectors = init
     if vectors.shape != (len(rows), job.options.dim):
         raise ValueError(
             f"init has vectors of shape {vectors.shape}, but {len(rows):,} nodes with dim={job.options.dim} "
@@ -75,3 +82,10 @@ def earlier_rows(job: Job, init: Any) -> tuple[Any, np.ndarray, np.ndarray]:
     if not (np.isfinite(vectors).all() and vectors.any()):
         raise ValueError("init holds NaN, infinity or only zeros. Training cannot start from that.")
     return rows, vectors, vectors if context is None else context
+
+
+def _known_rows(nodes: Sequence[Hashable], known: Mapping) -> list[int]:
+    rows = [row for row, node in enumerate(nodes) if node in known]
+    if not rows:
+        raise ValueError(f"init has a vector for none of the graph's nodes, such as {nodes[0]!r}.")
+    return rows

@@ -1,4 +1,7 @@
-"""Steady answers on a small graph. Its few large steps would leave mostly noise, and many small ones cost little."""
+"""Small steps for small graphs, so that two runs agree.
+
+The usual budget of a small graph is a few large steps, which leave mostly noise. Many small steps cost little time.
+"""
 
 import dataclasses
 import math
@@ -9,13 +12,16 @@ STEADY_PAIRS = 4_000_000
 
 
 def in_small_steps(given: Options, defaults: Options, pairs: float | None = None, cost: float = 1.0) -> Options:
-    """The `defaults` with at least STEADY_PAIRS / `cost` pairs, and a rate that is as much lower: the run goes as far.
+    """Multiply the default budget up to STEADY_PAIRS / `cost` pairs, and divide the rate by the same factor.
 
-    `pairs` is how many the default walks give. A budget or a rate of the user's stays as it is.
+    The budget is `samples`. For a method that walks it is `num_walks`, and `pairs` is how many pairs those give.
+    Nothing changes if the user has set the budget or the rate.
     """
     factor = math.ceil(STEADY_PAIRS / cost / max(pairs or defaults.samples, 1))
-    if factor <= 1 or any(own is not None for own in (given.samples, given.num_walks, given.learning_rate)):
+    is_set_by_user = any(value is not None for value in (given.samples, given.num_walks, given.learning_rate))
+    if factor <= 1 or is_set_by_user:
         return defaults
-    budget = "samples" if pairs is None else "num_walks"
-    changes = {budget: factor * vars(defaults)[budget], "learning_rate": defaults.learning_rate / factor}
-    return dataclasses.replace(defaults, **changes, small_steps=factor)
+    defaults = dataclasses.replace(defaults, learning_rate=defaults.learning_rate / factor, small_steps=factor)
+    if pairs is None:
+        return dataclasses.replace(defaults, samples=factor * defaults.samples)
+    return dataclasses.replace(defaults, num_walks=factor * defaults.num_walks)

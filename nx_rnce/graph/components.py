@@ -1,4 +1,4 @@
-"""Connected components, with direction ignored. Unlike SciPy's search, this one copies no edges."""
+"""Connected components, with direction ignored. Unlike SciPy's function, this does not copy the edges."""
 
 from collections.abc import Hashable
 
@@ -9,37 +9,38 @@ from nx_rnce.graph.csr import CSRGraph
 
 
 def minor_components(graph: CSRGraph) -> dict[Hashable, int]:
-    """For each node outside the largest component, a number above 0 that stands for its own."""
+    """Map each node outside the largest component to a positive number that identifies its component."""
     roots = component_roots(graph)
     rows = np.flatnonzero(roots != np.bincount(roots).argmax())
     return {graph.nodes[row]: root + 1 for row, root in zip(rows.tolist(), roots[rows].tolist(), strict=True)}
 
 
 def component_roots(graph: CSRGraph) -> np.ndarray:
-    """The first row of each row's component."""
+    """For each row, the lowest row in its component."""
     return _roots(graph.indptr, graph.indices)
 
 
 @compiled
 def _roots(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """By union-find."""
+    """Union-find, in which the lower of two roots becomes the parent."""
     parent = np.empty(len(indptr) - 1, np.int32)
     for row in range(len(parent)):
         parent[row] = row
     for row in range(len(parent)):
-        own = _find(parent, row)
-        for at in range(indptr[row], indptr[row + 1]):
-            other = _find(parent, indices[at])
-            if other != own:
-                parent[max(own, other)] = min(own, other)
-                own = min(own, other)
+        root = _find_root(parent, row)
+        for edge in range(indptr[row], indptr[row + 1]):
+            other_root = _find_root(parent, indices[edge])
+            if other_root != root:
+                parent[max(root, other_root)] = min(root, other_root)
+                root = min(root, other_root)
     for row in range(len(parent)):
         parent[row] = parent[parent[row]]
     return parent
 
 
 @inline
-def _find(parent: np.ndarray, row: int) -> int:
+def _find_root(parent: np.ndarray, row: int) -> int:
+    """The root above `row`, with path halving."""
     while parent[row] != row:
         parent[row] = parent[parent[row]]
         row = parent[row]

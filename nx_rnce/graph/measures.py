@@ -1,4 +1,4 @@
-"""Plain statistics of a graph, by row."""
+"""Simple statistics of a graph's nodes, and versions of a graph with its edges reversed or mirrored."""
 
 import dataclasses
 
@@ -10,7 +10,7 @@ from nx_rnce.graph.csr import LARGEST_COUNT, CSRGraph
 
 
 def sources(graph: CSRGraph) -> np.ndarray:
-    """The row in which each of `graph.indices` stands."""
+    """The source row of each edge, in the order of `graph.indices`."""
     return np.repeat(np.arange(len(graph), dtype=np.int32), np.diff(graph.indptr))
 
 
@@ -28,7 +28,8 @@ def strength(graph: CSRGraph) -> np.ndarray:
 
 def sinks(graph: CSRGraph) -> np.ndarray:
     """Flag the nodes with no edge that leads to another node."""
-    return np.diff(graph.indptr) == (graph.to_scipy().diagonal() != 0)
+    self_loops = graph.to_scipy().diagonal() != 0
+    return np.diff(graph.indptr) - self_loops == 0
 
 
 def isolated(graph: CSRGraph) -> np.ndarray:
@@ -45,7 +46,7 @@ def symmetric_matrix(graph: CSRGraph) -> sp.csr_array:
 
 
 def _plus_transpose(graph: CSRGraph, share: float) -> sp.csr_array:
-    """With the 32-bit indices that compiled code reads. SciPy widens them for a sum from 2³⁰ edges on."""
+    """A + `share` × Aᵀ, with the 32-bit indices that compiled code needs. SciPy widens them from 2³⁰ edges on."""
     mirror = graph.to_scipy().T.tocsr()
     mirror.data *= np.float32(share)
     matrix = graph.to_scipy() + mirror
@@ -80,10 +81,10 @@ def both_ways(graph: CSRGraph, share: float) -> CSRGraph:
 
 
 def step_entropy(graph: CSRGraph) -> float:
-    """The mean entropy of a walk's step, in nats: the log of the number of ways that it can go."""
+    """The mean entropy of a walk's step, in nats: the log of the effective number of choices."""
     strengths = out_strength(graph)
-    within = (graph.weights * np.log(graph.weights)).sum(dtype=np.float64)
-    return float((xlogy(strengths, strengths).sum() - within) / strengths.sum())
+    weight_terms = (graph.weights * np.log(graph.weights)).sum(dtype=np.float64)
+    return float((xlogy(strengths, strengths).sum() - weight_terms) / strengths.sum())
 
 
 def dislikes(graph: CSRGraph) -> sp.csr_array:

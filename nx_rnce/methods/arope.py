@@ -8,7 +8,7 @@ import numpy as np
 from nx_rnce._core.options.declarations import Options, TableOptions
 from nx_rnce._core.options.signatures import Seed, runs
 from nx_rnce._core.runtime.networkx_internals import dispatchable
-from nx_rnce.engine.factorization import Factorization, implicit
+from nx_rnce.engine.factorization import Factorization, implicit_matrix
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 
@@ -20,9 +20,11 @@ def _embed(G: Any, options: Options) -> NodeVectors:
         A = job.matrix.astype(np.float64)
 
         def polynomial(x: np.ndarray) -> np.ndarray:
+            """(A + 0.1A² + 0.01A³) @ x"""
             return A @ (x + A @ (0.1 * x + 0.01 * (A @ x)))
 
-        values, vectors = job.eigenpairs(implicit(job.data.active, polynomial, polynomial), options.dim, "LM")
+        proximity = implicit_matrix(job.data.active, polynomial, polynomial)
+        values, vectors = job.eigenpairs(proximity, options.dim, "LM")
         vectors *= np.sqrt(np.abs(values))
         return job.finish(vectors, vectors * np.sign(values))
 

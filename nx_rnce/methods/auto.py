@@ -1,4 +1,4 @@
-"""The default: regularized NCE with its reach and budget set by the graph. docs/auto.md gives the reasons."""
+"""The default method: regularized NCE with its reach and budget set by the graph. docs/auto.md gives the reasons."""
 
 from collections.abc import Hashable
 from typing import Any, Unpack
@@ -13,16 +13,16 @@ from nx_rnce._core.options.signatures import Folder, Seed, runs
 from nx_rnce._core.runtime.networkx_internals import dispatchable
 from nx_rnce.engine import nce
 from nx_rnce.engine.dataset import Dataset, prepare
+from nx_rnce.engine.heterophily import add_negative_end
 from nx_rnce.engine.initialization import initial_model
-from nx_rnce.engine.length import suitable_length
-from nx_rnce.engine.negative_end import add_negative_end
 from nx_rnce.engine.sampling.edges import EdgeSampler
 from nx_rnce.engine.sampling.pagerank import PageRankSampler
-from nx_rnce.engine.sampling.sources import Visits, visit_sizes, visits_of
-from nx_rnce.engine.schedules.pace import MOST_STEPS, Patience
+from nx_rnce.engine.sampling.visits import Visits, make_visits, visit_sizes
+from nx_rnce.engine.schedules.learning_rate import MAX_ADAPTIVE_STEPS, EarlyStopping
 from nx_rnce.engine.steadiness import in_small_steps
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 from nx_rnce.engine.training_job import Training
+from nx_rnce.engine.vector_length import suitable_length
 from nx_rnce.engine.weights import tempered
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
@@ -33,65 +33,81 @@ from nx_rnce.methods.triples import embed_triples
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 _BETAS = {"w1": 0.05, "w2": 0.1, "w3": 0.01, "gaussian": 0.5, "laplacian": 0.5}
-_AGAINST_DIRECTION = 0.5
-_GROUP, _STREAK, _STREAK_IN_LARGE_GRAPHS, _MOST_REPEATS = 32, 3, 6, 12
-# The usual budget, and how many of them a run may take while it makes progress.
-_PAIRS_A_NODE, _PAIRS_AN_ENTRY, _MOST_BUDGETS = 300, 15, 4
-# Cheap pairs take a second or two, and are not worth saving. The dearer a step is, the more it has to gain.
-_CHEAP_PAIRS, _DEAR_PAIRS, _LEAST_GAINS = 20_000_000, 60_000_000, (0.05, 0.12)
-# A small graph takes a fraction of a second anyway, so it gets more.
-_FEWEST_PAIRS, _MOST_PAIRS_A_NODE = 5_000_000, 5000
-# The more ways a step can go, the sooner a walk stops.
-_ENTROPIES, _CHANCES_TO_STOP = (1.0, 2.2, 3.5, 5.6), (0.05, 0.1, 0.45, 0.9)
-# Long walks would blur a small graph, so they stop with a chance of at least this / √nodes.
-_SMALL_GRAPH, _MOST_FOR_SIZE = 3.4, 0.45
-_LONG_WALKS = 0.6
-_FEW_EDGES, _MOST_SMOOTHINGS = 3.5, 15
-# For links, a node's squared length is 1 + this / degree: the fewer its edges, the less surely it is placed.
-_UNCERTAINTY = 3.5
+# A directed edge is also followed backward, at this share of its weight.
+_BACKWARD_WEIGHT = 0.5
+_GROUP_SIZE = 32
+# A node dominates a graph if it has over 1 / this of the weight.
+_DOMINANT_NODE_RATIO = 16
+
+# The mean length of a streak. Large graphs are those that are visited community by community.
+_STREAK = 3
+_STREAK_IN_LARGE_GRAPHS = 6
+_MAX_PAIRS_PER_EDGE_AND_VISIT = 12
+
+# The usual budget, and how many times that a run may take while it makes progress.
+_PAIRS_PER_NODE = 300
+_PAIRS_PER_ENTRY = 15
+_MAX_BUDGETS = 4
+# A small graph is fast anyway. Its budget is raised to _MIN_PAIRS, as far as _MAX_PAIRS_PER_NODE allows.
+_MIN_PAIRS = 5_000_000
+_MAX_PAIRS_PER_NODE = 5000
+# Early stopping. _CHEAP_PAIRS take a second or two, so they are always trained. The gain that is needed to continue
+# rises between these usual budgets, since a step takes longer.
+_CHEAP_PAIRS = 20_000_000
+_COSTLY_PAIRS = 60_000_000
+_MIN_GAINS = 0.05, 0.12
+
+# A walk's chance to stop, interpolated by the step entropy: the more choices a step has, the shorter the walk.
+_ENTROPIES = 1.0, 2.2, 3.5, 5.6
+_STOP_CHANCES = 0.05, 0.1, 0.45, 0.9
+# Long walks would blur a small graph, so the chance to stop is at least this / √nodes, up to a limit.
+_SMALL_GRAPH_STOP_SCALE = 3.4
+_MAX_SMALL_GRAPH_STOP_CHANCE = 0.45
+_LONG_WALK_DAMPING = 0.6
+
+# Smoothing takes half of a node's vector from its neighbours if it has this many edges for each step of a walk.
+_HALF_SMOOTHED_DEGREE = 3.5
+_MAX_SMOOTHING_STEPS = 15
+
+# For task="links", a walk has this many steps divided by the step entropy, and smoothing takes this many steps.
+_LINK_WALK_SCALE = 20
+_LINK_SMOOTHING_STEPS = 20
+# A node's squared length is 1 + this / degree: the fewer its edges, the less certain its position.
+_LINK_UNCERTAINTY = 3.5
 
 
 def _embed(G: Any, given: Options) -> NodeVectors:
-    kv = _for_task(G, given)
+    kv = _embed_for_task(G, given)
     kv.info.setdefault("trust", edges_alone())
     return kv
 
 
-def _for_task(G: Any, given: Options) -> NodeVectors:
+def _embed_for_task(G: Any, given: Options) -> NodeVectors:
     if given.task == "triples":
         return embed_triples(G, given)
     refuse_unused("without task='triples'", penalty=given.penalty)
     if given.task == "recommend":
         return recommend(G, given)
-    return embed_graph(*prepare(G, given), given)
-
-
-def embed_graph(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
-    """The default's vectors for a graph that is converted already."""
+    graph, data = prepare(G, given)
     recipe = {"classification": _for_similarity, "links": _for_links, "reconstruction": _for_reconstruction}[given.task]
-    return recipe(measures.both_ways(tempered(graph), _AGAINST_DIRECTION), data, given)
+    return recipe(measures.both_ways(tempered(graph), _BACKWARD_WEIGHT), data, given)
 
 
 def _for_similarity(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
-    """Short training on what walks reach, smoothed, with the negative end of the spectrum where that is strong."""
+    """Train briefly on PageRank pairs, smooth, add the negative end of the spectrum and the features, and scale."""
     entropy = measures.step_entropy(graph)
-    for_size = min(_SMALL_GRAPH / data.active**0.5, _MOST_FOR_SIZE)
-    damping = given.damping or _damping(max(float(np.interp(entropy, _ENTROPIES, _CHANCES_TO_STOP)), for_size))
-    samples, patience = _budget(graph, data) if given.samples is None else (given.samples, None)
-    if damping < _LONG_WALKS:
-        pace = Options(learning_rate=nce.LEARNING_RATE if _has_dominant_node(graph, data) else 0.04)
-    else:
-        # A sparse graph starts further from its goal. But a long walk repeats its pairs, and a group takes
-        # all those steps at once, so a high rate needs small groups.
-        pace = Options(group_size=8, learning_rate=min(0.1, 0.8 / (given.group_size or 8)))
+    damping = given.damping or _similarity_damping(entropy, data.active)
+    samples, early_stopping = _budget(graph, data) if given.samples is None else (given.samples, None)
+    defaults = Options(damping=damping, samples=samples).with_defaults(_rate_defaults(graph, data, given, damping))
+    defaults = in_small_steps(given, defaults, cost=2)
     distance = nce.distance_defaults(given, _BETAS | {"w3": 0.02})
-    own = in_small_steps(given, Options(damping=damping, samples=samples).with_defaults(pace), cost=2)
-    with Training(data, given, own, _shared(graph, data), distance) as job:
-        table = _train_on_walks(job, graph, 0.5, _MOST_REPEATS, patience)
+    with Training(data, given, defaults, _common_defaults(graph, data), distance) as job:
+        table = _train_on_walks(job, graph, source_power=0.5, limit_repeats=True, early_stopping=early_stopping)
         # The fewer edges a node has, the more of its vector it takes from its neighbours.
         walk_length = 1 / (1 - damping)
-        borrowed = 1 / (1 + np.diff(graph.indptr) / (_FEW_EDGES * walk_length))
-        smooth(graph.to_scipy(), table, borrowed, min(round(2 * walk_length), _MOST_SMOOTHINGS), job.pool, data.order)
+        neighbour_shares = 1 / (1 + np.diff(graph.indptr) / (_HALF_SMOOTHED_DEGREE * walk_length))
+        smoothing_steps = min(round(2 * walk_length), _MAX_SMOOTHING_STEPS)
+        smooth(graph.to_scipy(), table, neighbour_shares, smoothing_steps, job.pool, data.order)
         negative_end = add_negative_end(job, measures.symmetric_matrix(graph), table)
         vectors = table.release()
         findings = _add_features(job, graph, vectors, entropy, negative_end)
@@ -100,41 +116,61 @@ def _for_similarity(graph: CSRGraph, data: Dataset, given: Options) -> NodeVecto
         return job.result(vectors, score="cosine", step_entropy=entropy, negative_end=negative_end, **findings)
 
 
-def _budget(graph: CSRGraph, data: Dataset) -> tuple[int, Patience | None]:
+def _similarity_damping(entropy: float, nodes: int) -> float:
+    stop_for_density = float(np.interp(entropy, _ENTROPIES, _STOP_CHANCES))
+    stop_for_size = min(_SMALL_GRAPH_STOP_SCALE / nodes**0.5, _MAX_SMALL_GRAPH_STOP_CHANCE)
+    return _damping(max(stop_for_density, stop_for_size))
+
+
+def _budget(graph: CSRGraph, data: Dataset) -> tuple[int, EarlyStopping | None]:
     """The most pairs to train, and when to stop before that."""
-    usual = _PAIRS_A_NODE * data.active + _PAIRS_AN_ENTRY * len(graph.indices)
-    if usual <= _FEWEST_PAIRS:
-        return min(_FEWEST_PAIRS, max(_MOST_PAIRS_A_NODE * data.active, usual)), None
-    most, least_gain = _MOST_BUDGETS * usual, float(np.interp(usual, (_CHEAP_PAIRS, _DEAR_PAIRS), _LEAST_GAINS))
-    return most, Patience(min(usual, _CHEAP_PAIRS) / most, least_gain)
+    usual = _PAIRS_PER_NODE * data.active + _PAIRS_PER_ENTRY * len(graph.indices)
+    if usual <= _MIN_PAIRS:
+        return min(_MIN_PAIRS, max(_MAX_PAIRS_PER_NODE * data.active, usual)), None
+    limit = _MAX_BUDGETS * usual
+    min_gain = float(np.interp(usual, (_CHEAP_PAIRS, _COSTLY_PAIRS), _MIN_GAINS))
+    return limit, EarlyStopping(min_share=min(usual, _CHEAP_PAIRS) / limit, min_gain=min_gain)
+
+
+def _rate_defaults(graph: CSRGraph, data: Dataset, given: Options, damping: float) -> Options:
+    """The learning rate, and a group size at which that rate is stable."""
+    if damping < _LONG_WALK_DAMPING:
+        return Options(learning_rate=nce.LEARNING_RATE if _has_dominant_node(graph, data) else 0.04)
+    # A sparse graph starts further from its optimum, and needs a high rate. But a long walk repeats its pairs, and a
+    # group takes all those steps at once, so the groups must be small.
+    return Options(group_size=8, learning_rate=min(0.1, 0.8 / (given.group_size or 8)))
 
 
 def _for_links(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
-    """Longer walks, and lengths that tell of degrees."""
+    """Train on longer walks, smooth, and make the vectors of nodes with few edges longer."""
     entropy = measures.step_entropy(graph)
-    own, distance = Options(damping=_damping(entropy / 20)), nce.distance_defaults(given, _BETAS)
-    with Training(data, given, own, in_small_steps(given, _shared(graph, data)), distance) as job:
-        table = _train_on_walks(job, graph)
-        vectors = smooth(graph.to_scipy(), table, job.options.damping, 20, job.pool, data.order).release()
+    reach = Options(damping=_damping(entropy / _LINK_WALK_SCALE))
+    defaults = in_small_steps(given, _common_defaults(graph, data))
+    with Training(data, given, reach, defaults, nce.distance_defaults(given, _BETAS)) as job:
+        table = _train_on_walks(job, graph, source_power=0.75)
+        smooth(graph.to_scipy(), table, job.options.damping, _LINK_SMOOTHING_STEPS, job.pool, data.order)
+        vectors = table.release()
         findings = _add_features(job, graph, vectors, entropy)
-        vectors *= np.sqrt(1 + _UNCERTAINTY / np.maximum(np.diff(graph.indptr), 1), dtype=np.float32)[:, None]
+        degrees = np.maximum(np.diff(graph.indptr), 1)
+        vectors *= np.sqrt(1 + _LINK_UNCERTAINTY / degrees, dtype=np.float32)[:, None]
         return job.result(vectors, score="cosine", step_entropy=entropy, **findings)
 
 
 def _for_reconstruction(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
-    """One table, trained hard on the edges alone."""
+    """Fit one table closely to the edges alone."""
     refuse_unused("with task='reconstruction', which pairs neighbours only", damping=given.damping)
     if graph.features:
         raise ValueError("task='reconstruction' learns from the edges alone. Pass features=False, or another task.")
-    sources = np.where(data.isolated, 0, measures.out_strength(graph))
     group_size = 4 if _has_dominant_node(graph, data) else 16
-    own = Options(negatives=10, learning_rate=2 * nce.LEARNING_RATE, group_size=group_size)
-    distance = nce.distance_defaults(given, _BETAS | {"w3": 0.015})
-    with Training(data, given, in_small_steps(given, own.with_defaults(_shared(graph, data))), distance) as job:
+    defaults = Options(negatives=10, learning_rate=2 * nce.LEARNING_RATE, group_size=group_size)
+    defaults = in_small_steps(given, defaults.with_defaults(_common_defaults(graph, data)))
+    with Training(data, given, defaults, nce.distance_defaults(given, _BETAS | {"w3": 0.015})) as job:
         job.require_tables(2)
-        visits = Visits(sources, visit_sizes(graph, 2, job.parts), job.options.samples)
-        sampler, learner = EdgeSampler(graph, visits), _learner(job, graph)
-        model = initial_model(job, graph, 1)
+        source_weights = np.where(data.isolated, 0, measures.out_strength(graph))
+        visits = Visits(source_weights, visit_sizes(graph, streak=2, parts=job.parts), job.options.samples)
+        sampler = EdgeSampler(graph, visits)
+        learner = _learner(job, graph)
+        model = initial_model(job, graph, tables=1)
         job.fit(model, sampler, learner)
         return job.result(model.nodes.release())
 
@@ -142,6 +178,7 @@ def _for_reconstruction(graph: CSRGraph, data: Dataset, given: Options) -> NodeV
 def _add_features(
     job: Training, graph: CSRGraph, vectors: np.ndarray, entropy: float, negative_end: float = 0.0
 ) -> dict[str, Any]:
+    """Fuse the graph's features into `vectors`, in place. Returns what `kv.info` is to say about that."""
     if not graph.features:
         return {}
     with_features, trust = fuse(
@@ -151,9 +188,12 @@ def _add_features(
     return {"trust": trust}
 
 
-def _shared(graph: CSRGraph, data: Dataset) -> Options:
+def _common_defaults(graph: CSRGraph, data: Dataset) -> Options:
+    """The defaults that the three tasks in this module fall back on."""
     samples = nce.default_samples(data.active, len(graph.indices))
-    return Options(init="spectral", samples=samples, negatives=5, learning_rate=nce.LEARNING_RATE, group_size=_GROUP)
+    return Options(
+        init="spectral", samples=samples, negatives=5, learning_rate=nce.LEARNING_RATE, group_size=_GROUP_SIZE
+    )
 
 
 def _damping(chance_to_stop: float) -> float:
@@ -161,46 +201,50 @@ def _damping(chance_to_stop: float) -> float:
 
 
 def _has_dominant_node(graph: CSRGraph, data: Dataset) -> bool:
-    """A node that fills much of a group takes all those steps at once, which at a high rate would diverge."""
+    """Whether one node is in many pairs of each group. It takes all those steps at once, and can diverge."""
     strengths = measures.out_strength(graph)[~data.isolated]
-    return bool(16 * strengths.max() > strengths.sum())
+    return bool(_DOMINANT_NODE_RATIO * strengths.max() > strengths.sum())
 
 
 def _train_on_walks(
     job: Training,
     graph: CSRGraph,
-    source_power: float = 0.75,
-    repeats: int | None = None,
-    patience: Patience | None = None,
+    source_power: float,
+    limit_repeats: bool = False,
+    early_stopping: EarlyStopping | None = None,
 ) -> PaddedMatrix:
-    """The sum of node and context vectors, for sources that are drawn by a power of their degree.
+    """Train on PageRank pairs, and return the sum of node and context vectors.
 
-    One visit to a source yields about `repeats` pairs for each of its edges at most.
+    Sources are drawn by their strength to the power `source_power`. With `limit_repeats`, a node with few edges
+    starts fewer walks at a visit.
     """
     job.require_tables(2)
-    damping = job.options.damping
-    sources = np.where(job.data.isolated, 0, measures.out_strength(graph)) ** source_power
-    order = job.data.order if job.options.group_size > 1 else None
+    options = job.options
+    stop_chance = 1 - options.damping  # a walk gives 1 / this pairs
+    source_weights = np.where(job.data.isolated, 0, measures.out_strength(graph)) ** source_power
+    order = job.data.order if options.group_size > 1 else None
     streak = _STREAK if order is None else _STREAK_IN_LARGE_GRAPHS
-    walks = visit_sizes(graph, max(round(streak * (1 - damping) * job.parts), 1))
-    if repeats:
-        walks = np.minimum(walks, visit_sizes(graph, max(round(repeats * (1 - damping)), 1), job.parts))
-    visits = visits_of(sources, walks, job.options.samples, 1 / (1 - damping), order, MOST_STEPS if patience else None)
-    # Before the tables, so that their temporaries do not add to the peak of memory.
-    sampler, learner = PageRankSampler(graph, visits, damping, with_start=False), _learner(job, graph)
+    walks_per_visit = visit_sizes(graph, max(round(streak * stop_chance * job.parts), 1))
+    if limit_repeats:
+        walks_per_edge = max(round(_MAX_PAIRS_PER_EDGE_AND_VISIT * stop_chance), 1)
+        walks_per_visit = np.minimum(walks_per_visit, visit_sizes(graph, walks_per_edge, job.parts))
+    sweeps = MAX_ADAPTIVE_STEPS if early_stopping else None
+    visits = make_visits(source_weights, walks_per_visit, options.samples, 1 / stop_chance, order, sweeps)
+    # These are built before the tables, so that their temporaries do not add to the peak of memory.
+    sampler = PageRankSampler(graph, visits, options.damping, with_start=False)
+    learner = _learner(job, graph)
     if order is not None:
-        learner.sharing_groups = max(_GROUP // job.options.group_size, 1)
-    model = initial_model(job, graph, 2)
-    job.fit(model, sampler, learner, patience=patience)
-    nodes, contexts = (table.values for table in model)
+        learner.sharing_groups = max(_GROUP_SIZE // options.group_size, 1)
+    model = initial_model(job, graph, tables=2)
+    job.fit(model, sampler, learner, early_stopping=early_stopping)
+    nodes, contexts = model.nodes.values, model.contexts.values
     job.pool.for_each(lambda rows: np.add(nodes[rows], contexts[rows], out=nodes[rows]), model.nodes.slices())
     return model.nodes
 
 
 def _learner(job: Training, graph: CSRGraph) -> NegativeSampling:
-    return nce.negative_sampling(
-        job, nce.regularized(job.options, cap=nce.LINE_CAP), measures.strength(graph) ** nce.NOISE_POWER
-    )
+    objective = nce.regularized(job.options, cap=nce.LINE_CAP)
+    return nce.negative_sampling(job, objective, measures.strength(graph) ** nce.NOISE_POWER)
 
 
 @dispatchable

@@ -22,7 +22,7 @@ from nx_rnce.vectors.node_vectors import NodeVectors
 
 _TRAINED = auto, line1, line2, line, deepwalk, node2vec, verse, struc2vec, metapath2vec, kernel
 _FACTORIZATIONS = prone, netmf, hope, arope, strap
-BY_NAME: dict[str, Any] = {each.__name__: undispatched(each) for each in (*_TRAINED, *_FACTORIZATIONS)}
+BY_NAME: dict[str, Any] = {method.__name__: undispatched(method) for method in (*_TRAINED, *_FACTORIZATIONS)}
 
 
 def method_named(name: str) -> Callable[..., NodeVectors]:
@@ -49,7 +49,7 @@ def embed(
         or what :func:`read_graph` returns. It is not changed.
     method : str
         "auto", "line1", "line2", "line", "deepwalk", "node2vec", "verse", "struc2vec", "metapath2vec",
-        "kernel", "prone", "netmf", "hope", "arope" or "strap". Each is also a function of its own.
+        "kernel", "prone", "netmf", "hope", "arope" or "strap". Each is also a public function.
     edge_type, time, rating : str or False, optional
         The columns or edge attributes that have these roles: see :func:`~nx_rnce.to_csr`.
     **options

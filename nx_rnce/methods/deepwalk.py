@@ -9,13 +9,14 @@ from nx_rnce._core.options.checks import refuse_unused
 from nx_rnce._core.options.declarations import DEFAULT_DIST, Options, TableOptions
 from nx_rnce._core.options.signatures import Folder, Seed, runs
 from nx_rnce._core.runtime.networkx_internals import dispatchable
-from nx_rnce.engine.dataset import prepare
+from nx_rnce.engine.dataset import Dataset, prepare
 from nx_rnce.engine.initialization import initial_model
 from nx_rnce.engine.sampling.walks import walker
 from nx_rnce.engine.skip_gram import nce_defaults, sample_walks, skip_gram, walk_defaults
 from nx_rnce.engine.training.hierarchical_softmax import HierarchicalSoftmax
 from nx_rnce.engine.training.model import Model
 from nx_rnce.engine.training_job import Training
+from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 
@@ -23,20 +24,25 @@ def _embed(G: Any, given: Options) -> NodeVectors:
     graph, data = prepare(G, given)
     if given.dist == DEFAULT_DIST:
         given = dataclasses.replace(given, dist=None if given.hierarchical else "w3")
-    if not given.hierarchical:
-        with Training(data, given, nce_defaults(given), walk_defaults(given, data)) as job:
-            job.require_tables(2)
-            return skip_gram(job, graph, *sample_walks(job, walker(graph)))
+    if given.hierarchical:
+        return _with_hierarchical_softmax(graph, data, given)
+    with Training(data, given, nce_defaults(given), walk_defaults(given, data)) as job:
+        job.require_tables(2)
+        sampler, counts = sample_walks(job, walker(graph))
+        return skip_gram(job, graph, sampler, counts)
 
+
+def _with_hierarchical_softmax(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
     reason = "with hierarchical softmax, only with hierarchical=False"
     refuse_unused(reason, dist=given.dist, beta=given.beta, gamma=given.gamma)
     refuse_unused(reason, negatives=given.negatives, group_size=given.group_size)
     with Training(data, given, walk_defaults(given, data)) as job:
         job.require_tables(2)
         sampler, counts = sample_walks(job, walker(graph))
-        model = Model(initial_model(job, graph, 1).nodes, PaddedMatrix(len(graph) - 1, given.dim))
-        job.fit(model, sampler, HierarchicalSoftmax(counts))
-        return job.result(model.nodes.release(), score="cosine")
+        nodes = initial_model(job, graph, tables=1).nodes
+        forks = PaddedMatrix(len(graph) - 1, given.dim)  # the inner vertices of the Huffman tree
+        job.fit(Model(nodes, forks), sampler, HierarchicalSoftmax(counts))
+        return job.result(nodes.release(), score="cosine")
 
 
 @dispatchable

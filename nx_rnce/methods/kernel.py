@@ -12,16 +12,16 @@ from nx_rnce.engine.skip_gram import kernel_defaults, sample_walks, skip_gram, w
 from nx_rnce.engine.training_job import Training
 from nx_rnce.vectors.node_vectors import NodeVectors
 
-_WALKS = 80
+_WALKS_PER_NODE = 80
 
 
 def _embed(G: Any, given: Options) -> NodeVectors:
     graph, data = prepare(G, given)
-    with Training(
-        data, given, Options(group_size=16), kernel_defaults(given), walk_defaults(given, data, _WALKS)
-    ) as job:
+    defaults = Options(group_size=16).with_defaults(kernel_defaults(given), walk_defaults(given, data, _WALKS_PER_NODE))
+    with Training(data, given, defaults) as job:
         job.require_tables(2)
-        return skip_gram(job, graph, *sample_walks(job, walker(graph)))
+        sampler, counts = sample_walks(job, walker(graph))
+        return skip_gram(job, graph, sampler, counts)
 
 
 @dispatchable

@@ -1,7 +1,7 @@
 """Positions in the plane: negative sampling on the graph of nearest neighbours, with the kernel 1/(1 + r²).
 
 That is the recipe of LargeVis and UMAP. The loss is that of Damrich et al. (2023), whose gradient is bounded, and
-whose one constant leads from UMAP's tight clumps to t-SNE's even spread.
+whose one constant interpolates between UMAP's tight clusters and t-SNE's even spread.
 """
 
 from collections.abc import Hashable
@@ -20,7 +20,7 @@ from nx_rnce._core.runtime.messages import some
 from nx_rnce.engine.dataset import Dataset
 from nx_rnce.engine.job import Job
 from nx_rnce.engine.sampling.edges import EdgeSampler
-from nx_rnce.engine.sampling.sources import Visits, visit_sizes
+from nx_rnce.engine.sampling.visits import Visits, visit_sizes
 from nx_rnce.engine.training.model import Model
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 from nx_rnce.engine.training.objectives import kernel_nce
@@ -30,15 +30,22 @@ from nx_rnce.graph.build import from_adjacency
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, trained_rows
 
-_NEIGHBOURS, _SMALL = 10, 5000
-# The map is nearly as good with most of the nearest as with all, so only a small one's search is exact.
+_NEIGHBOURS = 10
+# Up to this many nodes, the search for neighbours is exact. A larger map is nearly as good at this recall.
+_SMALL_MAP = 5000
 _RECALL = 0.95
-_NEGATIVES, _LEARNING_RATE = 5, 2.0
-# A node's pairs, on a large graph and on a small one.
-_FEWEST_PAIRS, _MOST_PAIRS, _PAIRS_IN_ALL = 220, 1500, 2_500_000
-# The shares of the two stages.
-_ARRANGING, _SETTLING = 0.8, 0.2
-_SMOOTHING_STEPS, _START_SPREAD = 10, 3.0
+_NEGATIVES = 5
+_LEARNING_RATE = 2.0
+# The budget is _TOTAL_PAIRS, within these limits for each node.
+_TOTAL_PAIRS = 2_500_000
+_MIN_PAIRS_PER_NODE = 220
+_MAX_PAIRS_PER_NODE = 1500
+# The budget's shares for the two stages: the global arrangement, and the local refinement.
+_GLOBAL_SHARE = 0.8
+_LOCAL_SHARE = 0.2
+# The start is smoothed for this many steps, and scaled to this standard deviation.
+_SMOOTHING_STEPS = 10
+_START_SPREAD = 3.0
 
 
 def layout(
@@ -69,18 +76,21 @@ def layout(
     >>> math.dist(pos[0], pos[1]) < math.dist(pos[0], pos[19])
     True
     """
-    kv, given = as_node_vectors(kv), Options.checked(seed=seed, progress=progress)
-    rows, points = trained_rows(kv), np.zeros((len(kv), 2))
+    kv = as_node_vectors(kv)
+    given = Options.checked(seed=seed, progress=progress)
+    rows = trained_rows(kv)
+    points = np.zeros((len(kv), 2))
     points[rows] = positions(finite_vectors(kv, rows), given)
     untrained = np.delete(np.arange(len(kv)), rows)
-    points[untrained] = _rows_beneath(points[rows], len(untrained))
+    points[untrained] = _grid_beneath(points[rows], len(untrained))
     return {node: (x, y) for node, (x, y) in zip(kv, points.tolist(), strict=True)}
 
 
 def finite_vectors(kv: NodeVectors, rows: np.ndarray) -> np.ndarray:
-    """A copy of some rows, or an error if one of them has no place."""
+    """A copy of some rows, or an error if one of them holds NaN or infinity."""
     vectors = kv.vectors[rows].astype(np.float32, copy=False)
-    if len(broken := rows[~np.isfinite(row_norms(vectors))]):
+    broken = rows[~np.isfinite(row_norms(vectors))]
+    if len(broken):
         nodes = [kv.index_to_key[row] for row in broken.tolist()]
         raise ValueError(f"The vectors of {some(nodes)} are not finite. Leave them out with kv.vectors_for_all.")
     return vectors
@@ -93,42 +103,43 @@ def nearest_rows(unit: np.ndarray, **search: Any) -> tuple[np.ndarray, np.ndarra
 
 
 def positions(vectors: np.ndarray, given: Options) -> np.ndarray:
-    """A point for each row."""
+    """A point in the plane for each row."""
     count, dim = vectors.shape
     if dim <= 2:
         return np.pad(vectors, ((0, 0), (0, 2 - dim)))
     if count <= 2:
         return np.eye(count, 2)
     unit = unit_rows(vectors)
-    graph = _neighbour_graph(nearest_rows(unit, exact=count <= _SMALL, recall=_RECALL)[0])
-    data = Dataset(graph.nodes, np.zeros(count, bool), len(graph.indices), False, ())
-    own = Options(call=Call("layout", (), frozenset()), dim=2, learning_rate=_LEARNING_RATE)
-    pairs = np.clip(_PAIRS_IN_ALL, _FEWEST_PAIRS * count, _MOST_PAIRS * count)
-    # A group's pairs all push its negatives at once, which would shake a small map.
-    group_size = LARGEST_GROUP if count > _SMALL else LARGEST_GROUP // 2
+    nearest, _ = nearest_rows(unit, exact=count <= _SMALL_MAP, recall=_RECALL)
+    graph = _neighbour_graph(nearest)
+    data = Dataset(graph.nodes, np.zeros(count, bool), entries=len(graph.indices), directed=False, contents=())
+    defaults = Options(call=Call("layout", (), frozenset()), dim=2, learning_rate=_LEARNING_RATE)
+    pairs = np.clip(_TOTAL_PAIRS, _MIN_PAIRS_PER_NODE * count, _MAX_PAIRS_PER_NODE * count)
+    # A group's pairs all push its negatives at once, which is too noisy for a small map.
+    group_size = LARGEST_GROUP if count > _SMALL_MAP else LARGEST_GROUP // 2
     learner = NegativeSampling(kernel_nce(_even_odds(count)), np.ones(count), _NEGATIVES, group_size)
-    with Training(data, given.with_defaults(own)) as job:
-        table = PaddedMatrix.of(_start(job, unit, graph))
+    with Training(data, given.with_defaults(defaults)) as job:
+        table = PaddedMatrix.of(_initial_points(job, unit, graph))
         # Clusters can cross the map while it is small. Once it is magnified, only close points move each other.
-        for share, magnification in (_ARRANGING, 1), (_SETTLING, _magnification(count)):
+        for share, magnification in (_GLOBAL_SHARE, 1), (_LOCAL_SHARE, _magnification(count)):
             table.values *= magnification
             visits = Visits(measures.out_strength(graph), visit_sizes(graph, 1), int(share * pairs))
             job.fit(Model(table, table), EdgeSampler(graph, visits), learner, share=share)
-    return _lying_flat(table.values.astype(np.float64))
+    return _centred_and_level(table.values.astype(np.float64))
 
 
 def _even_odds(count: int) -> float:
-    """Lower odds spread the points more evenly. A small map is read name by name, so its points need more room."""
+    """The loss's constant. A lower one spreads the points more evenly, which leaves room for a small map's names."""
     return float(np.clip(0.05 * np.cbrt(count / 1000), 0.015, 0.25))
 
 
 def _magnification(count: int) -> float:
-    """Five negatives cannot push many points far apart: the more there are, the more crowded they end."""
+    """The factor by which the map grows between the stages. Five negatives alone leave a large map crowded."""
     return float(np.clip((count / 2000) ** 0.75, 1, 7))
 
 
 def _neighbour_graph(nearest: np.ndarray) -> CSRGraph:
-    """Edges weigh by rank, which means the same in dense and sparse regions. Mutual neighbours count twice."""
+    """The neighbour graph, weighted by rank so that density does not matter. Mutual neighbours count twice."""
     count = len(nearest)
     # Among few nodes, the tenth nearest is not near.
     k = min(nearest.shape[1], max(count // 3, 2))
@@ -137,29 +148,35 @@ def _neighbour_graph(nearest: np.ndarray) -> CSRGraph:
     return from_adjacency(range(count), sp.csr_array(one_way + one_way.T), directed=False)
 
 
-def _start(job: Job, unit: np.ndarray, graph: CSRGraph) -> np.ndarray:
-    """The two principal components, averaged over neighbours. Training keeps the broad arrangement that it is given."""
+def _initial_points(job: Job, unit: np.ndarray, graph: CSRGraph) -> np.ndarray:
+    """The initial points: two principal components, smoothed over the graph. They set the global arrangement."""
     mean = unit.mean(axis=0, dtype=np.float64)
     covariance = gram(unit, unit, job.pool) / len(unit) - np.outer(mean, mean)
     points = times(unit, leading_axes(covariance, 2)[1], job.pool)
-    matrix, strengths = graph.to_scipy(), measures.out_strength(graph)[:, None]
+    matrix = graph.to_scipy()
+    strengths = measures.out_strength(graph)[:, None]
     for _ in range(_SMOOTHING_STEPS):
         points = matrix @ points / strengths
     points = _START_SPREAD * (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-6)
-    # Points that coincide would never part.
+    # Points that coincide would never separate.
     return points + job.stream.child("start").generator().normal(0, 0.1, points.shape)
 
 
-def _lying_flat(points: np.ndarray) -> np.ndarray:
-    """Centred, and turned so that the map is wider than high, as screens are."""
+def _centred_and_level(points: np.ndarray) -> np.ndarray:
+    """Centre the points, and rotate their principal axis to the horizontal, to fit a screen."""
     x, y = (points - points.mean(axis=0)).T
     angle = np.arctan2(2 * np.mean(x * y), np.mean(x * x - y * y)) / 2
     return np.column_stack([x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)])
 
 
-def _rows_beneath(points: np.ndarray, count: int) -> np.ndarray:
+def _grid_beneath(points: np.ndarray, count: int) -> np.ndarray:
     """`count` places on a grid under `points`."""
-    corner, width = (points.min(axis=0), np.ptp(points, axis=0).max() or 1.0) if len(points) else (np.zeros(2), 1.0)
+    if len(points):
+        corner = points.min(axis=0)
+        width = np.ptp(points, axis=0).max() or 1.0
+    else:
+        corner = np.zeros(2)
+        width = 1.0
     columns = max(int(3 * np.sqrt(count)), 20)
     row, column = np.divmod(np.arange(count), columns)
     return corner + width * np.column_stack([column / columns, -0.1 - row / columns])

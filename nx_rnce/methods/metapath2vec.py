@@ -20,7 +20,8 @@ def _embed(G: Any, given: Options) -> NodeVectors:
     data = dataclasses.replace(data, isolated=data.isolated | ~walker.starts, lack="lie on no metapath")
     with Training(data, given, nce_defaults(given), walk_defaults(given, data)) as job:
         job.require_tables(2)
-        return skip_gram(job, graph, *sample_walks(job, walker))
+        sampler, counts = sample_walks(job, walker)
+        return skip_gram(job, graph, sampler, counts)
 
 
 @dispatchable

@@ -17,7 +17,8 @@ def _embed(G: Any, given: Options) -> NodeVectors:
     graph, data = prepare(G, given)
     with Training(data, given, nce_defaults(given), walk_defaults(given, data)) as job:
         job.require_tables(2)
-        return skip_gram(job, graph, *sample_walks(job, walker(graph, given.p, given.q, given.weighted_bias)))
+        sampler, counts = sample_walks(job, walker(graph, given.p, given.q, given.weighted_bias))
+        return skip_gram(job, graph, sampler, counts)
 
 
 @dispatchable
@@ -52,7 +53,7 @@ def node2vec(
     rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> NodeVectors:
-    """Embed by node2vec: nodes that stand in the same stretches of random walks get similar vectors.
+    """Embed by node2vec: nodes that occur close together in random walks get similar vectors.
 
     A `q` above 1 keeps walks near where they came from, and one below 1 sends them outward. Walks are
     made as training needs them, so memory does not grow with `num_walks`.

@@ -16,7 +16,10 @@ from nx_rnce._core.runtime.networkx_internals import dispatchable
 from nx_rnce.engine.factorization import Factorization
 from nx_rnce.vectors.node_vectors import NodeVectors
 
-_ORDER, _CENTRE, _WIDTH = 10, 0.2, 0.5
+# The band-pass filter: the order of its expansion, and the paper's μ and θ.
+_ORDER = 10
+_CENTRE = 0.2
+_WIDTH = 0.5
 
 
 def _embed(G: Any, options: Options) -> NodeVectors:
@@ -29,38 +32,45 @@ def _embed(G: Any, options: Options) -> NodeVectors:
         # The SVD of a tall matrix, from its small Gram matrix.
         squares, directions = np.linalg.eigh(filtered.T @ filtered)
         kept = np.flatnonzero(squares > 1e-12 * squares[-1])[::-1]
-        return job.finish(filtered @ (directions[:, kept] * squares[kept] ** -0.25), unit=True, score="cosine")
+        vectors = filtered @ (directions[:, kept] * squares[kept] ** -0.25)  # U√Σ
+        return job.finish(vectors, unit=True, score="cosine")
 
 
 def _shifted_logs(matrix: sp.csr_array) -> sp.csr_array:
-    """log P - log q on the edges."""
-    steps = matrix.astype(np.float64)
-    steps.data /= np.repeat(steps.sum(axis=1), np.diff(steps.indptr))
-    noise = steps.sum(axis=0) ** 0.75
-    steps.data = np.log(steps.data * noise.sum() / noise[steps.indices])
-    return steps.astype(np.float32)
+    """log P - log q on the edges, where P is the transition matrix and q the noise distribution."""
+    transitions = matrix.astype(np.float64)
+    transitions.data /= np.repeat(transitions.sum(axis=1), np.diff(transitions.indptr))
+    noise = transitions.sum(axis=0) ** 0.75
+    transitions.data = np.log(transitions.data * noise.sum() / noise[transitions.indices])
+    return transitions.astype(np.float32)
 
 
 def _band_pass(job: Factorization, signal: np.ndarray) -> np.ndarray:
-    """The authors' recurrence, which has M² - 2 where Chebyshev's has twice the first term."""
-    looped = sp.csr_array(job.matrix + sp.eye_array(len(signal), dtype=np.float32))
-    steps = scaled(looped, 1 / looped.sum(axis=1))
-    older, newer, spare = PaddedMatrix.of(signal), PaddedMatrix(*signal.shape), PaddedMatrix(*signal.shape)
+    """Filter the columns of `signal` by a Chebyshev expansion in M, the Laplacian of A + I less μ.
+
+    The recurrence is that of the authors' code. It multiplies by M² - 2, where the textbook has twice the first term.
+    """
+    with_loops = sp.csr_array(job.matrix + sp.eye_array(len(signal), dtype=np.float32))
+    transitions = scaled(with_loops, 1 / with_loops.sum(axis=1))
+    older = PaddedMatrix.of(signal)
+    newer = PaddedMatrix(*signal.shape)
+    spare = PaddedMatrix(*signal.shape)
 
     def shifted_laplacian(table: PaddedMatrix, out: PaddedMatrix, factor: float = 1.0, keep: float = 0.0) -> None:
-        multiply_add(steps, table, out, job.pool, (-factor, factor * (1 - _CENTRE), keep))
+        """out = factor * M @ table + keep * out"""
+        multiply_add(transitions, table, out, job.pool, (-factor, factor * (1 - _CENTRE), keep))
 
     shifted_laplacian(older, spare)
     shifted_laplacian(spare, newer, 0.5)
     newer.values -= signal
-    rest = float(1 - iv(0, _WIDTH)) * signal + float(2 * iv(1, _WIDTH)) * newer.values
+    residual = float(1 - iv(0, _WIDTH)) * signal + float(2 * iv(1, _WIDTH)) * newer.values
     for order in range(2, _ORDER):
         shifted_laplacian(newer, spare)
         shifted_laplacian(spare, older, keep=-1.0)
         older.values -= 2 * newer.values
         older, newer = newer, older
-        rest -= float((-1) ** order * 2 * iv(order, _WIDTH)) * newer.values
-    return looped @ rest
+        residual -= float((-1) ** order * 2 * iv(order, _WIDTH)) * newer.values
+    return with_loops @ residual
 
 
 @dispatchable

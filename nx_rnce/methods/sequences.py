@@ -1,4 +1,4 @@
-"""Embeddings of the items in a user's own sequences."""
+"""Skip-gram on sequences that the user supplies."""
 
 import dataclasses
 import math
@@ -12,7 +12,7 @@ from nx_rnce._core.options.declarations import DEFAULT_DIST, Options
 from nx_rnce._core.options.signatures import Folder, Seed, runs
 from nx_rnce.engine.dataset import Dataset
 from nx_rnce.engine.nce import LEARNING_RATE
-from nx_rnce.engine.sampling.walks import Walks
+from nx_rnce.engine.sampling.walks import WalkBatch
 from nx_rnce.engine.sampling.windows import SequenceSampler
 from nx_rnce.engine.skip_gram import kernel_defaults, nce_defaults, skip_gram, window_of
 from nx_rnce.engine.training_job import Training
@@ -20,30 +20,30 @@ from nx_rnce.graph import measures
 from nx_rnce.io.from_sequences import from_sequences
 from nx_rnce.vectors.node_vectors import NodeVectors
 
-# As many as node2vec's ten walks of eighty give a node.
-_OCCURRENCES_AN_ITEM, _MOST_EPOCHS = 800, 200
+# By default an item is seen as often as a node in node2vec's ten walks of eighty.
+_OCCURRENCES_PER_ITEM = 800
+_MAX_EPOCHS = 200
 
 
 def _embed(sequences: Iterable[Any], given: Options) -> NodeVectors:
     graph, items, bounds = from_sequences(sequences)
-    data = Dataset(graph.nodes, measures.isolated(graph), len(graph.indices), False, (graph.indices, items, bounds))
+    contents = graph.indices, items, bounds
+    data = Dataset(graph.nodes, measures.isolated(graph), entries=len(graph.indices), directed=False, contents=contents)
     if given.dist == DEFAULT_DIST:
         given = dataclasses.replace(given, dist=None if given.kernel else "w3")
     if given.kernel:
         refuse_unused("with a kernel loss", dist=given.dist, beta=given.beta, gamma=given.gamma)
     else:
         refuse_unused("without a kernel", sigma=given.sigma, alpha=given.alpha)
-    epochs = min(math.ceil(_OCCURRENCES_AN_ITEM * data.active / len(items)), _MOST_EPOCHS)
-    loss = kernel_defaults(given) if given.kernel else nce_defaults(given)
-    with Training(
-        data, given, Options(epochs=epochs, learning_rate=LEARNING_RATE), loss, Options(init="spectral")
-    ) as job:
+    epochs = min(math.ceil(_OCCURRENCES_PER_ITEM * data.active / len(items)), _MAX_EPOCHS)
+    defaults = kernel_defaults(given) if given.kernel else nce_defaults(given)
+    defaults = defaults.with_defaults(Options(epochs=epochs, learning_rate=LEARNING_RATE, init="spectral"))
+    with Training(data, given, defaults) as job:
         job.require_tables(2)
-        counts, shuffled = (
-            np.bincount(items, minlength=len(graph)),
-            Walks(items, bounds).shuffled(job.stream.child("order")),
-        )
-        return skip_gram(job, graph, SequenceSampler(shuffled, job.options.epochs, window_of(job, counts)), counts)
+        counts = np.bincount(items, minlength=len(graph))
+        shuffled = WalkBatch(items, bounds).shuffled(job.stream.child("order"))
+        sampler = SequenceSampler(shuffled, job.options.epochs, window_of(job, counts))
+        return skip_gram(job, graph, sampler, counts)
 
 
 @runs(_embed)

@@ -15,10 +15,11 @@ from nx_rnce._core.runtime.networkx_internals import dispatchable
 from nx_rnce.engine.factorization import Factorization
 from nx_rnce.vectors.node_vectors import NodeVectors
 
-_RESTART, _EPSILON = 0.5, 1e-5
+_RESTART = 0.5
+_EPSILON = 1e-5
 _TRIAL_TARGETS = 256
-# The pieces, the matrix, its transpose, and their sum.
-_BYTES_AN_ENTRY = 40
+# An entry is held in the threads' pieces, the matrix, its transpose, and their sum.
+_BYTES_PER_ENTRY = 40
 
 
 def _embed(G: Any, options: Options) -> NodeVectors:
@@ -26,23 +27,24 @@ def _embed(G: Any, options: Options) -> NodeVectors:
         job.require_tables(4)
         matrices = [job.matrix, sp.csr_array(job.matrix.T)] if job.data.directed else [job.matrix]
         pushes = [BackwardPush(matrix, _RESTART, _EPSILON) for matrix in matrices]
-        _require_room(job, pushes[0])
-        columns = [
-            push.all_columns(job.pool, lambda done: job.progress.advance(done / 2 / len(pushes))) for push in pushes
-        ]
+        _require_memory_and_time(job, pushes[0])
+        share = 0.5 / len(pushes)  # the SVD is the other half of the work
+        # The transposed PageRank of the graph, and that of its reverse if that differs.
+        columns = [push.all_columns(job.pool, lambda done: job.progress.advance(share * done)) for push in pushes]
         logs = sp.csr_array(columns[0].T + columns[-1])
         del columns
         logs.data = np.log(np.maximum(logs.data / np.float32(_EPSILON), 1))
         logs.eliminate_zeros()
-        return job.finish_halves(*job.svd(logs, math.ceil(options.dim / 2)))
+        left, values, right = job.svd(logs, math.ceil(options.dim / 2))
+        return job.finish_halves(left, values, right)
 
 
-def _require_room(job: Factorization, push: BackwardPush) -> None:
-    """Judge the whole job by a few targets, spread over the range of degrees."""
+def _require_memory_and_time(job: Factorization, push: BackwardPush) -> None:
+    """Refuse a job that is too large. It is estimated from a few targets, spread over the range of degrees."""
     targets = np.argsort(np.diff(job.matrix.indptr))[:: math.ceil(job.data.active / _TRIAL_TARGETS)]
     columns, work = push.columns(targets)
     factor = job.data.active / len(targets)
-    require_memory(_BYTES_AN_ENTRY * factor * columns.nnz, f"strap with {job.data.active:,} nodes", job.ALTERNATIVE)
+    require_memory(_BYTES_PER_ENTRY * factor * columns.nnz, f"strap with {job.data.active:,} nodes", job.ALTERNATIVE)
     job.require_work(factor * (3 * work + 2 * job.options.dim * columns.nnz))
 
 

@@ -1,4 +1,4 @@
-"""struc2vec (Ribeiro et al. 2017): windows of walks between structurally alike nodes."""
+"""struc2vec (Ribeiro et al. 2017): windows of walks between structurally similar nodes."""
 
 from collections.abc import Hashable
 from typing import Any, Unpack
@@ -9,7 +9,7 @@ from nx_rnce._core.options.declarations import Options, TableOptions
 from nx_rnce._core.options.signatures import Folder, Seed, runs
 from nx_rnce._core.runtime.networkx_internals import dispatchable
 from nx_rnce.engine.dataset import prepare
-from nx_rnce.engine.sampling.structure import StructuralWalker, layer_bytes
+from nx_rnce.engine.sampling.structural_walks import StructuralWalker, layer_bytes
 from nx_rnce.engine.skip_gram import nce_defaults, sample_walks, skip_gram, walk_defaults
 from nx_rnce.engine.training_job import Training
 from nx_rnce.vectors.node_vectors import NodeVectors
@@ -17,12 +17,12 @@ from nx_rnce.vectors.node_vectors import NodeVectors
 
 def _embed(G: Any, given: Options) -> NodeVectors:
     graph, data = prepare(G, given)
-    # A spectral start knows where nodes are, not what roles they have.
+    # A spectral start encodes where nodes are, not what roles they have.
     with Training(data, given, Options(init="random"), nce_defaults(given), walk_defaults(given, data)) as job:
         job.require_tables(2, layer_bytes(data.active))
-        return skip_gram(
-            job, graph, *sample_walks(job, StructuralWalker(graph, np.flatnonzero(~data.isolated), job.pool))
-        )
+        walker = StructuralWalker(graph, np.flatnonzero(~data.isolated), job.pool)
+        sampler, counts = sample_walks(job, walker)
+        return skip_gram(job, graph, sampler, counts)
 
 
 @dispatchable

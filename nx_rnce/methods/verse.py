@@ -1,4 +1,4 @@
-"""VERSE (Tsitsulin et al. 2018): a node and a sample of a similarity to it as a positive pair."""
+"""VERSE (Tsitsulin et al. 2018): each node is paired with nodes drawn by their similarity to it."""
 
 import dataclasses
 import math
@@ -17,7 +17,7 @@ from nx_rnce.engine.initialization import initial_model
 from nx_rnce.engine.sampling.edges import EdgeSampler
 from nx_rnce.engine.sampling.pagerank import PageRankSampler, SimRankSampler
 from nx_rnce.engine.sampling.sampler import Sampler
-from nx_rnce.engine.sampling.sources import Visits, visit_sizes
+from nx_rnce.engine.sampling.visits import Visits, visit_sizes
 from nx_rnce.engine.steadiness import in_small_steps
 from nx_rnce.engine.training_job import Training
 from nx_rnce.graph import measures
@@ -27,36 +27,42 @@ from nx_rnce.vectors.node_vectors import NodeVectors
 # The paper's values.
 _BETAS = {"w1": 0.01, "w2": 0.02, "w3": 0.01, "gaussian": 0.05, "laplacian": 0.01}
 _RANDOM_SPREAD = 0.5
-_SAMPLES_A_NODE = 10_000
+_SAMPLES_PER_NODE = 10_000
 _STREAK = 8
 _SPECTRAL_LENGTH = 1.5
 
 
 def _embed(G: Any, given: Options) -> NodeVectors:
     graph, data = prepare(G, given)
-    own = Options(init="spectral", learning_rate=0.0025, samples=_SAMPLES_A_NODE * data.active, group_size=32)
+    defaults = Options(init="spectral", learning_rate=0.0025, samples=_SAMPLES_PER_NODE * data.active, group_size=32)
     if given.similarity == "adjacency":
         refuse_unused("with similarity='adjacency'", damping=given.damping)
     else:
-        own = dataclasses.replace(own, damping=0.85)
-    with Training(data, given, in_small_steps(given, own), nce.distance_defaults(given, _BETAS)) as job:
+        defaults = dataclasses.replace(defaults, damping=0.85)
+    with Training(data, given, in_small_steps(given, defaults), nce.distance_defaults(given, _BETAS)) as job:
         job.require_tables(1)
-        biases = {"positive_bias": math.log(data.active), "negative_bias": math.log(data.active / given.negatives)}
-        learner = nce.negative_sampling(job, nce.regularized(job.options, **biases), np.ones(len(graph)))
-        model = initial_model(job, graph, 1, spread=_RANDOM_SPREAD, length=_SPECTRAL_LENGTH)
+        objective = nce.regularized(
+            job.options, positive_bias=math.log(data.active), negative_bias=math.log(data.active / given.negatives)
+        )
+        learner = nce.negative_sampling(job, objective, np.ones(len(graph)))
+        model = initial_model(job, graph, tables=1, spread=_RANDOM_SPREAD, length=_SPECTRAL_LENGTH)
         job.fit(model, _sampler(job, graph), learner, decays=False)
         return job.result(*nce.release(model))
 
 
 def _sampler(job: Training, graph: CSRGraph) -> Sampler:
-    samples, damping, sources = job.options.samples, job.options.damping, 1.0 * ~job.data.isolated
+    """The pairs of the chosen similarity, with all sources equally likely."""
+    samples = job.options.samples
+    damping = job.options.damping
+    source_weights = np.where(job.data.isolated, 0.0, 1.0)
     if job.options.similarity == "ppr":
-        visits = Visits(sources, visit_sizes(graph, 1, job.parts), samples, 1 / (1 - damping))
+        visits = Visits(source_weights, visit_sizes(graph, 1, job.parts), samples, pairs_per_draw=1 / (1 - damping))
         return PageRankSampler(graph, visits, damping, with_start=True)
     sizes = visit_sizes(graph, min(_STREAK, job.options.group_size), job.parts)
     if job.options.similarity == "simrank":
-        return SimRankSampler(graph, Visits(sources, sizes, samples), damping)
-    return EdgeSampler(graph, Visits(1.0 * ~measures.sinks(graph), sizes, samples))
+        return SimRankSampler(graph, Visits(source_weights, sizes, samples), damping)
+    source_weights = np.where(measures.sinks(graph), 0.0, 1.0)
+    return EdgeSampler(graph, Visits(source_weights, sizes, samples))
 
 
 @dispatchable

@@ -1,4 +1,4 @@
-"""Walks, for use elsewhere."""
+"""`random_walks`: node2vec's walks as lists of nodes, for use in other libraries."""
 
 from collections.abc import Hashable
 from itertools import pairwise
@@ -17,17 +17,20 @@ from nx_rnce.io.convert import convert
 
 
 def _walk(G: Any, options: Options) -> list[list[Hashable]]:
-    graph, stream = convert(G, options), Stream.from_seed(options.seed)
-    count, length = options.num_walks * len(graph), options.walk_length
+    graph = convert(G, options)
+    stream = Stream.from_seed(options.seed)
+    count = options.num_walks * len(graph)
+    length = options.walk_length
     advice = "Ask for fewer at a time, or call node2vec, which stores none."
-    require_memory(count * (8 * length + 72), f"A list of {count:,} walks", advice)
-    steps = walker(graph, options.p, options.q, options.weighted_bias)
+    bytes_per_list = 8 * length + 72
+    require_memory(count * bytes_per_list, f"A list of {count:,} walks", advice)
+    graph_walker = walker(graph, options.p, options.q, options.weighted_bias)
     nodes = np.fromiter(graph.nodes, object, len(graph))
     rounds = np.tile(np.arange(len(graph), dtype=np.uint32), (options.num_walks, 1))
     starts = stream.child("starts").generator().permuted(rounds, axis=1).ravel()
     result: list[list[Hashable]] = []
-    for some in row_slices(len(starts), length):
-        walks = steps.walk(starts[some], length, stream.child(some.start))
+    for batch in row_slices(len(starts), length):
+        walks = graph_walker.walk(starts[batch], length, stream.child(batch.start))
         visited = nodes[walks.nodes].tolist()
         result += [visited[start:stop] for start, stop in pairwise(walks.bounds.tolist())]
     return result

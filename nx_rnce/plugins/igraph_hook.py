@@ -1,4 +1,4 @@
-"""Gives `igraph.Graph` our methods as soon as igraph is imported, which we never do: it can take a second."""
+"""Adds our methods to `igraph.Graph` when the user imports igraph. We never import it, since that can take a second."""
 
 from types import ModuleType
 from typing import Any
@@ -9,7 +9,7 @@ from _nx_rnce import OWN_FUNCTIONS
 
 
 class _LazyMethod:
-    """Stands on the class, and loads the real method when somebody reaches for it."""
+    """A descriptor that imports the real method on first access."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -21,8 +21,9 @@ class _LazyMethod:
 
 
 def _attach(igraph: ModuleType) -> None:
-    # A folder that merely has the name is imported too, as an empty package.
-    for name in OWN_FUNCTIONS if hasattr(igraph, "Graph") else ():
+    if not hasattr(igraph, "Graph"):  # any folder called igraph can be imported, as an empty package
+        return
+    for name in OWN_FUNCTIONS:
         if name not in vars(igraph.Graph):
             setattr(igraph.Graph, name, _LazyMethod(name))
 

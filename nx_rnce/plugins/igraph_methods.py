@@ -10,7 +10,7 @@ from nx_rnce._core.runtime.networkx_internals import undispatched
 
 @functools.cache
 def as_method(name: str) -> Callable[..., Any]:
-    """The function `name`, which also takes igraph's `weights=`: an attribute, a list or None."""
+    """The public function `name` as a method, which also takes igraph's `weights=`: an attribute, a list or None."""
     function = undispatched(getattr(nx_rnce, name))
 
     @functools.wraps(function)

@@ -2,7 +2,7 @@
 
 NetworkX caches what a backend converts. That cache goes stale when a weight is edited in place or a
 view's parent changes, serves weighted graphs to `weight=None`, remembers errors as NotImplementedError
-and travels in pickles. So conversion hands the graph through, and each function reads it afresh.
+and travels in pickles. So conversion returns the graph unchanged, and each call reads it again.
 """
 
 import functools
@@ -16,6 +16,8 @@ from nx_rnce._core.runtime.networkx_internals import forget_conversion, undispat
 
 
 class _Backend:
+    """The object that NetworkX asks for conversions and for functions by name."""
+
     @staticmethod
     def convert_from_nx(G: Any, **_: Any) -> Any:
         return G
@@ -25,18 +27,20 @@ class _Backend:
         return result
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        own = name.removeprefix(DISPATCH_PREFIX)
-        if own != name and own in OWN_FUNCTIONS:
-            return _uncached(undispatched(getattr(nx_rnce, own)))
+        public_name = name.removeprefix(DISPATCH_PREFIX)
+        if name.startswith(DISPATCH_PREFIX) and public_name in OWN_FUNCTIONS:
+            return _uncached(undispatched(getattr(nx_rnce, public_name)))
         if name in NETWORKX_FUNCTIONS:
             return _uncached(getattr(importlib.import_module("nx_rnce.plugins.panther"), name))
         raise AttributeError(name)
 
 
 def _uncached(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a function so that it leaves nothing in the graph's conversion cache."""
+
     @functools.wraps(function)
     def call(G: Any, *args: Any, **options: Any) -> Any:
-        # Left there, the entry would tie the graph in a cycle and make the next call warn of staleness.
+        # The entry would make a reference cycle, and the next call would warn that the cache may be stale.
         forget_conversion(G)
         return function(G, *args, **options)
 

@@ -1,4 +1,4 @@
-"""Graphs and groups of nodes with similar vectors."""
+"""`knn_graph` and `communities`: the nearest-neighbour graph of node vectors, and clusters of them."""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -18,15 +18,17 @@ from nx_rnce._core.runtime.machine import require_memory
 from nx_rnce.vectors.louvain import louvain
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, component_of_rows, node_index, trained_rows
 
-_BYTES_A_NETWORKX_EDGE = 400
-# A close neighbour is at most this many times as far as the third nearest.
-_FARTHEST = 4
-# A neighbour lies across a gap if it is this many times as far as the one before, and at least this far.
-_GAP_RATIO, _GAP_DISTANCE = 10, 0.25
-# For finding groups, the next nearest node serves as well as the nearest.
-_RECALL_FOR_GROUPS = 0.8
-# A component of so few nodes is one group.
-_INDIVISIBLE = 3
+_BYTES_PER_NETWORKX_EDGE = 400
+_COMMUNITY_NEIGHBOURS = 10
+# Community detection drops a neighbour that is over this many times as far as the third nearest.
+_MAX_DISTANCE_RATIO = 4
+# It also drops all from the first gap on: a neighbour this many times as far as the one before, and at least this far.
+_GAP_RATIO = 10
+_GAP_DISTANCE = 0.25
+# A low recall is enough, because the next nearest node is nearly always in the same community as the nearest.
+_COMMUNITY_RECALL = 0.8
+# A component of up to this many nodes is one community.
+_MAX_UNSPLIT_COMPONENT = 3
 
 
 def knn_graph(kv: NodeVectors, k: int = 10, *, directed: bool = False, exact: bool | None = None) -> nx.Graph:
@@ -52,19 +54,18 @@ def knn_graph(kv: NodeVectors, k: int = 10, *, directed: bool = False, exact: bo
     >>> nx_rnce.knn_graph(nx_rnce.embed(nx.karate_club_graph()), k=3, directed=True).number_of_edges()
     102
     """
-    kv, k = as_node_vectors(kv), whole()("k", k)
+    kv = as_node_vectors(kv)
+    k = whole()("k", k)
     rows = trained_rows(kv)
-    require_memory(_BYTES_A_NETWORKX_EDGE * len(rows) * min(k, len(rows)), "The neighbour graph", "Lower k.")
+    require_memory(_BYTES_PER_NETWORKX_EDGE * len(rows) * min(k, len(rows)), "The neighbour graph", "Lower k.")
     found, cosines = _nearest(kv, rows, k, exact=None if exact is None else flag("exact", exact))
-    kept, counts = np.isfinite(cosines), np.zeros(len(kv) + 1, np.int64)
-    counts[rows + 1] = kept.sum(axis=1)
-    weights = sp.csr_array((cosines[kept].clip(0, 1), rows[found[kept]], counts.cumsum()), shape=(len(kv), len(kv)))
-    G, edges, keys = (
-        nx.empty_graph(kv, nx.DiGraph if directed else nx.Graph),
-        weights.tocoo(),
-        node_index(kv.index_to_key),
-    )
-    G.add_weighted_edges_from(zip(keys[edges.row].tolist(), keys[edges.col].tolist(), edges.data.tolist(), strict=True))
+    is_found = np.isfinite(cosines)
+    keys = node_index(kv.index_to_key)
+    sources = keys[np.repeat(rows, is_found.sum(axis=1))].tolist()
+    targets = keys[rows[found[is_found]]].tolist()
+    weights = cosines[is_found].clip(0, 1).tolist()
+    G = nx.empty_graph(kv, nx.DiGraph if directed else nx.Graph)
+    G.add_weighted_edges_from(zip(sources, targets, weights, strict=True))
     return G
 
 
@@ -76,31 +77,38 @@ def _nearest(kv: NodeVectors, rows: np.ndarray, k: int, **search: Any) -> tuple[
 
 
 def _nearest_in_component(kv: NodeVectors, k: int, exact: bool | None) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, the nearest rows of its own component, and their cosines, which are -inf where there are none."""
-    found, cosines = np.zeros((len(kv), k), np.int32), np.full((len(kv), k), -np.inf, np.float32)
+    """For each row, the nearest rows in the same component, and their cosines. Where there are too few, -inf."""
+    found = np.zeros((len(kv), k), np.int32)
+    cosines = np.full((len(kv), k), -np.inf, np.float32)
     trained = trained_rows(kv)
     component = component_of_rows(kv)[trained]
     order = np.argsort(component, kind="stable")
-    with one_blas_thread():  # setting the limit takes longer than the search in a small component
-        for rows in np.split(trained[order], np.flatnonzero(np.diff(component[order])) + 1):
-            if len(rows) <= _INDIVISIBLE and kv.minor_components:
-                found[rows[1:], 0], cosines[rows[1:], 0] = rows[:-1], 1
+    rows_by_component = np.split(trained[order], np.flatnonzero(np.diff(component[order])) + 1)
+    with one_blas_thread():  # once for all: setting the limit takes longer than the search in a small component
+        for rows in rows_by_component:
+            if len(rows) <= _MAX_UNSPLIT_COMPONENT and kv.minor_components:
+                # Chain the nodes together, whatever their vectors.
+                found[rows[1:], 0] = rows[:-1]
+                cosines[rows[1:], 0] = 1
             elif len(rows):
-                own, scores = _nearest(kv, rows, k, exact=exact, recall=_RECALL_FOR_GROUPS)
-                found[rows, : own.shape[1]], cosines[rows, : own.shape[1]] = rows[own], scores
+                positions, scores = _nearest(kv, rows, k, exact=exact, recall=_COMMUNITY_RECALL)
+                found[rows, : positions.shape[1]] = rows[positions]
+                cosines[rows, : positions.shape[1]] = scores
     return found, cosines
 
 
 def _close_neighbours(kv: NodeVectors, exact: bool | None) -> sp.csr_array:
-    """The neighbour graph by rows, without its long edges, which would tie groups of a few nodes to others."""
-    found, cosines = _nearest_in_component(kv, min(10, max(len(kv) // 4, 1)), exact)
+    """The symmetric nearest-neighbour graph without its long edges, which would tie tiny communities to others."""
+    k = min(_COMMUNITY_NEIGHBOURS, max(len(kv) // 4, 1))
+    found, cosines = _nearest_in_component(kv, k, exact)
     distances = np.maximum(1 - cosines, 1e-6)
-    third = distances[:, :3].max(axis=1, keepdims=True)
-    usual = np.median(third[np.isfinite(third)]) if np.isfinite(third).any() else np.inf
-    close = (cosines > 0) & (distances <= _FARTHEST * np.maximum(third, usual))
-    gaps = distances[:, 1:] > np.maximum(_GAP_RATIO * distances[:, :-1], _GAP_DISTANCE)
-    close[:, 1:] &= ~np.logical_or.accumulate(gaps, axis=1)
-    matrix = sp.csr_array((cosines[close], (np.nonzero(close)[0], found[close])), shape=(len(kv), len(kv)))
+    to_third = distances[:, :3].max(axis=1, keepdims=True)
+    has_third = np.isfinite(to_third)
+    median_to_third = np.median(to_third[has_third]) if has_third.any() else np.inf
+    is_close = (cosines > 0) & (distances <= _MAX_DISTANCE_RATIO * np.maximum(to_third, median_to_third))
+    is_gap = distances[:, 1:] > np.maximum(_GAP_RATIO * distances[:, :-1], _GAP_DISTANCE)
+    is_close[:, 1:] &= ~np.logical_or.accumulate(is_gap, axis=1)
+    matrix = sp.csr_array((cosines[is_close], (np.nonzero(is_close)[0], found[is_close])), shape=(len(kv), len(kv)))
     return matrix.maximum(matrix.T)
 
 
@@ -141,14 +149,15 @@ def communities(
     [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]]
     """
     kv = as_node_vectors(kv)
-    state = int(np.random.default_rng(None if seed is None else checks.seed("seed", seed)).integers(2**31))
+    generator = np.random.default_rng(None if seed is None else checks.seed("seed", seed))
+    random_state = int(generator.integers(2**31))
     if k is None:
         resolution = 1.0 if resolution is None else positive("resolution", resolution)
         neighbours = _close_neighbours(kv, None if exact is None else flag("exact", exact))
-        labels = louvain(neighbours, resolution, np.random.default_rng(state))
+        labels = louvain(neighbours, resolution, np.random.default_rng(random_state))
     else:
         refuse_unused("with k, which sets the number of groups", resolution=resolution, exact=exact)
-        labels = _k_means(kv, k, state)
+        labels = _k_means(kv, k, random_state)
     groups: dict[int, set[Hashable]] = defaultdict(set)
     for node, label in zip(kv, labels.tolist(), strict=True):
         groups[label].add(node)
@@ -156,10 +165,12 @@ def communities(
     return sorted(groups.values(), key=lambda group: (-len(group), group <= untrained))
 
 
-def _k_means(kv: NodeVectors, k: int, state: int) -> np.ndarray:
+def _k_means(kv: NodeVectors, k: int, random_state: int) -> np.ndarray:
+    """A cluster's number for each row. Each untrained node gets a negative number that no other node has."""
     from sklearn.cluster import KMeans  # slow to import
 
-    rows, labels = trained_rows(kv), -1 - np.arange(len(kv))
-    model = KMeans(whole(1, len(rows))("k", k), n_init=10 if len(rows) < 50_000 else 1, random_state=state)
+    rows = trained_rows(kv)
+    labels = -1 - np.arange(len(kv))
+    model = KMeans(whole(1, len(rows))("k", k), n_init=10 if len(rows) < 50_000 else 1, random_state=random_state)
     labels[rows] = model.fit_predict(unit_rows(kv.vectors[rows]))
     return labels

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-_SLICE_ITEMS = 1 << 20
+_ITEMS_PER_SLICE = 1 << 20
 
 
-def row_slices(rows: int, columns: int, items: int = _SLICE_ITEMS) -> list[slice]:
-    """Ranges of rows so short that their temporaries are small and Ctrl-C gets its turn."""
+def row_slices(rows: int, columns: int, items: int = _ITEMS_PER_SLICE) -> list[slice]:
+    """Cut the rows into slices of about `items` values, to keep temporaries small and Ctrl-C responsive."""
     step = max(items // max(columns, 1), 1)
     return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
 
@@ -17,7 +17,7 @@ def row_norms(matrix: np.ndarray) -> np.ndarray:
 
 
 def divisors(norms: np.ndarray) -> np.ndarray:
-    """Lengths that are safe to divide by: a row of zeros stays zero, and does not turn to NaN."""
+    """The norms with 1 in place of 0, so that a row of zeros does not become NaN when it is divided by its norm."""
     return np.where(norms > 0, norms, 1)
 
 

@@ -1,4 +1,4 @@
-"""Elementary functions of vectors, for compiled code."""
+"""exp, log and sigmoid of SIMD vectors, for compiled code."""
 
 import math
 
@@ -6,14 +6,14 @@ from nx_rnce._core.linalg.simd import Vector, at_least, at_most, split_exponent,
 from nx_rnce._core.runtime.jit import inline
 
 _LN2 = math.log(2)
-# A kernel's value is squared and then multiplies small numbers. Subnormal results would be very slow.
-_WIDEST = 25.0
+# The kernel losses square the result of exp. A wider range would give subnormal floats, which are very slow.
+_MAX_EXPONENT = 25.0
 
 
 @inline
 def exp(x: Vector) -> Vector:
-    """Right to five digits for |x| < 25, and held at those ends."""
-    x = at_most(at_least(x, -_WIDEST), _WIDEST)
+    """e^x to five digits. x is clipped to ±25."""
+    x = at_most(at_least(x, -_MAX_EXPONENT), _MAX_EXPONENT)
     whole, power = split_power(x * (1 / _LN2))
     t = x - whole * _LN2
     return power * (1.0 + t * (1.0 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * (1 / 120))))))
@@ -21,7 +21,7 @@ def exp(x: Vector) -> Vector:
 
 @inline
 def log(x: Vector) -> Vector:
-    """For positive lanes, by the series of 2·artanh."""
+    """The natural logarithm of positive lanes, by the series of 2·artanh."""
     exponent, mantissa = split_exponent(x)
     t = (mantissa - 1.0) / (mantissa + 1.0)
     s = t * t
@@ -30,4 +30,5 @@ def log(x: Vector) -> Vector:
 
 @inline
 def sigmoid(x: Vector) -> Vector:
+    """The logistic function."""
     return 1.0 / (1.0 + exp(0.0 - x))

@@ -1,4 +1,4 @@
-"""Hints to the processor and to LLVM, which change no result."""
+"""Prefetches and optimization barriers for compiled code. They change the speed, never a result."""
 
 from typing import Any
 
@@ -9,9 +9,13 @@ from numba.extending import intrinsic
 from nx_rnce._core.runtime.numba_internals import cgutils
 
 _INT = ir.IntType(32)
+# The last two arguments of llvm.prefetch.
+_HIGHEST_LOCALITY = _INT(3)
+_DATA_CACHE = _INT(1)
 
 
 def through_assembly(builder: Any, value: Any) -> Any:
+    """Pass a value through empty inline assembly, so that LLVM cannot tell where it came from."""
     same = builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], side_effect=False)
     same.attributes.add("readnone")
     same.attributes.add("nounwind")
@@ -20,7 +24,7 @@ def through_assembly(builder: Any, value: Any) -> Any:
 
 @intrinsic
 def opaque(_: Any, number: Any) -> Any:
-    """An integer that LLVM knows nothing about. Otherwise it turns a choice by a mask back into a branch."""
+    """Hide an integer from the optimizer, which would turn a selection by bit mask back into a branch."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return through_assembly(builder, args[0])
@@ -29,16 +33,17 @@ def opaque(_: Any, number: Any) -> Any:
 
 
 def fetch_line(builder: Any, pointer: Any, offset: int, for_writing: bool) -> None:
-    bytes_ = ir.IntType(8).as_pointer()
-    kind = ir.FunctionType(ir.VoidType(), [bytes_, _INT, _INT, _INT])
-    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    line, keep_close, data = builder.gep(builder.bitcast(pointer, bytes_), [_INT(offset)]), _INT(3), _INT(1)
-    builder.call(hint, [line, _INT(int(for_writing)), keep_close, data])
+    """Emit a prefetch of the cache line at `offset` bytes from `pointer`."""
+    byte_pointer = ir.IntType(8).as_pointer()
+    function_type = ir.FunctionType(ir.VoidType(), [byte_pointer, _INT, _INT, _INT])
+    prefetch = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+    address = builder.gep(builder.bitcast(pointer, byte_pointer), [_INT(offset)])
+    builder.call(prefetch, [address, _INT(int(for_writing)), _HIGHEST_LOCALITY, _DATA_CACHE])
 
 
 @intrinsic
 def prefetch_item(_: Any, array: Any, position: Any) -> Any:
-    """Start fetching an item of a contiguous array, to read it."""
+    """Prefetch an element of a contiguous array for reading."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         start = context.make_array(array)(context, builder, args[0]).data

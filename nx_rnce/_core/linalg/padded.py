@@ -8,14 +8,14 @@ import numpy as np
 from nx_rnce._core.linalg.dense import row_slices
 from nx_rnce._core.linalg.simd import LANES, Rows, register_lanes
 
-_HUGE_PAGE = 1 << 21
+_HUGE_PAGE_BYTES = 1 << 21
 # Half of the registers that AVX2 and SSE have.
-_REGISTERS_A_TILE = 8
+_REGISTERS_PER_TILE = 8
 
 
 def _tiling(dim: int) -> tuple[int, int]:
-    """The number of tiles in a row and their lanes."""
-    count = -(-dim // (_REGISTERS_A_TILE * register_lanes()))
+    """The number of tiles in a row of `dim` floats, and the number of floats in a tile."""
+    count = -(-dim // (_REGISTERS_PER_TILE * register_lanes()))
     return count, -(-dim // (count * LANES)) * LANES
 
 
@@ -28,14 +28,14 @@ def table_bytes(rows: int, dim: int) -> int:
 def aligned_zeros(rows: int, columns: int) -> np.ndarray:
     """A float32 matrix that starts on a cache line, and on huge pages if it is large."""
     size = 4 * rows * columns
-    if size < _HUGE_PAGE or not hasattr(mmap, "MADV_HUGEPAGE"):
+    if size < _HUGE_PAGE_BYTES or not hasattr(mmap, "MADV_HUGEPAGE"):
         spare = np.zeros(rows * columns + LANES, np.float32)
         start = -(spare.ctypes.data // 4) % LANES
         return spare[start : start + rows * columns].reshape(rows, columns)
-    memory = mmap.mmap(-1, size + 2 * _HUGE_PAGE, flags=mmap.MAP_PRIVATE)
+    memory = mmap.mmap(-1, size + 2 * _HUGE_PAGE_BYTES, flags=mmap.MAP_PRIVATE)
     with contextlib.suppress(OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)
-    start = -np.frombuffer(memory, np.uint8).ctypes.data % _HUGE_PAGE
+    start = -np.frombuffer(memory, np.uint8).ctypes.data % _HUGE_PAGE_BYTES
     return np.frombuffer(memory, np.float32, rows * columns, start).reshape(rows, columns)
 
 
@@ -50,7 +50,7 @@ def partial_sums(like: Rows, count: int) -> Rows:
 
 
 def register_rows(count: int, registers: int = 1) -> Rows:
-    """`count` rows of working memory whose tiles are single registers."""
+    """`count` rows of working memory, in which each tile is one SIMD register."""
     return Rows(aligned_zeros(count, registers * register_lanes()), register_lanes())
 
 
@@ -59,8 +59,9 @@ class PaddedMatrix:
 
     Attributes
     ----------
-    values : the vectors, without the padding
-    rows : the same memory as compiled code sees it
+    padded : the vectors with the padding
+    values : a view of the vectors without the padding
+    rows : the same memory, to pass to compiled code
     """
 
     def __init__(self, rows: int, dim: int) -> None:
@@ -77,11 +78,11 @@ class PaddedMatrix:
         return table
 
     def slices(self) -> list[slice]:
-        """Ranges of rows to work through one at a time."""
+        """Slices of the rows, each small enough for one task."""
         return row_slices(*self.padded.shape)
 
     def fill_uniform(self, half_width: float, generator: np.random.Generator) -> None:
-        """Draw every value from ±`half_width`."""
+        """Draw every value uniformly from ±`half_width`."""
         for rows in self.slices():
             values = self.values[rows]
             values[:] = generator.random(values.shape, np.float32)
@@ -89,7 +90,7 @@ class PaddedMatrix:
             values *= 2 * half_width
 
     def release(self) -> np.ndarray:
-        """Close up the padding in place, and return a C-ordered matrix. The table is spent."""
+        """Remove the padding in place, and return a C-ordered matrix. The table cannot be used afterward."""
         if self.values.flags.c_contiguous:
             return self.values
         packed = self.padded.ravel()[: self.values.size].reshape(self.values.shape)

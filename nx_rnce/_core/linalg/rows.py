@@ -6,12 +6,14 @@ from nx_rnce._core.runtime.jit import inline
 
 @inline
 def fetch(table: Rows, row: int) -> None:
+    """Prefetch a row for writing."""
     for t in range(tile_count(table)):
         prefetch(table, row, t)
 
 
 @inline
 def dot(A: Rows, i: int, B: Rows, j: int) -> float:
+    """A[i] · B[j]"""
     total = partial_dot(load(A, i, 0), load(B, j, 0))
     for t in range(1, tile_count(A)):
         total = total + partial_dot(load(A, i, t), load(B, j, t))
@@ -20,6 +22,7 @@ def dot(A: Rows, i: int, B: Rows, j: int) -> float:
 
 @inline
 def squared_distance(A: Rows, i: int, B: Rows, j: int) -> float:
+    """‖A[i] − B[j]‖²"""
     gap = load(A, i, 0) - load(B, j, 0)
     total = partial_dot(gap, gap)
     for t in range(1, tile_count(A)):

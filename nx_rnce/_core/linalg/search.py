@@ -6,10 +6,10 @@ import scipy.sparse as sp
 from nx_rnce._core.linalg.inverted_file import approximate_top_scores, cell_count
 from nx_rnce._core.linalg.top_k import top_scores
 
-# Some seconds of one core: all the pairs of 50,000 nodes.
-_QUICK_PAIRS = 2.5e9
-# An index costs as much to build as a few exact queries for each of its cells.
-_QUERIES_A_CELL = 8
+# All pairs of 50,000 nodes, which take one core a few seconds.
+_MAX_EXACT_PAIRS = 2.5e9
+# Building the index takes as long as this many exact queries for each of its cells.
+_INDEX_COST_PER_CELL = 8
 
 
 def best_scores(
@@ -20,13 +20,14 @@ def best_scores(
     exact: bool | None = None,
     recall: float = 0.97,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `top_scores`. Unless it is `exact`, the search finds only about the share `recall` of the best.
+    """Each query's `k` best candidates and their scores, as in `top_scores`, by exact or approximate search.
 
-    The scores are the true ones either way. By default the search is exact where that is quick.
+    Approximate search finds about the share `recall` of the true top k, and their scores are exact. By default the
+    search is exact where that is quick.
     """
     if exact is None:
-        few_queries = len(queries) <= _QUERIES_A_CELL * cell_count(len(candidates))
-        exact = few_queries or len(queries) * len(candidates) <= _QUICK_PAIRS
+        few_queries = len(queries) <= _INDEX_COST_PER_CELL * cell_count(len(candidates))
+        exact = few_queries or len(queries) * len(candidates) <= _MAX_EXACT_PAIRS
     if exact or min(len(queries), len(candidates)) == 0:
         return top_scores(queries, candidates, k, barred)
     return approximate_top_scores(queries, candidates, k, barred, recall)

@@ -1,7 +1,7 @@
-"""Explicit vectors of float32 for numba.
+"""SIMD vectors of float32 for numba.
 
-A row of a table is cut into tiles, and a tile is one LLVM vector, which LLVM splits into whatever
-registers the host has. The tiling is part of a table's type, so numba compiles and caches a function
+A lane is one float of a vector. A row of a table is cut into tiles, and a tile is one LLVM vector, which LLVM splits
+into whatever registers the host has. The tiling is part of a table's type, so numba compiles and caches a function
 once for each row width, with every stride a constant.
 """
 
@@ -26,14 +26,15 @@ from numba.extending import (
 from nx_rnce._core.linalg.hints import fetch_line, through_assembly
 from nx_rnce._core.runtime.numba_internals import cgutils, checks_bounds, remember_type, target_features
 
-# Floats in a cache line. Tiles are multiples of it, and scores are worked on this many at a time.
+# Floats in a cache line. Tiles are multiples of it, and scores are processed this many at a time.
 LANES = 16
 # Floats in 128 bits.
 _QUAD = 4
 
 Vector: TypeAlias = Any
 
-_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_FLOAT = ir.FloatType()
+_INT = ir.IntType(32)
 # Fused multiply-adds, but no reordering, and NaN stays NaN so that divergence shows.
 _FLAGS = ("contract",)
 
@@ -42,7 +43,9 @@ _FLAGS = ("contract",)
 def register_lanes() -> int:
     """Floats in one of the widest registers that numba compiles for."""
     features = target_features()
-    return 16 if "+avx512f" in features else 8 if "+avx" in features else _QUAD
+    if "+avx512f" in features:
+        return 16
+    return 8 if "+avx" in features else _QUAD
 
 
 class Rows:
@@ -54,7 +57,8 @@ class Rows:
     def __init__(self, matrix: np.ndarray, lanes: int = LANES, *, fixed: bool = False) -> None:
         self.matrix = matrix
         self.lanes = lanes
-        self.address, self.count = matrix.ctypes.data, len(matrix)
+        self.address = matrix.ctypes.data
+        self.count = len(matrix)
         remember_type(self, _rows_type(matrix.shape[1] // lanes, lanes, len(matrix) if fixed else None))
 
 
@@ -98,11 +102,12 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+    """Emit a vector of the given `lanes`, which are numbered through `first` and then `second`."""
     return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(list(lanes)))
 
 
-def _widen(context: Any, builder: Any, value: Any, given: Any, wanted: _VectorType) -> Any:
-    """A vector as it is; a number in every lane."""
+def _broadcast(context: Any, builder: Any, value: Any, given: Any, wanted: _VectorType) -> Any:
+    """Broadcast a number to every lane. A vector is returned unchanged."""
     if isinstance(given, _VectorType):
         return value
     empty = ir.VectorType(_FLOAT, wanted.lanes)(ir.Undefined)
@@ -110,14 +115,17 @@ def _widen(context: Any, builder: Any, value: Any, given: Any, wanted: _VectorTy
     return _shuffle(builder, first, empty, [0] * wanted.lanes)
 
 
-def _call(builder: Any, name: str, *args: Any) -> Any:
+def _call_llvm(builder: Any, name: str, *args: Any) -> Any:
+    """Emit a call of an LLVM intrinsic on vectors."""
     kind = ir.FunctionType(args[0].type, [arg.type for arg in args])
     name = f"llvm.{name}.v{args[0].type.count}f32"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
 def _address(context: Any, builder: Any, rows: _RowsType, table: Any, indices: Any) -> Any:
-    (row, tile), (start, count) = indices, cgutils.unpack_tuple(builder, table, 2)
+    """Emit the address of a tile. `indices` are its row and its number within the row."""
+    row, tile = indices
+    start, count = cgutils.unpack_tuple(builder, table, 2)
     if checks_bounds(context):
         cgutils.do_boundscheck(context, builder, row, count)
         cgutils.do_boundscheck(context, builder, tile, tile.type(rows.tiles))
@@ -138,7 +146,7 @@ def _define_binary(function: Callable[..., Any], build: Callable[[Any, Any, Any]
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sides = zip(args, signature.args, strict=True)
-        return build(builder, *(_widen(context, builder, *side, signature.return_type) for side in sides))
+        return build(builder, *(_broadcast(context, builder, *side, signature.return_type) for side in sides))
 
     for sides in (_VectorType, _VectorType), (_VectorType, types.Number), (types.Number, _VectorType):
         lower_builtin(function, *sides)(emit)
@@ -181,7 +189,7 @@ def store(_: Any, table: Any, row: Any, tile: Any, x: Any) -> Any:
 
 
 def _view(table: _RowsType, lanes: int) -> Any:
-    """A tile as a table of one row, with tiles of `lanes`.
+    """Define an intrinsic that views a tile as a table of one row, with tiles of `lanes` floats.
 
     Its address passes through an empty piece of assembly. Otherwise LLVM adds the tile's offset again
     in every instruction, and Intel's processors split each such instruction in two.
@@ -196,17 +204,19 @@ def _view(table: _RowsType, lanes: int) -> Any:
 
 @intrinsic
 def one_tile(_: Any, table: Any, row: Any, tile: Any) -> Any:
-    """A tile as a table of its own, which is read faster."""
+    """View a tile as a table of one row and one tile, which needs less address arithmetic."""
     return _view(table, table.lanes)
 
 
 @intrinsic
 def by_register(_: Any, table: Any, row: Any, tile: Any) -> Any:
-    """A tile as a row of single registers, to work on it while another tile fills most of them."""
+    """View a tile as a row of single registers. Work on it then fits beside a tile that is held in registers."""
     return _view(table, register_lanes())
 
 
 def _prefetch(table: _RowsType, for_writing: bool, lines: slice = slice(None)) -> Any:
+    """Define an intrinsic that prefetches the cache `lines` of a tile."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         start = _address(context, builder, table, args[0], args[1:])
         for offset in range(0, 4 * table.lanes, 4 * LANES)[lines]:
@@ -217,25 +227,25 @@ def _prefetch(table: _RowsType, for_writing: bool, lines: slice = slice(None)) -
 
 @intrinsic
 def prefetch(_: Any, table: Any, row: Any, tile: Any) -> Any:
-    """Start fetching a tile that will be written."""
+    """Prefetch a tile for writing."""
     return _prefetch(table, for_writing=True)
 
 
 @intrinsic
 def prefetch_even(_: Any, table: Any, row: Any, tile: Any) -> Any:
-    """Half of `prefetch`: every other cache line. A core can wait for only a few lines at once."""
+    """Prefetch the even cache lines of a tile. A core can wait for only a few lines at once."""
     return _prefetch(table, for_writing=True, lines=slice(0, None, 2))
 
 
 @intrinsic
 def prefetch_odd(_: Any, table: Any, row: Any, tile: Any) -> Any:
-    """The other half."""
+    """Prefetch the odd cache lines of a tile."""
     return _prefetch(table, for_writing=True, lines=slice(1, None, 2))
 
 
 @intrinsic
 def prefetch_to_read(_: Any, table: Any, row: Any, tile: Any) -> Any:
-    """Start fetching a tile, and leave other cores their copies."""
+    """Prefetch a tile for reading, which does not invalidate the copies in other cores."""
     return _prefetch(table, for_writing=False)
 
 
@@ -253,14 +263,14 @@ def row_count(_: Any, table: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, number: Any) -> Any:
-    """`number` in each of LANES lanes."""
+    """A vector with `number` in each of its LANES lanes."""
     lanes = _VectorType(LANES)
-    return lanes(number), lambda context, builder, signature, args: _widen(context, builder, args[0], number, lanes)
+    return lanes(number), lambda context, builder, signature, args: _broadcast(context, builder, args[0], number, lanes)
 
 
 @intrinsic
 def zero_tile(_: Any, table: Any) -> Any:
-    """A tile to add to. It holds minus zero, which LLVM may drop from a sum."""
+    """A tile of zeros to start a sum. They are -0.0, because LLVM can then drop the first addition."""
     return _VectorType(table.lanes)(table), lambda *_: ir.VectorType(_FLOAT, table.lanes)([-0.0] * table.lanes)
 
 
@@ -279,7 +289,7 @@ def partial_dot(_: Any, x: Any, y: Any) -> Any:
         total = None
         for start in range(0, x.lanes, width):
             a, b = (_shuffle(builder, arg, arg, range(start, start + width)) for arg in args)
-            total = builder.fmul(a, b) if total is None else _call(builder, "fmuladd", a, b, total)
+            total = builder.fmul(a, b) if total is None else _call_llvm(builder, "fmuladd", a, b, total)
         return total
 
     return _VectorType(width)(x, y), emit
@@ -300,12 +310,12 @@ def lane_sum(_: Any, x: Any) -> Any:
 
 
 def _merge(builder: Any, a: Any, b: Any, rows: int) -> Any:
-    """Join two vectors that each hold partial sums of `rows` rows into one that holds those of all."""
+    """Reduce two vectors, each with the partial sums of `rows` rows, to one with the partial sums of all those rows."""
     width = a.type.count
     if rows >= width:
         return _shuffle(builder, a, b, range(2 * width))
     if rows < _QUAD:
-        # Within quads for as long as possible: a shuffle across them costs more.
+        # Stay within groups of 128 bits for as long as possible: a shuffle across them is slower.
         lanes = [quad + at for quad in range(0, width, _QUAD) for at in (0, 2, width, width + 2)]
         step = 1
     else:
@@ -316,16 +326,16 @@ def _merge(builder: Any, a: Any, b: Any, rows: int) -> Any:
 
 @intrinsic
 def lane_sums(_: Any, partials: Any, first: Any) -> Any:
-    """Lane i is the sum of row `first + i`, whose tiles are registers: LANES sums for two shuffles each."""
+    """Sum LANES rows of partial sums at once, at two shuffles a row. Lane i is the sum of row `first + i`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        number = args[1].type
+        integer = args[1].type
 
-        def tiles_added(row: Any) -> Any:
-            places = (_address(context, builder, partials, args[0], (row, number(t))) for t in range(partials.tiles))
-            return functools.reduce(builder.fadd, [builder.load(place, align=4) for place in places])
+        def sum_of_tiles(row: Any) -> Any:
+            tiles = (_address(context, builder, partials, args[0], (row, integer(t))) for t in range(partials.tiles))
+            return functools.reduce(builder.fadd, [builder.load(tile, align=4) for tile in tiles])
 
-        sums = [tiles_added(builder.add(args[1], number(i))) for i in range(LANES)]
+        sums = [sum_of_tiles(builder.add(args[1], integer(i))) for i in range(LANES)]
         while len(sums) > 1:
             sums = [_merge(builder, a, b, LANES // len(sums)) for a, b in zip(sums[::2], sums[1::2], strict=True)]
         return sums[0]
@@ -336,7 +346,7 @@ def lane_sums(_: Any, partials: Any, first: Any) -> Any:
 @intrinsic
 def sqrt(_: Any, x: Any) -> Any:
     """The square root of each lane."""
-    return x(x), lambda context, builder, signature, args: _call(builder, "sqrt", args[0])
+    return x(x), lambda context, builder, signature, args: _call_llvm(builder, "sqrt", args[0])
 
 
 @intrinsic
@@ -344,7 +354,8 @@ def split_power(_: Any, x: Any) -> Any:
     """`(k, 2**k)` for the whole number k nearest each lane, which must lie within ±126."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        floats, ints = args[0].type, ir.VectorType(_INT, x.lanes)
+        floats = args[0].type
+        ints = ir.VectorType(_INT, x.lanes)
         biased = builder.fptosi(builder.fadd(args[0], floats([127.5] * x.lanes)), ints)
         whole = builder.sitofp(builder.sub(biased, ints([127] * x.lanes)), floats)
         power = builder.bitcast(builder.shl(biased, ints([23] * x.lanes)), floats)
@@ -358,7 +369,8 @@ def split_exponent(_: Any, x: Any) -> Any:
     """`(k, m)` with `x = m * 2**k` and 1 <= m < 2, for positive lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        floats, ints = args[0].type, ir.VectorType(_INT, x.lanes)
+        floats = args[0].type
+        ints = ir.VectorType(_INT, x.lanes)
         bits = builder.bitcast(args[0], ints)
         exponent = builder.sub(builder.lshr(bits, ints([23] * x.lanes)), ints([127] * x.lanes))
         mantissa = builder.sub(bits, builder.shl(exponent, ints([23] * x.lanes)))

@@ -1,6 +1,6 @@
-"""The two ends of the spectrum of the degree-regularized adjacency matrix.
+"""Fast approximate eigenvectors of the degree-regularized adjacency matrix, in float32 and on several threads.
 
-At the positive end neighbours are alike. At the negative end they differ, and nodes are alike if their neighbours are.
+Along an eigenvector with a positive eigenvalue, neighbours are alike. With a negative one, they differ.
 """
 
 import numpy as np
@@ -10,10 +10,13 @@ from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.products import multiply_add, normalize, scaled
 from nx_rnce._core.runtime.threads import ThreadPool
 
-_CYCLES, _DEGREE = 4, 4
-# Directions weaker than this share of the strongest are rounding noise, and are not blown up.
-_WEAKEST = 1e-5
-_CHEBYSHEV_DEGREE, _MOST_SUMS = 6, 32
+# The spectral start multiplies by the matrix several times between two orthonormalizations.
+_START_CYCLES = 4
+_PRODUCTS_PER_CYCLE = 4
+# Directions with less than this share of the largest variance are rounding noise, so whitening does not amplify them.
+_MIN_VARIANCE_SHARE = 1e-5
+_CHEBYSHEV_DEGREE = 6
+_MOST_SUMS = 32
 
 
 def regularized_adjacency(matrix: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
@@ -28,18 +31,18 @@ def spectral_start(
 ) -> PaddedMatrix:
     """Unit rows for the nodes of a symmetric adjacency matrix, which span roughly its leading eigenvectors.
 
-    From a tiny random start, most of a run goes on growing the tables' rank. Training is blind to
-    rotation, so filtering random columns is enough, and no eigenvector is ever singled out.
+    From a tiny random start, most of a run is spent on growing the tables' rank. Training does not depend on
+    the basis, so power iteration on random columns is enough: the eigenvectors need not be separated.
     """
     normalized, degrees = regularized_adjacency(matrix)
-    # The Rayleigh quotient of a vector near the leading one.
+    # An estimate of the largest eigenvalue: the Rayleigh quotient of a vector near its eigenvector.
     leading = degrees.sum() / (degrees.sum() + degrees.mean() * np.count_nonzero(degrees))
     table, spare = PaddedMatrix(len(degrees), dim), PaddedMatrix(len(degrees), dim)
     _fill_at_random(table, pool, generator)
-    for cycle in range(_CYCLES):
-        if cycle:
+    for cycle in range(_START_CYCLES):
+        if cycle > 0:
             _whiten(table, pool)
-        for _ in range(_DEGREE):
+        for _ in range(_PRODUCTS_PER_CYCLE):
             # The shift favours the positive end of the spectrum, where neighbours are alike.
             multiply_add(normalized, table, spare, pool, (1.0, leading / 2, 0.0), order=order)
             table, spare = spare, table
@@ -56,23 +59,24 @@ def extreme_eigenpairs(
     generator: np.random.Generator,
     order: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Roughly the `count` largest eigenvalues of `sign * matrix`, falling, and their eigenvectors as columns.
+    """Roughly the `count` largest eigenvalues of `sign * matrix`, descending, and their eigenvectors as columns.
 
     `matrix` is symmetric, with its eigenvalues within ±1. The work is fixed, `cycles` of Chebyshev-filtered subspace
-    iteration, whereas Lanczos would go on for long wherever eigenvalues crowd.
+    iteration. Lanczos' method would take very long where eigenvalues lie close together.
     """
     table, spare = PaddedMatrix(matrix.shape[0], count), PaddedMatrix(matrix.shape[0], count)
     _fill_at_random(table, pool, generator)
     values = np.zeros(count)
     for _ in range(cycles):
-        # The polynomial stays small from -1 up to the least eigenvalue so far, and soars beyond it.
-        least = max(values[-1], 0)
-        slope, shift = 2 * sign / (1 + least), (1 - least) / (1 + least)
+        # The polynomial is small from -1 up to the smallest eigenvalue found so far, and grows fast above it.
+        cutoff = max(values[-1], 0)
+        slope = 2 * sign / (1 + cutoff)
+        shift = (1 - cutoff) / (1 + cutoff)
         for degree in range(_CHEBYSHEV_DEGREE):
             terms = (2 * slope, 2 * shift, -1.0) if degree else (slope, shift, 0.0)
             multiply_add(matrix, table, spare, pool, terms, order=order)
             table, spare = spare, table
-        # Twice, since once leaves the weakest directions short.
+        # Twice, because one pass leaves the weakest directions shorter than 1.
         _whiten(table, pool)
         _whiten(table, pool)
         multiply_add(matrix, table, spare, pool, (sign, 0.0, 0.0), order=order)
@@ -95,16 +99,20 @@ def inner_products(left: PaddedMatrix, right: PaddedMatrix, pool: ThreadPool) ->
 
 
 def _fill_at_random(table: PaddedMatrix, pool: ThreadPool, generator: np.random.Generator) -> None:
-    def fill(task: tuple[slice, int]) -> None:
-        values = table.values[task[0]]
-        np.subtract(np.random.default_rng(task[1]).random(values.shape, np.float32), 0.5, out=values)
-
+    """Draw every value uniformly from ±0.5. Each slice has a seed, so any number of threads give the same table."""
     slices = table.slices()
-    pool.for_each(fill, list(zip(slices, generator.integers(2**63, size=len(slices)).tolist(), strict=True)))
+    seeds = generator.integers(2**63, size=len(slices)).tolist()
+
+    def fill(number: int) -> None:
+        values = table.values[slices[number]]
+        np.subtract(np.random.default_rng(seeds[number]).random(values.shape, np.float32), 0.5, out=values)
+
+    pool.for_each(fill, range(len(slices)))
 
 
 def _whiten(table: PaddedMatrix, pool: ThreadPool) -> None:
     """Make the columns orthonormal without changing their span."""
-    strengths, directions = np.linalg.eigh(inner_products(table, table, pool))
-    mixing = ((directions / np.sqrt(np.maximum(strengths, _WEAKEST * strengths[-1]))) @ directions.T).astype(np.float32)
+    variances, directions = np.linalg.eigh(inner_products(table, table, pool))
+    deviations = np.sqrt(np.maximum(variances, _MIN_VARIANCE_SHARE * variances[-1]))
+    mixing = ((directions / deviations) @ directions.T).astype(np.float32)
     pool.for_each(lambda rows: np.matmul(table.values[rows], mixing, out=table.values[rows]), table.slices())

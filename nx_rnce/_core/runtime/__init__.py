@@ -1,1 +1,1 @@
-"""The machine and the host libraries: compiling, threads, memory, messages."""
+"""The machine and other libraries: compilation, threads, memory, files and messages."""

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-_TEMPORARY = ".nx_rnce-"
-# Seconds between making a file and claiming it, at most.
-_MOMENT = 5.0
+_TEMPORARY_PREFIX = ".nx_rnce-"
+# A writer locks its temporary file within this time of creating it.
+_SECONDS_TO_LOCK = 5.0
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
@@ -35,15 +35,14 @@ def writable(path: str | os.PathLike[str]) -> Path:
 
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary path with the same ending, which takes the place of `path` if no error is raised."""
+    """Yield a temporary path with the same extension, which replaces `path` if no error is raised."""
     target = writable(path)
     _remove_leftovers(target)
-    temporary = target.with_name(f"{_TEMPORARY}{secrets.token_hex(4)}.{target.name}")
+    temporary = target.with_name(f"{_TEMPORARY_PREFIX}{secrets.token_hex(4)}.{target.name}")
     try:
-        temporary.touch(
-            0o600 if target.exists() else 0o666
-        )  # the file may be private, so its successor is from the start
-        with _claimed(temporary) as file:
+        # The old file may be private, so the new one is private until it gets the old permissions.
+        temporary.touch(0o600 if target.exists() else 0o666)
+        with _locked(temporary) as file:
             yield temporary
             os.fsync(file.fileno())
             if target.exists():
@@ -56,39 +55,43 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def _claimed(path: Path) -> Iterator[BinaryIO]:
-    """Hold a lock that ends with the process. Raises BlockingIOError if another has it."""
+def _locked(path: Path) -> Iterator[BinaryIO]:
+    """Open a file with a lock that is released if the process dies. Raises BlockingIOError if it is locked already."""
     with path.open("rb+") as file:
         if sys.platform != "win32":  # where an open file cannot be removed anyway
             import fcntl
 
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError as error:
-                if isinstance(error, BlockingIOError):  # the others mean a file system without locks
-                    raise
+            except BlockingIOError:
+                raise
+            except OSError:
+                pass  # this file system has no locks
         yield file
 
 
 def _remove_leftovers(target: Path) -> None:
-    """Those of writers that were killed. One that is still being written is claimed, or was made a moment ago."""
-    for path in target.parent.glob(f"{_TEMPORARY}{'[0-9a-f]' * 8}.{glob.escape(target.name)}"):
+    """Delete the temporary files of writers that were killed. A live writer's file is locked, or is new and empty."""
+    for path in target.parent.glob(f"{_TEMPORARY_PREFIX}{'[0-9a-f]' * 8}.{glob.escape(target.name)}"):
         with contextlib.suppress(OSError):
-            with _claimed(path):
-                is_stale = time.time() - path.stat().st_mtime > (0.0 if path.stat().st_size else _MOMENT)
+            with _locked(path):
+                status = path.stat()
+                grace_seconds = 0.0 if status.st_size else _SECONDS_TO_LOCK
+                is_stale = time.time() - status.st_mtime > grace_seconds
             if is_stale:
                 path.unlink()
 
 
 def _copy_permissions(old: Path, new: Path) -> None:
-    """Let those read `new` who could read `old`, and nobody else."""
+    """Give `new` the owner, group and permissions of `old` as far as possible, and never wider access."""
     before = old.stat()
-    # Only root can give a file away, and only a member can give it to a group.
-    for owner, group in ((-1, before.st_gid), (before.st_uid, -1)) if hasattr(os, "chown") else ():
-        with contextlib.suppress(OSError):
-            os.chown(new, owner, group)
+    if hasattr(os, "chown"):
+        with contextlib.suppress(OSError):  # only a member of the group may do this
+            os.chown(new, -1, before.st_gid)
+        with contextlib.suppress(OSError):  # only root may do this
+            os.chown(new, before.st_uid, -1)
     with contextlib.suppress(OSError):  # some file systems have no permissions
         shutil.copystat(old, new)  # the mode and the access control list, but also the times
         os.utime(new)
         if new.stat().st_gid != before.st_gid:
-            new.chmod(before.st_mode & 0o707)
+            new.chmod(before.st_mode & 0o707)  # another group gets no access

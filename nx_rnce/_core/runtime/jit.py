@@ -17,7 +17,7 @@ _ROOT = Path(__file__).parents[3]
 
 @functools.cache
 def _sources(module: str) -> frozenset[bytes]:
-    """The text of a module and of all our modules that it imports from, however indirectly."""
+    """The text of a module and of all our modules that it imports from, directly or not."""
     path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
     text = path.read_bytes() if path.exists() else b""
     imported = re.findall(r"^from (nx_rnce\.\S+) import", text.decode(), re.MULTILINE)
@@ -37,5 +37,5 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a helper into the functions that call it. It counts no references, so it cannot allocate."""
+    """Compile a helper inline into its compiled callers. It has no reference counting, so it cannot allocate arrays."""
     return numba.njit(function, error_model="numpy", **INLINED)

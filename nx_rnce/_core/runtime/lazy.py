@@ -4,8 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 
-class _OnFirstUse:
-    """Stands in for a module. importlib's LazyLoader is not safe among threads before Python 3.12."""
+class _LazyModule:
+    """A proxy that imports its module on first use. importlib's LazyLoader is not thread-safe before Python 3.12."""
 
     def __init__(self, module: str) -> None:
         self.__name__ = module
@@ -19,6 +19,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
     import pyarrow.compute as pc
 else:
-    pd, pa, pc = map(_OnFirstUse, ("pandas", "pyarrow", "pyarrow.compute"))
+    pd, pa, pc = map(_LazyModule, ("pandas", "pyarrow", "pyarrow.compute"))
 
 __all__ = ["pa", "pc", "pd"]

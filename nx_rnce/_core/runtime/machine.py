@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-_OWN_GROUPS, _CONTROL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_PROCESS_CGROUPS = Path("/proc/self/cgroup")
+_CGROUP_ROOT = Path("/sys/fs/cgroup")
 
 
 def usable_cores() -> int:
@@ -23,14 +24,17 @@ def usable_memory() -> float:
 
 
 def _limit_files() -> Iterator[Path]:
-    """Those of this process's control group and of all above it, as systemd and Slurm nest them."""
-    lines = _OWN_GROUPS.read_text().splitlines() if os.access(_OWN_GROUPS, os.R_OK) else ["0::/", "0:memory:/"]
-    for _, controllers, name in (line.split(":", 2) for line in lines):
-        for group in (own := Path(name.lstrip("/"))), *own.parents:
-            if controllers == "":
-                yield _CONTROL_GROUPS / group / "memory.max"
+    """The files with the memory limits of this process's cgroup and its ancestors. systemd and Slurm nest them."""
+    root_groups = ["0::/", "0:memory:/"]
+    lines = _PROCESS_CGROUPS.read_text().splitlines() if os.access(_PROCESS_CGROUPS, os.R_OK) else root_groups
+    for line in lines:
+        _, controllers, name = line.split(":", 2)
+        innermost = Path(name.lstrip("/"))
+        for group in innermost, *innermost.parents:
+            if controllers == "":  # cgroup version 2
+                yield _CGROUP_ROOT / group / "memory.max"
             elif "memory" in controllers.split(","):
-                yield _CONTROL_GROUPS / "memory" / group / "memory.limit_in_bytes"
+                yield _CGROUP_ROOT / "memory" / group / "memory.limit_in_bytes"
 
 
 def require_memory(needed: float, job: str, advice: str) -> None:
@@ -43,8 +47,8 @@ def require_memory(needed: float, job: str, advice: str) -> None:
 
 
 def keep_freed_memory() -> None:
-    """Spare a loop that allocates a few megabytes in each step the page faults, which can take half of its time.
+    """Make glibc reuse freed blocks of up to 30 MB, by allocating and freeing one such block.
 
-    glibc hands freed memory back to the system, until it has once freed a larger block.
+    Otherwise it returns them to the system, and a loop with large temporaries can spend half its time in page faults.
     """
     bytes(30 << 20)

@@ -14,12 +14,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def dispatchable(function: Function) -> Function:
     """Let `function` take `backend=` and follow NetworkX's backend priority."""
     name = DISPATCH_PREFIX + function.__name__
-    _registered_algorithms.pop(name, None)  # or reloading our module would raise
+    _registered_algorithms.pop(name, None)  # a second registration, as on a reload, would raise
     return cast(Function, nx._dispatchable(function, name=name, preserve_edge_attrs=True))
 
 
 def undispatched(function: Function) -> Function:
-    """The function itself, for a call that has already chosen its backend."""
+    """The function without NetworkX's dispatch, for a call whose backend is already chosen."""
     return getattr(function, "orig_func", function)
 
 

@@ -30,16 +30,18 @@ def checks_bounds(context: Any) -> bool:
 
 
 class _QuickCache(FunctionCache):
-    """numba's own first loads all that it would need to compile, which takes a third of a second."""
+    """A cache that loads a function without first initializing the compiler, which takes a third of a second."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             loaded = self._load_overload(sig, target_context)
             # Two processes that compile for different types at once can give their files the same name.
-            return loaded if loaded is not None and loaded.signature.args == normalize_signature(sig)[0] else None
+            if loaded is None or loaded.signature.args != normalize_signature(sig)[0]:
+                return None
+            return loaded
 
 
 def cache_on_disk(dispatcher: Any) -> None:
-    """As `cache=True` does. Raises RuntimeError if no folder is writable."""
+    """Cache a function as `cache=True` does. Raises RuntimeError if no folder is writable."""
     dispatcher._cache = _QuickCache(dispatcher.py_func)

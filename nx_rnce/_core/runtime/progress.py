@@ -7,27 +7,28 @@ from typing import Self
 
 from tqdm import tqdm
 
-_QUIET_SECONDS = 2
+_DELAY_SECONDS = 2
 
 
 class Progress:
-    """A bar with the time left, which any thread may advance and its maker's thread draws.
+    """A progress bar with the time left. Any thread may advance it, but only the thread that created it draws it.
 
-    With `show=None` it appears only in a terminal or notebook, once a run has lasted a moment.
-    In place of a bar, `show` may be a function that takes each share that is done.
+    With `show=None` it appears only in a terminal or notebook, and only after two seconds.
+    If `show` is a function, there is no bar: the function is called with each share of the run that is completed.
     """
 
     def __init__(self, label: str, show: bool | Callable[[float], None] | None) -> None:
-        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        is_interactive = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self._lock = threading.Lock()
         self._done = 0.0
-        self._maker = threading.get_ident()
-        self._bar, self._relay = None, show if callable(show) else None
-        if watched if show is None else show is True:
+        self._drawing_thread = threading.get_ident()
+        self._callback = show if callable(show) else None
+        self._bar = None
+        if show is True or (show is None and is_interactive):
             self._bar = tqdm(
                 desc=label,
                 total=1.0,
-                delay=0 if show else _QUIET_SECONDS,
+                delay=0 if show else _DELAY_SECONDS,
                 bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed} done, {remaining} left",
             )
 
@@ -35,14 +36,14 @@ class Progress:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._relay:
+        if self._callback:
             self.advance(1.0)
         if self._bar is not None:
             self.advance(0.0)
             self._bar.close()
 
     def part(self, share: float) -> "Progress":
-        """The progress of a part of the run, which is all done at the end of its block."""
+        """The progress of a stage that makes up `share` of the run. It is complete when its `with` block ends."""
         return Progress("", lambda done: self.advance(share * done))
 
     def advance(self, share: float) -> None:
@@ -50,8 +51,8 @@ class Progress:
         with self._lock:
             share = min(share, 1 - self._done)
             self._done += share
-        if self._relay:
-            self._relay(share)
-        # Ctrl-C during a drawing leaves tqdm's lock taken, and any other thread would wait for it for ever.
-        if self._bar is not None and threading.get_ident() == self._maker:
+        if self._callback:
+            self._callback(share)
+        # Ctrl-C while drawing leaves tqdm's lock held, so another thread that drew would deadlock.
+        if self._bar is not None and threading.get_ident() == self._drawing_thread:
             self._bar.update(self._done - self._bar.n)

@@ -13,13 +13,13 @@ Item = TypeVar("Item")
 
 
 class ThreadPool:
-    """`size` threads, the caller's among them, that share out short tasks."""
+    """Runs short tasks on `size` threads, of which the calling thread is one."""
 
     def __init__(self, size: int) -> None:
         self.size = size
         self._executor = ThreadPoolExecutor(max(size - 1, 1), thread_name_prefix="nx_rnce")
         self._stopped = threading.Event()
-        self._compiled: set[object] = set()
+        self._tasks_seen: set[object] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -42,10 +42,7 @@ class ThreadPool:
                 self._stopped.set()
                 raise
 
-        # A task's first call may compile for seconds, and only the calling thread hears Ctrl-C.
-        code = getattr(task, "__code__", task)
-        if items and code not in self._compiled:
-            self._compiled.add(code)
+        if items and self._is_first_call(task):
             task(next(waiting))
         helpers = [self._executor.submit(work) for _ in range(min(self.size, len(items)) - 1)]
         work()
@@ -55,8 +52,14 @@ class ThreadPool:
     def for_slices(self, task: Callable[[int, int], object], count: int, size: int) -> None:
         """Call `task(start, stop)` on consecutive slices of `range(count)`, at most `size` long."""
         starts = range(0, count, size)
-        if starts and task.__code__ not in self._compiled:
-            self._compiled.add(task.__code__)
+        if starts and self._is_first_call(task):
             task(0, min(size, count))
             starts = starts[1:]
         self.for_each(lambda start: task(start, min(start + size, count)), starts)
+
+    def _is_first_call(self, task: Callable[..., object]) -> bool:
+        """A task's first call may compile for seconds. It runs on the calling thread, which alone receives Ctrl-C."""
+        code = getattr(task, "__code__", task)
+        is_first = code not in self._tasks_seen
+        self._tasks_seen.add(code)
+        return is_first

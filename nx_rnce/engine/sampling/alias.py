@@ -10,6 +10,7 @@ from nx_rnce._core.linalg.hints import opaque, prefetch_item
 from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.engine.sampling.streams import below
 
+# How many draws ahead a loop should call `prefetch_draw`.
 DRAWS_AHEAD = 32
 
 
@@ -17,7 +18,7 @@ def alias_table(weights: np.ndarray, bounds: np.ndarray | None = None) -> np.nda
     """Build the table of one distribution, or of one for each slice `bounds[i]:bounds[i + 1]`."""
     bounds = np.array([0, len(weights)], np.int64) if bounds is None else bounds.astype(np.int64)
     table = np.empty((len(weights), 2), np.uint32)
-    _pair_up(weights.astype(np.float64), bounds, np.empty(np.diff(bounds).max(), np.uint32), table)
+    _fill_table(weights.astype(np.float64), bounds, np.empty(np.diff(bounds).max(), np.uint32), table)
     return table
 
 
@@ -27,7 +28,7 @@ def pick(table: np.ndarray, start: int, count: int, bits: np.uint64) -> np.uint6
     slot = np.uint64(start + below(bits, count))
     if len(table) == 0:
         return slot
-    # What `below` discards of its product is uniform too.
+    # `below` takes the upper half of this product. The lower half is uniform too, and serves as the coin.
     coin = (bits * np.uint64(count)) >> np.uint64(32)
     # A mask, not a branch: the comparison cannot be predicted.
     keep = np.uint64(opaque((np.int64(coin) - np.int64(table[slot, 0])) >> 63))
@@ -35,8 +36,8 @@ def pick(table: np.ndarray, start: int, count: int, bits: np.uint64) -> np.uint6
 
 
 @inline
-def fetch_row(table: np.ndarray, bits: np.uint64) -> None:
-    """Start fetching the row that `pick` will read for these bits, from the whole table."""
+def prefetch_draw(table: np.ndarray, bits: np.uint64) -> None:
+    """Prefetch the row that `pick` will read for these bits, in a table of one distribution."""
     prefetch_item(table, 2 * below(bits, len(table)))
 
 
@@ -46,32 +47,36 @@ def equal_weights() -> np.ndarray:
 
 
 @compiled
-def _pair_up(share: np.ndarray, bounds: np.ndarray, stacks: np.ndarray, table: np.ndarray) -> None:
+def _fill_table(share: np.ndarray, bounds: np.ndarray, stacks: np.ndarray, table: np.ndarray) -> None:
+    """Vose's algorithm: fill up the row of each outcome under the mean from one that is above it."""
     for segment in range(len(bounds) - 1):
         start, stop = bounds[segment], bounds[segment + 1]
-        total, heaviest = 0.0, start
+        total = 0.0
+        heaviest = start
         for i in range(start, stop):
             total += share[i]
             if share[i] > share[heaviest]:
                 heaviest = i
         # Outcomes under the mean stack up from the front of `stacks`, the others from its end.
-        poor, rich = 0, stop - start
+        small_end, large_start = 0, stop - start
         for i in range(start, stop):
             share[i] *= (stop - start) / total
-            # Rounding can leave an outcome unpaired. It then keeps its row, unless it must never come up.
-            table[i, 0], table[i, 1] = 0, i if share[i] > 0 else heaviest
+            # Rounding can leave an outcome unpaired. It is then its own alias, unless its weight is zero.
+            table[i, 0] = 0
+            table[i, 1] = i if share[i] > 0 else heaviest
             if share[i] < 1:
-                stacks[poor] = i
-                poor += 1
+                stacks[small_end] = i
+                small_end += 1
             else:
-                rich -= 1
-                stacks[rich] = i
-        while poor > 0 and rich < stop - start:
-            taker, giver = stacks[poor - 1], stacks[rich]
-            table[taker, 0], table[taker, 1] = np.uint32(share[taker] * 2.0**32), giver
-            share[giver] -= 1 - share[taker]
-            if share[giver] < 1:
-                stacks[poor - 1] = giver
-                rich += 1
+                large_start -= 1
+                stacks[large_start] = i
+        while small_end > 0 and large_start < stop - start:
+            small, large = stacks[small_end - 1], stacks[large_start]
+            table[small, 0] = np.uint32(share[small] * 2.0**32)
+            table[small, 1] = large
+            share[large] -= 1 - share[small]
+            if share[large] < 1:
+                stacks[small_end - 1] = large
+                large_start += 1
             else:
-                poor -= 1
+                small_end -= 1

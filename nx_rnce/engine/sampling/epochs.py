@@ -1,4 +1,4 @@
-"""Given pairs, such as triples or the steps of histories, in passes that each have an order of their own."""
+"""Given pairs, such as triples or the events of histories, in shuffled epochs."""
 
 import functools
 
@@ -14,15 +14,12 @@ class EpochSampler:
     def __init__(self, pairs: np.ndarray, samples: int, size: int) -> None:
         self._pairs = pairs
         self.budget = Budget(samples, 1, size)
-        self._order = functools.lru_cache(4)(self._shuffled)
+        self._cached_order = functools.lru_cache(4)(self._order)
 
-    def _shuffled(self, epoch: int, stream: Stream) -> np.ndarray:
+    def _order(self, epoch: int, stream: Stream) -> np.ndarray:
         return stream.child("epoch", epoch).generator().permutation(len(self._pairs))
 
     def draw(self, batch: int, stream: Stream) -> np.ndarray:
-        items, size = self.budget.items(batch), len(self._pairs)
-        epochs = range(items.start // size, (items.stop - 1) // size + 1)
-        orders = (
-            self._order(own, stream)[max(items.start - own * size, 0) : items.stop - own * size] for own in epochs
-        )
-        return self._pairs[np.concatenate(list(orders))]
+        pieces = self.budget.items_by_epoch(batch, len(self._pairs))
+        rows = [self._cached_order(epoch, stream)[start:stop] for epoch, start, stop in pieces]
+        return self._pairs[np.concatenate(rows)]

@@ -1,4 +1,4 @@
-"""A source and the ends of its PageRank or SimRank walks as positive pairs."""
+"""Positive pairs drawn by personalized PageRank or by SimRank."""
 
 import math
 
@@ -7,106 +7,131 @@ import numpy as np
 from nx_rnce._core.linalg.hints import prefetch_item
 from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.engine.sampling.alias import alias_table, pick
-from nx_rnce.engine.sampling.sources import Visits
-from nx_rnce.engine.sampling.steps import Steps, degree, pick_edge, step_or_stay
+from nx_rnce.engine.sampling.steps import StepTable, degree, pick_edge, step_or_stay
 from nx_rnce.engine.sampling.streams import Stream, uniform, word
+from nx_rnce.engine.sampling.visits import Visits
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
 
-_WALKERS_AHEAD, _AT_A_SINK = 16, -1
-_LONGEST_DRAW = 63
+_WALKERS_AHEAD = 16
+_AT_A_SINK = -1
+# A walk's geometric length is drawn from an alias table up to this. A longer walk takes another draw.
+_MAX_STEPS_PER_DRAW = 63
 
 
 class PageRankSampler:
-    """Walks that go on with probability `damping`, and stay at a sink.
+    """Pairs a source with every node on a walk that goes on with probability `damping`, and stays at a sink.
 
-    A node's expected number of visits in such a walk is proportional to its personalized PageRank, so
-    every node on the way is a sample, at one step each. `with_start` counts the source as the first.
+    A node's expected number of visits in such a walk is proportional to its personalized PageRank, so each
+    step gives one sample. With `with_start`, the source itself is the walk's first node.
     """
 
     def __init__(self, graph: CSRGraph, visits: Visits, damping: float, with_start: bool) -> None:
-        self._steps = Steps.of(graph)
+        self._steps = StepTable.of(graph)
         self._visits = visits
-        going_on = damping ** np.arange(_LONGEST_DRAW + 1)
-        self._lengths = alias_table(-np.diff(going_on, append=0))
+        survival = damping ** np.arange(_MAX_STEPS_PER_DRAW + 1)
+        self._length_table = alias_table(-np.diff(survival, append=0))
         self._with_start = with_start
         self.budget = visits.budget
 
     def draw(self, batch: int, stream: Stream) -> np.ndarray:
-        sources = self._visits.draw(batch, stream)
+        visited = self._visits.draw(batch, stream)
         stream = stream.child(batch)
-        sources, slots, stops = _plan_walks(sources, self._visits.sizes, self._lengths, stream.child("lengths").key)
+        length_key = stream.child("lengths").key
+        sources, starts, stops = _draw_lengths(visited, self._visits.sizes, self._length_table, length_key)
         pairs = np.empty((stops[-1], 2), np.uint32)
-        _walk_together(self._steps, sources, slots, stops, self._with_start, stream.key, pairs)
+        _fill_pairs(self._steps, sources, starts, stops, self._with_start, stream.key, pairs)
         return pairs
 
 
 @compiled
-def _plan_walks(
-    visited: np.ndarray, sizes: np.ndarray, lengths: np.ndarray, key: np.uint64
+def _draw_lengths(
+    visited: np.ndarray, sizes: np.ndarray, length_table: np.ndarray, key: np.uint64
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each walk's source, and where its pairs begin and end. The last outcome of `lengths` means that it goes on."""
+    """TrainingPlan `sizes[node]` walks from each visited node. Returns each walk's source and its range of pairs."""
     count = 0
     for node in visited:
         count += sizes[node]
-    sources, slots, stops = np.empty(count, np.uint32), np.empty(count, np.int64), np.empty(count, np.int64)
-    walk, slot, drawn, longest = 0, np.int64(0), 0, np.int64(len(lengths) - 1)
+    sources = np.empty(count, np.uint32)
+    starts = np.empty(count, np.int64)
+    stops = np.empty(count, np.int64)
+    draw_again = np.int64(len(length_table) - 1)
+    walk, pair, counter = 0, np.int64(0), 0
     for node in visited:
         for _ in range(sizes[node]):
-            sources[walk], slots[walk], more = node, slot, longest
-            while more == longest:
-                more = np.int64(pick(lengths, np.int64(0), len(lengths), word(key, drawn)))
-                slot, drawn = slot + more, drawn + 1
-            slot += 1
-            stops[walk], walk = slot, walk + 1
-    return sources, slots, stops
+            sources[walk] = node
+            starts[walk] = pair
+            more_steps = draw_again
+            while more_steps == draw_again:
+                more_steps = np.int64(pick(length_table, np.int64(0), len(length_table), word(key, counter)))
+                pair += more_steps
+                counter += 1
+            pair += 1
+            stops[walk] = pair
+            walk += 1
+    return sources, starts, stops
 
 
 @compiled
-def _walk_together(
-    steps: Steps,
+def _fill_pairs(
+    steps: StepTable,
     sources: np.ndarray,
-    slots: np.ndarray,
+    cursors: np.ndarray,
     stops: np.ndarray,
-    stand_first: bool,
+    with_start: bool,
     key: np.uint64,
     pairs: np.ndarray,
 ) -> None:
+    """Walk `w` writes the pairs from `cursors[w]` to `stops[w]`. The arrays of the walks are overwritten."""
     # All walkers take a step before any takes the next, so that their cache misses overlap.
-    at, edges, walking, standing = sources.copy(), np.empty(len(sources), np.int64), len(sources), stand_first
-    while walking:
-        if not standing:
-            _step_together(steps, at, slots, walking, key, edges)
-        standing, left = False, 0
-        for w in range(walking):
-            source, node, slot, stop = sources[w], at[w], slots[w], stops[w]
-            pairs[slot, 0], pairs[slot, 1] = source, node
-            sources[left], at[left], slots[left], stops[left] = source, node, slot + 1, stop
-            left += slot + 1 < stop
-        walking = left
+    nodes = sources.copy()
+    edges = np.empty(len(sources), np.int64)
+    active = len(sources)
+    skip_step = with_start
+    while active:
+        if not skip_step:
+            _step_all(steps, nodes, cursors, active, key, edges)
+        skip_step = False
+        # Write one pair for each walk, and move the unfinished walks to the front.
+        unfinished = 0
+        for w in range(active):
+            source, node, pair, stop = sources[w], nodes[w], cursors[w], stops[w]
+            pairs[pair, 0], pairs[pair, 1] = source, node
+            sources[unfinished] = source
+            nodes[unfinished] = node
+            cursors[unfinished] = pair + 1
+            stops[unfinished] = stop
+            unfinished += pair + 1 < stop
+        active = unfinished
 
 
 @inline
-def _step_together(
-    steps: Steps, at: np.ndarray, slots: np.ndarray, walking: int, key: np.uint64, edges: np.ndarray
+def _step_all(
+    steps: StepTable, nodes: np.ndarray, cursors: np.ndarray, active: int, key: np.uint64, edges: np.ndarray
 ) -> None:
-    """In two passes, so that no draw waits for memory."""
-    for w in range(walking):
-        prefetch_item(steps.indptr, at[min(w + _WALKERS_AHEAD, walking - 1)])
-        edges[w] = np.int64(pick_edge(steps, at[w], word(key, slots[w]))) if degree(steps, at[w]) else _AT_A_SINK
+    """Move the first `active` walkers one step. It takes two passes, so that no draw waits for a cache miss."""
+    for w in range(active):
+        prefetch_item(steps.indptr, nodes[min(w + _WALKERS_AHEAD, active - 1)])
+        if degree(steps, nodes[w]):
+            edges[w] = np.int64(pick_edge(steps, nodes[w], word(key, cursors[w])))
+        else:
+            edges[w] = _AT_A_SINK
         prefetch_item(steps.indices, edges[w])
-    for w in range(walking):
+    for w in range(active):
         if edges[w] != _AT_A_SINK:
-            at[w] = steps.indices[np.uint64(edges[w])]
-            prefetch_item(steps.indptr, at[w])
+            nodes[w] = steps.indices[np.uint64(edges[w])]
+            prefetch_item(steps.indptr, nodes[w])
 
 
 class SimRankSampler:
-    """Walks that go against the edges while a coin of `damping` holds, then as many steps along them."""
+    """Pairs a source with the end of a walk that takes some steps against the edges, and as many along them.
+
+    The first half goes on with probability `damping`.
+    """
 
     def __init__(self, graph: CSRGraph, visits: Visits, damping: float) -> None:
-        self._forward = Steps.of(graph)
-        self._backward = Steps.of(measures.reverse(graph)) if graph.directed else self._forward
+        self._forward = StepTable.of(graph)
+        self._backward = StepTable.of(measures.reverse(graph)) if graph.directed else self._forward
         self._visits = visits
         self._damping = damping
         self.budget = visits.budget
@@ -119,13 +144,18 @@ class SimRankSampler:
 
 
 @compiled
-def _walk_back_and_forth(backward: Steps, forward: Steps, damping: float, key: np.uint64, pairs: np.ndarray) -> None:
+def _walk_back_and_forth(
+    backward: StepTable, forward: StepTable, damping: float, key: np.uint64, pairs: np.ndarray
+) -> None:
+    """Set the context of each pair to the end of a SimRank walk from its source."""
     for i in range(len(pairs)):
-        own, node, taken = word(key, i), pairs[i, 0], 0
-        length = int(math.log(1 - uniform(own)) / math.log(damping))
+        walk_key = word(key, i)
+        length = int(math.log(1 - uniform(walk_key)) / math.log(damping))
+        node = pairs[i, 0]
+        taken = 0
         while taken < length and backward.indptr[node] < backward.indptr[node + 1]:
-            node = step_or_stay(backward, node, word(own, taken))
+            node = step_or_stay(backward, node, word(walk_key, taken))
             taken += 1
         for step in range(taken, 2 * taken):
-            node = step_or_stay(forward, node, word(own, step))
+            node = step_or_stay(forward, node, word(walk_key, step))
         pairs[i, 1] = node

@@ -1,29 +1,37 @@
-"""What the engine asks of a source of positive pairs."""
+"""The interface of a sampler of positive pairs."""
 
+from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
 
 from nx_rnce.engine.sampling.streams import Stream
 
-# A batch trains in about a millisecond: long beside a Python call, short beside a keypress.
-_LARGEST_BATCH = 1 << 15
+# A batch trains in about a millisecond: long enough to hide Python's overhead, short enough for Ctrl-C.
+_MAX_PAIRS_PER_BATCH = 1 << 15
 # The learning rate falls once a batch, so even a short run needs many.
-_FEWEST_BATCHES = 100
+_MIN_BATCHES = 100
 
 
 class Budget:
-    """`total` items, such as sources or walks, of about `pairs_each` pairs, cut into batches."""
+    """The length of a run: `total` items, such as visits or walks, cut into batches of `size` items."""
 
-    def __init__(self, total: int, pairs_each: float, size: int | None = None) -> None:
+    def __init__(self, total: int, pairs_per_item: float, size: int | None = None) -> None:
         self.total = total
-        self.pairs = total * pairs_each
-        self.size = size or max(min(int(_LARGEST_BATCH / pairs_each), total // _FEWEST_BATCHES), 1)
+        self.pairs = total * pairs_per_item
+        self.size = size or max(min(int(_MAX_PAIRS_PER_BATCH / pairs_per_item), total // _MIN_BATCHES), 1)
         self.batches = -(-total // self.size)
 
     def items(self, batch: int) -> range:
         """The numbers of the items in one batch."""
         return range(batch * self.size, min((batch + 1) * self.size, self.total))
+
+    def items_by_epoch(self, batch: int, epoch_length: int) -> Iterator[tuple[int, int, int]]:
+        """Yield `(epoch, start, stop)` for each epoch that a batch overlaps, with positions within that epoch."""
+        items = self.items(batch)
+        for epoch in range(items.start // epoch_length, (items.stop - 1) // epoch_length + 1):
+            offset = epoch * epoch_length
+            yield epoch, max(items.start - offset, 0), min(items.stop - offset, epoch_length)
 
 
 class Sampler(Protocol):

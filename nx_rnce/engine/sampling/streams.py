@@ -15,6 +15,7 @@ from numba.extending import intrinsic
 
 from nx_rnce._core.runtime.jit import inline
 
+# 2⁶⁴ divided by the golden ratio.
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -41,7 +42,7 @@ class Stream:
 
 @inline
 def word(key: np.uint64, counter: int) -> np.uint64:
-    """The stream's word number `counter`."""
+    """The random 64-bit word number `counter` of the stream `key`."""
     z = key + np.uint64(counter + 1) * GOLDEN
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -50,7 +51,7 @@ def word(key: np.uint64, counter: int) -> np.uint64:
 
 @intrinsic
 def below(_: Any, bits: Any, bound: Any) -> Any:
-    """Map a word to `range(bound)`: the upper half of their 128-bit product."""
+    """Map a random word to `range(bound)`, as the upper half of their 128-bit product."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         wide = ir.IntType(128)
@@ -62,5 +63,5 @@ def below(_: Any, bits: Any, bound: Any) -> Any:
 
 @inline
 def uniform(bits: np.uint64) -> float:
-    """Map a word to [0, 1)."""
+    """Map a random word to [0, 1)."""
     return np.int64(bits >> np.uint64(11)) * 2.0**-53

@@ -1,1 +1,4 @@
-"""When and where each batch is trained: Hogwild threads, blocks, or blocks on a cluster. Arrays only."""
+"""When and where each batch is trained: on threads (Hogwild, blocks or synchronous), or on a cluster. Arrays only.
+
+A run is cut into steps, between which it can be measured and saved. `timetable.py` explains parts, blocks and sweeps.
+"""

@@ -3,24 +3,28 @@
 from dataclasses import dataclass
 
 from nx_rnce._core.runtime.machine import keep_freed_memory
+from nx_rnce.engine.schedules.learning_rate import MAX_ADAPTIVE_STEPS, RateCurve
 from nx_rnce.engine.schedules.local import LocalSchedule
 from nx_rnce.engine.schedules.loop import Advance
-from nx_rnce.engine.schedules.pace import MOST_STEPS, Pace
-from nx_rnce.engine.schedules.plan import STAGES, batches, share
+from nx_rnce.engine.schedules.plan import CURVE_POINTS, batch_numbers, nth_slice
 
 
 @dataclass
 class Hogwild(LocalSchedule):
+    """The fastest schedule. Its result is reproducible only on one thread."""
+
     def __post_init__(self) -> None:
         keep_freed_memory()
-        self.steps = MOST_STEPS if self.plan.patience else min(STAGES, self.sampler.budget.batches)
+        self.steps = MAX_ADAPTIVE_STEPS if self.plan.early_stopping else min(CURVE_POINTS, self.sampler.budget.batches)
 
-    def train(self, step: int, pace: Pace, advance: Advance) -> None:
-        plan, every = self.plan, batches(self.sampler)
+    def train(self, step: int, rates: RateCurve, advance: Advance) -> None:
+        plan = self.plan
+        all_batches = batch_numbers(self.sampler)
 
         def train_batch(batch: int) -> None:
             pairs = self.sampler.draw(batch, plan.stream)
-            plan.learner.train(self.model, pairs, pace.rate(batch / len(every)), plan.stream.child("noise", batch))
-            advance(1 / len(every))
+            rate = rates.rate(batch / len(all_batches))
+            plan.learner.train(self.model, pairs, rate, plan.stream.child("noise", batch))
+            advance(1 / len(all_batches))
 
-        self.pool.for_each(train_batch, share(every, step, self.steps))
+        self.pool.for_each(train_batch, nth_slice(all_batches, step, self.steps))

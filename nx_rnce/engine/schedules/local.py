@@ -1,4 +1,4 @@
-"""What the schedules that run in this process share."""
+"""The base class of the schedules that run in this process."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,15 +9,15 @@ from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.sampler import Sampler
 from nx_rnce.engine.schedules.checkpoint import read_rows, write_rows
 from nx_rnce.engine.schedules.monitor import check_values
-from nx_rnce.engine.schedules.plan import Plan
+from nx_rnce.engine.schedules.plan import TrainingPlan
 from nx_rnce.engine.training.model import Model
 
 
 @dataclass
 class LocalSchedule:
-    """Trains `model` in place."""
+    """A schedule that trains `model` in place. A subclass sets `steps` and implements `train`."""
 
-    plan: Plan
+    plan: TrainingPlan
     sampler: Sampler
     model: Model
     pool: ThreadPool
@@ -27,6 +27,7 @@ class LocalSchedule:
         return self.model.take(side, rows)
 
     def check(self) -> None:
+        """Raise if training has diverged."""
         for table in self.model.tables():
             check_values(table.values, self.plan.learning_rate)
 

@@ -8,11 +8,11 @@ from typing import Protocol
 import numpy as np
 
 from nx_rnce.engine.schedules.checkpoint import Snapshots
-from nx_rnce.engine.schedules.monitor import PROGRESS, Curves, Monitor
-from nx_rnce.engine.schedules.pace import Pace
-from nx_rnce.engine.schedules.plan import STAGES, Plan
+from nx_rnce.engine.schedules.learning_rate import RateCurve
+from nx_rnce.engine.schedules.monitor import LOG_RANK, Curves, Monitor
+from nx_rnce.engine.schedules.plan import CURVE_POINTS, TrainingPlan
 
-# Takes the share of a run that has just been done.
+# A progress callback. It takes the share of the run that has just been completed.
 Advance = Callable[[float], None]
 
 
@@ -21,49 +21,55 @@ class Schedule(Protocol):
 
     steps: int
 
-    def train(self, step: int, pace: Pace, advance: Advance) -> None:
+    def train(self, step: int, rates: RateCurve, advance: Advance) -> None:
         """Train one step."""
 
     def take(self, side: int, rows: np.ndarray) -> np.ndarray:
         """Copy some rows of a table."""
 
     def write(self, folder: Path) -> None:
-        """Check the tables, and write them to `folder`."""
+        """Raise if training has diverged, and otherwise write the tables to `folder`."""
 
     def read(self, folder: Path) -> None:
-        """Go on from the tables in `folder`."""
+        """Continue from the tables in `folder`."""
 
 
 def train_to_end(
-    plan: Plan, schedule: Schedule, monitor: Monitor, snapshots: Snapshots | None, advance: Advance
+    plan: TrainingPlan, schedule: Schedule, monitor: Monitor, snapshots: Snapshots | None, advance: Advance
 ) -> tuple[Curves, float]:
-    """Train to the end, from the latest snapshot if there is one. Also returns the share of the budget that it took."""
-    step, points = 0, schedule.steps if plan.patience else STAGES
-    if snapshots and (latest := snapshots.latest()):
-        step, monitor.curves = latest.step_among(schedule.steps), latest.curves
+    """Train from the latest snapshot, or from the start. Returns the curves, and the share of the budget used."""
+    latest = snapshots.latest() if snapshots else None
+    if latest:
+        step = latest.step_among(schedule.steps)
+        monitor.curves = latest.curves
         schedule.read(latest.folder)
         advance(step / schedule.steps)
     else:
+        step = 0
         monitor.record(schedule)
-    shown = step / schedule.steps
+    progress_shown = step / schedule.steps
+    # Early stopping needs a measurement after every step.
+    points = schedule.steps if plan.early_stopping else CURVE_POINTS
 
-    def pace_and_last_step() -> tuple[Pace, int]:
-        pace = plan.pace(monitor.curves.get(PROGRESS, ()))
-        return pace, round(pace.end * schedule.steps)
+    def rates_and_last_step() -> tuple[RateCurve, int]:
+        rates = plan.rate_curve(monitor.curves.get(LOG_RANK, ()))
+        return rates, round(rates.end * schedule.steps)
 
-    pace, last = pace_and_last_step()
-    while step < last:
-        # The end may draw nearer, so a step fills its share of what is left of the bar.
-        filled = (1 - shown) / (last - step)
-        schedule.train(step, pace, partial(_scaled, advance, filled * schedule.steps))
-        step, shown = step + 1, shown + filled
-        if step * points // schedule.steps > (step - 1) * points // schedule.steps:
+    rates, last_step = rates_and_last_step()
+    while step < last_step:
+        # Early stopping can bring the end nearer, so each step fills its share of what is left of the bar.
+        step_share = (1 - progress_shown) / (last_step - step)
+        schedule.train(step, rates, partial(_advance_scaled, advance, step_share * schedule.steps))
+        progress_shown += step_share
+        step += 1
+        has_passed_a_point = step * points // schedule.steps > (step - 1) * points // schedule.steps
+        if has_passed_a_point:
             monitor.record(schedule)
-        pace, last = pace_and_last_step()
-        if snapshots and (step >= last or snapshots.due()):
+        rates, last_step = rates_and_last_step()
+        if snapshots and (step >= last_step or snapshots.due()):
             snapshots.take(step, monitor.curves, schedule)
-    return monitor.curves, pace.end
+    return monitor.curves, rates.end
 
 
-def _scaled(advance: Advance, factor: float, share: float) -> None:
+def _advance_scaled(advance: Advance, factor: float, share: float) -> None:
     advance(factor * share)

@@ -1,4 +1,4 @@
-"""What a schedule is asked to run."""
+"""The plan that a schedule carries out, and helpers to divide its batches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,37 +6,37 @@ from typing import Generic, TypeVar
 
 from nx_rnce.engine.sampling.sampler import Sampler
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.engine.schedules.pace import Pace, Patience, pace_by_progress
+from nx_rnce.engine.schedules.learning_rate import EarlyStopping, RateCurve, adaptive_rate_curve
 from nx_rnce.engine.training.model import Learner
 
 SomeLearner = TypeVar("SomeLearner", bound=Learner, covariant=True)
 
-# Points on a training curve, after the first.
-STAGES = 20
+# Points on a training curve, not counting the one before training.
+CURVE_POINTS = 20
 
 
 @dataclass(frozen=True)
-class Plan(Generic[SomeLearner]):
-    """An objective and a learning rate, which falls linearly if it `decays`."""
+class TrainingPlan(Generic[SomeLearner]):
+    """A learner and its learning rate, which falls linearly if it `decays`."""
 
     learner: SomeLearner
     learning_rate: float
     stream: Stream
     decays: bool = True
-    patience: Patience | None = None  # with it, the sampler's budget is only the most that may be trained
+    early_stopping: EarlyStopping | None = None  # with it, the sampler's budget is only an upper limit
 
-    def pace(self, ranks: Sequence[float]) -> Pace:
-        """Given the curve of progress so far."""
-        if self.patience:
-            return pace_by_progress(self.learning_rate, ranks, self.patience)
-        return Pace(self.learning_rate, turn=0.0 if self.decays else 1.0)
-
-
-def share(items: range, index: int, shares: int) -> range:
-    """Cut `items` into near-equal stretches, and return one."""
-    return items[len(items) * index // shares : len(items) * (index + 1) // shares]
+    def rate_curve(self, ranks: Sequence[float]) -> RateCurve:
+        """The rate through the run. With early stopping, it depends on the `ranks` that were measured so far."""
+        if self.early_stopping:
+            return adaptive_rate_curve(self.learning_rate, ranks, self.early_stopping)
+        return RateCurve(self.learning_rate, decay_start=0.0 if self.decays else 1.0)
 
 
-def batches(sampler: Sampler) -> range:
-    """The numbers of all its batches."""
+def nth_slice(items: range, index: int, count: int) -> range:
+    """Cut `items` into `count` slices of nearly equal length, and return slice number `index`."""
+    return items[len(items) * index // count : len(items) * (index + 1) // count]
+
+
+def batch_numbers(sampler: Sampler) -> range:
+    """The numbers of all batches of a sampler."""
     return range(sampler.budget.batches)

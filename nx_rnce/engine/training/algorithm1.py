@@ -1,4 +1,4 @@
-"""The regularized-NCE paper's Algorithm 1: one pair at a time, each with negatives of its own."""
+"""Algorithm 1 of the regularized-NCE paper: one pair at a time, each with separate negatives."""
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.engine.training.objectives import Objective, attraction, is_kernel, repulsion
 
 _PAIRS_AHEAD = 2
+# The rows of the scratch table: xᵢ as it was before the pair's step, and the paper's x_err.
 _X, _X_ERR = 0, 1
 
 
@@ -19,38 +20,48 @@ def train_singly(
     noise: np.ndarray,
     objective: Objective,
     rate: float,
-    own: Rows,
+    scratch: Rows,
 ) -> None:
-    """Train on `pairs[t]` against the negatives `noise[t]`. `own` is two rows of scratch.
+    """Train on each `pairs[t]` against the negatives `noise[t]`. For NCE-x, pass one table as both `X` and `H`.
 
-    For NCE-x, pass one table as both `X` and `H`. The numbers in the comments are the algorithm's lines.
+    The numbered comments are the lines of Algorithm 1. `add(A, i, a, b, B, j)` sets A[i] to a·A[i] + b·B[j].
     """
     penalty = rate * objective.norm_penalty
-    for t in range(len(pairs)):  # 1
-        _fetch_pair(X, H, pairs, noise, min(t + _PAIRS_AHEAD, len(pairs) - 1))
+    # 1: for all positive samples (i, j)
+    for t in range(len(pairs)):
+        _prefetch_pair(X, H, pairs, noise, min(t + _PAIRS_AHEAD, len(pairs) - 1))
         i, j = pairs[t, 0], pairs[t, 1]
-        assign(own, _X, X, i)
-        weights = attraction(objective, splat(dot(X, i, H, j)), splat(squared_distance(X, i, H, j)))
-        along, shrink = rate * first_lane(weights[0]), rate * first_lane(weights[1])
-        assign(own, _X_ERR, X, i)
-        add(own, _X_ERR, -shrink, along, H, j)  # 2
-        add(H, j, 1 - shrink, along, own, _X)  # 3
-        x_shrink = _shortening(own, _X, penalty)
-        for n in range(noise.shape[1]):  # 4
-            j = noise[t, n]  # 5
-            score = squared_distance(own, _X, H, j) if is_kernel(objective) else dot(own, _X, H, j)
+        assign(scratch, _X, X, i)
+        coefficients = attraction(objective, splat(dot(X, i, H, j)), splat(squared_distance(X, i, H, j)))
+        along = rate * first_lane(coefficients[0])
+        shrink = rate * first_lane(coefficients[1])
+        # 2: x_err ← −η ∂(O_nce + β·O_D)/∂xᵢ
+        assign(scratch, _X_ERR, X, i)
+        add(scratch, _X_ERR, -shrink, along, H, j)
+        # 3: hⱼ ← hⱼ − η ∂(O_nce + β·O_D)/∂hⱼ
+        add(H, j, 1 - shrink, along, scratch, _X)
+        # The kernel losses and RNS shrink xᵢ further. In the paper's NCE, this and `shrink` below are zero.
+        x_shrink = _norm_shrink(scratch, _X, penalty)
+        # 4: for n = 1, ..., K
+        for n in range(noise.shape[1]):
+            # 5: sample a negative node k (the paper's j')
+            k = noise[t, n]
+            score = squared_distance(scratch, _X, H, k) if is_kernel(objective) else dot(scratch, _X, H, k)
             along = rate * first_lane(repulsion(objective, splat(score)))
-            shrink = along * is_kernel(objective)
+            shrink = along if is_kernel(objective) else 0.0
             x_shrink += shrink
-            add(own, _X_ERR, 1.0, along, H, j)  # 6
-            add(H, j, 1 - shrink - _shortening(H, j, penalty / (noise.shape[1] + 1)), along, own, _X)  # 7
+            # 6: x_err ← x_err − η ∂O_nce(i, k)/∂xᵢ
+            add(scratch, _X_ERR, 1.0, along, H, k)
+            # 7: hₖ ← hₖ − η ∂O_nce(i, k)/∂hₖ
+            add(H, k, 1 - shrink - _norm_shrink(H, k, penalty / (noise.shape[1] + 1)), along, scratch, _X)
         if x_shrink:
-            add(own, _X_ERR, 1.0, -x_shrink, own, _X)
-        add(X, i, 1.0, 1.0, own, _X_ERR)  # 9
+            add(scratch, _X_ERR, 1.0, -x_shrink, scratch, _X)
+        # 9: xᵢ ← xᵢ + x_err
+        add(X, i, 1.0, 1.0, scratch, _X_ERR)
 
 
 @inline
-def _shortening(table: Rows, row: int, length: float) -> float:
+def _norm_shrink(table: Rows, row: int, length: float) -> float:
     """The fraction to take off a row so that it gets shorter by `length`. This is the norm penalty of RNS."""
     if length == 0:
         return 0.0
@@ -59,7 +70,8 @@ def _shortening(table: Rows, row: int, length: float) -> float:
 
 
 @inline
-def _fetch_pair(X: Rows, H: Rows, pairs: np.ndarray, noise: np.ndarray, t: int) -> None:
+def _prefetch_pair(X: Rows, H: Rows, pairs: np.ndarray, noise: np.ndarray, t: int) -> None:
+    """Prefetch all rows that pair `t` will change."""
     fetch(X, pairs[t, 0])
     fetch(H, pairs[t, 1])
     for n in range(noise.shape[1]):

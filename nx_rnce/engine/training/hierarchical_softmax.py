@@ -10,100 +10,128 @@ from nx_rnce._core.linalg.rows import add, assign, fetch
 from nx_rnce._core.linalg.simd import LANES, Rows, lane_sums, load, partial_dot, store, tile_count
 from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.engine.training.model import CONTEXTS, NODES, Model, Readable
+from nx_rnce.engine.training.model import CONTEXTS, NODES, Model, TableReader
 
 # A deeper Huffman tree needs counts that add up to more than 10¹³.
-_DEEPEST = 64
+_MAX_DEPTH = 64
+_PAIRS_AHEAD = 2
 
 
-class Tree(NamedTuple):
-    """Leaves are numbered 0..n-1, and fork f is vertex n + f. The last vertex is the root."""
+class HuffmanTree(NamedTuple):
+    """Leaves are the vertices 0..n-1, and fork (inner vertex) f is vertex n + f. The last vertex is the root."""
 
     parents: np.ndarray
-    turns: np.ndarray
+    turns: np.ndarray  # 0 or 1: which child of its parent a vertex is
 
     @classmethod
-    def huffman(cls, counts: np.ndarray) -> "Tree":
-        tree = cls(np.zeros(2 * len(counts) - 1, np.int64), np.zeros(2 * len(counts) - 1, np.float32))
+    def of(cls, counts: np.ndarray) -> "HuffmanTree":
+        vertices = 2 * len(counts) - 1
+        tree = cls(np.zeros(vertices, np.int64), np.zeros(vertices, np.float32))
         _join_rarest(np.maximum(counts, 1), np.argsort(counts, kind="stable"), tree)
         return tree
 
 
 @compiled
-def _join_rarest(counts: np.ndarray, order: np.ndarray, tree: Tree) -> None:
-    # Forks come into being in rising order of weight, so two queues do for a heap.
-    leaves, leaf, fork = len(counts), 0, 0
+def _join_rarest(counts: np.ndarray, order: np.ndarray, tree: HuffmanTree) -> None:
+    """Huffman's algorithm. Forks are created in ascending order of weight, so two queues replace a heap."""
+    leaves = len(counts)
     totals = np.zeros(leaves - 1, np.int64)
-    for new in range(leaves - 1):
+    leaf = fork = 0  # the heads of the queues
+    for new_fork in range(leaves - 1):
         for turn in range(2):
-            if leaf < leaves and (fork == new or counts[order[leaf]] <= totals[fork]):
+            if leaf < leaves and (fork == new_fork or counts[order[leaf]] <= totals[fork]):
                 child, weight = order[leaf], counts[order[leaf]]
                 leaf += 1
             else:
                 child, weight = leaves + fork, totals[fork]
                 fork += 1
-            tree.parents[child], tree.turns[child] = leaves + new, turn
-            totals[new] += weight
+            tree.parents[child] = leaves + new_fork
+            tree.turns[child] = turn
+            totals[new_fork] += weight
 
 
-class _Scratch(NamedTuple):
+class _PathScratch(NamedTuple):
+    """Working memory for the path from one leaf to the root. Everything is indexed by depth."""
+
     forks: np.ndarray
     turns: np.ndarray
-    steps: np.ndarray
-    turn_lanes: Rows
-    step_lanes: Rows
-    path: Rows  # a private copy, so that threads do not fight over the rows near the root
-    found: Rows  # that copy as it was taken
+    steps: np.ndarray  # rate × the error of the predicted turn
+    turn_lanes: Rows  # `turns`, LANES at a time
+    step_lanes: Rows  # `steps`, LANES at a time
+    path: Rows  # a private copy of the forks' rows, so that threads do not contend for those near the root
+    original: Rows  # that copy before training
     partials: Rows
+
+    @classmethod
+    def for_table(cls, X: Rows) -> "_PathScratch":
+        turns = aligned_zeros(_MAX_DEPTH // LANES, LANES)
+        steps = aligned_zeros(_MAX_DEPTH // LANES, LANES)
+        return cls(
+            forks=np.zeros(_MAX_DEPTH, np.int64),
+            turns=turns.ravel(),
+            steps=steps.ravel(),
+            turn_lanes=Rows(turns),
+            step_lanes=Rows(steps),
+            path=scratch_rows(X, _MAX_DEPTH),
+            original=scratch_rows(X, _MAX_DEPTH),
+            partials=partial_sums(X, _MAX_DEPTH),
+        )
 
 
 class HierarchicalSoftmax:
-    """Each pair's context predicts its source. The context table holds the forks."""
+    """A learner in which each pair's context predicts its source. The model's context table holds the forks."""
 
     def __init__(self, counts: np.ndarray) -> None:
-        self.tree = Tree.huffman(counts)
+        self.tree = HuffmanTree.of(counts)
 
     def train(self, model: Model, pairs: np.ndarray, rate: float, stream: Stream) -> None:
         X = model.nodes.rows
-        turns, steps = (aligned_zeros(_DEEPEST // LANES, LANES) for _ in range(2))
-        copies = scratch_rows(X, _DEEPEST), scratch_rows(X, _DEEPEST)
-        lanes = turns.ravel(), steps.ravel(), Rows(turns), Rows(steps)
-        scratch = _Scratch(np.zeros(_DEEPEST, np.int64), *lanes, *copies, partial_sums(X, _DEEPEST))
-        _train(X, model.contexts.rows, self.tree, pairs, rate, scratch)
+        _train_pairs(X, model.contexts.rows, self.tree, pairs, rate, _PathScratch.for_table(X))
 
-    def measure(self, model: Readable, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
-        x, vertices, loss = model.take(NODES, pairs[:, 1]), pairs[:, 0].astype(np.int64), 0.0
+    def measure(self, model: TableReader, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
         parents, turns = self.tree
+        root = len(parents) - 1
+        leaves = root // 2 + 1
+        x = model.take(NODES, pairs[:, 1])
+        vertices = pairs[:, 0].astype(np.int64)
+        loss = 0.0
         while len(vertices):
-            scores = np.einsum("ij,ij->i", x, model.take(CONTEXTS, parents[vertices] - len(parents) // 2 - 1))
+            scores = np.einsum("ij,ij->i", x, model.take(CONTEXTS, parents[vertices] - leaves))
             loss += np.logaddexp(0, scores * (1 - 2 * turns[vertices])).sum()
-            below_root = parents[vertices] < len(parents) - 1
+            below_root = parents[vertices] < root
             x, vertices = x[below_root], parents[vertices][below_root]
         return {"loss": float(loss / len(pairs))}
 
 
 @compiled
-def _train(X: Rows, F: Rows, tree: Tree, pairs: np.ndarray, rate: float, scratch: _Scratch) -> None:
-    p, root = 0, len(tree.parents) - 1
+def _train_pairs(X: Rows, F: Rows, tree: HuffmanTree, pairs: np.ndarray, rate: float, scratch: _PathScratch) -> None:
+    """For each streak: copy its source's path out of the forks' table F, train on the copy, and add the change back."""
+    root = len(tree.parents) - 1
+    leaves = root // 2 + 1
+    p = 0
     while p < len(pairs):
-        source, vertex, depth = pairs[p, 0], np.int64(pairs[p, 0]), 0
+        source = pairs[p, 0]
+        vertex = np.int64(source)
+        depth = 0
         while vertex != root:
-            scratch.turns[depth], vertex = tree.turns[vertex], tree.parents[vertex]
-            scratch.forks[depth] = vertex - root // 2 - 1
-            assign(scratch.found, depth, F, scratch.forks[depth])
-            assign(scratch.path, depth, scratch.found, depth)
+            scratch.turns[depth] = tree.turns[vertex]
+            vertex = tree.parents[vertex]
+            scratch.forks[depth] = vertex - leaves
+            assign(scratch.original, depth, F, scratch.forks[depth])
+            assign(scratch.path, depth, scratch.original, depth)
             depth += 1
         while p < len(pairs) and pairs[p, 0] == source:
-            fetch(X, pairs[min(p + 2, len(pairs) - 1), 1])
+            fetch(X, pairs[min(p + _PAIRS_AHEAD, len(pairs) - 1), 1])
             _step(X, pairs[p, 1], depth, rate, scratch)
             p += 1
         for d in range(depth):
-            add(scratch.path, d, 1.0, -1.0, scratch.found, d)
+            add(scratch.path, d, 1.0, -1.0, scratch.original, d)
             add(F, scratch.forks[d], 1.0, 1.0, scratch.path, d)
 
 
 @inline
-def _step(X: Rows, i: int, depth: int, rate: float, scratch: _Scratch) -> None:
+def _step(X: Rows, i: int, depth: int, rate: float, scratch: _PathScratch) -> None:
+    """One step of logistic regression for X[i] at every fork of the path."""
     for t in range(tile_count(X)):
         x = load(X, i, t)
         for d in range(depth):

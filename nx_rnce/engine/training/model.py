@@ -1,4 +1,4 @@
-"""The embedding tables that training changes, and what changes them."""
+"""The embedding tables, and the interface of a learner, which trains them."""
 
 from typing import NamedTuple, Protocol
 
@@ -7,18 +7,19 @@ import numpy as np
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce.engine.sampling.streams import Stream
 
+# A `side` is one of these two tables.
 NODES, CONTEXTS = 0, 1
 
 
-class Readable(Protocol):
-    """Tables, wherever they are kept."""
+class TableReader(Protocol):
+    """Read access to the tables, whether they are in this process or on a cluster."""
 
     def take(self, side: int, rows: np.ndarray) -> np.ndarray:
         """Copy some rows of the table NODES or CONTEXTS."""
 
 
 class Model(NamedTuple):
-    """The node table and the context table. For NCE-x they are one object."""
+    """The node table and the context table. In a model with one table (the paper's NCE-x), both are the same object."""
 
     nodes: PaddedMatrix
     contexts: PaddedMatrix
@@ -35,7 +36,7 @@ class Learner(Protocol):
     """An objective with its gradient step, as a schedule uses it."""
 
     def train(self, model: Model, pairs: np.ndarray, rate: float, stream: Stream) -> None:
-        """Take a step for each pair."""
+        """Take a gradient step for each pair."""
 
-    def measure(self, model: Readable, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
-        """The mean loss of the pairs, under "loss", and whatever else is worth a curve."""
+    def measure(self, model: TableReader, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
+        """The mean loss of the pairs, under "loss", and any other values to record in the training curves."""

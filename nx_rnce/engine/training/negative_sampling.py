@@ -10,24 +10,28 @@ from nx_rnce.engine.sampling.edge_index import EdgeIndex
 from nx_rnce.engine.sampling.noise import Noise
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.engine.training.algorithm1 import train_singly
+from nx_rnce.engine.training.group_scratch import thread_scratch
 from nx_rnce.engine.training.grouped import train_groups
-from nx_rnce.engine.training.model import CONTEXTS, NODES, Model, Readable
+from nx_rnce.engine.training.model import CONTEXTS, NODES, Model, TableReader
 from nx_rnce.engine.training.objectives import Objective, pair_loss
-from nx_rnce.engine.training.scratch import thread_scratch
 
+# The loss on the training curve is estimated against this many negatives.
 _PROBE_NEGATIVES = 32
 
 
 @dataclass
 class NegativeSampling:
-    """Train each pair against `negatives` nodes drawn by `noise_weights`, and not joined to it in `avoid`."""
+    """A learner that trains each pair against `negatives` nodes, drawn by `noise_weights`.
+
+    A group of `group_size` pairs shares its negatives. With `avoid`, no negative is adjacent to the pair's source.
+    """
 
     objective: Objective
     noise_weights: np.ndarray
     negatives: int
     group_size: int
     avoid: EdgeIndex | None = None
-    # So many groups in a row have the same negatives, which are then in the cache.
+    # This many consecutive groups have the same negatives, which then stay in the cache.
     sharing_groups: int = field(default=1, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -39,7 +43,8 @@ class NegativeSampling:
     def draw_negatives(self, pairs: np.ndarray, noise: Noise, stream: Stream) -> np.ndarray:
         """One row of negatives for each group of the pairs."""
         groups = -(-len(pairs) // self.group_size)
-        drawn = noise.draw(stream, -(-groups // self.sharing_groups) * self.negatives).reshape(-1, self.negatives)
+        distinct_rows = -(-groups // self.sharing_groups)
+        drawn = noise.draw(stream, distinct_rows * self.negatives).reshape(-1, self.negatives)
         if self.sharing_groups > 1:
             drawn = np.repeat(drawn, self.sharing_groups, axis=0)[:groups]
         if self.avoid is not None:
@@ -51,6 +56,7 @@ class NegativeSampling:
         self.train_in_groups(model, pairs, noise, rate, self.group_size)
 
     def train_in_groups(self, model: Model, pairs: np.ndarray, noise: np.ndarray, rate: float, size: int) -> None:
+        """As `train_against`, in groups of `size` pairs."""
         X, H = model.nodes.rows, model.contexts.rows
         if size == 1:
             train_singly(X, H, pairs, noise, self.objective, rate, scratch_rows(X, 2))
@@ -58,7 +64,7 @@ class NegativeSampling:
             scratch = thread_scratch(X, self.negatives)
             train_groups(X, H, pairs, noise, size, self.objective, rate, scratch)
 
-    def measure(self, model: Readable, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
+    def measure(self, model: TableReader, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
         x = model.take(NODES, pairs[:, 0])
         rows = model.take(CONTEXTS, np.concatenate([pairs[:, 1], self._noise.draw(stream, _PROBE_NEGATIVES)]))
         h, noise = rows[: len(x)], rows[len(x) :]

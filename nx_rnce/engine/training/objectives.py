@@ -1,7 +1,12 @@
-"""What a pair costs, and how that moves its two rows.
+"""The losses that train by negative sampling, and their gradients.
 
-Every objective here moves a pair's rows by `x += rate * (along * h - shrink * x)`, and `h` likewise,
-so an objective is only a formula for those two numbers. They are worked out LANES pairs at a time.
+Under each of them, a pair's rows move by
+
+    x += rate * (along * h - shrink * x)
+    h += rate * (along * x - shrink * h)
+
+So a gradient is a formula for the two coefficients `along` and `shrink`. They are computed for LANES pairs at a time.
+`square` is a pair's squared distance r².
 """
 
 import math
@@ -25,8 +30,8 @@ class Objective(NamedTuple):
 
     form: int
     beta: float = 0.0
-    gamma: float = 1.0  # of a kernel loss: 1/σ², α, or the κ of even odds
-    cap: float = math.inf  # on β·λ
+    gamma: float = 1.0  # the distance's width; for a kernel loss, 1/σ², α, or `even_odds`
+    cap: float = math.inf  # the upper limit of β·λ
     positive_bias: float = 0.0  # subtracted from the scores
     negative_bias: float = 0.0
     norm_penalty: float = 0.0  # the λ of RNS, which only Algorithm 1 reads
@@ -34,8 +39,8 @@ class Objective(NamedTuple):
 
 def nce(dist: str | None = None, beta: float = 0.0, gamma: float = 1.0, **constants: float) -> Objective:
     """NCE plus `beta` times a distance between a positive pair's rows."""
-    rest = {name: float(value) for name, value in constants.items()}
-    return Objective(DISTANCES.index(dist), float(beta), float(gamma), **rest)
+    floats = {name: float(value) for name, value in constants.items()}
+    return Objective(DISTANCES.index(dist), float(beta), float(gamma), **floats)
 
 
 def kernel_loss(kernel: str, parameter: float) -> Objective:
@@ -66,8 +71,8 @@ def _distance_weight(objective: Objective, square: Vector) -> Vector:
 
 
 @inline
-def _toward_target(objective: Objective, square: Vector, target: float) -> Vector:
-    """The pull that the loss `(target - κ)²`, or NCE on κ, puts on a pair."""
+def _kernel_pull(objective: Objective, square: Vector, target: float) -> Vector:
+    """The factor on h - x in the step of a kernel loss. `target` is 1 for a positive pair and 0 for a negative."""
     if objective.form == _KERNEL_NCE:
         chance = 1.0 / (1.0 + objective.gamma * (1.0 + square))
         return 2.0 * (target - chance) / (1.0 + square)
@@ -79,14 +84,8 @@ def _toward_target(objective: Objective, square: Vector, target: float) -> Vecto
 
 
 @inline
-def uses_distance(objective: Objective) -> bool:
-    """Whether `attraction` reads its `square`."""
-    return objective.form != _PLAIN
-
-
-@inline
 def is_kernel(objective: Objective) -> bool:
-    """Whether negatives are scored by squared distance, and `shrink` equals `along` for them, not zero."""
+    """Whether this is a kernel loss. It scores negatives by squared distance, and their `shrink` equals `along`."""
     return objective.form >= _GAUSSIAN_KERNEL
 
 
@@ -95,39 +94,58 @@ def attraction(objective: Objective, dot: Vector, square: Vector) -> tuple[Vecto
     """`(along, shrink)` for positive pairs with these dot products and squared distances."""
     pull = splat(0.0)
     if is_kernel(objective):
-        pull = _toward_target(objective, square, 1.0)
+        pull = _kernel_pull(objective, square, 1.0)
         return pull, pull
-    if uses_distance(objective):
+    if objective.form != _PLAIN:
         pull = at_most(objective.beta * _distance_weight(objective, square), objective.cap)
     return sigmoid(objective.positive_bias - dot) + pull, pull
 
 
 @inline
 def repulsion(objective: Objective, score: Vector) -> Vector:
-    """`along` for negative pairs with these scores."""
+    """`along` for negative pairs with these dot products, or for a kernel loss these squared distances."""
     if is_kernel(objective):
-        return _toward_target(objective, score, 0.0)
+        return _kernel_pull(objective, score, 0.0)
     return 0.0 - sigmoid(score - objective.negative_bias)
 
 
 def pair_loss(objective: Objective, x: np.ndarray, h: np.ndarray, noise: np.ndarray, negatives: int) -> float:
-    """The mean loss of the pairs `x[i], h[i]`, each with `negatives` rows like those of `noise`."""
-    r, gamma, scores = np.linalg.norm(x - h, axis=1), objective.gamma, x @ noise.T
+    """The mean loss of the pairs `x[i], h[i]`, each with `negatives` negatives drawn from the rows of `noise`."""
+    r = np.linalg.norm(x - h, axis=1)
+    negative_dots = x @ noise.T
     if objective.form >= _GAUSSIAN_KERNEL:
-        squares = np.maximum((x * x).sum(axis=1)[:, None] + (noise * noise).sum(axis=1) - 2 * scores, 0)
-        if objective.form == _KERNEL_NCE:
-            against, negatives_against = gamma * (1 + r**2), gamma * (1 + squares)
-            return float(np.log1p(against).mean() + negatives * np.log1p(1 / negatives_against).mean())
-        near, far = (
-            np.exp(-gamma * (s if objective.form == _GAUSSIAN_KERNEL else np.log1p(s))) for s in (r**2, squares)
-        )
-        return float(((1 - near) ** 2).mean() + negatives * (far**2).mean())
-    # The kernels are shifted by 1 to stay positive. w2's λ is half the gradient of r².
-    distance = (0 * r, r, r**2 / 2, r**3, -np.expm1(-gamma * r**2), -np.expm1(-gamma * r))[objective.form]
-    positive = _softplus(objective.positive_bias - np.einsum("ij,ij->i", x, h)) + objective.beta * distance
-    return float(positive.mean() + negatives * _softplus(scores - objective.negative_bias).mean())
+        negative_squares = (x * x).sum(axis=1)[:, None] + (noise * noise).sum(axis=1) - 2 * negative_dots
+        positive, negative = _kernel_losses(objective, r**2, np.maximum(negative_squares, 0))
+    else:
+        positive_dots = np.einsum("ij,ij->i", x, h)
+        positive = softplus(objective.positive_bias - positive_dots) + objective.beta * _distance(objective, r)
+        negative = softplus(negative_dots - objective.negative_bias)
+    return float(positive.mean() + negatives * negative.mean())
 
 
-def _softplus(x: np.ndarray) -> np.ndarray:
-    # Ten times as fast as np.logaddexp(0, x), which is not vectorized.
+def _distance(objective: Objective, r: np.ndarray) -> np.ndarray:
+    """The distance term whose gradient is `_distance_weight` × (x - h). The two kernels are shifted to start at 0."""
+    by_form = {
+        _PLAIN: 0 * r,
+        _W1: r,
+        _W2: r**2 / 2,
+        _W3: r**3,
+        _GAUSSIAN: -np.expm1(-objective.gamma * r**2),
+        _LAPLACIAN: -np.expm1(-objective.gamma * r),
+    }
+    return by_form[objective.form]
+
+
+def _kernel_losses(objective: Objective, positive: np.ndarray, negative: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The losses of positive and of negative pairs, from their squared distances."""
+    gamma = objective.gamma
+    if objective.form == _KERNEL_NCE:
+        return np.log1p(gamma * (1 + positive)), np.log1p(1 / (gamma * (1 + negative)))
+    if objective.form == _SCHOENBERG_KERNEL:  # (1 + r²)^-α = exp(-α·ln(1 + r²))
+        positive, negative = np.log1p(positive), np.log1p(negative)
+    return (1 - np.exp(-gamma * positive)) ** 2, np.exp(-gamma * negative) ** 2
+
+
+def softplus(x: np.ndarray) -> np.ndarray:
+    """ln(1 + eˣ). This is ten times as fast as np.logaddexp(0, x), which is not vectorized."""
     return np.maximum(x, 0) + np.log(1 + np.exp(-np.abs(x)))

@@ -16,31 +16,31 @@ from nx_rnce._core.linalg.simd import Rows, first_lane, load, splat, sqrt, store
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.engine.sampling.noise import Noise
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.engine.training.model import NODES, Model, Readable
+from nx_rnce.engine.training.model import NODES, Model, TableReader
 from nx_rnce.engine.training.objectives import Objective, attraction
 
 ANSWER = 1  # the column of a pair
 _ROWS_AHEAD = 4
 
 
-class Gradient(NamedTuple):
+class RowGradient(NamedTuple):
     """Of the loss, for some rows of the table. A row may come several times."""
 
     rows: np.ndarray
     values: np.ndarray
 
 
-class Queries(Protocol):
+class EncodedQueries(Protocol):
     """The queries of some pairs, and the way back from their gradients."""
 
     values: np.ndarray
 
-    def backward(self, gradient: np.ndarray, answers: np.ndarray) -> list[Gradient]:
+    def backward(self, gradient: np.ndarray, answers: np.ndarray) -> list[RowGradient]:
         """Given the gradient for `values`. Penalties of its own are added here."""
 
 
 class Encoder(Protocol):
-    def queries(self, model: Readable, pairs: np.ndarray, stream: Stream) -> Queries: ...
+    def queries(self, model: TableReader, pairs: np.ndarray, stream: Stream) -> EncodedQueries: ...
 
     def answers(self, rows: np.ndarray) -> np.ndarray:
         """The vectors that queries are compared with, from the table's rows."""
@@ -48,7 +48,7 @@ class Encoder(Protocol):
     def answers_backward(self, rows: np.ndarray, gradient: np.ndarray) -> np.ndarray: ...
 
 
-class Step(NamedTuple):
+class SummedGradient(NamedTuple):
     """A gradient that names each row once."""
 
     rows: np.ndarray
@@ -76,7 +76,7 @@ class QuerySoftmax:
         drawn = np.unique(self._noise.draw(stream, self.negatives))
         return drawn, np.log(-np.expm1(-self._expected[drawn]), dtype=np.float32)
 
-    def _forward(self, model: Readable, pairs: np.ndarray, stream: Stream) -> tuple:
+    def _forward(self, model: TableReader, pairs: np.ndarray, stream: Stream) -> tuple:
         queries = self.encoder.queries(model, pairs, stream.child("queries"))
         negatives, log_chances = self._draw(stream)
         rows = np.concatenate([pairs[:, ANSWER], negatives])
@@ -95,9 +95,9 @@ class QuerySoftmax:
         shares = np.exp(np.maximum(scores, -50, out=scores), out=scores)
         own = np.exp(np.maximum(own - highest, -50))
         totals = shares.sum(axis=1) + own
-        return queries, Gradient(rows, stored), answers, rivals, shares, own / totals, totals
+        return queries, RowGradient(rows, stored), answers, rivals, shares, own / totals, totals
 
-    def gradient(self, model: Model, pairs: np.ndarray, stream: Stream) -> Step:
+    def gradient(self, model: Model, pairs: np.ndarray, stream: Stream) -> SummedGradient:
         """For one group of pairs. The tables are only read."""
         queries, (rows, stored), answers, rivals, shares, chances, totals = self._forward(model, pairs, stream)
         missed, for_answers = (chances - 1)[:, None], np.empty_like(stored)
@@ -111,26 +111,26 @@ class QuerySoftmax:
             _distance_pulls(self.objective, np.einsum("ij,ij->i", gaps, gaps), pulls)
             for_queries += pulls[:, None] * gaps
             for_answers[: len(pairs)] -= pulls[:, None] * gaps
-        own = Gradient(rows, self.encoder.answers_backward(stored, for_answers))
+        own = RowGradient(rows, self.encoder.answers_backward(stored, for_answers))
         return _summed([own, *queries.backward(for_queries, answers)])
 
-    def descend(self, model: Model, step: Step, rate: float) -> None:
+    def descend(self, model: Model, step: SummedGradient, rate: float) -> None:
         _adagrad(model.nodes.rows, model.contexts.rows, step.rows, step.values.rows, rate)
 
     def train(self, model: Model, pairs: np.ndarray, rate: float, stream: Stream) -> None:
         for start in range(0, len(pairs), self.group_size):
             self.descend(model, self.gradient(model, pairs[start : start + self.group_size], stream.child(start)), rate)
 
-    def measure(self, model: Readable, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
+    def measure(self, model: TableReader, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
         return {"loss": float(-np.log(self._forward(model, pairs, stream)[5]).mean())}
 
 
-def _summed(gradients: list[Gradient]) -> Step:
+def _summed(gradients: list[RowGradient]) -> SummedGradient:
     rows, places = np.unique(np.concatenate([own.rows for own in gradients]), return_inverse=True)
     step, start = PaddedMatrix(len(rows), gradients[0].values.shape[1]), 0
     for own in gradients:
         _add_rows(step.padded, places[start : (start := start + len(own.rows))], np.ascontiguousarray(own.values))
-    return Step(rows, step)
+    return SummedGradient(rows, step)
 
 
 @compiled

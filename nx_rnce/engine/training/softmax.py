@@ -15,7 +15,7 @@ from nx_rnce._core.linalg.rows import add, dot, fetch
 from nx_rnce._core.linalg.simd import Rows, first_lane, splat
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.engine.training.model import CONTEXTS, NODES, Model, Readable
+from nx_rnce.engine.training.model import CONTEXTS, NODES, Model, TableReader
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 from nx_rnce.engine.training.objectives import Objective, attraction
 
@@ -56,7 +56,7 @@ class SampledSoftmax(NegativeSampling):
         _turn(X, sources, x_step.rows, rate)
         _turn(H, negatives, h_step.rows, rate)
 
-    def measure(self, model: Readable, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
+    def measure(self, model: TableReader, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
         x, h = unit_rows(model.take(NODES, pairs[:, 0])), unit_rows(model.take(CONTEXTS, pairs[:, 1]))
         positive = np.einsum("ij,ij->i", x, h)
         negative = x @ unit_rows(model.take(CONTEXTS, self._noise.draw(stream, self.negatives))).T

@@ -9,7 +9,7 @@ from nx_rnce.engine.sampling.streams import Stream
 
 
 class Partition(NamedTuple):
-    """Node `members[p][r]` is row `r` of part `p`."""
+    """A split of the nodes into parts. Node `members[p][r]` is row `r` of part `p`."""
 
     members: list[np.ndarray]
     part_of: np.ndarray
@@ -18,31 +18,35 @@ class Partition(NamedTuple):
     @classmethod
     def of(cls, members: list[np.ndarray]) -> "Partition":
         nodes = sum(map(len, members))
-        part_of, row_of = np.empty(nodes, np.uint8), np.empty(nodes, np.uint32)
-        for part, own in enumerate(members):
-            part_of[own], row_of[own] = part, np.arange(len(own))
+        part_of = np.empty(nodes, np.uint8)
+        row_of = np.empty(nodes, np.uint32)
+        for part, part_nodes in enumerate(members):
+            part_of[part_nodes] = part
+            row_of[part_nodes] = np.arange(len(part_nodes))
         return cls(members, part_of, row_of)
 
     @classmethod
     def in_order(cls, nodes: int, parts: int) -> "Partition":
-        """Stretches of consecutive nodes."""
+        """Parts of consecutive nodes."""
         return cls.of(np.array_split(np.arange(nodes, dtype=np.uint32), parts))
 
     @classmethod
     def balanced(cls, ranking: np.ndarray, parts: int, stream: Stream) -> "Partition":
-        """Share out every `parts` consecutive nodes of `ranking` at random, so that the parts get equal work."""
-        nobody = len(ranking)
-        tiers = np.append(ranking, [nobody] * (-len(ranking) % parts)).astype(np.uint32).reshape(-1, parts)
-        return cls.of([part[part != nobody] for part in stream.generator().permuted(tiers, axis=1).T])
+        """Give each part one of every `parts` consecutive nodes of `ranking` at random, so that all get equal work."""
+        filler = len(ranking)
+        padded = np.pad(ranking, (0, -len(ranking) % parts), constant_values=filler)
+        tiers = padded.astype(np.uint32).reshape(-1, parts)
+        return cls.of([part[part != filler] for part in stream.generator().permuted(tiers, axis=1).T])
 
     def merged(self, count: int) -> "Partition":
-        """Into `count` runs of consecutive parts."""
+        """Merge consecutive parts, so that there are `count`."""
         size = len(self.members) // count
-        return self.of([np.concatenate(self.members[at : at + size]) for at in range(0, len(self.members), size)])
+        starts = range(0, len(self.members), size)
+        return self.of([np.concatenate(self.members[start : start + size]) for start in starts])
 
 
 class Buckets(NamedTuple):
-    """Pairs in order of their blocks, and within a block as they were drawn."""
+    """Pairs sorted by block. Within a block, they keep the order in which they were drawn."""
 
     pairs: np.ndarray
     bounds: np.ndarray
@@ -53,7 +57,7 @@ class Buckets(NamedTuple):
         parts = len(partition.members)
         pairs = batches[0] if len(batches) == 1 else np.concatenate([np.empty((0, 2), np.uint32), *batches])
         buckets = cls(np.empty_like(pairs), np.zeros(parts * parts + 2, np.int64), parts)
-        _sort(pairs, partition.part_of, np.empty(len(pairs), np.uint16), buckets)
+        _sort_by_block(pairs, partition.part_of, np.empty(len(pairs), np.uint16), buckets)
         return buckets
 
     def block(self, source: int, context: int) -> np.ndarray:
@@ -63,15 +67,17 @@ class Buckets(NamedTuple):
 
 
 @compiled
-def _sort(pairs: np.ndarray, part_of: np.ndarray, blocks: np.ndarray, buckets: Buckets) -> None:
-    bounds, one = buckets.bounds, np.uint64(1)
+def _sort_by_block(pairs: np.ndarray, part_of: np.ndarray, blocks: np.ndarray, buckets: Buckets) -> None:
+    """A counting sort into `buckets`. `blocks` is scratch for the block of each pair."""
+    bounds = buckets.bounds
+    one = np.uint64(1)
     for i in range(len(pairs)):
         blocks[i] = part_of[pairs[i, 0]] * buckets.parts + part_of[pairs[i, 1]]
         bounds[np.uint64(blocks[i] + 2)] += 1
     for block in range(2, len(bounds)):
         bounds[block] += bounds[block - 1]
-    # bounds[b + 1] is now where block b starts, and moves on to where it ends.
+    # bounds[b + 1] is the cursor of block b: it begins at the block's start and ends at its end.
     for i in range(len(pairs)):
-        at = np.uint64(bounds[blocks[i] + one])
-        buckets.pairs[at, 0], buckets.pairs[at, 1] = pairs[i, 0], pairs[i, 1]
+        position = np.uint64(bounds[blocks[i] + one])
+        buckets.pairs[position, 0], buckets.pairs[position, 1] = pairs[i, 0], pairs[i, 1]
         bounds[blocks[i] + one] += 1

@@ -1,0 +1,34 @@
+"""The length of vectors that suits a linear classifier at its usual regularization.
+
+Long vectors weaken the regularization. That helps where neighbours have similar vectors and a few directions hold most
+of the variance. Where edges are noisy and the variance is spread widely, the classifier would overfit.
+"""
+
+import numpy as np
+
+from nx_rnce.graph.csr import CSRGraph
+
+_LENGTH_SCALE = 15.0
+_MIN_LENGTH = 1.5
+_MAX_LENGTH = 2.75
+_SAMPLE_SIZE = 8192
+
+
+def suitable_length(graph: CSRGraph, unit_vectors: np.ndarray, active: np.ndarray) -> float:
+    """15 √(mean cosine of an edge's ends / effective rank of the rows that are flagged `active`), within limits."""
+    edges = _even_sample(len(graph.indices))
+    tails = np.searchsorted(graph.indptr, edges.astype(graph.indptr.dtype), side="right") - 1
+    edge_cosine = np.einsum("ij,ij->i", unit_vectors[tails], unit_vectors[graph.indices[edges]]).mean(dtype=float)
+    active_rows = np.flatnonzero(active)
+    sample = unit_vectors[active_rows[_even_sample(len(active_rows))]].astype(float)
+    sample -= sample.mean(axis=0)
+    covariance = sample.T @ sample
+    inverse_rank = np.sum(covariance**2) / (np.trace(covariance) ** 2 or 1)
+    length = _LENGTH_SCALE * np.sqrt(max(edge_cosine, 0) * inverse_rank)
+    return round(float(np.clip(length, _MIN_LENGTH, _MAX_LENGTH)), 2)
+
+
+def _even_sample(count: int) -> np.ndarray:
+    """Evenly spaced positions below `count`."""
+    size = min(count, _SAMPLE_SIZE)
+    return np.arange(size) * count // size
