@@ -17,18 +17,23 @@ SEEDS = range(3)
 
 def score(X, folder, average="micro"):
     """F1 of a logistic regression on unit rows, on the published split or else on five of 10 / 10 / 80%."""
-    labels, X = protocol.table(folder, "labels").set_index(0)[1].sort_index(), normalize(X.astype(float))
+    labels = protocol.table(folder, "labels").set_index(0)[1].sort_index()
+    X = normalize(X.astype(float))
     if (folder / "split.txt.gz").exists():
         parts = protocol.table(folder, "split").groupby(1)[0]
         splits = [[parts.get_group(name).to_numpy() for name in ("train", "val", "test")]]
     else:
         orders = (np.random.default_rng(seed).permutation(labels.index) for seed in range(5))
         splits = [np.split(order, [len(order) // 10, len(order) // 5]) for order in orders]
+
+    def f1(model, nodes):
+        return f1_score(labels[nodes], model.predict(X[nodes]), average=average)
+
     scores = []
-    for known, *others in splits:
-        models = (LogisticRegression(C=C, max_iter=300).fit(X[known], labels[known]) for C in (0.1, 1, 10, 100))
-        both = [[f1_score(labels[own], model.predict(X[own]), average=average) for own in others] for model in models]
-        scores.append(max(both, key=lambda pair: pair[0])[1])
+    for train, validation, test in splits:
+        models = [LogisticRegression(C=C, max_iter=300).fit(X[train], labels[train]) for C in (0.1, 1, 10, 100)]
+        best = models[np.argmax([f1(model, validation) for model in models])]
+        scores.append(f1(best, test))
     return 100 * np.mean(scores)
 
 
@@ -42,8 +47,10 @@ def attributed_graph(folder):
 
 
 def attributed(data):
+    """Accuracy with edges and features, with each alone, and with the features shuffled among the nodes."""
     for name in "cora", "citeseer", "photo", "computers", "coauthor-cs", "actor", "tolokers":
-        A, X = attributed_graph(folder := data / "attributed" / name)
+        folder = data / "attributed" / name
+        A, X = attributed_graph(folder)
         alone = TruncatedSVD(min(128, X.shape[1]), random_state=0).fit_transform(TfidfTransformer().fit_transform(X))
         shuffled = X[np.random.default_rng(0).permutation(X.shape[0])]
         print(
@@ -53,15 +60,18 @@ def attributed(data):
 
 
 def typed(data):
+    """Macro-F1 on graphs with several types of node, as more is told of them."""
     for name in "acm", "dblp", "aminer":
-        folder, G = data / "typed" / name, nx.Graph()
+        folder = data / "typed" / name
+        G = nx.Graph()
         G.add_nodes_from((node, {"kind": kind}) for node, kind in protocol.table(folder, "types").values)
-        G.add_edges_from((u, v, {"relation": own}) for u, v, own in protocol.table(folder, "edges").values)
+        G.add_edges_from((u, v, {"relation": kind}) for u, v, kind in protocol.table(folder, "edges").values)
         runs = {"edges alone": {}, "with types": {"node_type": "kind", "edge_type": "relation"}}
         runs["metapath2vec"] = runs["with types"] | {"method": "metapath2vec"}
         if (X := protocol.features(folder)) is not None:
             runs["with types and features"] = runs["with types"] | {"features": X}
-        print(f"{name}:", ", ".join(f"{run} {mean_score(G, folder, 'macro', **own):.1f}" for run, own in runs.items()))
+        scores = {run: mean_score(G, folder, "macro", **options) for run, options in runs.items()}
+        print(f"{name}:", ", ".join(f"{run} {value:.1f}" for run, value in scores.items()))
 
 
 def treatments(data):
@@ -78,6 +88,7 @@ def treatments(data):
 
 
 def cost(data):
+    """The time that features add, and peak memory on a generated graph of a million nodes."""
     A, X = attributed_graph(data / "attributed" / "coauthor-cs")
     nx_rnce.embed(A, features=X, samples=1000)
     protocol.race({"coauthor-cs": lambda: nx_rnce.embed(A), "with features": lambda: nx_rnce.embed(A, features=X)}, 7)

@@ -28,7 +28,9 @@ def chosen(names):
 
 
 def attributed(data, name):
-    X = protocol.features(folder := data / "attributed" / name)
+    """The adjacency matrix, the features and the labels of a graph."""
+    folder = data / "attributed" / name
+    X = protocol.features(folder)
     A = protocol.undirected(protocol.table(folder, "edges").to_numpy(), X.shape[0])
     return A, X, protocol.table(folder, "labels").set_index(0)[1].sort_index()
 
@@ -53,16 +55,20 @@ def calibration_error(chances, are_right):
 def one_label(data):
     """Accuracy, or ROC AUC for two classes, as the mean of three splits. The validation labels are not used."""
     for name in chosen(ATTRIBUTED):
-        (A, X, labels), results = attributed(data, name), []
+        A, X, labels = attributed(data, name)
+        results = []
         for number in range(3):
             train, test = split(data / "attributed" / name, labels, number)
             model = nx_rnce.NodeClassifier(A, labels[train], features=X, seed=number)
-            P, truth = model.predict_proba(test).to_numpy(), labels[test].to_numpy()
-            are_right, is_binary = P.argmax(axis=1) == truth, P.shape[1] == 2
+            P = model.predict_proba(test).to_numpy()
+            truth = labels[test].to_numpy()
+            are_right = P.argmax(axis=1) == truth
+            is_binary = P.shape[1] == 2
             score = roc_auc_score(truth, P[:, 1]) if is_binary else are_right.mean()
             reported = model.report.loc["NodeClassifier", "roc_auc" if is_binary else "accuracy"]
             # What the error would be if the probabilities were exactly right.
-            top, random = P.max(axis=1), np.random.default_rng(0)
+            top = P.max(axis=1)
+            random = np.random.default_rng(0)
             floor = np.mean([calibration_error(top, random.random(len(top)) < top) for _ in range(100)])
             results.append((100 * score, 100 * reported, calibration_error(top, are_right), floor))
         shown = "{:.2f}, reported {:.1f}, calibration error {:.3f} (by chance {:.3f})"
@@ -70,23 +76,25 @@ def one_label(data):
 
 
 def label_matrix(A, labels):
+    """Flags with a row for each node and a column for each label."""
     return pd.crosstab(labels.index, labels.to_numpy()).reindex(range(A.shape[0]), fill_value=0) > 0
 
 
 def several_labels(data):
     """Micro-F1 with half of the nodes labelled, beside logistic regression with the test nodes' best threshold."""
     for name in chosen("ppi blogcatalog"):
-        (A, labels), results = protocol.load(data, name), []
+        A, labels = protocol.load(data, name)
+        results = []
         Y = label_matrix(A, labels)
         for seed in range(3):
             train, test = np.array_split(np.random.default_rng(seed).permutation(len(Y)), 2)
             model = nx_rnce.NodeClassifier(A, labels[labels.index.isin(train)], seed=seed)
-            found, truth = model.predict(test), Y.to_numpy()[test]
+            found = model.predict(test)
+            truth = Y.to_numpy()[test]
             hits = Y.to_numpy()[found.node, Y.columns.get_indexer(found.label)].sum()
             X = nx_rnce.embed(A, seed=seed).vectors
-            plain = [
-                LogisticRegression().fit(X[train], own[train]).decision_function(X[test]) for own in Y.to_numpy().T
-            ]
+            regressions = [LogisticRegression().fit(X[train], has_label) for has_label in Y.to_numpy()[train].T]
+            plain = [regression.decision_function(X[test]) for regression in regressions]
             precision, recall, _ = precision_recall_curve(truth.ravel(), np.transpose(plain).ravel())
             best = np.max(2 * precision * recall / (precision + recall + 1e-12))
             results.append((2 * hits / (len(found) + truth.sum()), best, model.report.micro_f1.iloc[0]))
@@ -96,8 +104,11 @@ def several_labels(data):
 def members(data):
     """Mean average precision of finding each label's other nodes from a tenth of them, and at least three."""
     for name in chosen("ppi blogcatalog cora email-eu-core"):
-        (A, labels), random, results = protocol.load(data, name), np.random.default_rng(0), []
-        Y, X = label_matrix(A, labels).to_numpy(), normalize(nx_rnce.embed(A, seed=0).vectors)
+        A, labels = protocol.load(data, name)
+        random = np.random.default_rng(0)
+        results = []
+        Y = label_matrix(A, labels).to_numpy()
+        X = normalize(nx_rnce.embed(A, seed=0).vectors)
         scale = sp.diags_array(np.maximum(A.sum(axis=1), 1) ** -0.5)
         for flags in Y.T[Y.sum(axis=0) >= 6]:
             seeds = random.permutation(np.flatnonzero(flags))[: max(flags.sum() // 10, 3)]
@@ -106,13 +117,16 @@ def members(data):
             for _ in range(25):
                 spread = 0.85 * (scale @ (A @ (scale @ spread))) + 0.15 * start
             rankings = found, X[found.index] @ X[seeds].mean(axis=0), spread[found.index]
-            results.append([average_precision_score(flags[found.index], own) for own in rankings])
+            results.append([average_precision_score(flags[found.index], ranking) for ranking in rankings])
         print(f"{name}:", "{:.3f}, cosine {:.3f}, label spreading {:.3f}".format(*np.mean(results, axis=0)), flush=True)
 
 
 def wrong_labels(data):
-    (A, X, labels), random = attributed(data, "photo"), np.random.default_rng(0)
-    wrong, spoilt = random.permutation(len(labels))[: len(labels) // 20], labels.copy()
+    """How many wrong labels `doubtful` finds, and the report when all labels are shuffled."""
+    A, X, labels = attributed(data, "photo")
+    random = np.random.default_rng(0)
+    wrong = random.permutation(len(labels))[: len(labels) // 20]
+    spoilt = labels.copy()
     spoilt[wrong] = (labels[wrong] + random.integers(1, labels.nunique(), len(wrong))) % labels.nunique()
     found = nx_rnce.NodeClassifier(A, spoilt, features=X, seed=0).doubtful(len(wrong))
     print(f"photo, 5% wrong: {found.node.isin(wrong).mean():.3f} of as many doubtful labels are wrong")
@@ -133,15 +147,15 @@ def example(data):
 def noise(data):
     """The change of embed's micro-F1, with a tenth of the labels known, beside columns of random values."""
     for name in chosen(LABELLED):
-        (A, labels), random, changes = protocol.load(data, name), np.random.default_rng(0), {}
+        A, labels = protocol.load(data, name)
+        random = np.random.default_rng(0)
+        changes = {}
         repeats = 3 if A.shape[0] > 5000 else 10
         alone = protocol.f1(nx_rnce.embed(A, seed=0).vectors, labels, 0.1, repeats)[0]
         for count in 1, 5, 50:
             shape = A.shape[0], count
-            for kind, table in (
-                ("numbers", random.normal(size=shape)),
-                ("categories", random.choice([*"abcdefgh"], shape)),
-            ):
+            tables = {"numbers": random.normal(size=shape), "categories": random.choice([*"abcdefgh"], shape)}
+            for kind, table in tables.items():
                 kv = nx_rnce.embed(A, features=pd.DataFrame(table), seed=0)
                 changes[f"{count} {kind}"] = protocol.f1(kv.vectors, labels, 0.1, repeats)[0] - alone
         print(
@@ -158,9 +172,10 @@ def processor_seconds(call, *arguments, **options):
 def cost(data):
     """Processor time on one thread, as the median of three turns each."""
     A, X, labels = attributed(data, "cora")
-    nx_rnce.NodeClassifier(A, labels[:200] % 2, features=X)
+    nx_rnce.NodeClassifier(A, labels[:200] % 2, features=X)  # compiles the kernels
     for name in chosen(ATTRIBUTED):
-        (A, X, labels), times = attributed(data, name), []
+        A, X, labels = attributed(data, name)
+        times = []
         known = labels[split(data / "attributed" / name, labels, 0)[0]]
         for _ in range(3):
             embedding = processor_seconds(nx_rnce.embed, A, features=X)
@@ -170,6 +185,7 @@ def cost(data):
 
 
 def large(_):
+    """Time and peak memory on a generated graph of a million nodes."""
     code = f"""
 import sys; sys.path.append({str(protocol.FOLDER)!r})
 import numpy as np, pandas as pd, nx_rnce, protocol

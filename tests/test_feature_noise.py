@@ -1,4 +1,4 @@
-"""embed is no worse for having been told of features that mean nothing."""
+"""Features that are noise do not make embed's vectors worse."""
 
 import networkx as nx
 import numpy as np
@@ -32,7 +32,7 @@ def noise(kind, columns):
 )
 def test_noise_leaves_the_cosines_as_the_edges_made_them(kind, columns):
     kv, alone = embed(G, features=noise(kind, columns)), embed(G)
-    assert np.corrcoef(*((own.vectors @ own.vectors.T).ravel() for own in (kv, alone)))[0, 1] > 0.95
+    assert np.corrcoef(*((result.vectors @ result.vectors.T).ravel() for result in (kv, alone)))[0, 1] > 0.95
     assert (kv.info["trust"]["coherence"] > 0.01) == (kind == "copies")
 
 
@@ -46,8 +46,8 @@ def test_no_community_spans_components_with_features_or_after_an_update():
     features = np.random.default_rng(0).normal(size=(62, 3))
     kv = embed(pairs, features=features[:60])
     pairs.add_edge(60, 61)
-    for own in kv, nx_rnce.update(kv, pairs, features=features):
-        assert all(nx.is_connected(pairs.subgraph(group)) for group in nx_rnce.communities(own, seed=0))
+    for result in kv, nx_rnce.update(kv, pairs, features=features):
+        assert all(nx.is_connected(pairs.subgraph(group)) for group in nx_rnce.communities(result, seed=0))
 
 
 @pytest.mark.parametrize("task", ["links", "recommend", "triples", "reconstruction"])

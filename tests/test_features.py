@@ -27,9 +27,9 @@ def blocks(inside, between):
     return nx.planted_partition_graph(4, 100, inside, between, seed=0)
 
 
-def words(labels=LABELS, own=0.12, seed=0):
-    """Each label has 30 words of its own, which its nodes use more often than the others do."""
-    chances = np.where(np.arange(120) // 30 == labels[:, None], own, 0.03)
+def words(labels=LABELS, chance=0.12, seed=0):
+    """Each label has 30 words of its own, which its nodes use with this chance, and other nodes less often."""
+    chances = np.where(np.arange(120) // 30 == labels[:, None], chance, 0.03)
     return sp.csr_array(np.random.default_rng(seed).random(chances.shape) < chances, dtype=np.float32)
 
 
@@ -59,7 +59,7 @@ def test_smoothing_is_personalized_pagerank_with_a_loop_at_each_node(unit):
 
 
 def test_weak_features_and_weak_edges_together_beat_either():
-    G, X = blocks(0.06, 0.015), words(own=0.09)
+    G, X = blocks(0.06, 0.015), words(chance=0.09)
     together = [embed(G, features=X, seed=seed) for seed in range(3)]
     edges_alone = np.mean([accuracy(embed(G, seed=seed)) for seed in range(3)])
     assert np.mean(list(map(accuracy, together))) > max(edges_alone, accuracy(X)) + 0.03
@@ -69,14 +69,14 @@ def test_weak_features_and_weak_edges_together_beat_either():
 @pytest.mark.parametrize("noise", ["gaussian", "shuffled"])
 def test_features_that_are_noise_cost_little(noise):
     G, generator = blocks(0.1, 0.005), np.random.default_rng(0)
-    X = generator.normal(size=(NODES, 50)) if noise == "gaussian" else words(generator.permutation(LABELS), own=0.3)
+    X = generator.normal(size=(NODES, 50)) if noise == "gaussian" else words(generator.permutation(LABELS), chance=0.3)
     kv = embed(G, features=X)
     assert accuracy(kv) > 0.97
     assert kv.info["trust"]["smoothing"] < 0.3
 
 
 def test_edges_that_are_noise_cost_little():
-    X = words(own=0.2)
+    X = words(chance=0.2)
     kv = embed(nx.gnm_random_graph(NODES, 3000, seed=0), features=X)
     assert accuracy(kv) > accuracy(X) - 0.03
     assert kv.info["trust"]["feature_share"] > 0.8
@@ -84,7 +84,7 @@ def test_edges_that_are_noise_cost_little():
 
 def test_unlike_neighbours_are_not_mixed():
     G = nx.stochastic_block_model([100] * 4, 0.05 * np.eye(4)[[1, 0, 3, 2]] + 0.002, seed=0)
-    kv = embed(G, features=words(own=0.2))
+    kv = embed(G, features=words(chance=0.2))
     assert kv.info["trust"]["smoothing"] == 0 and kv.info["trust"]["agreement_two_steps"] > 0.1
     assert accuracy(kv) > 0.9
 
@@ -106,10 +106,14 @@ def test_every_form_of_the_same_features_gives_the_same_vectors():
 
 def test_attributes_of_all_kinds_with_gaps_place_a_node_without_edges():
     G = blocks(0.1, 0.005)
-    for node, own in G.nodes.items():
-        known = {"size": 10.0 ** own["block"], "colour": "rgby"[own["block"]], "text": f"all about topic{own['block']}"}
-        known |= {"tags": {own["block"], 9}, "vector": np.eye(4)[own["block"]]}
-        own.update({name: value for at, (name, value) in enumerate(known.items()) if (node + at) % 3 and node % 10})
+    for node, attributes in G.nodes.items():
+        block = attributes["block"]
+        values = {"size": 10.0**block, "colour": "rgby"[block], "text": f"all about topic{block}"}
+        values |= {"tags": {block, 9}, "vector": np.eye(4)[block]}
+        # Each node lacks a third of its attributes, and every tenth node lacks all.
+        for position, (name, value) in enumerate(values.items()):
+            if (node + position) % 3 and node % 10:
+                attributes[name] = value
     G.add_node("alone", colour="b", size=100.0)
     G.add_node("blank")
     with pytest.warns(UserWarning, match="1 of 402 nodes"):
@@ -119,7 +123,7 @@ def test_attributes_of_all_kinds_with_gaps_place_a_node_without_edges():
 
 
 def test_a_node_that_only_the_features_list_joins_a_table():
-    features = pd.DataFrame(words(np.append(LABELS, 3), own=0.4).toarray())
+    features = pd.DataFrame(words(np.append(LABELS, 3), chance=0.4).toarray())
     kv = embed(nx.to_pandas_edgelist(blocks(0.1, 0.005)), features=features)
     assert {node // 100 for node, _ in kv.most_similar(400)} == {3}
 
@@ -158,7 +162,7 @@ def test_features_are_never_dropped_in_silence():
 
 
 def test_counts_are_encoded_as_tf_idf():
-    X = words(own=0.5)
+    X = words(chance=0.5)
     expected = TfidfTransformer().fit_transform(X).toarray()
     expected = unit_rows(expected - expected.mean(axis=0))
     np.testing.assert_allclose(encoded(X).table.values, expected - expected.mean(axis=0), atol=1e-4)
@@ -187,7 +191,7 @@ def test_agreement_is_the_correlation_along_walks_that_do_not_return():
     twice = walk @ walk * (1 - np.eye(NODES))
     found = trust.agreement(sp.csr_array(A, dtype=np.float32), features, POOL)
     for strength, steps in (found.one_step, walk), (found.two_steps, twice):
-        # The ridge makes the variance four times as large.
+        # The whitening's penalty makes the variance four times as large.
         assert strength == pytest.approx(x @ steps @ x / steps.sum() / 4 - 0.5 / steps.sum() ** 0.5, abs=1e-4)
 
 
@@ -230,7 +234,7 @@ def test_update_places_new_nodes_by_their_features_after_saving(tmp_path):
 def test_a_link_predictor_finds_links_for_a_node_without_edges(tmp_path):
     G = blocks(0.06, 0.001)
     G.add_node(NODES)
-    links = nx_rnce.LinkPredictor(G, features=words(np.append(LABELS, 1), own=0.4), seed=0)
+    links = nx_rnce.LinkPredictor(G, features=words(np.append(LABELS, 1), chance=0.4), seed=0)
     top = links.top(10, sources=[NODES])
     assert (top.target // 100 == 1).mean() >= 0.8
     nx_rnce.save(links, tmp_path / "links.npz")
@@ -238,5 +242,5 @@ def test_a_link_predictor_finds_links_for_a_node_without_edges(tmp_path):
 
 
 def test_evaluation_keeps_the_features():
-    graph = nx_rnce.to_csr(blocks(0.03, 0.003), features=words(own=0.4))
+    graph = nx_rnce.to_csr(blocks(0.03, 0.003), features=words(chance=0.4))
     assert nx_rnce.evaluate.split_edges(graph).train.features is graph.features

@@ -17,10 +17,12 @@ import nx_rnce
 from nx_rnce._core.linalg.dense import unit_rows
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.labels import evidence, members, trees
+from nx_rnce.labels import trees
 from nx_rnce.labels.blend import fit_blend
-from nx_rnce.labels.context import Context
 from nx_rnce.labels.known import KnownLabels
+from nx_rnce.labels.members import fit_member_models
+from nx_rnce.labels.models import fit_label_models
+from nx_rnce.labels.node_inputs import NodeInputs
 from nx_rnce.labels.place import clustering
 from nx_rnce.labels.ridge import FoldRidge, wide_ridge
 from nx_rnce.labels.task import task_of
@@ -31,10 +33,10 @@ POOL = ThreadPool(1)
 seeds = st.integers(0, 999)
 
 
-def context_of(G, **options):
+def inputs_of(G, **options):
     graph = nx_rnce.to_csr(G, **options)
     vectors = unit_rows(np.random.default_rng(0).standard_normal((len(graph), 8), np.float32))
-    return Context(graph, vectors, POOL, Stream.from_seed(0))
+    return NodeInputs(graph, vectors, POOL, Stream.from_seed(0))
 
 
 def task_for(classes, nodes, kind="one"):
@@ -43,35 +45,40 @@ def task_for(classes, nodes, kind="one"):
     return task_of(known, np.zeros(nodes, int), np.random.default_rng(0))
 
 
-def test_a_folds_labels_never_reach_its_own_evidence():
+def test_a_folds_labels_never_reach_its_held_out_scores():
     generator = np.random.default_rng(0)
     edges = pd.DataFrame(generator.integers(200, size=(1500, 2)), columns=["source", "target"])
-    context = context_of(edges.assign(relation=edges.index % 2), directed=True, features=generator.random((200, 3)))
+    inputs = inputs_of(edges.assign(relation=edges.index % 2), directed=True, features=generator.random((200, 3)))
     task = task_for(generator.integers(2, size=150), 200)
-    own, truth = task.folds == 0, task.truth.copy()
-    truth[own] = generator.permutation(truth[own])
-    before, after = (list(evidence.gather(context, each)) for each in (task, dataclasses.replace(task, truth=truth)))
+    in_fold = task.folds == 0
+    shuffled = task.truth.copy()
+    shuffled[in_fold] = generator.permutation(shuffled[in_fold])
+    before = list(fit_label_models(inputs, task))
+    after = list(fit_label_models(inputs, dataclasses.replace(task, truth=shuffled)))
     assert len(before) == 7
     for first, second in zip(before, after, strict=True):
-        np.testing.assert_array_equal(first.held_out[own], second.held_out[own])
-        assert not np.allclose(first.held_out[~own], second.held_out[~own])
-        np.testing.assert_allclose(sum(first.parts.values())[task.rows], first.held_out, atol=1e-5)
+        np.testing.assert_array_equal(first.held_out[in_fold], second.held_out[in_fold])
+        assert not np.allclose(first.held_out[~in_fold], second.held_out[~in_fold])
+        np.testing.assert_allclose(sum(first.by_evidence.values())[task.rows], first.held_out, atol=1e-5)
 
 
 def test_a_members_evidence_is_that_of_any_node_without_it():
-    context, task = context_of(nx.les_miserables_graph()), task_for(np.zeros(5, int), 77, "members")
+    inputs = inputs_of(nx.les_miserables_graph())
+    task = task_for(np.zeros(5, int), 77, "members")
     without = dataclasses.replace(task, truth=task.truth & (task.rows != 4)[:, None])
-    for first, second in zip(members.gather(context, task), members.gather(context, without), strict=True):
-        # Each is standardized among other nodes, so compare places.
-        own, (scores,) = task.folds == task.folds[4], second.parts.values()
-        assert (first.held_out[own] < first.held_out[4]).sum() == (scores[own] < scores[4]).sum()
+    for first, second in zip(fit_member_models(inputs, task), fit_member_models(inputs, without), strict=True):
+        # Each is standardized among other nodes, so compare ranks.
+        in_fold = task.folds == task.folds[4]
+        (scores,) = second.by_evidence.values()
+        assert (first.held_out[in_fold] < first.held_out[4]).sum() == (scores[in_fold] < scores[4]).sum()
 
 
 def test_trees_credit_the_columns_that_tell_and_their_parts_add_up_to_the_chances():
     examples, groups = np.random.default_rng(0).random((400, 6), np.float32), np.array([0, 0, 1, 1, 2, 2])
     second = examples[:, 2] > 0.7
-    arguments = examples, np.column_stack([~second, second]), examples, groups, context_of(nx.path_graph(3))
-    by_forest, boosted = trees.forest(*arguments, explained=1, count=24), trees.boosted_trees(*arguments)
+    data = trees.TreeData(examples, np.column_stack([~second, second]), examples, groups)
+    by_forest = trees.forest_scores(data, 24, 1, Stream.from_seed(0), POOL)
+    boosted = trees.boosted_scores(data, Stream.from_seed(0))
     for parts in by_forest, boosted:
         assert parts[1].std() > 3 * parts[[0, 2]].std()
         assert np.mean(parts.sum(axis=0).argmax(axis=1) == second) > 0.9
@@ -87,7 +94,7 @@ def test_ridge_without_some_folds_is_scikit_learns(seed):
     def fitted(hidden, penalty=ridge.penalty):
         return Ridge(penalty).fit(X[:60][task.visible(hidden)], task.truth[task.visible(hidden)])
 
-    fold = task.asked((1,))
+    fold = task.query_rows((1,))
     np.testing.assert_allclose(ridge.of_fold(1, (1, 3)), fitted((1, 3)).predict(X[fold]), atol=1e-4)
     np.testing.assert_allclose(ridge.estimates()[fold], fitted((1,)).predict(X[fold]), atol=1e-4)
     np.testing.assert_allclose(ridge.estimates()[60:], fitted(()).predict(X[60:]), atol=1e-4)
@@ -99,12 +106,12 @@ def test_spreading_is_zhous():
     A = nx.to_numpy_array(nx.karate_club_graph(), weight=None)
     start, scale = np.eye(34, 2, dtype=np.float32), A.sum(axis=1) ** -0.5
     expected = np.linalg.solve(np.eye(34) - 0.85 * scale[:, None] * A * scale, start)
-    np.testing.assert_allclose(context_of(sp.csr_array(A)).spread(start, 100), expected, atol=1e-4)
+    np.testing.assert_allclose(inputs_of(sp.csr_array(A)).spread(start, 100), expected, atol=1e-4)
 
 
 def test_clustering_is_exact_for_few_neighbours_and_near_for_hubs():
     G = nx.powerlaw_cluster_graph(300, 6, 0.7, seed=0)
-    errors = np.abs(clustering(context_of(G)) - list(nx.clustering(G).values()))
+    errors = np.abs(clustering(inputs_of(G)) - list(nx.clustering(G).values()))
     degrees = np.array([degree for _, degree in G.degree])
     assert errors[degrees <= 23].max() < 1e-6 and 0 < errors[degrees > 23].max() < 0.08
 
@@ -129,7 +136,7 @@ def test_metrics_are_scikit_learns_also_with_ties(seed, weight):
     assert label_metrics.ranking_scores(truth, scores, weight) == pytest.approx(expected)
     guesses = scores >= label_metrics.best_threshold(truth, scores)
     found = label_metrics.f1_scores(truth, guesses)
-    assert found == pytest.approx([metrics.f1_score(truth, guesses, average=each) for each in ("micro", "macro")])
+    assert found == pytest.approx([metrics.f1_score(truth, guesses, average=kind) for kind in ("micro", "macro")])
     others = (label_metrics.f1_scores(truth, scores >= level / 8)[0] for level in range(9))
     assert found[0] == pytest.approx(max(others))
 
@@ -138,5 +145,5 @@ def test_metrics_are_scikit_learns_also_with_ties(seed, weight):
 def test_folds_are_even_within_each_stratum(strata):
     strata = np.array(strata)
     folds = stratified_folds(strata, 5, np.random.default_rng(0))
-    for own in [folds, *(folds[strata == each] for each in set(strata))]:
-        assert np.ptp(np.bincount(own, minlength=5)) <= 1
+    for group in [folds, *(folds[strata == stratum] for stratum in set(strata))]:
+        assert np.ptp(np.bincount(group, minlength=5)) <= 1

@@ -1,1 +1,1 @@
-"""Node classification that learns from held-out labels which evidence predicts them."""
+"""Node classification: several models are fitted in folds, and blended by how well they predict held-out labels."""

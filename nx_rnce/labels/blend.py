@@ -1,63 +1,104 @@
-"""From the models' scores to probabilities: a weight for each model and an intercept for each label."""
+"""Stacking: a logistic regression on the models' scores, with a weight a model and an intercept a label."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit, log_softmax, logit, softmax
 
-from nx_rnce.labels.task import Task
+from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.labels.task import HiddenFolds, LabelTask
 
-# The precisions of the Gaussian priors on a weight, on a label's intercept, and on one that all labels share.
-_WEIGHT_PRECISION, _INTERCEPT_PRECISION, _SHARED_PRECISION = 30.0, 5.0, 0.01
-_MOST_CELLS, _FEWEST_ROWS = 500_000, 5000
+# The precisions of the Gaussian priors on a model's weight, a label's intercept, and an intercept for all labels.
+_WEIGHT_PRECISION = 30.0
+_INTERCEPT_PRECISION = 5.0
+_SHARED_INTERCEPT_PRECISION = 0.01
+# The parameters are few, so a sample of the examples is enough: this many scores a model, and at least so many rows.
+_SAMPLE_CELLS = 500_000
+_MIN_SAMPLE_ROWS = 5000
 
 
 class Blend(NamedTuple):
+    """A weight for each model, and an intercept for each label."""
+
     weights: np.ndarray
     intercepts: np.ndarray
 
     def logits(self, scores: np.ndarray) -> np.ndarray:
-        """`scores` are by model, node and label."""
+        """Blend `scores`, which are by model, node and label."""
         return np.tensordot(self.weights, scores, 1) + self.intercepts
 
 
 def probabilities(logits: np.ndarray, are_exclusive: bool) -> np.ndarray:
+    """Apply the softmax if a node has exactly one label, and otherwise the sigmoid."""
     return softmax(logits, axis=1) if are_exclusive else expit(logits)
 
 
-def fit_blend(scores: np.ndarray, usual_weights: np.ndarray, task: Task, hidden: tuple[int, ...] = ()) -> Blend:
-    """The most probable blend given the visible examples, for which `scores` were held out.
+def fit_blend(scores: np.ndarray, prior_weights: np.ndarray, task: LabelTask, hidden: HiddenFolds = ()) -> Blend:
+    """Find the maximum a posteriori blend of the visible examples' held-out `scores`.
 
-    No weight is negative. A held-out score can lean away from the truth merely because the truth was left out, and
-    that would not carry over to an unlabelled node.
+    No weight is negative. Leaving a label out can itself make a score anticorrelated with that label, and a negative
+    weight would exploit this, which does not carry over to unlabelled nodes.
     """
-    are_exclusive, prior = task.kind == "one", task.prior(hidden).astype(float)
-    models, labels = len(scores), len(prior)
-    examples = np.flatnonzero(task.visible(hidden) & task.checkable)
-    examples = examples[:: max(len(examples) // max(_MOST_CELLS // labels, _FEWEST_ROWS), 1)]
-    truth, inputs = task.truth[examples], scores[:, examples].reshape(models, -1).astype(float)
-    means = np.concatenate([usual_weights, np.log(prior) if are_exclusive else logit(prior), [0]])
-    precisions = np.array([_WEIGHT_PRECISION] * models + [_INTERCEPT_PRECISION] * labels + [_SHARED_PRECISION])
-    # In units of about a standard error, so that few steps reach the optimum.
+    are_exclusive = task.kind == "one"
+    prior = task.prior(hidden).astype(float)
+    model_count, label_count = len(scores), len(prior)
+    examples = np.flatnonzero(task.visible(hidden) & task.is_checkable)
+    sample_size = max(_SAMPLE_CELLS // label_count, _MIN_SAMPLE_ROWS)
+    examples = examples[:: max(len(examples) // sample_size, 1)]
+    truth = task.truth[examples]
+    inputs = scores[:, examples].reshape(model_count, -1).astype(float)
+
+    # The parameters are the weights, then the labels' intercepts, and last the shared intercept.
+    sizes = model_count, label_count, 1
+    means = np.concatenate([prior_weights, np.log(prior) if are_exclusive else logit(prior), [0]])
+    precisions = np.repeat([_WEIGHT_PRECISION, _INTERCEPT_PRECISION, _SHARED_INTERCEPT_PRECISION], sizes)
+    # The optimizer sees each one's distance from its mean in units of about a standard error, and so needs few steps.
     variances = np.tile(prior * (1 - prior), len(examples))
     information = np.concatenate([inputs**2 @ variances, len(examples) * prior * (1 - prior), [variances.sum()]])
     units = (information + precisions) ** -0.5
 
-    def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
-        gaps = units * steps
-        parameters = means + gaps
-        logits = (parameters[:models] @ inputs).reshape(truth.shape) + parameters[models:-1] + parameters[-1]
-        if are_exclusive:
-            logs = log_softmax(logits, axis=1)
-            surprise, errors = -logs[truth].sum(), np.exp(logs) - truth
-        else:
-            chances = expit(logits)
-            surprise, errors = -np.log(np.where(truth, chances, 1 - chances) + 1e-300).sum(), chances - truth
+    def loss_and_gradient(distances: np.ndarray) -> tuple[float, np.ndarray]:
+        offsets = units * distances
+        weights, intercepts, shared_intercept = np.split(means + offsets, [model_count, -1])
+        logits = (weights @ inputs).reshape(truth.shape) + intercepts + shared_intercept
+        loss, errors = _cross_entropy(logits, truth, are_exclusive)
         gradient = np.concatenate([inputs @ errors.ravel(), errors.sum(axis=0), [errors.sum()]])
-        return surprise + precisions @ gaps**2 / 2, units * (gradient + precisions * gaps)
+        return loss + precisions @ offsets**2 / 2, units * (gradient + precisions * offsets)
 
-    bounds = [(lowest, None) for lowest in -usual_weights / units[:models]] + [(None, None)] * (labels + 1)
-    options = {"gtol": 0.01, "maxcor": 30}
-    best = means + units * minimize(loss, 0 * means, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-    return Blend(np.maximum(best[:models], 0), best[models:-1] + best[-1])
+    lowest = np.full(len(means), -np.inf)
+    lowest[:model_count] = -prior_weights / units[:model_count]
+    result = minimize(
+        loss_and_gradient,
+        np.zeros(len(means)),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=Bounds(lowest, np.inf),
+        options={"gtol": 0.01, "maxcor": 30},
+    )
+    weights, intercepts, shared_intercept = np.split(means + units * result.x, [model_count, -1])
+    return Blend(np.maximum(weights, 0), intercepts + shared_intercept)
+
+
+def cross_validate_blend(
+    scores: np.ndarray, prior_weights: np.ndarray, task: LabelTask, pool: ThreadPool
+) -> np.ndarray:
+    """Return each example's probabilities by a blend that was fitted without its fold."""
+    table = np.empty(task.truth.shape)
+
+    def predict_fold(fold: int) -> None:
+        in_fold = task.folds == fold
+        blend = fit_blend(scores, prior_weights, task, (fold,))
+        table[in_fold] = probabilities(blend.logits(scores[:, in_fold]), task.kind == "one")
+
+    pool.for_each(predict_fold, range(task.fold_count))
+    return table
+
+
+def _cross_entropy(logits: np.ndarray, truth: np.ndarray, are_exclusive: bool) -> tuple[float, np.ndarray]:
+    """Return the summed loss, and its gradient with respect to the logits."""
+    if are_exclusive:
+        log_chances = log_softmax(logits, axis=1)
+        return -log_chances[truth].sum(), np.exp(log_chances) - truth
+    chances = expit(logits)
+    return -np.log(np.where(truth, chances, 1 - chances) + 1e-300).sum(), chances - truth

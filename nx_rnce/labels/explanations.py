@@ -3,34 +3,43 @@
 import numpy as np
 from scipy.special import entr, softmax
 
+from nx_rnce.labels.evidence_kinds import LABELS_NEARBY, SIMILAR_VECTORS
 from nx_rnce.labels.fitting import Fit
-from nx_rnce.labels.kinds import ALIKE, NEARBY
 
-_WITNESSES = 5
+_MAX_WITNESSES = 5
 
 
 def reasons(fit: Fit, row: int, label: int, are_exclusive: bool) -> dict[str, float]:
-    """What each kind of evidence adds to the label's log-odds, the strongest first, and then the baseline."""
-    scores = {name: own[row].astype(float) for name, own in fit.contributions.items()}
-    rivals = np.zeros(len(fit.intercepts))
+    """Return what each kind of evidence adds to the label's log-odds, the strongest first, and then the baseline."""
+    scores = {kind: table[row].astype(float) for kind, table in fit.contributions.items()}
+    rival_shares = np.zeros(len(fit.intercepts))
     if are_exclusive:
-        # log Σ exp(logit) over the rivals is their mean logit, weighted by their shares, plus the shares' entropy.
+        # The log-odds are the label's logit less log Σ exp(logit) over its rivals. That sum splits by evidence,
+        # because it equals the rivals' mean logit, weighted by their softmax shares, plus the shares' entropy.
         logits = sum(scores.values(), start=fit.intercepts.copy())
         logits[label] = -np.inf
-        rivals = softmax(logits)
-    added = {name: float(own[label] - rivals @ own) for name, own in scores.items()}
-    strongest = sorted(added.items(), key=lambda item: -abs(item[1]))
-    return dict(strongest) | {"baseline": float(fit.intercepts[label] - rivals @ fit.intercepts - entr(rivals).sum())}
+        rival_shares = softmax(logits)
+
+    def lead_over_rivals(logits: np.ndarray) -> float:
+        return float(logits[label] - rival_shares @ logits)
+
+    added = {kind: lead_over_rivals(logits) for kind, logits in scores.items()}
+    strongest_first = {kind: added[kind] for kind in sorted(added, key=lambda kind: -abs(added[kind]))}
+    return strongest_first | {"baseline": lead_over_rivals(fit.intercepts) - float(entr(rival_shares).sum())}
 
 
 def witnesses(fit: Fit, kind: str, row: int, holders: np.ndarray) -> list[int]:
-    """Of the rows that hold a label, the nearest to this one: within two steps, or by their vectors."""
+    """Of the `holders` of a label, find the nearest to `row` by this kind of evidence. Most kinds name no nodes."""
     holders = holders[holders != row]
-    if kind == NEARBY:
-        near = fit.adjacency[[row]]
-        far = near @ fit.adjacency
-        closeness = near.toarray()[0, holders] + far.toarray()[0, holders] * near.data.min(initial=1) / (1 + far.sum())
+    if kind == LABELS_NEARBY:
+        one_step = fit.adjacency[[row]]
+        two_steps = one_step @ fit.adjacency
+        # Scaled so that any neighbour comes before a node that is two steps away.
+        tie_breaks = two_steps.toarray()[0, holders] * one_step.data.min(initial=1) / (1 + two_steps.sum())
+        closeness = one_step.toarray()[0, holders] + tie_breaks
+    elif kind == SIMILAR_VECTORS:
+        closeness = fit.vectors[holders] @ fit.vectors[row]
     else:
-        closeness = fit.vectors[holders] @ fit.vectors[row] if kind == ALIKE else np.zeros(0)
-    nearest = np.argsort(-closeness, kind="stable")[:_WITNESSES]
+        return []
+    nearest = np.argsort(-closeness, kind="stable")[:_MAX_WITNESSES]
     return holders[nearest[closeness[nearest] > 0]].tolist()

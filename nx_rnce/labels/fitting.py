@@ -1,4 +1,4 @@
-"""From a graph and its known labels to all that a classifier answers from."""
+"""The whole fit of a classifier: embed the graph, fit the models, blend them, and report."""
 
 import warnings
 from typing import Any, NamedTuple
@@ -15,53 +15,65 @@ from nx_rnce._core.runtime.progress import Progress
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.labels import evidence, members
-from nx_rnce.labels.blend import fit_blend, probabilities
-from nx_rnce.labels.context import Context
+from nx_rnce.labels.blend import cross_validate_blend, fit_blend, probabilities
+from nx_rnce.labels.members import fit_member_models, shift_to_expected_members
+from nx_rnce.labels.models import ModelScores, fit_label_models
+from nx_rnce.labels.node_inputs import NodeInputs
 from nx_rnce.labels.reports import report_table
-from nx_rnce.labels.task import Task
+from nx_rnce.labels.task import LabelTask
 from nx_rnce.links.embedding import quiet_about_isolated_nodes
 from nx_rnce.methods.catalogue import embed
 from nx_rnce.validation.label_metrics import best_threshold
 
-_EMBEDDING_SHARE, _MODELS = 0.2, 7
-# Of tables with a row for each node and a column for each label, so many are held at once.
-_TABLES = 18
+# Shares of the progress bar.
+_EMBEDDING_SHARE = 0.2
+_MODEL_SHARE = 0.1
+# How many tables with a row for each node and a column for each label are held at once.
+_PEAK_TABLES = 18
 
 
 class Fit(NamedTuple):
-    """A node's logits are the `intercepts` plus its `contributions`. An example's were made without its label."""
+    """All that a classifier answers from. Pickles store these fields by name.
 
-    contributions: dict[str, np.ndarray]  # by kind of evidence, then node and label
+    A node's logits are the `intercepts` plus its `contributions`. Those of a labelled node are held-out predictions.
+    """
+
+    contributions: dict[str, np.ndarray]  # for each kind of evidence, by node and label
     intercepts: np.ndarray
-    threshold: float  # from which one of several labels is assigned
+    threshold: float  # with several labels a node, the probability from which a label is assigned
     vectors: np.ndarray
     adjacency: Any
     report: pd.DataFrame
 
 
-def fit(graph: CSRGraph, task: Task, options: Options, stream: Stream) -> Fit:
-    labels = task.truth.shape[1]
-    job = f"Predicting {labels:,} labels for {len(graph):,} nodes"
-    require_memory(4 * _TABLES * len(graph) * labels, job, "Keep the commonest labels, or take a subgraph.")
+def fit(graph: CSRGraph, task: LabelTask, options: Options, stream: Stream) -> Fit:
+    """Fit a classifier of the graph's nodes to the task's examples."""
+    label_count = task.truth.shape[1]
+    require_memory(
+        4 * _PEAK_TABLES * len(graph) * label_count,
+        f"Predicting {label_count:,} labels for {len(graph):,} nodes",
+        "Keep the commonest labels, or take a subgraph.",
+    )
+    fit_models = fit_member_models if task.kind == "members" else fit_label_models
     with Progress("NodeClassifier", options.progress) as bar:
         vectors = _unit_vectors(graph, options, stream)
         bar.advance(_EMBEDDING_SHARE)
         with ThreadPool(options.workers or usable_cores()) as pool, one_blas_thread(), warnings.catch_warnings():
-            # The folds show what a model is worth, however far it got and however many classes it had.
+            # These warnings give the user nothing to do: a poor model gets a low weight in the blend.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            context, models = Context(graph, vectors, pool, stream), []
-            for model in (members if task.kind == "members" else evidence).gather(context, task):
+            inputs = NodeInputs(graph, vectors, pool, stream)
+            models = []
+            for model in fit_models(inputs, task):
                 models.append(model)
-                bar.advance((1 - _EMBEDDING_SHARE) / (_MODELS + 1))
-            fitted = blended(context, task, models)
+                bar.advance(_MODEL_SHARE)
+            fitted = _blend_models(inputs, task, models)
         bar.advance(1.0)
     return fitted
 
 
 def _unit_vectors(graph: CSRGraph, options: Options, stream: Stream) -> np.ndarray:
-    """The default's, with zeros for the nodes that have neither edges nor features."""
+    """Embed the graph by the default method. A node with neither edges nor features gets zeros."""
     seed = None if options.seed is None else stream.child("vectors").generator()
     with quiet_about_isolated_nodes():
         kv = embed(graph, workers=options.workers, seed=seed, progress=False)
@@ -69,35 +81,39 @@ def _unit_vectors(graph: CSRGraph, options: Options, stream: Stream) -> np.ndarr
     return unit_rows(kv.vectors, out=kv.vectors)
 
 
-def blended(context: Context, task: Task, models: list[evidence.Evidence]) -> Fit:
-    """Weigh the models by their held-out scores. Their parts are overwritten."""
-    held_out = np.array([own.held_out for own in models])
-    usual = np.array([own.usual_weight for own in models])
-    blend, checked = fit_blend(held_out, usual, task), np.empty(task.truth.shape)
+def _blend_models(inputs: NodeInputs, task: LabelTask, models: list[ModelScores]) -> Fit:
+    """Weigh the models by their held-out scores, and report how well that does."""
+    held_out = np.array([model.held_out for model in models])
+    prior_weights = np.array([model.prior_weight for model in models])
+    blend = fit_blend(held_out, prior_weights, task)
 
-    def check(fold: int) -> None:
-        """For the report, the weights too are learnt without the fold."""
-        logits = fit_blend(held_out, usual, task, (fold,)).logits(held_out[:, task.folds == fold])
-        checked[task.folds == fold] = probabilities(logits, task.kind == "one")
-
-    context.pool.for_each(check, range(task.fold_count))
-    methods = {"NodeClassifier": checked}
+    methods = {"NodeClassifier": cross_validate_blend(held_out, prior_weights, task, inputs.pool)}
     if task.kind != "members":
         methods["commonest label"] = np.broadcast_to(task.prior(), task.truth.shape)
-    report = report_table(task, methods | dict(own.plain for own in models if own.plain))
+    for model in models:
+        methods |= model.baselines
+    report = report_table(task, methods)
 
-    contributions: dict[str, np.ndarray] = {}
-    for model, weight in zip(models, blend.weights.astype(np.float32), strict=True):
-        for kind, scores in model.parts.items() if weight else ():
-            scores *= weight
-            if contributions.setdefault(kind, scores) is not scores:
-                contributions[kind] += scores
-    intercepts, threshold = blend.intercepts, np.inf
+    contributions = _weighted_contributions(models, blend.weights)
+    intercepts = blend.intercepts
+    threshold = np.inf
     if task.kind == "several":
-        threshold = best_threshold(task.truth, probabilities(blend.logits(held_out), False))
+        threshold = best_threshold(task.truth, probabilities(blend.logits(held_out), are_exclusive=False))
     elif task.kind == "members":
-        known, others = task.rows[task.truth[:, 0]], task.candidates.copy()
-        others[known] = False
-        logits = sum((own[others] for own in contributions.values()), start=np.tile(intercepts, (others.sum(), 1)))
-        intercepts = intercepts + members.shift_for_as_many_again(logits, len(known))
-    return Fit(contributions, intercepts, threshold, context.vectors, context.adjacency, report)
+        intercepts = intercepts + shift_to_expected_members(contributions, intercepts, task)
+    return Fit(contributions, intercepts, threshold, inputs.vectors, inputs.adjacency, report)
+
+
+def _weighted_contributions(models: list[ModelScores], weights: np.ndarray) -> dict[str, np.ndarray]:
+    """Sum the models' weighted scores by kind of evidence. The models' tables are overwritten, to save memory."""
+    contributions: dict[str, np.ndarray] = {}
+    for model, weight in zip(models, weights.astype(np.float32), strict=True):
+        if weight == 0:
+            continue
+        for kind, scores in model.by_evidence.items():
+            scores *= weight
+            if kind in contributions:
+                contributions[kind] += scores
+            else:
+                contributions[kind] = scores
+    return contributions

@@ -1,4 +1,4 @@
-"""Evidence from known members alone. Other nodes are never taken for non-members by these models, only by the blend."""
+"""The models for known members with no known non-members. Only the blend treats other nodes as negative examples."""
 
 from collections.abc import Iterator
 
@@ -7,68 +7,96 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from nx_rnce._core.linalg.dense import divisors, row_slices
-from nx_rnce._core.linalg.principal import gram
-from nx_rnce.labels.context import Context, total
-from nx_rnce.labels.evidence import Evidence
-from nx_rnce.labels.kinds import ALIKE, NEARBY, OWN_FEATURES, PLACE
-from nx_rnce.labels.task import Task
+from nx_rnce._core.linalg.principal import mean_and_covariance
+from nx_rnce.labels.evidence_kinds import LABELS_NEARBY, NODE_FEATURES, PLACE, SIMILAR_VECTORS
+from nx_rnce.labels.models import ModelScores
+from nx_rnce.labels.node_inputs import NodeInputs
+from nx_rnce.labels.task import LabelTask
 
-_SPREADING_STEPS, _MOST_COMPARED, _SHARPNESS, _RIDGE = 25, 1000, 6.0, 3.0
+_SPREADING_STEPS = 25
+_DISCRIMINANT_PENALTY = 3.0  # in units of the mean variance
+_MAX_DENSITY_MEMBERS = 1000
+_DENSITY_SHARPNESS = 6.0
 
 
-def gather(context: Context, task: Task) -> Iterator[Evidence]:
-    """Each model is linear in the members, or nearly, so all passes are made at once, a column for each."""
-    seeds = np.hstack([task.indicators(hidden) for hidden in task.passes])
+def fit_member_models(inputs: NodeInputs, task: LabelTask) -> Iterator[ModelScores]:
+    """Fit the models that rank nodes by their closeness to the members, one after another.
+
+    Each model makes all of `task.hold_outs` at once. Its `seeds` have a column for each, which shares out a weight
+    of 1 among the visible members. Its scores have the same columns.
+    """
+    seeds = np.hstack([task.indicators(hidden) for hidden in task.hold_outs])
     seeds /= divisors(seeds.sum(axis=0))
+    is_member = task.truth[:, 0]
+    unlabelled = _flag_unlabelled(task)
 
-    def evidence(name: str, table: np.ndarray, weight: float, plain: str = "") -> Evidence:
-        """In standard deviations among the nodes that are not known to be members."""
-        others = task.candidates & (seeds[:, 0] == 0)
-        table = (table - table[others].mean(axis=0)) / (table[others].std(axis=0) + np.float32(1e-9))
-        held_out, scores, members = table[task.rows, 1 + task.folds][:, None], table[:, :1].copy(), task.truth[:, 0]
-        scores[task.rows[members]] = held_out[members]
-        return Evidence({name: scores}, held_out, weight, (plain, held_out) if plain else None)
+    def model(evidence: str, table: np.ndarray, prior_weight: float, baseline: str = "") -> ModelScores:
+        """Standardize the scores among the unlabelled nodes, and give each example those of its fold."""
+        table = (table - table[unlabelled].mean(axis=0)) / (table[unlabelled].std(axis=0) + np.float32(1e-9))
+        held_out = table[task.rows, 1 + task.folds][:, None]
+        scores = table[:, :1].copy()
+        scores[task.rows[is_member]] = held_out[is_member]
+        return ModelScores({evidence: scores}, held_out, prior_weight, {baseline: held_out} if baseline else {})
 
-    spread = context.spread(seeds, _SPREADING_STEPS)
-    yield evidence(NEARBY, np.log(spread + spread.mean(axis=0) / 10 + 1e-30), 0.3, "label spreading")
-    yield evidence(NEARBY, np.sqrt(context.product(context.walk, seeds)), 0.0)
-    vectors = context.vectors
-    yield evidence(ALIKE, vectors @ (vectors.T @ seeds), 0.2, "cosine")
-    yield evidence(ALIKE, _discriminant(context, vectors, seeds), 0.5)
-    yield evidence(ALIKE, _log_density(context, seeds), 0.2)
-    if parts := context.feature_parts:
-        centred = seeds - task.candidates[:, None] / np.float32(task.candidates.sum())
-        yield evidence(OWN_FEATURES, total(own @ (own.T @ centred) for own in parts), 0.1, plain="features alone")
-        yield evidence(OWN_FEATURES, total(_discriminant(context, own, seeds) for own in context.feature_tables), 0.1)
-    degrees = np.log1p(np.diff(context.adjacency.indptr), dtype=np.float32)[:, None].repeat(seeds.shape[1], axis=1)
-    yield evidence(PLACE, degrees, 0.0, plain="degree")
-    yield evidence(PLACE, -degrees, 0.0)
+    spread = inputs.spread(seeds, _SPREADING_STEPS)
+    yield model(LABELS_NEARBY, np.log(spread + spread.mean(axis=0) / 10 + 1e-30), 0.3, baseline="label spreading")
+    yield model(LABELS_NEARBY, np.sqrt(inputs.neighbour_means(seeds)), 0.0)
+
+    vectors = inputs.vectors
+    yield model(SIMILAR_VECTORS, vectors @ (vectors.T @ seeds), 0.2, baseline="cosine")
+    yield model(SIMILAR_VECTORS, _discriminant(inputs, vectors, seeds), 0.5)
+    yield model(SIMILAR_VECTORS, _log_density(inputs, seeds), 0.2)
+
+    if inputs.feature_matrices:
+        centred_seeds = seeds - task.candidates[:, None] / np.float32(task.candidates.sum())
+        similarities = [matrix @ (matrix.T @ centred_seeds) for matrix in inputs.feature_matrices]
+        yield model(NODE_FEATURES, np.sum(similarities, axis=0), 0.1, baseline="features alone")
+        discriminants = [_discriminant(inputs, table, seeds) for table in inputs.feature_tables]
+        yield model(NODE_FEATURES, np.sum(discriminants, axis=0), 0.1)
+
+    # The blend has no negative weights, so the degree comes with both signs.
+    log_degrees = np.log1p(inputs.degrees, dtype=np.float32)[:, None].repeat(seeds.shape[1], axis=1)
+    yield model(PLACE, log_degrees, 0.0, baseline="degree")
+    yield model(PLACE, -log_degrees, 0.0)
 
 
-def _discriminant(context: Context, table: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    """Fisher's, between the members and all nodes. It discounts the directions in which any nodes differ."""
-    mean = table.mean(axis=0, dtype=np.float64)
-    covariance = gram(table, table, context.pool) / len(table) - np.outer(mean, mean)
-    covariance += (_RIDGE * np.trace(covariance) / len(mean) + 1e-6) * np.eye(len(mean))
+def shift_to_expected_members(contributions: dict[str, np.ndarray], intercepts: np.ndarray, task: LabelTask) -> float:
+    """Find the shift of the logits at which the unlabelled nodes' probabilities add up to the number of known members.
+
+    The data cannot say how many members are unknown. At most half of the unlabelled nodes are taken to be members.
+    """
+    unlabelled = _flag_unlabelled(task)
+    logits = np.tile(intercepts, (unlabelled.sum(), 1))
+    for scores in contributions.values():
+        logits += scores[unlabelled]
+    expected = min(task.truth.sum(), len(logits) / 2)
+    bound = np.abs(logits).max() + 50
+    return brentq(lambda shift: expit(logits + shift).sum() - expected, -bound, bound, xtol=1e-6)
+
+
+def _flag_unlabelled(task: LabelTask) -> np.ndarray:
+    """Flag the nodes that could be members, and are not known to be."""
+    flags = task.candidates.copy()
+    flags[task.rows[task.truth[:, 0]]] = False
+    return flags
+
+
+def _discriminant(inputs: NodeInputs, table: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """Score by Fisher's linear discriminant between the members and all nodes."""
+    mean, covariance = mean_and_covariance(table, inputs.pool)
+    covariance += (_DISCRIMINANT_PENALTY * np.trace(covariance) / len(mean) + 1e-6) * np.eye(len(mean))
     return table @ np.linalg.solve(covariance, table.T @ seeds - mean[:, None]).astype(np.float32)
 
 
-def _log_density(context: Context, seeds: np.ndarray) -> np.ndarray:
-    """Of the members around each node's vector. Unlike their mean, it follows members that form several groups."""
-    members = context.stream.child("members").generator().permutation(np.flatnonzero(seeds[:, 0]))[:_MOST_COMPARED]
-    vectors, density = context.vectors, np.empty_like(seeds)
+def _log_density(inputs: NodeInputs, seeds: np.ndarray) -> np.ndarray:
+    """Score by a kernel density estimate of the members' vectors, which can follow members in several clusters."""
+    generator = inputs.stream.child("members").generator()
+    members = generator.permutation(np.flatnonzero(seeds[:, 0]))[:_MAX_DENSITY_MEMBERS]
+    vectors = inputs.vectors
+    density = np.empty_like(seeds)
 
-    def fill(some: slice) -> None:
-        density[some] = np.exp(_SHARPNESS * (vectors[some] @ vectors[members].T - 1)) @ seeds[members]
+    def fill(rows: slice) -> None:
+        density[rows] = np.exp(_DENSITY_SHARPNESS * (vectors[rows] @ vectors[members].T - 1)) @ seeds[members]
 
-    context.pool.for_each(fill, row_slices(len(vectors), len(members)))
+    inputs.pool.for_each(fill, row_slices(len(vectors), len(members)))
     return np.log(density + 1e-12)
-
-
-def shift_for_as_many_again(logits: np.ndarray, members: int) -> float:
-    """What to add to the other nodes' logits for their chances to add up to the number of members.
-
-    Nothing in the data says how many members are unknown. At most half of the others are taken to be.
-    """
-    wanted, reach = min(members, len(logits) / 2), np.abs(logits).max() + 50
-    return brentq(lambda shift: expit(logits + shift).sum() - wanted, -reach, reach, xtol=1e-6)

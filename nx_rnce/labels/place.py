@@ -1,59 +1,80 @@
-"""A node's place in the graph, in terms that carry over from one region to another."""
+"""Structural columns for the trees: a node's place in the graph, in terms that mean the same in every region."""
 
 import numpy as np
 
+from nx_rnce._core.linalg.products import row_sums
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.graph.typed import type_codes
-from nx_rnce.labels.context import Context
+from nx_rnce.labels.node_inputs import NodeInputs
 
-_MOST_WEDGES, _NODES_A_TASK, _MOST_TYPES = 256, 2048, 8
+_MAX_WEDGES = 256
+_NODES_PER_TASK = 2048
+_MAX_TYPES = 8
 
 
-def place_columns(context: Context) -> np.ndarray:
-    """Degrees and clustering, those of the neighbours, and the mix of relations and of types around each node."""
-    adjacency, walk, ones = context.adjacency, context.walk, np.ones(len(context.graph), np.float32)
-    degree, clustered = np.log1p(np.diff(adjacency.indptr), dtype=np.float32), clustering(context)
-    around = walk @ degree
-    deviation = np.sqrt(np.maximum(walk @ degree**2 - around**2, 0))
-    likeness = np.einsum("ij,ij->i", context.vectors, context.product(walk, context.vectors))
-    columns = [degree, clustered, around, walk @ around, deviation, walk @ clustered, np.log1p(walk.T @ ones), likeness]
-    if context.graph.weighted:
-        columns += [np.log1p(context.strengths), context.strengths / np.maximum(np.diff(adjacency.indptr), 1)]
-    strengths = [matrix @ ones for matrix, _ in context.channels]
-    for own in strengths:
-        columns += [np.log1p(own), own / (sum(strengths) + 1e-9)]
-    if context.graph.node_types:
-        codes = type_codes(context.graph)
-        for code in np.argsort(-np.bincount(codes), kind="stable")[:_MOST_TYPES]:
-            columns += [codes == code, walk @ (ones * (codes == code))]
+def place_columns(inputs: NodeInputs) -> np.ndarray:
+    """Describe each node by degree and clustering, those of its neighbours, and the relations and types around it."""
+    walk = inputs.walk
+    ones = np.ones(len(inputs.graph), np.float32)
+    log_degrees = np.log1p(inputs.degrees, dtype=np.float32)
+    coefficients = clustering(inputs)
+    neighbour_degrees = walk @ log_degrees
+    columns = [
+        log_degrees,
+        coefficients,
+        neighbour_degrees,
+        walk @ neighbour_degrees,
+        np.sqrt(np.maximum(walk @ log_degrees**2 - neighbour_degrees**2, 0)),  # their standard deviation
+        walk @ coefficients,
+        np.log1p(walk.T @ ones),  # one step of PageRank
+        np.einsum("ij,ij->i", inputs.vectors, inputs.neighbour_means(inputs.vectors)),  # mean cosine with neighbours
+    ]
+    if inputs.graph.weighted:
+        columns += [np.log1p(inputs.strengths), inputs.strengths / np.maximum(inputs.degrees, 1)]
+    channel_strengths = [row_sums(channel.forward) for channel in inputs.channels]
+    for strengths in channel_strengths:
+        columns += [np.log1p(strengths), strengths / (sum(channel_strengths) + 1e-9)]
+    if inputs.graph.node_types:
+        codes = type_codes(inputs.graph)
+        for code in np.argsort(-np.bincount(codes), kind="stable")[:_MAX_TYPES]:
+            has_type = (codes == code).astype(np.float32)
+            columns += [has_type, walk @ has_type]
     return np.column_stack(columns).astype(np.float32)
 
 
-def clustering(context: Context) -> np.ndarray:
-    """The share of the pairs of each node's neighbours that are joined. For a hub it is that of a sample."""
-    adjacency, shares = context.adjacency, np.zeros(len(context.graph), np.float32)
-    indptr, indices = (part.astype(np.int32, copy=False) for part in (adjacency.indptr, adjacency.indices))
-    draws = context.stream.child("wedges").generator().random(_MOST_WEDGES)
+def clustering(inputs: NodeInputs) -> np.ndarray:
+    """Compute each node's clustering coefficient. That of a hub is estimated from a sample of its wedges."""
+    indptr = inputs.adjacency.indptr.astype(np.int32, copy=False)
+    indices = inputs.adjacency.indices.astype(np.int32, copy=False)
+    draws = inputs.stream.child("wedges").generator().random(_MAX_WEDGES)
+    coefficients = np.zeros(len(inputs.graph), np.float32)
 
     def task(start: int, stop: int) -> None:
-        _closed_wedges(indptr, indices, draws, start, stop, shares)
+        _closed_wedge_shares(indptr, indices, draws, start, stop, coefficients)
 
-    context.pool.for_slices(task, len(shares), _NODES_A_TASK)
-    return shares
+    inputs.pool.for_slices(task, len(coefficients), _NODES_PER_TASK)
+    return coefficients
 
 
 @compiled
-def _closed_wedges(
+def _closed_wedge_shares(
     indptr: np.ndarray, indices: np.ndarray, draws: np.ndarray, start: int, stop: int, shares: np.ndarray
 ) -> None:
+    """For each node, find the share of its wedges (pairs of its neighbours) that an edge closes."""
     for node in range(start, stop):
-        first, degree = indptr[node], int(indptr[node + 1] - indptr[node])
-        wedges = degree * (degree - 1) // 2
-        tried, closed = min(wedges, len(draws)), 0
-        for at in range(tried):
-            # One from each of `tried` equal ranges. Wedge w joins two neighbours that lie w // degree + 1 apart.
-            wedge = at if tried == wedges else min(int((at + draws[at]) * wedges / tried), wedges - 1)
-            one, other = indices[first + wedge % degree], indices[first + (wedge + wedge // degree + 1) % degree]
+        first = indptr[node]
+        degree = int(indptr[node + 1] - first)
+        wedge_count = degree * (degree - 1) // 2
+        sample_size = min(wedge_count, len(draws))
+        closed = 0
+        for draw in range(sample_size):
+            wedge = draw
+            if sample_size < wedge_count:
+                # Stratified sampling: one wedge from each of `sample_size` equal ranges.
+                wedge = min(int((draw + draws[draw]) * wedge_count / sample_size), wedge_count - 1)
+            # With the neighbours in a ring, wedge w joins two that lie w // degree + 1 places apart.
+            one = indices[first + wedge % degree]
+            other = indices[first + (wedge + wedge // degree + 1) % degree]
             low, high = indptr[one], indptr[one + 1]
             while low < high:
                 middle = low + (high - low) // 2
@@ -62,4 +83,4 @@ def _closed_wedges(
                 else:
                     high = middle
             closed += low < indptr[one + 1] and indices[low] == other
-        shares[node] = closed / max(tried, 1)
+        shares[node] = closed / max(sample_size, 1)

@@ -1,43 +1,48 @@
-"""How the classifier and the plain methods do on labels that they did not learn from."""
+"""The report: how the classifier and the plain methods do on held-out labels."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from nx_rnce.labels.task import Task
+from nx_rnce.labels.task import LabelTask
 from nx_rnce.validation.label_metrics import best_threshold, f1_scores, likeliest, ranking_scores
 
-_FEWEST_TO_REPORT = 10
-_F1_NAMES = {"one": ["accuracy", "macro_f1"], "several": ["micro_f1", "macro_f1"], "members": []}
-_MOST_CELLS = 2_000_000
+_MIN_LABELLED_NODES = 10
+_F1_COLUMNS = {"one": ["accuracy", "macro_f1"], "several": ["micro_f1", "macro_f1"], "members": []}
+# Beyond this many scores a method, a sample of the examples is scored.
+_MAX_CELLS = 2_000_000
 
 
-def report_table(task: Task, held_out: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    """A row for each method, from its scores for the examples. Empty if those are too few to mean anything."""
-    count = int(task.truth.any(axis=1).sum())
-    some = slice(None, None, -(-task.truth.size // _MOST_CELLS))
-    truth, folds = task.truth[some], task.folds[some]
-    rows = {
-        name: [*_f1(task, truth, scores[some], folds), *_ranking(task, truth, scores[some]), truth.any(axis=1).sum()]
-        for name, scores in held_out.items()
-        if count >= _FEWEST_TO_REPORT
-    }
-    columns = [*_F1_NAMES[task.kind], "roc_auc", "average_precision", "nodes"]
+def report_table(task: LabelTask, held_out: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """Make a row for each method from its scores for the examples, or no rows if the examples are too few."""
+    sample = slice(None, None, math.ceil(task.truth.size / _MAX_CELLS))
+    truth, folds = task.truth[sample], task.folds[sample]
+    rows = {}
+    if task.truth.any(axis=1).sum() >= _MIN_LABELLED_NODES:
+        for method, scores in held_out.items():
+            f1 = _micro_and_macro_f1(task, truth, scores[sample], folds)
+            ranking = _auc_and_average_precision(task, truth, scores[sample])
+            rows[method] = [*f1, *ranking, truth.any(axis=1).sum()]
+    columns = [*_F1_COLUMNS[task.kind], "roc_auc", "average_precision", "nodes"]
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="method"), columns)
 
 
-def _f1(task: Task, truth: np.ndarray, scores: np.ndarray, folds: np.ndarray) -> tuple[float, ...]:
-    if task.kind != "several":
-        return f1_scores(truth, likeliest(scores)) if task.kind == "one" else ()
-    guesses = np.empty_like(truth)
+def _micro_and_macro_f1(task: LabelTask, truth: np.ndarray, scores: np.ndarray, folds: np.ndarray) -> tuple[float, ...]:
+    """Score the predicted labels. With several labels a node, each fold's threshold is chosen on the other folds."""
+    if task.kind == "members":
+        return ()
+    if task.kind == "one":
+        return f1_scores(truth, likeliest(scores))
+    predicted = np.empty_like(truth)
     for fold in np.unique(folds):
-        own = folds == fold
-        guesses[own] = scores[own] >= best_threshold(truth[~own], scores[~own])
-    return f1_scores(truth, guesses)
+        in_fold = folds == fold
+        predicted[in_fold] = scores[in_fold] >= best_threshold(truth[~in_fold], scores[~in_fold])
+    return f1_scores(truth, predicted)
 
 
-def _ranking(task: Task, truth: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
-    """Of two classes, the rarer is the one to find."""
+def _auc_and_average_precision(task: LabelTask, truth: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
+    """Score the ranking of the nodes for each label, and average. Of two classes, only the rarer is scored."""
     labels = [truth.sum(axis=0).argmin()] if task.is_binary else slice(None)
     return ranking_scores(truth[:, labels], scores[:, labels], task.negative_weight)

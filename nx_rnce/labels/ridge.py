@@ -4,7 +4,7 @@ scikit-learn's would pass over the examples for each fold and each penalty. Here
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,7 @@ import scipy.linalg
 from nx_rnce._core.linalg.dense import divisors, row_slices
 from nx_rnce._core.linalg.principal import gram
 from nx_rnce._core.runtime.threads import ThreadPool
-from nx_rnce.labels.context import total
-from nx_rnce.labels.task import Hidden, Task
+from nx_rnce.labels.task import HiddenFolds, LabelTask
 
 # For rows that are about 1 long.
 _PENALTIES, _USUAL = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0), 3
@@ -30,16 +29,16 @@ class FoldRidge:
     With a `basis`, the regression is on the inputs times that.
     """
 
-    def __init__(self, inputs: Inputs, task: Task, pool: ThreadPool, basis: np.ndarray | None = None) -> None:
+    def __init__(self, inputs: Inputs, task: LabelTask, pool: ThreadPool, basis: np.ndarray | None = None) -> None:
         self._inputs, self._task, self._pool, self._basis = inputs, task, pool, basis
         self._examples = self._table(task.rows, basis)
         self._centre = self._examples.mean(axis=0)
         self._examples -= self._centre
         self._moments = [self._fold_moments(task.folds == fold) for fold in range(task.fold_count)]
-        self._solutions: dict[tuple[Hidden, float], tuple[np.ndarray, np.ndarray]] = {}
+        self._solutions: dict[tuple[HiddenFolds, float], tuple[np.ndarray, np.ndarray]] = {}
         self.penalty = self._best_penalty() if len(task.rows) >= _FEWEST_TO_CHOOSE else _PENALTIES[_USUAL]
 
-    def of_fold(self, fold: int, hidden: Hidden, penalty: float | None = None) -> np.ndarray:
+    def of_fold(self, fold: int, hidden: HiddenFolds, penalty: float | None = None) -> np.ndarray:
         """The estimates for a fold's examples."""
         weights, intercepts = self._solution(hidden, penalty or self.penalty)
         return self._examples[self._task.folds == fold] @ weights + intercepts
@@ -55,7 +54,7 @@ class FoldRidge:
         mapping = weights if self._basis is None else self._basis @ weights
         table[others] = self._table(np.flatnonzero(others), mapping) + (intercepts - self._centre @ weights)
         for fold in range(task.fold_count):
-            table[task.asked((fold,))] = self.of_fold(fold, (fold,))
+            table[task.query_rows((fold,))] = self.of_fold(fold, (fold,))
         return table
 
     def _table(self, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
@@ -74,10 +73,10 @@ class FoldRidge:
         sums = (own.sum(axis=0, dtype=np.float64) for own in (inputs, truth))
         return gram(inputs, inputs, self._pool), gram(inputs, truth, self._pool), *sums, np.array(len(inputs))
 
-    def _solution(self, hidden: Hidden, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+    def _solution(self, hidden: HiddenFolds, penalty: float) -> tuple[np.ndarray, np.ndarray]:
         if (key := (tuple(sorted(hidden)), penalty)) not in self._solutions:
             visible = (own for fold, own in enumerate(self._moments) if fold not in hidden)
-            squares, products, inputs, truth, count = (total(own) for own in zip(*visible, strict=True))
+            squares, products, inputs, truth, count = (reduce(np.add, own) for own in zip(*visible, strict=True))
             mean = inputs / count
             squares = squares - np.outer(inputs, mean)
             squares[np.diag_indices_from(squares)] += penalty + 1e-6 * np.trace(squares)
@@ -111,7 +110,7 @@ class FoldRidge:
         return _PENALTIES[at]
 
 
-def wide_ridge(parts: list[Any], task: Task, hidden: Hidden) -> np.ndarray:
+def wide_ridge(parts: list[Any], task: LabelTask, hidden: HiddenFolds) -> np.ndarray:
     """A pass's estimates from matrices of any width, dense or sparse, by conjugate gradients on the dual problem."""
     visible = task.visible(hidden)
     examples, truth = [part[task.rows[visible]] for part in parts], task.truth[visible].astype(np.float32)
@@ -121,7 +120,7 @@ def wide_ridge(parts: list[Any], task: Task, hidden: Hidden) -> np.ndarray:
     for _ in range(_ITERATIONS):
         # A label that has converged stops. Further steps would divide rounding errors by each other.
         direction *= size > tolerance
-        image = total(own @ (own.T @ direction) for own in examples)
+        image = reduce(np.add, (own @ (own.T @ direction) for own in examples))
         image += _PENALTIES[_USUAL] * direction - image.mean(axis=0)
         step = size / divisors((direction * image).sum(axis=0))
         dual += step * direction
@@ -129,6 +128,6 @@ def wide_ridge(parts: list[Any], task: Task, hidden: Hidden) -> np.ndarray:
         size, before = (residual**2).sum(axis=0), size
         direction = residual + size / divisors(before) * direction
         direction -= direction.mean(axis=0)
-    weights, asked = [own.T @ dual for own in examples], task.asked(hidden)
+    weights, asked = [own.T @ dual for own in examples], task.query_rows(hidden)
     offsets = truth.mean(axis=0) - sum(own.mean(axis=0) @ each for own, each in zip(examples, weights, strict=True))
     return sum((part[asked] if hidden else part) @ each for part, each in zip(parts, weights, strict=True)) + offsets

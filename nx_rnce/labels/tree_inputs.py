@@ -1,126 +1,196 @@
-"""The columns that trees read: a node's place, its features, and the features and labels around it."""
+"""The columns that the trees read: a node's place and features, and the features and labels around it.
 
-from typing import Any
+An example must look as an unlabelled node would. So its columns are made without the labels of its own fold, and
+without those of the fold that the fit hides. Propagation is linear in the labels, so each fold's labels are propagated
+once, and a fit adds up the folds that it may see.
+"""
+
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from nx_rnce._core.linalg.dense import divisors, row_slices
-from nx_rnce.labels import kinds
-from nx_rnce.labels.context import Context, total
+from nx_rnce._core.linalg.principal import exact_components
+from nx_rnce._core.linalg.products import sparse_product
+from nx_rnce.labels.evidence_kinds import (
+    FEATURES_NEARBY,
+    LABELS_AND_FEATURES,
+    LABELS_NEARBY,
+    NODE_FEATURES,
+    PLACE,
+    SIMILAR_VECTORS,
+)
+from nx_rnce.labels.node_inputs import TREE_COMPONENTS, NodeInputs
 from nx_rnce.labels.place import place_columns
 from nx_rnce.labels.ridge import FoldRidge
-from nx_rnce.labels.task import Hidden, Task
+from nx_rnce.labels.task import HiddenFolds, LabelTask
+from nx_rnce.labels.trees import TreeData
 
-# Trees hear of the commonest labels alone, in about so many columns.
-_HEARD_LABELS, _HEARD_COLUMNS = 16, 96
-_MOST_PRODUCTS, _SPREADING_STEPS = 64, 7
+# Only the commonest labels are propagated: at most so many, and few enough for about so many columns.
+_MAX_LABELS = 16
+_MAX_LABEL_COLUMNS = 96
+_MAX_INTERACTIONS = 64
+_SPREADING_STEPS = 7
+
+
+class _Propagated(NamedTuple):
+    """What the labels of some examples send to each node. Those of several folds can be added."""
+
+    by_route: np.ndarray  # by node, route and label: sums of centred labels, and last the sum of their weights
+    interactions: np.ndarray  # by node: the neighbours' mean of each feature times each label around that neighbour
+
+    def take(self, rows: np.ndarray | slice) -> "_Propagated":
+        return _Propagated(self.by_route[rows], self.interactions[rows])
+
+    def plus(self, other: "_Propagated") -> "_Propagated":
+        return _Propagated(self.by_route + other.by_route, self.interactions + other.interactions)
 
 
 class TreeInputs:
-    """Column `j` is evidence of the kind `names[groups[j]]`.
+    """Makes the trees' columns for each fit. `evidence_kinds` names the groups that the columns belong to.
 
-    An example must look as an unlabelled node would, so its columns are made without the labels of its own fold,
-    besides the fold that the pass hides. Sums over the graph are linear in the labels, so each fold is spread once.
+    The columns are, in order: the labels that arrive by each route, the share of labelled neighbours, the columns that
+    need no labels, the kernel model's estimates, and a linear model's estimates.
     """
 
-    def __init__(self, context: Context, task: Task, kernel: FoldRidge, kernel_estimates: np.ndarray) -> None:
-        self._context, self._task, self._kernel, self._kernel_estimates = context, task, kernel, kernel_estimates
-        # One step, two steps, spreading; and one step, and there and back, along each channel.
-        self._reaches = 3 + 2 * len(context.channels)
-        count = min(_HEARD_LABELS, max(_HEARD_COLUMNS // self._reaches, 1))
-        commonest = np.sort(np.argsort(-task.truth.sum(axis=0), kind="stable")[:count])
-        # Of two classes, one says it all.
-        self._heard = commonest[1:] if task.is_binary else commonest
+    def __init__(self, inputs: NodeInputs, task: LabelTask, kernel: FoldRidge, kernel_estimates: np.ndarray) -> None:
+        self._inputs = inputs
+        self._task = task
+        self._kernel = kernel
+        self._kernel_estimates = kernel_estimates
+        route_count = 3 + 2 * len(inputs.channels)  # see `_propagate`
+        self._labels = _commonest_labels(task, min(_MAX_LABELS, max(_MAX_LABEL_COLUMNS // route_count, 1)))
+        label_count = len(self._labels)
 
-        own = context.leading_features
-        near = context.product(context.walk, own) if own.size else own
-        far = context.product(context.walk, near) if own.size else own
-        place, components = place_columns(context), context.components(context.vectors)
-        self._fixed = np.hstack([own, near, far, place, components])
-        heard, features = len(self._heard), own.shape[1]
-        widths = {
-            kinds.NEARBY: self._reaches * heard + 1,
-            kinds.OWN_FEATURES: features,
-            kinds.NEAR_FEATURES: 2 * features,
-            kinds.PLACE: place.shape[1],
-            kinds.ALIKE: components.shape[1] + heard,
-        }
-        columns = [name for name, width in widths.items() for _ in range(width)]
-        columns += [kinds.TOGETHER if features else kinds.NEARBY] * heard
-        self.names = list(dict.fromkeys(columns))
-        self.groups = np.array([self.names.index(name) for name in columns])
-        # Products of a feature and a label serve the linear summary alone, and are left out where they would be many.
-        self._products = (features + 1) * heard if (features + 1) * heard <= _MOST_PRODUCTS else 0
-        self._summarized = self._products + widths[kinds.NEARBY] + 2 * features
+        features = inputs.leading_features
+        feature_count = features.shape[1]
+        one_step = inputs.neighbour_means(features) if feature_count else features
+        two_steps = inputs.neighbour_means(one_step) if feature_count else features
+        place = place_columns(inputs)
+        components = exact_components(inputs.vectors, TREE_COMPONENTS, inputs.pool)
+        self._label_free = np.hstack([features, one_step, two_steps, place, components])
 
-        self._everywhere: Any = 0
-        self._at_examples = []
-        for fold in range(task.fold_count):
-            sums = self._sums(task.folds == fold)
-            self._everywhere += sums
-            self._at_examples.append(sums[task.rows])
+        label_width = route_count * label_count + 1
+        self.evidence_kinds, self._groups = _number_groups(
+            [
+                (LABELS_NEARBY, label_width),
+                (NODE_FEATURES, feature_count),
+                (FEATURES_NEARBY, 2 * feature_count),
+                (PLACE, place.shape[1]),
+                (SIMILAR_VECTORS, components.shape[1] + label_count),
+                (LABELS_AND_FEATURES if feature_count else LABELS_NEARBY, label_count),
+            ]
+        )
+        # The linear model reads the first columns, up to the features one step away, and the interactions if few.
+        self._linear_width = label_width + 2 * feature_count
+        self._has_interactions = (feature_count + 1) * label_count <= _MAX_INTERACTIONS
 
-    def of_pass(self, hidden: Hidden) -> tuple[np.ndarray, np.ndarray]:
-        """The columns of the visible examples, and of the nodes that the pass answers for."""
-        task, visible = self._task, self._task.visible(hidden)
-        table = np.empty((len(task.rows), self._products + len(self.groups)), np.float32)
-        for fold in range(task.fold_count):
-            table[task.folds == fold] = self._of_fold(fold, tuple({fold, *hidden}))
-        examples, truth = table[visible], task.truth[visible][:, self._heard]
-        # Trees are slow to learn a sum of many columns, so the last columns hold the best linear one.
-        weights, intercepts = _least_squares(examples[:, : self._summarized], truth)
+        self._from_all_folds = self._propagate(0)
+        self._from_each_fold = [self._from_all_folds.take(task.rows)]  # at the examples only
+        for fold in range(1, task.fold_count):
+            propagated = self._propagate(fold)
+            self._from_all_folds = self._from_all_folds.plus(propagated)
+            self._from_each_fold.append(propagated.take(task.rows))
 
-        def finished(own: np.ndarray) -> np.ndarray:
-            own[:, -len(intercepts) :] = own[:, : self._summarized] @ weights + intercepts
-            return np.ascontiguousarray(own[:, self._products :])
+    def for_fit(self, hidden: HiddenFolds) -> TreeData:
+        """Make the columns of the visible examples, and of `task.query_rows(hidden)`."""
+        task = self._task
+        visible = task.visible(hidden)
+        columns, linear_inputs = self._example_columns(hidden)
+        # Trees are slow to learn a sum of many columns, so they get a linear model's estimates too.
+        weights, intercepts = _standardized_ridge(linear_inputs[visible], task.truth[visible][:, self._labels])
+
+        def with_estimates(columns: np.ndarray, linear_inputs: np.ndarray) -> np.ndarray:
+            return np.hstack([columns, linear_inputs @ weights + intercepts], dtype=np.float32)
 
         if hidden:
-            return finished(examples), finished(table[~visible])
-        queries = np.empty((len(task.candidates), len(self.groups)), np.float32)
-        for some in row_slices(*queries.shape):
-            queries[some] = finished(self._columns(some, self._everywhere[some], self._kernel_estimates[some], ()))
-        return finished(examples), queries
+            queries = with_estimates(columns[~visible], linear_inputs[~visible])
+        else:
+            queries = np.empty((len(task.candidates), len(self._groups)), np.float32)
+            for rows in row_slices(*queries.shape):
+                propagated = self._from_all_folds.take(rows)
+                queries[rows] = with_estimates(*self._columns(rows, propagated, self._kernel_estimates[rows], ()))
+        examples = with_estimates(columns[visible], linear_inputs[visible])
+        return TreeData(examples, task.truth[visible], queries, self._groups)
 
-    def _of_fold(self, fold: int, hidden: Hidden) -> np.ndarray:
-        flags = self._task.folds == fold
-        sums = total(own[flags] for other, own in enumerate(self._at_examples) if other not in hidden)
-        return self._columns(self._task.rows[flags], sums, self._kernel.of_fold(fold, hidden), hidden)
+    def _example_columns(self, hidden: HiddenFolds) -> tuple[np.ndarray, np.ndarray]:
+        """Make `_columns` for all examples, each without the labels of its own fold and of the `hidden` ones."""
+        task = self._task
+        columns, linear_inputs = [], []
+        for fold in range(task.fold_count):
+            in_fold = task.folds == fold
+            unseen = tuple({fold, *hidden})
+            seen = [sent.take(in_fold) for sender, sent in enumerate(self._from_each_fold) if sender not in unseen]
+            estimates = self._kernel.of_fold(fold, unseen)
+            of_fold = self._columns(task.rows[in_fold], reduce(_Propagated.plus, seen), estimates, unseen)
+            columns.append(of_fold[0])
+            linear_inputs.append(of_fold[1])
+        back_in_order = np.argsort(np.argsort(task.folds, kind="stable"))
+        return np.vstack(columns)[back_in_order], np.vstack(linear_inputs)[back_in_order]
 
-    def _sums(self, flags: np.ndarray) -> np.ndarray:
-        """What the flagged examples send to each node by each reach: their labels, less their mean, and their count."""
-        context, task = self._context, self._task
-        truth = task.truth[flags][:, self._heard].astype(np.float32)
-        sent = np.zeros((len(context.graph), len(self._heard) + 1), np.float32)
-        sent[task.rows[flags], :-1], sent[task.rows[flags], -1] = truth - truth.mean(axis=0), 1
-        near = context.product(context.walk, sent)
-        sums = [near * context.strengths[:, None], context.product(context.walk, near)]
-        sums.append(context.spread(sent, _SPREADING_STEPS))
-        for matrix, reverse in context.channels:
-            sums += [context.product(matrix, sent), context.mean_over(matrix, context.mean_over(reverse, sent))]
-        if not self._products:
-            return np.hstack(sums)
-        # A neighbour's feature may tell of a node only once the labels around that neighbour are allowed for.
-        features = np.hstack([context.leading_features, np.ones((len(sent), 1), np.float32)])
-        products = (features[:, :, None] * near[:, None, :-1]).reshape(len(sent), -1)
-        return np.hstack([context.product(context.walk, products), *sums])
-
-    def _columns(self, rows: np.ndarray | slice, sums: np.ndarray, estimates: np.ndarray, hidden: Hidden) -> np.ndarray:
-        reached = sums[:, self._products :].reshape(len(sums), self._reaches, -1)
+    def _columns(
+        self, rows: np.ndarray | slice, propagated: _Propagated, kernel_estimates: np.ndarray, hidden: HiddenFolds
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the trees' columns without the linear model's estimates, and the inputs of that model."""
+        label_sums, weights = propagated.by_route[:, :, :-1], propagated.by_route[:, :, -1:]
         visible_share = np.float32(self._task.visible(hidden).sum() / len(self._task.candidates))
-        # One neighbour's worth of doubt after one step, and a little after more.
+        # Additive smoothing: one neighbour for a route of one step, and a little for longer ones.
         slight = visible_share / 100
-        doubts = np.array([1, slight, 5 * slight] + [1, slight] * len(self._context.channels), np.float32)
-        shares = (reached[:, :, :-1] / (reached[:, :, -1:] + doubts[:, None])).reshape(len(sums), -1)
-        labelled = reached[:, 0, -1:] / (visible_share * divisors(self._context.strengths[rows])[:, None])
-        estimates = estimates[:, self._heard]
-        room = np.empty_like(estimates)
-        return np.hstack([sums[:, : self._products], shares, labelled, self._fixed[rows], estimates, room])
+        smoothing = np.array([1, slight, 5 * slight] + [1, slight] * len(self._inputs.channels), np.float32)
+        label_means = (label_sums / (weights + smoothing[:, None])).reshape(len(label_sums), -1)
+        labelled_share = weights[:, 0] / (visible_share * divisors(self._inputs.strengths[rows])[:, None])
+        columns = np.hstack([label_means, labelled_share, self._label_free[rows], kernel_estimates[:, self._labels]])
+        return columns, np.hstack([propagated.interactions, columns[:, : self._linear_width]])
+
+    def _propagate(self, fold: int) -> _Propagated:
+        """Send one fold's labels along each route.
+
+        The routes are one step, two steps and spreading; and along each channel, one step, and there and back.
+        """
+        inputs, task = self._inputs, self._task
+        in_fold = task.folds == fold
+        truth = task.truth[in_fold][:, self._labels].astype(np.float32)
+        sent = np.zeros((len(inputs.graph), len(self._labels) + 1), np.float32)
+        sent[task.rows[in_fold], :-1] = truth - truth.mean(axis=0)
+        sent[task.rows[in_fold], -1] = 1
+
+        one_step = inputs.neighbour_means(sent)
+        routes = [
+            one_step * inputs.strengths[:, None],
+            inputs.neighbour_means(one_step),
+            inputs.spread(sent, _SPREADING_STEPS),
+        ]
+        for forward, backward in inputs.channels:
+            routes.append(sparse_product(forward, sent, inputs.pool))
+            routes.append(inputs.means_along(forward, inputs.means_along(backward, sent)))
+
+        interactions = np.empty((len(sent), 0), np.float32)
+        if self._has_interactions:
+            # What a neighbour's feature says of a node can depend on the labels around that neighbour.
+            features = np.hstack([inputs.leading_features, np.ones((len(sent), 1), np.float32)])
+            products = features[:, :, None] * one_step[:, None, :-1]
+            interactions = inputs.neighbour_means(products.reshape(len(sent), -1))
+        return _Propagated(np.stack(routes, axis=1), interactions)
 
 
-def _least_squares(inputs: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weights and intercepts, with a slight ridge on standardized columns."""
-    mean, deviations = inputs.mean(axis=0), inputs.std(axis=0) + np.float32(1e-5)
-    standard = ((inputs - mean) / deviations).astype(float)
-    weights = np.linalg.solve(standard.T @ standard + len(mean) * np.eye(len(mean)) / 10, standard.T @ truth)
+def _commonest_labels(task: LabelTask, count: int) -> np.ndarray:
+    """Choose the labels to propagate. Of two classes, the second is enough."""
+    commonest = np.sort(np.argsort(-task.truth.sum(axis=0), kind="stable")[:count])
+    return commonest[1:] if task.is_binary else commonest
+
+
+def _number_groups(blocks: list[tuple[str, int]]) -> tuple[list[str], np.ndarray]:
+    """From the kind and the width of each block of columns, make the distinct kinds and each column's kind's number."""
+    kinds = list(dict.fromkeys(kind for kind, width in blocks if width))
+    return kinds, np.array([kinds.index(kind) for kind, width in blocks for _ in range(width)])
+
+
+def _standardized_ridge(columns: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fit ridge regression with a slight penalty on standardized columns. Returns the weights and the intercepts."""
+    means = columns.mean(axis=0)
+    deviations = columns.std(axis=0) + np.float32(1e-5)
+    standard = ((columns - means) / deviations).astype(float)
+    weights = np.linalg.solve(standard.T @ standard + len(means) * np.eye(len(means)) / 10, standard.T @ truth)
     weights = (weights / deviations[:, None]).astype(np.float32)
-    return weights, truth.mean(axis=0, dtype=np.float32) - mean @ weights
+    return weights, truth.mean(axis=0, dtype=np.float32) - means @ weights

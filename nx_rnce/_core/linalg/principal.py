@@ -1,4 +1,4 @@
-"""Principal components, with the same bits on any number of threads."""
+"""Dense products and principal components whose results do not depend on the number of threads."""
 
 from typing import Any
 
@@ -6,61 +6,80 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce._core.linalg.dense import row_slices
-from nx_rnce._core.linalg.padded import PaddedMatrix
-from nx_rnce._core.linalg.products import multiply_add
+from nx_rnce._core.linalg.products import sparse_product
 from nx_rnce._core.runtime.threads import ThreadPool
 
-_ROUNDS = 2
+_SUBSPACE_ITERATIONS = 3
 # Directions with less than this share of the largest variance are rounding noise.
-_WEAKEST = 1e-6
-_PIECES_AT_ONCE = 16
+_MIN_VARIANCE_SHARE = 1e-6
+# Limits the memory of the partial products in `gram`.
+_SLICES_PER_BATCH = 16
 
 
 def gram(left: np.ndarray, right: np.ndarray, pool: ThreadPool) -> np.ndarray:
-    """`left.T @ right`, summed in float64 from pieces of rows."""
-    total, pieces = np.zeros((left.shape[1], right.shape[1])), row_slices(*left.shape)
+    """Compute `left.T @ right` from slices of rows, which are summed in float64 and in a fixed order."""
+    total = np.zeros((left.shape[1], right.shape[1]))
+    slices = row_slices(*left.shape)
     products: dict[int, np.ndarray] = {}
-    for first in range(0, len(pieces), _PIECES_AT_ONCE):
-        some = pieces[first : first + _PIECES_AT_ONCE]
-        pool.for_each(lambda rows: products.update({rows.start: left[rows].T @ right[rows]}), some)
-        for rows in some:
+
+    def multiply(rows: slice) -> None:
+        products[rows.start] = left[rows].T @ right[rows]
+
+    for first in range(0, len(slices), _SLICES_PER_BATCH):
+        batch = slices[first : first + _SLICES_PER_BATCH]
+        pool.for_each(multiply, batch)
+        for rows in batch:
             total += products.pop(rows.start)
     return total
 
 
+def mean_and_covariance(table: np.ndarray, pool: ThreadPool) -> tuple[np.ndarray, np.ndarray]:
+    """Compute the columns' means and covariance matrix, in float64, without a centred copy of the table."""
+    mean = table.mean(axis=0, dtype=np.float64)
+    return mean, gram(table, table, pool) / len(table) - np.outer(mean, mean)
+
+
 def times(values: np.ndarray, mapping: np.ndarray, pool: ThreadPool, out: np.ndarray | None = None) -> np.ndarray:
-    """`values @ mapping` in float32. `out` may be `values`."""
-    result, narrow = np.empty((len(values), mapping.shape[1]), np.float32) if out is None else out, mapping.astype("f")
-    pool.for_each(lambda rows: np.matmul(values[rows], narrow, out=result[rows]), row_slices(*values.shape))
+    """Compute `values @ mapping` in float32. `out` may be `values`."""
+    result = np.empty((len(values), mapping.shape[1]), np.float32) if out is None else out
+    mapping = mapping.astype(np.float32)
+    pool.for_each(lambda rows: np.matmul(values[rows], mapping, out=result[rows]), row_slices(*values.shape))
     return result
 
 
 def leading_axes(covariance: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The `count` largest eigenvalues, falling, and their eigenvectors as columns."""
+    """Return the `count` largest eigenvalues, in descending order, and their eigenvectors as columns."""
     values, axes = np.linalg.eigh(covariance)
     return np.maximum(values[::-1][:count], 0), axes[:, ::-1][:, :count]
 
 
+def exact_components(table: np.ndarray, count: int, pool: ThreadPool) -> np.ndarray:
+    """Return the first `count` principal components of a dense table of few columns, centred, the strongest first."""
+    mean, covariance = mean_and_covariance(table, pool)
+    _, axes = leading_axes(covariance, count)
+    components = times(table, axes, pool)
+    components -= (mean @ axes).astype(np.float32)
+    return components
+
+
 def principal_components(matrix: Any, count: int, pool: ThreadPool, generator: np.random.Generator) -> np.ndarray:
-    """The rows in an orthonormal basis of at most `count` directions, which span roughly the strongest.
+    """Project the rows onto at most `count` orthonormal directions, which span roughly the strongest ones.
 
-    The matrix is dense or CSR, float32, and is not centred here. Subspace iteration only ever multiplies by it.
+    The matrix is dense or CSR, float32, and of any width. It is not centred. The method is randomized subspace
+    iteration, which only multiplies by the matrix.
     """
+    is_sparse = sp.issparse(matrix)
+    multiply = sparse_product if is_sparse else times
     if matrix.shape[1] <= count:
-        return _product(matrix, np.eye(matrix.shape[1], dtype=np.float32), pool)
-    mirror = matrix.T.tocsr() if sp.issparse(matrix) else None
-    rows = generator.random((matrix.shape[0], min(count, matrix.shape[0])), np.float32) - 0.5
-    for _ in range(_ROUNDS + 1):
-        basis = gram(matrix, rows, pool).astype(np.float32) if mirror is None else _product(mirror, rows, pool)
+        return multiply(matrix, np.eye(matrix.shape[1], dtype=np.float32), pool)
+    transposed = matrix.T.tocsr() if is_sparse else matrix.T
+    projected = generator.random((matrix.shape[0], min(count, matrix.shape[0])), np.float32) - 0.5
+    for _ in range(_SUBSPACE_ITERATIONS):
+        if is_sparse:
+            basis = sparse_product(transposed, projected, pool)
+        else:
+            basis = gram(matrix, projected, pool).astype(np.float32)
         variances, axes = leading_axes(gram(basis, basis, pool), count)
-        whitening = axes / np.sqrt(np.maximum(variances, _WEAKEST * variances[0]) + 1e-30)
-        rows = _product(matrix, times(basis, whitening, pool, out=basis), pool)
-    return rows
-
-
-def _product(matrix: Any, values: np.ndarray, pool: ThreadPool) -> np.ndarray:
-    if not sp.issparse(matrix):
-        return times(matrix, values, pool)
-    out = PaddedMatrix(matrix.shape[0], values.shape[1])
-    multiply_add(matrix, PaddedMatrix.of(values), out, pool, (1.0, 0.0, 0.0), added=out)
-    return out.values
+        whitening = axes / np.sqrt(np.maximum(variances, _MIN_VARIANCE_SHARE * variances[0]) + 1e-30)
+        projected = multiply(matrix, times(basis, whitening, pool, out=basis), pool)
+    return projected

@@ -1,1 +1,1 @@
-"""Node features as numbers, and how far they and the edges can be trusted."""
+"""Node features: how they are encoded, weighed against the edges, and joined with the nodes' vectors."""

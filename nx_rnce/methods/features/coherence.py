@@ -1,50 +1,56 @@
-"""Whether the columns of some features go together, as those of noise do not."""
+"""Coherence: how strongly the columns of the features are correlated. It tells real features from noise."""
 
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-_COMPARED_ROWS, _FEWEST_ROWS = 600, 4
-_BEYOND_CHANCE = 3  # standard errors
+# All pairs of the sampled rows are compared.
+_SAMPLE_ROWS = 600
+_MIN_ROWS = 4
+_STANDARD_ERRORS = 3
 
 
 def coherence(values: Any, generator: np.random.Generator) -> float:
-    """Whether nodes that are alike in some columns are alike in others, from 0 for noise to 1.
+    """Measure whether nodes that are alike in some columns are alike in others, from 0 for noise to 1.
 
-    Two nodes' dot product has a term for each column. This is the share of its variance that comes from the covariances
-    of those terms, less what chance could give.
+    The dot product of two nodes is a sum with a term for each column. Its variance over the pairs of nodes is the sum
+    of the terms' variances and covariances. The result is the covariances' share, less three standard errors.
     """
-    sample = _from_zero(values[np.sort(generator.permutation(values.shape[0])[:_COMPARED_ROWS])])
-    if (nodes := sample.shape[0]) < _FEWEST_ROWS:
+    sampled_rows = np.sort(generator.permutation(values.shape[0])[:_SAMPLE_ROWS])
+    sample = _with_flags_from_zero(values[sampled_rows])
+    count = sample.shape[0]
+    if count < _MIN_ROWS:
         return 0.0
     squares = sample * sample
-    mean_terms = (sample.sum(axis=0) ** 2 - squares.sum(axis=0)) / (nodes * (nodes - 1))
-    deviations = (_products(sample, sample) - mean_terms.sum()) ** 2
-    of_single_columns = (
-        _products(squares, squares) - 2 * _products(sample * mean_terms, sample) + mean_terms @ mean_terms
+    mean_terms = (sample.sum(axis=0) ** 2 - squares.sum(axis=0)) / (count * (count - 1))
+    # For each pair: the squared deviation of the dot product, and the sum of those of its terms.
+    of_product = (_dot_products(sample, sample) - mean_terms.sum()) ** 2
+    of_terms = (
+        _dot_products(squares, squares) - 2 * _dot_products(sample * mean_terms, sample) + mean_terms @ mean_terms
     )
-    others = ~np.eye(nodes, dtype=bool)
-    by_node = np.mean(deviations - of_single_columns, axis=1, where=others)
-    # That of a mean over pairs, to which each node contributes at both ends.
-    standard_error = 2 * by_node.std() / np.sqrt(nodes)
-    excess = by_node.mean() - _BEYOND_CHANCE * standard_error
-    return max(float(excess / max(deviations.mean(where=others), 1e-9)), 0.0)
+    are_distinct = ~np.eye(count, dtype=bool)
+    covariance_by_node = np.mean(of_product - of_terms, axis=1, where=are_distinct)
+    # The factor is 2 because each node is at both ends of pairs.
+    standard_error = 2 * covariance_by_node.std() / np.sqrt(count)
+    covariance = covariance_by_node.mean() - _STANDARD_ERRORS * standard_error
+    variance = max(of_product.mean(where=are_distinct), 1e-9)
+    return max(float(covariance / variance), 0.0)
 
 
-def _from_zero(values: Any) -> Any:
-    """Counts as 0 or 1, and measurements with two values as 0 or more.
+def _with_flags_from_zero(values: Any) -> Any:
+    """Turn counts into 0 or 1, and shift the dense columns that have two values to start at 0.
 
-    The values of one category exclude each other even if they were drawn at random. This way that counts against
-    coherence, and never for it.
+    The one-hot columns of a category exclude each other even if it was drawn at random. Centred, they would look
+    coherent. From 0, the exclusion can only lower the coherence.
     """
     if sp.issparse(values):
         return (values != 0).astype(float)
-    raised = values - values.min(axis=0)
-    has_two_values = ((raised == 0) | (raised == raised.max(axis=0))).all(axis=0)
-    return np.where(has_two_values, raised, values).astype(float)
+    shifted = values - values.min(axis=0)
+    has_two_values = ((shifted == 0) | (shifted == shifted.max(axis=0))).all(axis=0)
+    return np.where(has_two_values, shifted, values).astype(float)
 
 
-def _products(left: Any, right: Any) -> np.ndarray:
+def _dot_products(left: Any, right: Any) -> np.ndarray:
     products = left @ right.T
     return products.toarray() if sp.issparse(products) else products

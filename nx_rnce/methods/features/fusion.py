@@ -1,4 +1,8 @@
-"""One vector from a node's features and its place in the graph. docs/features.md gives the reasons."""
+"""Joins each node's features with the vector that the edges gave it, its structure. See docs/features.md.
+
+Features are *related* to the edges as far as nearby nodes share them. Related features are denoised over the graph.
+The structure then gets a weight, and the result is the principal components of both side by side.
+"""
 
 from typing import Any
 
@@ -8,32 +12,39 @@ import scipy.sparse as sp
 from nx_rnce._core.linalg.dense import divisors, row_slices, unit_rows
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.principal import gram, leading_axes, times
-from nx_rnce._core.linalg.products import diffuse, scaled
+from nx_rnce._core.linalg.products import diffuse, scaled, without_loops
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.methods.features import trust
-from nx_rnce.methods.features.encoding import Encoded, centre, encode, normalize
+from nx_rnce.methods.features.encoding import EncodedFeatures, centre_rows, encode, normalize_rows
 
 # Between these agreements, the features go from unrelated to the edges to fully related.
-_RELATED = 0.02, 0.08
-# The more ways a step can go, the fewer steps gather enough features.
-_ENTROPIES, _DAMPINGS, _STEPS = (2.0, 3.0), (0.85, 0.73), 8
-# A hub says less about its neighbours.
-_HUB_POWER = 0.5
-_GAIN_POWER, _LEAST_SHARE = 0.85, 0.02
-# A node keeps this much of its features as they were, or it would lose those that its neighbours do not share.
-_OWN = 0.1
-# Beside related features, a node's structure counts up to this much, and half of that at so many edges.
-_STRUCTURE, _HALF_AT = 1.1, 8
-# Beside features that agree neither with the edges nor with each other, it always counts this much.
-_BESIDE_NOISE = 4.0
-# Features show meaning from these coherences on, or by being this far related to the edges.
-_COHERENT, _MEANINGFUL = (0.005, 0.02), 1 / 3
-# Beside unrelated ones that hold together, it counts by how well a node's edges tell its place.
-_UNRELATED_STRUCTURE, _PREDICTABLE = (0.3, 2.5), (0.6, 0.72)
-# Every so many of a node's edges are another chance to tell it.
-_EDGES_A_CHANCE, _MOST_CHANCES = 7, 6
+_AGREEMENT_RANGE = 0.02, 0.08
+
+# Denoising. The denser the graph (the higher its step entropy), the lower the damping.
+_ENTROPY_RANGE = 2.0, 3.0
+_DAMPING_RANGE = 0.85, 0.73
+_SMOOTHING_STEPS = 8
+_HUB_DISCOUNT = 0.5  # a neighbour's weight is divided by this power of its degree
+_STRETCH_POWER = 0.85
+_MIN_STRENGTH = 0.02
+# The original features are added with this weight, to keep what a node does not share with its neighbours.
+_ORIGINAL_WEIGHT = 0.1
+
+# The structure's weight, where that of the features is 1. Beside related features it grows with the node's degree.
+_MAX_WEIGHT_IF_RELATED = 1.1
+_DEGREE_AT_HALF_WEIGHT = 8
+_MIN_COVERAGE = 0.1
+# Beside unrelated features that are coherent, it grows with the edges' predictability.
+_PREDICTABILITY_RANGE = 0.6, 0.72
+_WEIGHT_RANGE_IF_COHERENT = 0.3, 2.5
+_EDGES_PER_TRIAL = 7
+_MAX_TRIALS = 6
+# Beside noise it is fixed. Features are not noise if they are coherent, or at least this far related.
+_WEIGHT_IF_NOISE = 4.0
+_COHERENCE_RANGE = 0.005, 0.02
+_RELATED_ENOUGH = 1 / 3
 
 
 def fuse(
@@ -44,33 +55,36 @@ def fuse(
     generator: np.random.Generator,
     heterophily: float = 0.0,
 ) -> tuple[np.ndarray, dict[str, Any]]:
-    """Put the graph's features into `structure`, whose rows have length 1 before and after.
+    """Join the graph's features into `structure`, in place. Its rows have length 1 before and after.
 
     `heterophily` says, from 0 to 1, how clearly the edges join unlike nodes.
-    Returns flags for the nodes that have features, and the evidence by which they were weighed.
+    Returns flags for the nodes that have features, and the entries of `kv.info["trust"]`.
     """
-    matrix = without_loops(measures.symmetric_matrix(graph))
-    predictability, degrees = trust.edge_predictability(matrix, pool, generator), np.diff(matrix.indptr)
+    adjacency = without_loops(measures.symmetric_matrix(graph))
+    degrees = np.diff(adjacency.indptr)
+    has_edges = degrees > 0
+    predictability = trust.edge_predictability(adjacency, pool, generator)
     features = encode(graph, structure.shape[1], pool, generator)
-    agreement, coverage = trust.agreement(matrix, features, pool), float(features.present[degrees > 0].mean())
+    agreement = trust.agreement(adjacency, features, pool)
+    coverage = float(features.present[has_edges].mean())
 
-    related = _ramp(max(agreement.one_step or 0, agreement.two_steps))
-    damping = float(np.interp(step_entropy, _ENTROPIES, _DAMPINGS))
-    damping *= _ramp(agreement.two_steps if agreement.one_step is None else agreement.one_step)
-    if_related = _STRUCTURE * degrees / (degrees + _HALF_AT) / max(coverage, 0.1)
-    told = max(_told_by_edges(predictability, degrees[degrees > 0].mean()), heterophily)
-    meaning = max(float(np.interp(features.coherence, _COHERENT, (0, 1))), min(related / _MEANINGFUL, 1))
-    if_unrelated = _if_unrelated(told, meaning, coverage)
-    weights = if_related**related * if_unrelated ** (1 - related)
+    related = _relatedness(max(agreement.one_step or 0, agreement.two_steps))
+    damping = _damping(agreement, step_entropy)
     if related:
-        _denoise(matrix, features, agreement, _GAIN_POWER * related, damping, pool)
-    structure[degrees == 0] = 0
-    # Beside unrelated features the structure keeps its mean, as it does without any.
-    centre(structure, degrees > 0, related)
+        _denoise(adjacency, features, agreement, related, damping, pool)
+
+    if_related = _MAX_WEIGHT_IF_RELATED * degrees / (degrees + _DEGREE_AT_HALF_WEIGHT) / max(coverage, _MIN_COVERAGE)
+    edge_quality = max(_edge_quality(predictability, degrees[has_edges].mean()), heterophily)
+    if_unrelated = _weight_if_unrelated(edge_quality, features.coherence, related, coverage)
+    weights = if_related**related * if_unrelated ** (1 - related)
+
+    structure[~has_edges] = 0
+    # Beside unrelated features the structure keeps its mean, as it does without features.
+    centre_rows(structure, has_edges, share=related)
     structure *= weights.astype(np.float32)[:, None]
-    _join(structure, features.table.values, pool)
-    evidence = {
-        "feature_share": float(np.mean(1 / (1 + weights[degrees > 0] ** 2))),
+    _replace_by_joint_components(structure, features.table.values, pool)
+    findings = {
+        "feature_share": float(np.mean(1 / (1 + weights[has_edges] ** 2))),
         "smoothing": damping,
         "agreement_one_step": agreement.one_step,
         "agreement_two_steps": agreement.two_steps,
@@ -78,59 +92,78 @@ def fuse(
         "edge_predictability": predictability,
         "coverage": coverage,
     }
-    return features.present, {name: value and round(value, 3) for name, value in evidence.items()}
+    return features.present, {name: None if value is None else round(value, 3) for name, value in findings.items()}
 
 
-def without_loops(matrix: sp.csr_array) -> sp.csr_array:
-    loops = matrix.diagonal()
-    return sp.csr_array(matrix - sp.diags_array(loops, dtype=np.float32)) if loops.any() else matrix
+def _relatedness(agreement: float) -> float:
+    """Map an agreement to 0 for features that are unrelated to the edges, and up to 1 for fully related ones."""
+    return float(np.interp(agreement, _AGREEMENT_RANGE, (0, 1)))
 
 
-def _ramp(agreement: float) -> float:
-    return float(np.interp(agreement, _RELATED, (0, 1)))
+def _damping(agreement: trust.FeatureAgreement, step_entropy: float) -> float:
+    """Choose how far to smooth the features: not at all if neighbours do not share them."""
+    # Where only one side of a bipartite graph has features, the nearest nodes that have any are two steps away.
+    nearest_agreement = agreement.two_steps if agreement.one_step is None else agreement.one_step
+    return float(np.interp(step_entropy, _ENTROPY_RANGE, _DAMPING_RANGE)) * _relatedness(nearest_agreement)
 
 
-def _told_by_edges(predictability: float | None, degree: float) -> float:
-    """How surely a node's edges tell its place, from 0 to 1. Edges that are too few to test are trusted."""
-    chances = float(np.clip(degree / _EDGES_A_CHANCE, 1, _MOST_CHANCES))
-    return 1.0 if predictability is None else 1 - (1 - predictability) ** chances
+def _edge_quality(predictability: float | None, mean_degree: float) -> float:
+    """Estimate how surely a node's edges place it, from 0 to 1. Edges that are too few to test are trusted."""
+    if predictability is None:
+        return 1.0
+    # Many edges that are each hard to predict still place a node: every few of them count as an independent trial.
+    trials = float(np.clip(mean_degree / _EDGES_PER_TRIAL, 1, _MAX_TRIALS))
+    return 1 - (1 - predictability) ** trials
 
 
-def _if_unrelated(told: float, meaning: float, coverage: float) -> float:
-    """The structure's weight. To outweigh it, features need a sign of `meaning`, and the edges must lack one."""
-    # Features that few nodes have cannot stand in for the edges.
-    beside_meaning = np.exp(np.interp(told if coverage > 0.5 else 1, _PREDICTABLE, np.log(_UNRELATED_STRUCTURE)))
-    return float(beside_meaning**meaning * _BESIDE_NOISE ** (1 - meaning))
+def _weight_if_unrelated(edge_quality: float, coherence: float, related: float, coverage: float) -> float:
+    """Weigh the structure beside unrelated features. They lead only if they are not noise and the edges are poor."""
+    # Features that most nodes lack cannot replace the edges.
+    if coverage <= 0.5:
+        edge_quality = 1
+    if_coherent = np.exp(np.interp(edge_quality, _PREDICTABILITY_RANGE, np.log(_WEIGHT_RANGE_IF_COHERENT)))
+    not_noise = max(float(np.interp(coherence, _COHERENCE_RANGE, (0, 1))), min(related / _RELATED_ENOUGH, 1))
+    return float(if_coherent**not_noise * _WEIGHT_IF_NOISE ** (1 - not_noise))
 
 
 def _denoise(
-    matrix: sp.csr_array, features: Encoded, agreement: trust.Agreement, power: float, damping: float, pool: ThreadPool
+    adjacency: sp.csr_array,
+    features: EncodedFeatures,
+    agreement: trust.FeatureAgreement,
+    related: float,
+    damping: float,
+    pool: ThreadPool,
 ) -> None:
-    """Stretch the directions that nearby nodes share, and mix each node's features with theirs."""
-    own, shared = features.table.values, PaddedMatrix(*features.table.values.shape)
-    left, gains, _ = np.linalg.svd(agreement.directions * np.maximum(agreement.shares, _LEAST_SHARE) ** power)
-    # The symmetric form of that map, which leaves each direction in its place.
-    normalize(times(own, left * gains @ left.T, pool, out=shared.values), features.present)
+    """Stretch the directions that nearby nodes share, and smooth the result over the edges, in place."""
+    original = features.table.values
+    denoised = PaddedMatrix(*original.shape)
+    stretches = np.maximum(agreement.strengths, _MIN_STRENGTH) ** (_STRETCH_POWER * related)
+    # The symmetric form of the map stretches without rotating, so that the result can be added to the original.
+    axes, gains, _ = np.linalg.svd(agreement.directions * stretches)
+    times(original, axes * gains @ axes.T, pool, out=denoised.values)
+    normalize_rows(denoised.values, features.present)
     if damping:
-        _mix_with_neighbours(matrix, shared, damping, pool)
-        normalize(shared.values, features.present)
-    own *= _OWN
-    own += shared.values
-    normalize(own, features.present)
+        _mix_with_neighbours(adjacency, denoised, damping, pool)
+        normalize_rows(denoised.values, features.present)
+    original *= _ORIGINAL_WEIGHT
+    original += denoised.values
+    normalize_rows(original, features.present)
 
 
-def _mix_with_neighbours(matrix: sp.csr_array, table: PaddedMatrix, damping: float, pool: ThreadPool) -> None:
-    """Personalized PageRank in which a node is one of its own neighbours, so that a leaf is no copy of its hub."""
-    degrees = np.maximum(np.diff(matrix.indptr), 1)
-    say = degrees**-_HUB_POWER
-    weighted = scaled(matrix, np.ones(len(say)), say)
-    others, itself = weighted.sum(axis=1), say * matrix.sum(axis=1) / degrees
-    # A lower damping has the same limit as the loop would, and reaches it sooner.
-    diffuse(weighted, table, damping * others / divisors(others + (1 - damping) * itself), _STEPS, pool)
+def _mix_with_neighbours(adjacency: sp.csr_array, table: PaddedMatrix, damping: float, pool: ThreadPool) -> None:
+    """Smooth by personalized PageRank with a self-loop at each node, so that a leaf is not a copy of its hub."""
+    degrees = np.maximum(np.diff(adjacency.indptr), 1)
+    discounts = degrees**-_HUB_DISCOUNT
+    discounted = scaled(adjacency, np.ones(len(degrees)), discounts)
+    edge_weights = discounted.sum(axis=1)
+    loop_weights = discounts * adjacency.sum(axis=1) / degrees
+    # A lower damping has the same fixed point as the loop would give, and reaches it sooner.
+    dampings = damping * edge_weights / divisors(edge_weights + (1 - damping) * loop_weights)
+    diffuse(discounted, table, dampings, _SMOOTHING_STEPS, pool)
 
 
-def _join(structure: np.ndarray, features: np.ndarray, pool: ThreadPool) -> None:
-    """Replace `structure` by the principal components of both side by side, as unit rows."""
+def _replace_by_joint_components(structure: np.ndarray, features: np.ndarray, pool: ThreadPool) -> None:
+    """Replace `structure` by the principal components of both tables side by side, as unit rows."""
     across = gram(structure, features, pool)
     covariance = np.block([[gram(structure, structure, pool), across], [across.T, gram(features, features, pool)]])
     dim = structure.shape[1]

@@ -1,4 +1,4 @@
-"""Vectors for nodes that training never saw, from their features."""
+"""Vectors for nodes that training never saw, predicted from their features by ridge regression."""
 
 from typing import NamedTuple
 
@@ -10,15 +10,18 @@ from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.methods.features.encoding import encode
 
-_FEWEST_EXAMPLES, _MOST_EXAMPLES = 5, 20_000
+_MIN_EXAMPLES = 5
+_MAX_EXAMPLES = 20_000
 # In units of the mean eigenvalue of the inputs' Gram matrix.
 _RIDGES = 0.01, 0.1, 0.3, 1.0, 3.0, 10.0
 
 
-class Guesses(NamedTuple):
+class GuessedVectors(NamedTuple):
+    """The vectors that the features predict for some of the graph's `rows`."""
+
     rows: np.ndarray
     vectors: np.ndarray
-    explained: np.ndarray  # for each, the share of variance that such guesses explain among nodes like it
+    explained: np.ndarray  # for each row, the held-out R² of the regression for its type of node
 
 
 def guess_vectors(
@@ -28,22 +31,27 @@ def guess_vectors(
     wanted: np.ndarray,
     pool: ThreadPool,
     generator: np.random.Generator,
-) -> Guesses:
-    """For the `wanted` nodes that have features, by ridge regression on the `known` ones of their type.
+) -> GuessedVectors:
+    """Predict the vectors of the `wanted` nodes that have features, from the `known` nodes of their type.
 
-    A type with too few of those gets no guesses.
+    A type with too few known nodes gets no guesses.
     """
-    features, types = encode(graph, 0, pool, generator), type_codes(graph)
-    found = [Guesses(np.empty(0, np.intp), vectors[:0], np.empty(0))]
-    for own in np.unique(types[wanted]):
-        examples, rows = (np.flatnonzero(flags & features.present & (types == own)) for flags in (known, wanted))
-        if len(examples) >= _FEWEST_EXAMPLES and len(rows):
-            examples = generator.permutation(examples)[:_MOST_EXAMPLES]
-            guessed, explained = ridge(features.table.values[examples], vectors[examples], features.table.values[rows])
-            # A guess is shorter than a vector.
-            guessed = row_norms(vectors[examples]).mean() * unit_rows(guessed)
-            found.append(Guesses(rows, guessed, np.full(len(rows), explained)))
-    return Guesses(*map(np.concatenate, zip(*found, strict=True)))
+    features = encode(graph, 0, pool, generator)
+    inputs = features.table.values
+    types = type_codes(graph)
+    guesses = [GuessedVectors(np.empty(0, np.intp), vectors[:0], np.empty(0))]
+    for node_type in np.unique(types[wanted]):
+        is_usable = features.present & (types == node_type)
+        examples = np.flatnonzero(known & is_usable)
+        rows = np.flatnonzero(wanted & is_usable)
+        if len(examples) < _MIN_EXAMPLES or len(rows) == 0:
+            continue
+        examples = generator.permutation(examples)[:_MAX_EXAMPLES]
+        predicted, explained = ridge(inputs[examples], vectors[examples], inputs[rows])
+        # Regression shrinks its predictions, so they are scaled to the usual length.
+        predicted = row_norms(vectors[examples]).mean() * unit_rows(predicted)
+        guesses.append(GuessedVectors(rows, predicted, np.full(len(rows), explained)))
+    return GuessedVectors(*map(np.concatenate, zip(*guesses, strict=True)))
 
 
 def ridge(inputs: np.ndarray, targets: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, float]:

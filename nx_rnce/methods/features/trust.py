@@ -1,4 +1,4 @@
-"""What the data say, without labels, about the worth of the features and of the edges."""
+"""Measures, without labels, of how informative the features and the edges are. They make `kv.info["trust"]`."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,86 +12,116 @@ from nx_rnce._core.linalg.principal import gram, leading_axes
 from nx_rnce._core.linalg.products import multiply_add, scaled
 from nx_rnce._core.linalg.spectral import spectral_start
 from nx_rnce._core.runtime.threads import ThreadPool
-from nx_rnce.methods.features.encoding import Encoded
+from nx_rnce.methods.features.encoding import EncodedFeatures
 
-# In units of the mean variance. Without it, faint directions would agree by chance.
-_RIDGE = 3.0
-_HIDDEN, _MOST_HIDDEN, _FEWEST_HIDDEN, _COLUMNS = 0.1, 20_000, 30, 32
-_NODES_A_COLUMN, _SHUFFLED_ROWS, _MOST_SHUFFLES = 12, 3000, 5
+# Added to each variance before whitening, in units of the mean variance. Weak directions would agree by chance.
+_WHITENING_PENALTY = 3.0
+# With fewer nodes for each column than this, chance agreement is measured on shuffled features.
+_MIN_NODES_PER_COLUMN = 12
+_SHUFFLED_ROWS = 3000
+_MAX_SHUFFLES = 5
+
+_HIDDEN_SHARE = 0.1
+_MIN_HIDDEN_EDGES = 30
+_MAX_HIDDEN_EDGES = 20_000
+_SPECTRAL_DIM = 32
 
 
-class Agreement(NamedTuple):
-    """How far nearby nodes share their features, in the direction where they do most. 0 is as by chance."""
+class FeatureAgreement(NamedTuple):
+    """The correlation of the features of nearby nodes beyond chance, in the direction where it is highest."""
 
     one_step: float | None  # None if no two nodes with features are neighbours
     two_steps: float
-    directions: np.ndarray  # as columns
-    shares: np.ndarray  # how much of each is shared, from 0, to 1 for the most
+    directions: np.ndarray  # as columns, in descending order of correlation
+    strengths: np.ndarray  # each direction's correlation as a share of the highest
 
 
-def agreement(matrix: sp.csr_array, features: Encoded, pool: ThreadPool) -> Agreement:
-    """The maximum autocorrelation factors of the features, over a symmetric matrix without loops."""
-    own, present = features.table, features.present.astype(np.float32)
-    inverse = 1 / divisors(matrix.sum(axis=1))
-    walk, near, far = scaled(matrix, inverse), PaddedMatrix(*own.values.shape), PaddedMatrix(*own.values.shape)
-    # A walk that is back after two steps says nothing.
-    returns = sp.csr_array((walk.data * matrix.data, walk.indices, walk.indptr), shape=walk.shape) @ inverse
-    reach = walk @ present.astype(float)
-    masses = np.maximum([present @ reach, present @ (walk @ reach - returns)], 1)
-    variances, axes = leading_axes(gram(own.values, own.values, pool) / present.sum(), own.values.shape[1])
-    whitening = axes / np.sqrt(variances + _RIDGE * variances.mean())
+def agreement(adjacency: sp.csr_array, features: EncodedFeatures, pool: ThreadPool) -> FeatureAgreement:
+    """Find the features' maximum autocorrelation factors. `adjacency` is symmetric and has no loops."""
+    table = features.table
+    width = table.values.shape[1]
+    inverse_strengths = 1 / divisors(adjacency.sum(axis=1))
+    walk = scaled(adjacency, inverse_strengths)
+    # Walks that return after two steps compare a node with itself, and are subtracted.
+    there_and_back = sp.csr_array((walk.data * adjacency.data, walk.indices, walk.indptr), shape=walk.shape)
+    return_chances = there_and_back @ inverse_strengths
 
-    def correlations(table: PaddedMatrix) -> np.ndarray:
-        """After one step, and after two."""
+    # If each node with features starts one walk, this many end at another such node, after one step and after two.
+    present = features.present.astype(float)
+    present_nearby = walk @ present
+    walk_counts = np.array([present @ present_nearby, present @ (walk @ present_nearby - return_chances)])
+    has_neighbours_with_features = walk_counts[0] > 0
+    walk_counts = np.maximum(walk_counts, 1)
+
+    variances, axes = leading_axes(gram(table.values, table.values, pool) / present.sum(), width)
+    whitening = axes / np.sqrt(variances + _WHITENING_PENALTY * variances.mean())
+    near = PaddedMatrix(*table.values.shape)
+    far = PaddedMatrix(*table.values.shape)
+
+    def autocorrelations(table: PaddedMatrix) -> np.ndarray:
+        """Return the symmetric correlation matrices of the whitened columns, after one step and after two."""
         multiply_add(walk, table, near, pool, (1.0, 0.0, 0.0))
-        np.multiply(table.values, returns[:, None], out=far.values)
+        np.multiply(table.values, return_chances[:, None], out=far.values)
         multiply_add(walk, near, far, pool, (1.0, 0.0, -1.0))
         sums = np.array([whitening.T @ gram(table.values, around.values, pool) @ whitening for around in (near, far)])
-        return (sums + sums.transpose(0, 2, 1)) / (2 * masses[:, None, None])
+        return (sums + sums.transpose(0, 2, 1)) / (2 * walk_counts[:, None, None])
 
-    found = correlations(own)
-    lowest, highest = _extremes(found)
-    # Among many nodes, chance spreads the correlations equally far to both sides.
-    chance = np.maximum(-lowest, 0.5 / np.sqrt(masses))
-    shares, rotation = leading_axes(np.tensordot(np.maximum(highest - chance, 0), found, 1), len(axes))
-    if shuffled := [_extremes(correlations(table))[1] for table in _shuffled(features)]:
-        chance = np.maximum(chance, np.mean(shuffled, axis=0))
-    one_step, two_steps = np.maximum(highest - chance, 0).tolist()
-    return Agreement(one_step if present @ reach else None, two_steps, whitening @ rotation, shares / (shares[0] or 1))
+    correlations = autocorrelations(table)
+    eigenvalues = np.linalg.eigvalsh(correlations)
+    lowest, highest = eigenvalues[:, 0], eigenvalues[:, -1]
+    # Chance spreads the eigenvalues about equally far to both sides of 0, so the lowest shows how far.
+    by_chance = np.maximum(-lowest, 0.5 / np.sqrt(walk_counts))
+    combined = np.tensordot(np.maximum(highest - by_chance, 0), correlations, 1)
+    strengths, rotation = leading_axes(combined, width)
+
+    highest_when_shuffled = [np.linalg.eigvalsh(autocorrelations(shuffled))[:, -1] for shuffled in _shuffles(features)]
+    if highest_when_shuffled:
+        by_chance = np.maximum(by_chance, np.mean(highest_when_shuffled, axis=0))
+    one_step, two_steps = np.maximum(highest - by_chance, 0).tolist()
+    return FeatureAgreement(
+        one_step=one_step if has_neighbours_with_features else None,
+        two_steps=two_steps,
+        directions=whitening @ rotation,
+        strengths=strengths / (strengths[0] or 1),
+    )
 
 
-def _extremes(matrices: np.ndarray) -> np.ndarray:
-    """The lowest eigenvalue of each, and the highest."""
-    return np.linalg.eigvalsh(matrices)[:, [0, -1]].T
+def _shuffles(features: EncodedFeatures) -> Iterator[PaddedMatrix]:
+    """Yield the features shuffled among the nodes, if there are so many columns that some fit the graph by chance."""
+    values = features.table.values
+    rows = np.flatnonzero(features.present)
+    if len(rows) >= _MIN_NODES_PER_COLUMN * values.shape[1]:
+        return
+    shuffled = PaddedMatrix(*values.shape)
+    generator = np.random.default_rng(0)
+    for _ in range(int(np.clip(_SHUFFLED_ROWS // len(rows), 1, _MAX_SHUFFLES))):
+        shuffled.values[rows] = values[generator.permutation(rows)]
+        yield shuffled
 
 
-def _shuffled(features: Encoded) -> Iterator[PaddedMatrix]:
-    """The features on the wrong nodes, if the columns are so many that some would fit the graph by chance."""
-    values, rows = features.table.values, np.flatnonzero(features.present)
-    if len(rows) < _NODES_A_COLUMN * values.shape[1]:
-        table, generator = PaddedMatrix(*values.shape), np.random.default_rng(0)
-        for _ in range(int(np.clip(_SHUFFLED_ROWS // len(rows), 1, _MOST_SHUFFLES))):
-            table.values[rows] = values[generator.permutation(rows)]
-            yield table
+def edge_predictability(adjacency: sp.csr_array, pool: ThreadPool, generator: np.random.Generator) -> float | None:
+    """Measure how well a spectral embedding of the other edges predicts hidden ones, as 2 AUC - 1.
+
+    The negatives are the hidden edges with their heads shuffled, so degrees do not help. None if the edges are too few.
+    """
+    edges = sp.triu(adjacency, 1, format="coo")
+    is_hidden = generator.random(edges.nnz, np.float32) < min(_HIDDEN_SHARE, _MAX_HIDDEN_EDGES / edges.nnz)
+    tails, heads = edges.row[is_hidden], edges.col[is_hidden]
+    edges.data[is_hidden] = 0
+    training = sp.csr_array(edges + edges.T)
+    has_edges = np.diff(training.indptr) > 0
+    is_testable = has_edges[tails] & has_edges[heads]
+    if is_testable.sum() < _MIN_HIDDEN_EDGES:
+        return None
+    vectors = spectral_start(training, _SPECTRAL_DIM, pool, generator).values
+    tail_vectors, head_vectors = vectors[tails[is_testable]], vectors[heads[is_testable]]
+    positives = np.einsum("ij,ij->i", tail_vectors, head_vectors)
+    negatives = np.einsum("ij,ij->i", tail_vectors, generator.permutation(head_vectors))
+    auc = np.searchsorted(np.sort(negatives), positives).mean() / len(negatives)
+    return max(float(2 * auc - 1), 0.0)
 
 
 def edges_alone() -> dict[str, float | None]:
-    """The entries of `kv.info["trust"]` where no node with an edge owes anything to features."""
+    """Return the entries of `kv.info["trust"]` for a run in which features played no part for the nodes with edges."""
     unmeasured = "agreement_one_step", "agreement_two_steps", "coherence", "edge_predictability", "coverage"
     return {"feature_share": 0.0, "smoothing": 0.0, **dict.fromkeys(unmeasured)}
-
-
-def edge_predictability(matrix: sp.csr_array, pool: ThreadPool, generator: np.random.Generator) -> float | None:
-    """How well the other edges predict hidden ones, beyond what degrees do, as 2 AUC - 1. None if they are too few."""
-    edges = sp.triu(matrix, 1, format="coo")
-    hidden = generator.random(edges.nnz, np.float32) < min(_HIDDEN, _MOST_HIDDEN / edges.nnz)
-    tails, heads = edges.row[hidden], edges.col[hidden]
-    edges.data[hidden] = 0
-    kept = sp.csr_array(edges + edges.T)
-    placed = (np.diff(kept.indptr)[tails] > 0) & (np.diff(kept.indptr)[heads] > 0)
-    if placed.sum() < _FEWEST_HIDDEN:
-        return None
-    vectors = spectral_start(kept, _COLUMNS, pool, generator).values
-    tails, heads = vectors[tails[placed]], vectors[heads[placed]]
-    true, false = (np.einsum("ij,ij->i", tails, own) for own in (heads, generator.permutation(heads)))
-    return max(float(2 * np.searchsorted(np.sort(false), true).mean() / len(false) - 1), 0.0)
