@@ -1,3 +1,8 @@
+import base64
+import gzip
+import json
+import re
+
 import networkx as nx
 import numpy as np
 from scipy.stats import chi2
@@ -36,3 +41,8 @@ def edge_weights(graph):
 
 def both_ways(edges):
     return edges | {(v, u): weight for (u, v), weight in edges.items()}
+
+
+def content_of(html):
+    """The data in a map's page."""
+    return json.loads(gzip.decompress(base64.b64decode(re.search('type="text/plain">(.*?)<', html)[1])))

@@ -87,11 +87,11 @@ def test_ids_that_have_turned_into_text_keep_their_vectors():
 
 
 def test_a_graph_that_lacks_much_is_pointed_out():
-    kv, renamed = nx_rnce.embed(PURCHASES, bipartite=True, dim=16), PURCHASES.rename(columns={"item": "Item"})
+    kv, renamed = nx_rnce.embed(PURCHASES, bipartite=True, dim=16), PURCHASES.assign(item=PURCHASES.item + 10)
     for today, count in (PURCHASES[:4], 16), (renamed, 2):
         with pytest.warns(UserWarning, match=f"^{count} of 22 vectors are dropped"):
             nx_rnce.update(kv, today)
-    with pytest.raises(ValueError, match=r"No edge .*'Item'"):
+    with pytest.raises(ValueError, match=r"No edge .*'item', 11"):
         nx_rnce.predict_links(kv, renamed)
 
 

@@ -45,7 +45,7 @@ def test_labels_that_could_be_misread(run, tmp_path):
     (tmp_path / "wide.csv").write_text("node,name,club\n0,Ann,a\n1,Bob,b\n")
     assert "3 columns. Keep two" in run("evaluate v.npz --labels wide.csv")[2]
     (tmp_path / "gaps.csv").write_text("".join(f"{node},{['a', 'b', 'NA'][node % 3]},\n" for node in range(80)))
-    assert "'NA' in gaps.csv counts as a label" in run("evaluate v.npz --labels gaps.csv --train 0.5")[2]
+    assert "Nodes labelled 'NA' count as unlabelled" in run("evaluate v.npz --labels gaps.csv --train 0.5")[2]
 
 
 def test_bipartite_nodes_are_named_by_side(run):

@@ -47,8 +47,8 @@ def test_labels_in_every_form():
         (pd.Series(labels).reindex(G),),
     ):
         assert evaluate.classification(kv, *form, train=[0.5], repeats=2).values.tolist() == [[1, 0, 1, 0]]
-    with pytest.raises(ValueError, match="None of the labelled nodes"):
-        evaluate.classification(kv, {"0": "a", "1": "b"})
+    with pytest.raises(ValueError, match="labels has none of the graph's nodes"):
+        evaluate.classification(kv, {"n0": "a", "n1": "b"})
     with pytest.raises(ValueError, match="Did you mean 'group'"):
         evaluate.classification(kv, "groop", G)
     with pytest.warns(UserWarning, match="1 labelled nodes have no vector"):

@@ -1,15 +1,12 @@
 """What the map's page holds. test_browser.py tries how it behaves."""
 
-import base64
-import gzip
-import json
-import re
 import sys
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import content_of
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
@@ -27,10 +24,6 @@ KARATE = nx.karate_club_graph()
 
 def vectors_for(nodes, **more):
     return node_vectors(nodes, np.random.default_rng(0).normal(size=(len(nodes), 8)).astype(np.float32), **more)
-
-
-def content_of(html):
-    return json.loads(gzip.decompress(base64.b64decode(re.search('type="text/plain">(.*?)<', html)[1])))
 
 
 def explored(*args, **options):
@@ -149,7 +142,7 @@ def test_what_is_refused(tmp_path, monkeypatch):
     kv = vectors_for(list(KARATE))
     with pytest.raises(ValueError, match="Did you mean 'club'"):
         nx_rnce.plot.explore(kv, KARATE, color="clubs")
-    with pytest.raises(ValueError, match="hover has a value for none of the nodes"):
+    with pytest.raises(ValueError, match="hover has none of the graph's nodes"):
         nx_rnce.plot.explore(kv, hover=pd.DataFrame({"age": [1]}, index=["nobody"]))
     with pytest.raises(ValueError, match=r"must end in \.html"):
         nx_rnce.plot.explore(kv).save(tmp_path / "map.png")

@@ -290,8 +290,10 @@ def test_a_history_in_any_form(shop):
     ]
     for history in forms:
         pd.testing.assert_frame_equal(shop.top_for(history), shop.top_for(items))
+    assert len(shop.top_for([0, 0, 5, 7])) == 10  # which is no row, however many zeros it has
     for history, message in (
-        (row[:100], "row of a matrix"),
+        (row[None, :100], "row of a matrix"),
+        (5 * row, "could be ids, or a row"),
         (pd.Series([4, 5], [8, 9]), "to_dict"),
         (purchases(), "several sources"),
         ({2: -1}, "weight"),

@@ -10,12 +10,13 @@ from typing import Any
 
 import nx_rnce
 from nx_rnce._core.options.checks import whole
-from nx_rnce._core.runtime.messages import printable, some
-from nx_rnce.cli.reading import read_with_nodes, spell
+from nx_rnce._core.runtime.messages import printable
+from nx_rnce.cli.reading import read_with_nodes
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
-from nx_rnce.io.files.node_tables import read_labels
+from nx_rnce.graph.index import node_text
+from nx_rnce.io.files.node_tables import keys_by_text, read_labels
 from nx_rnce.saving import check_destination
-from nx_rnce.vectors.node_vectors import types_of
+from nx_rnce.vectors.node_vectors import NodeVectors, index_of, types_of
 
 Flags = Mapping[str, Any]
 NO_FLAGS: Flags = MappingProxyType({})
@@ -25,8 +26,9 @@ def say(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
-def read_graph(path: Path, reading: Flags) -> CSRGraph:
-    graph, how = read_with_nodes(path, reading)
+def read_graph(path: Path, reading: Flags, kv: NodeVectors | None = None) -> CSRGraph:
+    """Read a file, and say how. Beside vectors, it is read as their graph was."""
+    graph, how = read_with_nodes(path, reading, kv)
     direction, weights = "directed" if graph.directed else "undirected", "weighted" if graph.weighted else "unweighted"
     say(f"Read {path} ({how}): {len(graph):,} nodes, {graph.number_of_edges():,} edges, {direction}, {weights}.")
     for line in str(graph).split("\n")[1:]:
@@ -84,16 +86,16 @@ def _load(path: Path | str) -> Any:
 
 def similar(vectors: Path, nodes: list[str], k: int, of_type: str | None) -> None:
     kv = _load(vectors)
-    # Where 1 and "1" are both nodes, what was typed is the string.
-    spelt = {spell(node): node for node in sorted(kv, key=lambda node: isinstance(node, str))}
-    for name in nodes:
-        if name not in spelt:
-            raise ValueError(f"{vectors} has no node {name!r}. Its nodes are {some([spell(node) for node in kv])}.")
-        if spelt[name] in kv.untrained:
-            raise ValueError(f"Node {name!r} had no edge to another, so nothing is similar to it.")
+    index = index_of(kv)
+    key_of = keys_by_text(index)
+    rows = index.required_rows([key_of.get(text, text) for text in nodes], str(vectors))
+    keys = [kv.index_to_key[row] for row in rows.tolist()]
+    for key in keys:
+        if key in kv.untrained:
+            raise ValueError(f"Node {node_text(key)!r} had no edge to another, so nothing is similar to it.")
     wanted = None if of_type is None else _type_named(of_type, types_of(kv))
-    for node, similarity in kv.most_similar([spelt[name] for name in nodes], topn=whole()("-k", k), node_type=wanted):
-        print(f"{printable(spell(node))}\t{similarity:.4f}")
+    for node, similarity in kv.most_similar(keys, topn=whole()("-k", k), node_type=wanted):
+        print(f"{printable(node_text(node))}\t{similarity:.4f}")
 
 
 def evaluate(
@@ -119,8 +121,8 @@ def evaluate(
     _refuse_unused(NO_FLAGS if graph else reading, "without --graph", but="encoding")
     kv = _load(vectors)
     if labels:
-        truth = read_labels(labels, {spell(node): node for node in kv}, reading.get("encoding"))
+        truth = read_labels(labels, index_of(kv), reading.get("encoding"))
         print(nx_rnce.evaluate.classification(kv, truth, train=train, **protocol, **embedding).round(4).to_string())
     if graph:
-        precision = nx_rnce.evaluate.reconstruction(kv, read_graph(graph, reading), normalize=normalize)
+        precision = nx_rnce.evaluate.reconstruction(kv, read_graph(graph, reading, kv), normalize=normalize)
         print(f"reconstruction precision {precision:.4f}")

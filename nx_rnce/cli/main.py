@@ -62,7 +62,7 @@ def _add_flags(group: Any, declarations: dict[str, Declaration]) -> None:
                 default=argparse.SUPPRESS,
                 help=argparse.SUPPRESS,
             )
-        elif kinds[name] is bool:
+        elif kinds[name] in (bool, bool | None):
             parsing = {"action": argparse.BooleanOptionalAction}
         elif kinds[name] in (int, float) or name == "seed":
             parsing = {"type": _number, "metavar": "N"}

@@ -9,12 +9,13 @@ import nx_rnce
 from nx_rnce._core.runtime.extras import import_extra
 from nx_rnce._core.runtime.files import replacing, writable
 from nx_rnce.cli.commands import NO_FLAGS, Flags, _load, _refuse_unused, read_graph, say
-from nx_rnce.cli.reading import _node_table, spell
+from nx_rnce.cli.reading import node_table
+from nx_rnce.graph.index import node_text
 from nx_rnce.io.cells.names import find_column
 from nx_rnce.io.files.node_tables import read_labels
-from nx_rnce.io.node_data.keys import NodeKeys
-from nx_rnce.plot.columns import without_edges
+from nx_rnce.io.node_data.tables import keyed_table
 from nx_rnce.plot.page import EXTENSIONS, plotly_script
+from nx_rnce.vectors.node_vectors import index_of, schema_of_vectors
 
 # The colourings that need no node file.
 _BUILT_IN = "community", "type", "degree"
@@ -48,19 +49,19 @@ def plot(
     if color is not None:
         colours.append(color if color in _BUILT_IN and color not in table else _column(table, color, "--color"))
     if labels:
-        colours.append(read_labels(labels, {spell(node): node for node in kv}, encoding))
+        colours.append(read_labels(labels, index_of(kv), encoding))
     if node_type is not None:
         colours.append(_column(table, node_type, "--node-type"))
     naming = None if names_from is None else _column(table, names_from, "--names-from")
-    G = read_graph(graph, reading) if graph else None
+    G = read_graph(graph, reading, kv) if graph else None
 
     if figure is None:
         listed = table.columns if shown is None else [] if shown.lower() == "none" else shown.split(",")
         columns = [_column(table, name, "--features") for name in listed]
-        hover = [own for own in columns if own.notna().any() and not own.equals(naming)]
+        hover = [column for column in columns if column.notna().any() and not column.equals(naming)]
         nx_rnce.plot.explore(kv, G, color=colours, hover=hover, names=naming, title=title).save(output)
     else:
-        texts = naming if naming is not None else names and {node: spell(node) for node in kv}
+        texts = naming if naming is not None else names and {node: node_text(node) for node in kv}
         ax = figure.subplots()
         nx_rnce.plot.embedding(kv, G, color=colours, edges=G is not None, labels=texts, projection=projection, ax=ax)
         ax.set_title(title or "", parse_math=False)
@@ -80,8 +81,9 @@ def _about_nodes(kv: Any, paths: list[Path], encoding: str | None) -> pd.DataFra
     """The node files as one table, indexed by node."""
     if not paths:
         return pd.DataFrame()
-    nodes = without_edges(kv)
-    return pd.concat([NodeKeys(nodes).indexed(_node_table(path, encoding, nodes))[0] for path in paths])
+    index, schema = index_of(kv), schema_of_vectors(kv)
+    tables = [node_table(path, encoding, index, schema) for path in paths]
+    return pd.concat([keyed_table(table, index, schema, "--node-file")[0] for table in tables])
 
 
 def _column(table: pd.DataFrame, name: Any, flag: str) -> pd.Series:

@@ -13,7 +13,7 @@ from nx_rnce._core.options.checks import whole
 from nx_rnce._core.runtime.files import replacing, writable
 from nx_rnce._core.runtime.messages import printable, suggestion
 from nx_rnce.cli.commands import NO_FLAGS, Flags, read_graph, say
-from nx_rnce.cli.reading import spell
+from nx_rnce.graph.index import node_text
 from nx_rnce.graph.typed import is_bipartite
 from nx_rnce.vectors.tables import as_cell
 
@@ -69,7 +69,7 @@ def links(
 def _in_words(explanation: pd.DataFrame) -> str:
     strongest = explanation.iloc[:-1].query("contribution > 0").head(_REASONS)
     return "; ".join(
-        words + f" ({', '.join(map(spell, via))})" * bool(via)
+        words + f" ({', '.join(map(node_text, via))})" * bool(via)
         for words, via in zip(strongest.evidence, strongest.via, strict=True)
     )
 

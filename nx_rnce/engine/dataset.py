@@ -15,7 +15,8 @@ from nx_rnce.graph import measures
 from nx_rnce.graph.components import minor_components
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
 from nx_rnce.graph.ordering import community_order
-from nx_rnce.graph.typed import is_bipartite
+from nx_rnce.graph.schema import Schema
+from nx_rnce.graph.typed import is_bipartite, schema_of
 from nx_rnce.io.convert import convert
 
 
@@ -31,8 +32,7 @@ class Dataset:
     minor_components: dict[Hashable, int] = field(default_factory=dict)  # where they are known
     node_types: NodeTypes | None = None
     lack: str = NO_EDGE  # why the `isolated` nodes are not trained
-    neutral_rating: float | None = None
-    roles: dict[str, Hashable] = field(default_factory=dict)  # the columns that it was read from
+    schema: Schema | None = None  # how it was read
     graph: CSRGraph | None = None
 
     @cached_property
@@ -80,7 +80,6 @@ def dataset_of(graph: CSRGraph) -> Dataset:
         contents,
         minor_components(graph),
         graph.node_types,
-        neutral_rating=None if graph.log is None or graph.log.ratings is None else graph.log.neutral_rating,
-        roles=graph.reading.roles if graph.reading else {},
+        schema=schema_of(graph),
         graph=graph,
     )

@@ -66,8 +66,8 @@ class Job(contextlib.ExitStack):
     def settings(self) -> dict[str, Any]:
         """The method and the options of its training, as plain values."""
         left_out = {"progress", "output", *GraphOptions.declarations()}
-        own = {name: _plain(vars(self.options)[name]) for name in self.options.call.takes if name not in left_out}
-        return {"method": self.method, **own}
+        names = [name for name in self.options.call.takes if name not in left_out]
+        return {"method": self.method} | {name: _plain(vars(self.options)[name]) for name in names}
 
     def count_as_placed(self, rows: np.ndarray) -> None:
         """Features have placed these nodes, with or without edges."""
@@ -88,12 +88,10 @@ class Job(contextlib.ExitStack):
         info = self.settings() | self.curves | findings | {"score": score, "version": __version__}
         if "weight" in self.options.call.takes:
             info |= {"weight": _plain(self.options.weight), "directed": self.data.directed}
-        if table := self.options.for_tables():
+        if self.data.schema:
+            info["schema"] = self.data.schema.to_plain()
+        elif table := self.options.for_tables():
             info["table"] = {name: _plain(value) for name, value in table.items()}
-        if "source" in self.data.roles:
-            info["columns"] = {role: _plain(name) for role, name in self.data.roles.items() if " " not in role}
-        if self.data.neutral_rating is not None:
-            info["neutral_rating"] = self.data.neutral_rating
         for name in "features", "node_type", "edge_type", "small_steps":
             if (given := vars(self.options)[name]) is not None:
                 info[name] = _names_or_plain(given)
@@ -111,7 +109,7 @@ def fill_blanks(vectors: np.ndarray, isolated: np.ndarray, stream: Stream, spare
 
 
 def _names_or_plain(value: Any) -> Any:
-    """Names of attributes and columns are kept, so that `update` can read a later graph alike."""
+    """As `_plain`, but a short list of names stays."""
     if isinstance(value, list | tuple):
         return list(value) if len(value) <= _MOST_NAMES and all(isinstance(each, str) for each in value) else "<list>"
     return _plain(value)

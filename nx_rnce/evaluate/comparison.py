@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import Any
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
 from nx_rnce._core.options.checks import fraction, one_of, refuse_unused, whole
@@ -15,13 +16,14 @@ from nx_rnce._core.runtime.messages import warn
 from nx_rnce.evaluate.graph_reconstruction import reconstruction
 from nx_rnce.evaluate.link_auc import CONTROL, score_split
 from nx_rnce.evaluate.link_ranking import score_method, score_plain_methods
-from nx_rnce.evaluate.node_classification import classification
+from nx_rnce.evaluate.node_classification import MAX_LABELS, classification
 from nx_rnce.evaluate.ranking_splits import RankingSplit, Splitter
 from nx_rnce.evaluate.scoring import mean_and_spread
 from nx_rnce.evaluate.splits import split_edges
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.index import NodeIndex
 from nx_rnce.io.convert import convert, pop_graph_options
-from nx_rnce.io.node_data.attributes import node_values
+from nx_rnce.io.node_data.labels import known_labels
 from nx_rnce.links.reports import OWN_NAME
 from nx_rnce.methods.catalogue import embed, method_named
 from nx_rnce.vectors.node_vectors import NodeVectors
@@ -95,7 +97,6 @@ def compare(
     tasks = [one_of(_TASKS)("task", task) for task in ([tasks] if isinstance(tasks, str) else tasks)]
     if ("classification" in tasks) != (labels is not None):
         raise ValueError("labels and the task 'classification' go together. Give both or neither.")
-    labels = None if labels is None else node_values(labels, G, "labels")
     train, repeats, seed = fraction("train", train), whole()("repeats", repeats), whole(0)("seed", seed)
     reading = pop_graph_options(options, weight=weight, edge_type=edge_type, time=time, rating=rating)
     if "ranking" in tasks:
@@ -104,6 +105,9 @@ def compare(
     else:
         refuse_unused("without the task 'ranking'", time=time)
         graph, lists = convert(G, reading), []
+    if labels is not None:  # checked before anything long has run
+        _, rows, truth, _ = known_labels(labels, NodeIndex.of(graph), G, MAX_LABELS)
+        labels = {graph.nodes[row]: np.flatnonzero(flags) for row, flags in zip(rows.tolist(), truth, strict=True)}
     splits = [split_edges(graph, seed=seed + repeat) for repeat in range(repeats)] if "links" in tasks else []
     entries = list(_entries(methods, sweep or {}, options | {"seed": seed}))
     for _, settings in entries:

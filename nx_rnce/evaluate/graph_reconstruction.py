@@ -6,12 +6,14 @@ from typing import Any, Unpack
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce._core.options.declarations import TableOptions
+from nx_rnce._core.options.declarations import GraphOptions, TableOptions
 from nx_rnce._core.options.signatures import refuse_unknown
 from nx_rnce.evaluate.scoring import features
 from nx_rnce.graph import measures
-from nx_rnce.io.matching import AS_EMBEDDED, edges_as_embedded
-from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, rows_of
+from nx_rnce.graph.index import UNKNOWN
+from nx_rnce.io.embedded_graph import embedded_graph
+from nx_rnce.io.later_rows import AS_BEFORE
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, index_of
 
 _TILE = 1024
 _MOST_NODES = 1_000_000
@@ -22,7 +24,7 @@ def reconstruction(
     G: Any,
     *,
     normalize: bool = False,
-    weight: Hashable = AS_EMBEDDED,
+    weight: Hashable = AS_BEFORE,
     edge_type: Hashable = None,
     time: Hashable = None,
     rating: Hashable = None,
@@ -36,8 +38,8 @@ def reconstruction(
     Parameters
     ----------
     kv : NodeVectors
-    G : graph
-        Of up to a million nodes.
+    G : graph or path
+        Of up to a million nodes. It is read as the graph of `kv` was.
     normalize : bool
         Scale the vectors to length 1 first.
     weight : str or None
@@ -60,23 +62,26 @@ def reconstruction(
     """
     refuse_unknown(reconstruction, table)
     kv = as_node_vectors(kv)
-    graph = edges_as_embedded(kv, G, weight, edge_type=edge_type, time=time, rating=rating, **table)
+    options = GraphOptions.checked(weight=weight, edge_type=edge_type, time=time, rating=rating, **table)
+    graph, rows = embedded_graph(kv, G, options)
+    if (rows == UNKNOWN).any():
+        raise index_of(kv).missing_error(graph.nodes[int(rows.argmin())], "kv")
     if len(graph) > _MOST_NODES:
         raise ValueError(f"Comparing all pairs of {len(graph):,} nodes would take hours. Score a subgraph.")
-    X = features(kv.vectors[rows_of(kv, graph.nodes)], normalize)
+    X = features(kv.vectors[rows], normalize)
     edges = sp.triu(measures.symmetric_matrix(graph), 1, format="csr").astype(bool)
     squares, closest = np.einsum("ij,ij->i", X, X), _Closest(edges.nnz)
     for first in range(0, len(X), _TILE):
-        rows = slice(first, first + _TILE)
-        own_edges = edges[rows].tocsc()
+        tile = slice(first, first + _TILE)
+        tile_edges = edges[tile].tocsc()
         for start in range(first, len(X), _TILE):
             columns = slice(start, start + _TILE)
-            distances = -2 * X[rows] @ X[columns].T
-            distances += squares[rows, None]
+            distances = -2 * X[tile] @ X[columns].T
+            distances += squares[tile, None]
             distances += squares[columns]
             close = distances <= closest.cut
             close = np.triu(close, 1) if start == first else close
-            closest.add(distances[close], own_edges[:, columns].toarray()[close])
+            closest.add(distances[close], tile_edges[:, columns].toarray()[close])
     return closest.precision()
 
 

@@ -11,13 +11,13 @@ import scipy.sparse as sp
 from nx_rnce._core.options.checks import flag, one_of, refuse_unused, whole
 from nx_rnce.evaluate.ranking_splits import RankingSplit, Splitter
 from nx_rnce.graph.edge_table import EdgeTable
+from nx_rnce.graph.index import NodeIndex
 from nx_rnce.io.convert import pop_graph_options
 from nx_rnce.links.by_vectors import predict_links
 from nx_rnce.links.context import QueryBatch, View
 from nx_rnce.links.embedding import quiet_about_isolated_nodes
 from nx_rnce.links.evidence import Evidence
 from nx_rnce.links.predictor import LinkPredictor
-from nx_rnce.links.queries import Nodes
 from nx_rnce.links.ranking import in_batches, plain_lists
 from nx_rnce.links.reports import OWN_NAME
 from nx_rnce.links.signals.catalogue import plain_signals
@@ -148,13 +148,13 @@ def score_method(
         options = ({"task": "recommend" if context.is_bipartite else "links"} if method == "auto" else {}) | options
     with quiet_about_isolated_nodes():
         fitted: Any = LinkPredictor(train, **options) if method == OWN_NAME else embed(train, method, **options)
-    nodes = Nodes(train.nodes, train.node_types)
+    nodes = NodeIndex.of(train)
 
     def lists(queries: _Queries) -> dict[str, Scored]:
         view, ends = queries.view, ("source", "target")[:: -1 if queries.view.backward else 1]
-        asked: dict[str, Any] = {f"{ends[0]}s": nodes.index[queries.sources].tolist()}
+        asked: dict[str, Any] = {f"{ends[0]}s": nodes.ids_at(queries.sources).tolist()}
         if not context.has_appeared.all():
-            asked["candidates"] = nodes.index[context.has_appeared].tolist()
+            asked["candidates"] = nodes.ids_at(context.has_appeared).tolist()
         relation = None if view.relation is None else context.relations[view.relation]
         if method != OWN_NAME:
             found = predict_links(fitted, train, queries.length, **asked)
@@ -162,7 +162,7 @@ def score_method(
             found = fitted.top(queries.length, relation=relation, repeats=repeats, **asked)
         else:
             return {method: Scored.joined([])}
-        sources, targets = (nodes.each(found[end]) for end in ends)
+        sources, targets = (nodes.rows(found[end]) for end in ends)
         return {method: Scored(sources, targets, found.score.to_numpy())}
 
     return _means(split, k, repeats, lists)[method]

@@ -11,13 +11,12 @@ from sklearn.metrics import f1_score
 from nx_rnce._core.options.checks import fraction, whole
 from nx_rnce._core.runtime.blas import one_blas_thread
 from nx_rnce._core.runtime.machine import require_memory, usable_cores
-from nx_rnce._core.runtime.messages import some, warn
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.evaluate.scoring import features, mean_and_spread
-from nx_rnce.io.node_data.attributes import node_values
-from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors
+from nx_rnce.io.node_data.labels import known_labels
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, index_of
 
-_MOST_LABELS = 10_000
+MAX_LABELS = 10_000
 
 
 def classification(
@@ -39,8 +38,7 @@ def classification(
     ----------
     kv : NodeVectors
     labels : str, dict or pandas.Series
-        The name of a node attribute of `G`, or labels by node. A list, tuple or set is several labels.
-        Nodes with none, None or NaN are left out.
+        As for :class:`~nx_rnce.NodeClassifier`. Nodes without a label are left out.
     G : graph, optional
         The NetworkX or igraph graph, if `labels` is a name.
     train : float or list of float
@@ -65,7 +63,10 @@ def classification(
     True
     """
     kv = as_node_vectors(kv)
-    rows, truth = _label_matrix(kv, node_values(labels, G, "labels"))
+    _, rows, truth, names = known_labels(labels, index_of(kv), G, MAX_LABELS)
+    if len(names) < 2:
+        raise ValueError(f"Classification needs two different labels or more, and all nodes have {names[0]!r}.")
+    require_memory(40 * truth.size, f"{len(names):,} labels on {len(rows):,} nodes", "Pass fewer.")
     X = features(kv.vectors[rows], normalize)
     shares = [fraction("train", share) for share in (train if isinstance(train, Iterable) else [train])]
     if not shares or int(min(shares) * len(rows)) < 2:
@@ -79,32 +80,6 @@ def classification(
     with ThreadPool(usable_cores()) as pool, one_blas_thread():
         pool.for_each(lambda trial: scores.update({trial: _f1(X, truth, *trial)}), trials)
     return mean_and_spread([{"train": trial[0], **scores[trial]} for trial in trials], "train")
-
-
-def _label_matrix(kv: NodeVectors, labels: dict[Any, list[Any]]) -> tuple[np.ndarray, np.ndarray]:
-    """The labelled rows, and which labels each has."""
-    strangers = [node for node in labels if node not in kv]
-    if len(strangers) == len(labels):
-        raise ValueError(
-            f"None of the labelled nodes ({some(strangers)}) has a vector; those are {some(kv.index_to_key)}."
-        )
-    if strangers:
-        warn(f"{len(strangers):,} labelled nodes have no vector, and are left out: {some(strangers)}.")
-    rows = [row for row, node in enumerate(kv) if node in labels]
-    own = [labels[kv.index_to_key[row]] for row in rows]
-    # Sorted, since the order of a set changes from one process to the next, and it breaks ties.
-    columns = {
-        label: column for column, label in enumerate(sorted({label for each in own for label in each}, key=repr))
-    }
-    if not 2 <= len(columns) <= _MOST_LABELS:
-        raise ValueError(
-            f"Classification needs from 2 to {_MOST_LABELS:,} different labels, and there are {len(columns):,}."
-        )
-    require_memory(40 * len(rows) * len(columns), f"{len(columns):,} labels on {len(rows):,} nodes", "Pass fewer.")
-    truth = np.zeros((len(rows), len(columns)), bool)
-    for position, each in enumerate(own):
-        truth[position, [columns[label] for label in each]] = True
-    return np.array(rows), truth
 
 
 def _f1(X: np.ndarray, truth: np.ndarray, share: float, seed: int) -> dict[str, float]:

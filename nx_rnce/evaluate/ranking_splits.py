@@ -1,5 +1,6 @@
 """What `ranking` fits on and what it asks about: a share of the edges, the time after a date, or given rows."""
 
+import os
 from collections.abc import Hashable
 from numbers import Real
 from typing import Any, NamedTuple
@@ -13,13 +14,13 @@ from nx_rnce._core.runtime.messages import suggestion, warn
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph import build
 from nx_rnce.graph.edge_table import EdgeTable
+from nx_rnce.graph.index import UNKNOWN, NodeIndex
 from nx_rnce.graph.sides import with_declared_sides
-from nx_rnce.io.cells import values
+from nx_rnce.graph.typed import schema_of
+from nx_rnce.io.cells.dates import times
 from nx_rnce.io.convert import convert
-from nx_rnce.io.later_rows import later_rows
+from nx_rnce.io.later_rows import AS_BEFORE, later_graph
 from nx_rnce.links.context import NEXT, Context
-from nx_rnce.links.growth import on_known_nodes
-from nx_rnce.links.queries import Nodes
 from nx_rnce.links.setting import settled
 from nx_rnce.validation.splitters import EdgeFolds, Split, split_at, split_last, time_before
 
@@ -47,7 +48,10 @@ class Splitter:
 
     def split(self, seed: int) -> RankingSplit:
         graph, table, test = self._graph, self._graph.edge_table(), self._test
-        are_rows = not (isinstance(test, str | Real) or hasattr(test, "year") or isinstance(test, np.datetime64))
+        is_file = isinstance(test, str) and os.path.isfile(test)
+        are_rows = is_file or not (
+            isinstance(test, str | Real) or hasattr(test, "year") or isinstance(test, np.datetime64)
+        )
         split = self._own_rows(table) if are_rows else self._part(table, seed)
         whole = Context(graph, self._setting, Stream.from_seed(seed), None)
         context = whole.without(build.with_edges(graph, split.train), split.now, whole.stream)
@@ -79,7 +83,8 @@ class Splitter:
         )
 
     def _moment(self, table: EdgeTable) -> float:
-        (moment,), is_date = values.times(pd.Series([self._test]), lambda _: "test")
+        date_order = schema_of(self._graph).date_order
+        (moment,), is_date, _ = times(pd.Series([self._test]), lambda _: "test", date_order=date_order)
         if is_date and self._setting.seconds is None:
             raise ValueError(
                 f"test={self._test!r} is a date, and the times are numbers of no known unit. Pass one of those."
@@ -107,10 +112,14 @@ class Splitter:
         return Split(table.take(~edges(table).isin(edges(hidden))), hidden, hidden.take(slice(0)))
 
     def _on_graph(self, rows: Any, name: str) -> EdgeTable:
-        graph, options = self._graph, GraphOptions()
-        nodes, later = Nodes(graph.nodes, graph.node_types), later_rows(rows, graph, options)
-        table = on_known_nodes(graph, nodes, later, options, any_type=True)[1]
-        is_known = np.maximum(table.sources, table.targets) < len(graph)
+        graph, index = self._graph, NodeIndex.of(self._graph)
+        later = later_graph(rows, index, schema_of(graph), GraphOptions(weight=AS_BEFORE))
+        table = later.edge_table().renumbered(index.exact_rows(later.nodes))
+        if table.time_error and self._setting.horizon is not None:
+            raise ValueError(table.time_error)
+        if graph.directed and not later.directed and later.log is None:
+            table = table.with_returns()
+        is_known = (table.sources != UNKNOWN) & (table.targets != UNKNOWN)
         if name == "test" and not is_known.all():
             warn(
                 f"{np.count_nonzero(~is_known):,} of {len(table):,} test rows have a node that the graph lacks, and "

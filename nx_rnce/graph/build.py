@@ -76,7 +76,7 @@ def from_edges(
 ) -> CSRGraph:
     """Build a graph from row numbers and checked weights. An undirected edge is listed once."""
     check_size(len(nodes), len(tails) * (1 if directed else 2))
-    return _finished(nodes, _matrix(len(nodes), tails, heads, weights, mirror=not directed), directed)
+    return _require_edges(_finished(nodes, _matrix(len(nodes), tails, heads, weights, mirror=not directed), directed))
 
 
 def _matrix(count: int, tails: np.ndarray, heads: np.ndarray, weights: np.ndarray, mirror: bool) -> sp.csr_array:
@@ -91,7 +91,7 @@ def _matrix(count: int, tails: np.ndarray, heads: np.ndarray, weights: np.ndarra
     return matrix
 
 
-def from_table(nodes: Sequence[Hashable], table: EdgeTable, directed: bool) -> CSRGraph:
+def from_table(nodes: Sequence[Hashable], table: EdgeTable, directed: bool, may_lack_edges: bool = False) -> CSRGraph:
     """The graph of a table's rows. A disliked pair is no edge, and a table with times or ratings stays as the log."""
     check_size(len(nodes), len(table))
     disliked = table.disliked_pairs(directed)
@@ -102,6 +102,8 @@ def from_table(nodes: Sequence[Hashable], table: EdgeTable, directed: bool) -> C
         relations = _by_relation(len(nodes), edges, directed)
         graph = _finished(nodes, _matrix(len(nodes), *relations.balanced(), mirror=False), directed)
         graph = dataclasses.replace(graph, relations=relations)
+    if not may_lack_edges:
+        _require_edges(graph)
     is_log = table.times is not None or table.ratings is not None or table.time_error
     return dataclasses.replace(graph, log=table) if is_log else graph
 
@@ -153,8 +155,8 @@ def _could_be_symmetric(tails: np.ndarray, heads: np.ndarray, weights: np.ndarra
     net = total = 0.0
     with np.errstate(all="ignore"):
         for start in range(0, len(tails), _CHUNK):
-            own = slice(start, start + _CHUNK)
-            steps = np.multiply(tails[own] - heads[own], weights[own], dtype=np.float64)
+            chunk = slice(start, start + _CHUNK)
+            steps = np.multiply(tails[chunk] - heads[chunk], weights[chunk], dtype=np.float64)
             net, total = net + steps.sum(), total + np.abs(steps, out=steps).sum()
     return not abs(net) > 2 * _ROUNDING * total
 
@@ -187,7 +189,7 @@ def from_adjacency(nodes: Sequence[Hashable], matrix: sp.csr_array, directed: bo
     check_size(len(nodes), matrix.nnz)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-    return _finished(nodes, matrix, directed, spare=np.empty(matrix.nnz, np.float32))
+    return _require_edges(_finished(nodes, matrix, directed, spare=np.empty(matrix.nnz, np.float32)))
 
 
 def _finished(
@@ -201,8 +203,11 @@ def _finished(
         spare = matrix.data if matrix.dtype == np.float32 else np.empty(matrix.nnz, np.float32)
     indptr, indices = matrix.indptr.astype(np.int32, copy=False), matrix.indices.astype(np.int32, copy=False)
     weights, unit = _with_mean_one(matrix.data, spare)
-    graph = CSRGraph(nodes, indptr, indices, weights, directed, weight_unit=unit)
-    if matrix.nnz <= len(nodes) and sinks(graph).all():
+    return CSRGraph(nodes, indptr, indices, weights, directed, weight_unit=unit)
+
+
+def _require_edges(graph: CSRGraph) -> CSRGraph:
+    if len(graph.indices) <= len(graph) and sinks(graph).all():
         raise ValueError(
             "The graph has no edges between distinct nodes (a dislike or a weight of zero is no edge), "
             "so there is nothing to learn from."

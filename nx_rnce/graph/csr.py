@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from nx_rnce._core.runtime.messages import some
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.graph.relations import Relations
+from nx_rnce.graph.schema import Schema
 
 if TYPE_CHECKING:
     import pandas
@@ -25,6 +26,13 @@ class NodeTypes(NamedTuple):
     codes: np.ndarray
     names: tuple[Hashable, ...]
 
+    def updated(self, rows: np.ndarray, given: "NodeTypes") -> "NodeTypes":
+        """A copy in which these rows have the `given` types, except where that has the code -1."""
+        names = tuple(dict.fromkeys(self.names + given.names))
+        codes, is_given = self.codes.copy(), given.codes >= 0
+        codes[rows[is_given]] = np.array([names.index(name) for name in given.names], np.int32)[given.codes[is_given]]
+        return NodeTypes(codes, names)
+
 
 class FeatureBlock(NamedTuple):
     """Node features of one kind. Row `i` of `values` belongs to the graph's row `rows[i]`."""
@@ -35,12 +43,7 @@ class FeatureBlock(NamedTuple):
     values: Any  # dense, with NaN where a value is missing; or sparse
 
 
-class Reading(NamedTuple):
-    """How a table or a graph's attributes were understood."""
-
-    roles: dict[str, Hashable]  # the column of each option, such as "time"
-    unused: list[Hashable]
-    left_out: dict[str, int]  # numbers of rows, by reason
+Reading = Schema  # the name under which earlier pickles hold it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,9 +70,9 @@ class CSRGraph:
     features : tuple of FeatureBlock, or None
     log : EdgeTable or None
         The rows as they were given, if they have times or ratings. :meth:`to_dataframe` shows them.
-    reading : Reading or None
+    reading : Schema or None
         Which column got which of the ``roles``, which are ``unused``, and how many rows were ``left_out``.
-        ``print(graph)`` shows that.
+        ``print(graph)`` shows that. Results keep it, to read later rows alike.
     weight_unit : float
         The given weight that became 1.
 
@@ -89,7 +92,7 @@ class CSRGraph:
     relations: Mapping[Hashable, sp.csr_array] | None = None
     features: tuple[FeatureBlock, ...] | None = None
     log: EdgeTable | None = None
-    reading: Reading | None = None
+    reading: Schema | None = None
     weight_unit: float = 1.0
 
     def __post_init__(self) -> None:
@@ -114,7 +117,7 @@ class CSRGraph:
 
     def __str__(self) -> str:
         lines = [repr(self)]
-        roles, unused, left_out = self.reading or Reading({}, [], {})
+        roles, unused, left_out, *_ = self.reading or Schema.empty()
         if roles:
             lines.append("Columns: " + ", ".join(f"{role}={column!r}" for role, column in roles.items()))
         if unused:
@@ -152,13 +155,12 @@ class CSRGraph:
         relations = self.relations or Relations({None: self.to_scipy()}, [self.weight_unit])
         relations = relations if isinstance(relations, Relations) else Relations(relations)
         parts = list(relations.cells.values())
-        ends = (np.concatenate([own.coords[end] for own in parts]).astype(np.int32, copy=False) for end in (0, 1))
-        weights = np.concatenate(
-            [own.data * np.float64(unit) for own, unit in zip(parts, relations.units, strict=True)]
-        )
-        table = EdgeTable(next(ends), next(ends), weights)
+        sources = np.concatenate([cells.row for cells in parts]).astype(np.int32, copy=False)
+        targets = np.concatenate([cells.col for cells in parts]).astype(np.int32, copy=False)
+        weights = [cells.data * np.float64(unit) for cells, unit in zip(parts, relations.units, strict=True)]
+        table = EdgeTable(sources, targets, np.concatenate(weights))
         if self.relations:
-            codes = np.repeat(np.arange(len(parts), dtype=np.int32), [own.nnz for own in parts])
+            codes = np.repeat(np.arange(len(parts), dtype=np.int32), [cells.nnz for cells in parts])
             table = table.replace(relations=codes, relation_names=tuple(self.relations))
         return table if self.directed else table.take(table.sources <= table.targets)
 

@@ -43,9 +43,22 @@ class EdgeTable:
     def reversed(self) -> "EdgeTable":
         return self.replace(sources=self.targets, targets=self.sources)
 
+    def renumbered(self, rows: np.ndarray) -> "EdgeTable":
+        """With the node `i` as `rows[i]`."""
+        rows = rows.astype(np.int32, copy=False)
+        return self.replace(sources=rows[self.sources], targets=rows[self.targets])
+
+    def with_relations(self, names: tuple[Hashable, ...]) -> "EdgeTable":
+        """With its relations numbered as in `names`, and without the rows of other relations."""
+        number_of = {name: number for number, name in enumerate(names)}
+        numbers = np.array([number_of.get(name, -1) for name in self.relation_names], np.int32)[self.relations]
+        return self.replace(relations=numbers, relation_names=names).take(numbers >= 0)
+
     def followed_by(self, other: "EdgeTable") -> "EdgeTable":
         """Append a table with the same columns."""
-        return self.replace(**{name: np.append(own, getattr(other, name)) for name, own in self.columns().items()})
+        return self.replace(
+            **{name: np.append(column, getattr(other, name)) for name, column in self.columns().items()}
+        )
 
     def with_returns(self, both_ways: Any = True) -> "EdgeTable":
         """Add the way back for the flagged rows, except for self-loops."""

@@ -8,8 +8,9 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from nx_rnce.graph import build
-from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.csr import CSRGraph, FeatureBlock
 from nx_rnce.graph.relations import Relations
+from nx_rnce.graph.schema import Schema
 
 
 def type_codes(graph: CSRGraph) -> np.ndarray:
@@ -33,7 +34,7 @@ def with_more_nodes(graph: CSRGraph, nodes: Sequence[Hashable], codes: Sequence[
     size, types = len(graph) + len(nodes), graph.node_types
     if isinstance(relations := graph.relations, Relations):
         cells = relations.cells.items()
-        widened = {name: sp.coo_array((own.data, own.coords), shape=(size, size)) for name, own in cells}
+        widened = {name: sp.coo_array((edges.data, edges.coords), shape=(size, size)) for name, edges in cells}
         relations = Relations(widened, relations.units)
     return dataclasses.replace(
         graph,
@@ -59,8 +60,8 @@ def two_colouring(graph: CSRGraph) -> np.ndarray:
     # In the double cover, an even path stays on its copy of the nodes and an odd one changes over.
     matrix = graph.to_scipy()
     cover = sp.block_array([[None, matrix], [matrix, None]], format="csr")
-    own, opposite = connected_components(cover, directed=False)[1].reshape(2, -1)
-    return own > opposite
+    on_first_copy, on_second_copy = connected_components(cover, directed=False)[1].reshape(2, -1)
+    return on_first_copy > on_second_copy
 
 
 def undirected(graph: CSRGraph) -> CSRGraph:
@@ -69,19 +70,34 @@ def undirected(graph: CSRGraph) -> CSRGraph:
 
 
 def with_rows(graph: CSRGraph, rows: np.ndarray) -> CSRGraph:
-    """The same edges between some of its nodes, in another order."""
-    places, table, types = np.full(len(graph), -1, np.int32), graph.edge_table(), graph.node_types
-    places[rows] = np.arange(len(rows))
-    blocks = [(block, places[block.rows] >= 0) for block in graph.features or ()]
-    features = [
-        own._replace(rows=places[own.rows[kept]], values=own.values if kept.all() else own.values[kept])
-        for own, kept in blocks
-        if kept.any()
-    ]
-    moved = dataclasses.replace(
-        graph,
-        nodes=[graph.nodes[row] for row in rows.tolist()],
-        node_types=types and types._replace(codes=types.codes[rows]),
-        features=tuple(features) or None,
+    """The graph on these of its nodes, in this order. The others must have no edges."""
+    new_rows = np.full(len(graph), -1, np.int32)
+    new_rows[rows] = np.arange(len(rows))
+    nodes = [graph.nodes[row] for row in rows.tolist()]
+    types = graph.node_types and graph.node_types._replace(codes=graph.node_types.codes[rows])
+    built = build.from_table(nodes, graph.edge_table().renumbered(new_rows), graph.directed)
+    return dataclasses.replace(
+        built, node_types=types, features=renumbered_features(graph.features, new_rows), reading=graph.reading
     )
-    return build.with_edges(moved, table.replace(sources=places[table.sources], targets=places[table.targets]))
+
+
+def renumbered_features(blocks: Sequence[FeatureBlock] | None, new_rows: np.ndarray) -> tuple[FeatureBlock, ...] | None:
+    """With the node `i` as `new_rows[i]`, and without the nodes whose new row is -1."""
+    moved = []
+    for block in blocks or ():
+        rows = new_rows[block.rows]
+        if (is_kept := rows >= 0).any():
+            values = block.values if is_kept.all() else block.values[is_kept]
+            moved.append(block._replace(rows=rows[is_kept], values=values))
+    return tuple(moved) or None
+
+
+def schema_of(graph: CSRGraph) -> Schema:
+    """How the graph was read, completed by what it now is. A graph that was built by hand has one too."""
+    schema = graph.reading or Schema.empty()
+    has_ratings = graph.log is not None and graph.log.ratings is not None
+    return schema._replace(
+        directed=graph.directed if schema.directed is None else schema.directed,
+        sides=graph.node_types.names if graph.node_types and is_bipartite(graph) else (),
+        neutral_rating=graph.log.neutral_rating if graph.log is not None and has_ratings else None,
+    )

@@ -8,21 +8,23 @@ import networkx as nx
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce._core.options.declarations import DEFAULT_WEIGHT, OPTIONAL_ROLES, GraphOptions
+from nx_rnce._core.options.declarations import DEFAULT_WEIGHT, FILE_SETTINGS, OPTIONAL_ROLES, GraphOptions
 from nx_rnce._core.options.signatures import documented
 from nx_rnce._core.runtime.extras import is_instance
 from nx_rnce._core.runtime.frames import as_pandas
 from nx_rnce._core.runtime.lazy import pd
 from nx_rnce._core.runtime.tensors import as_array, as_plain, is_tensor
-from nx_rnce.graph import build
-from nx_rnce.graph.csr import CSRGraph, Reading
+from nx_rnce.graph import build, typed
+from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.edge_table import unit_weights
+from nx_rnce.graph.schema import Schema
 from nx_rnce.graph.validation import validated
 from nx_rnce.io.from_graphs import from_igraph, from_networkx
 from nx_rnce.io.from_matrix import from_labelled, from_matrix
 from nx_rnce.io.from_pyg import from_pyg, is_pyg
 from nx_rnce.io.from_table import frame_rows, table_edges
-from nx_rnce.io.node_data.joining import with_node_data
+from nx_rnce.io.node_data.attributes import are_names
+from nx_rnce.io.node_data.joining import names_feature_column, with_node_data
 
 
 @documented
@@ -80,6 +82,10 @@ def convert(G: Any, options: GraphOptions) -> CSRGraph:
     """`to_csr`, for options that are already checked."""
     if options.weight is False:
         options = dataclasses.replace(options, weight=None)
+    return with_options_recorded(_read(G, options), options)
+
+
+def _read(G: Any, options: GraphOptions) -> CSRGraph:
     if is_pyg(G):
         return from_pyg(G, options)
     G = as_array(G) if is_tensor(G) else as_pandas(G)
@@ -89,6 +95,28 @@ def convert(G: Any, options: GraphOptions) -> CSRGraph:
     if is_instance(G, "pandas", "DataFrame"):
         return with_node_data(from_frame(G, options), None, options, is_table=True)
     return with_node_data(_from_object(G, options), G, options, is_table=False)
+
+
+def with_options_recorded(graph: CSRGraph, options: GraphOptions, extension: str | None = None) -> CSRGraph:
+    """Add to the graph's schema what the options said, beside what its columns showed."""
+    schema = graph.reading or Schema.empty()
+    turned_off = [role for role in OPTIONAL_ROLES if vars(options)[role] is False]
+    if options.weight is None:
+        turned_off.append("weight")
+    given = {name: vars(options).get(name) for name in ("dropna", *FILE_SETTINGS)}
+    given |= {name: vars(options)[name] for name in ("features", "node_type") if are_names(vars(options)[name])}
+    if options.features is False:
+        given["features"] = False
+    if names_feature_column(options):
+        given["type_column"] = given.pop("node_type")
+    schema = schema._replace(
+        roles={role: name for role, name in schema.roles.items() if role not in turned_off},
+        turned_off=tuple(sorted({*schema.turned_off, *turned_off})),
+        directed=graph.directed,
+        options=(schema.options or {}) | {name: value for name, value in given.items() if value is not None},
+        extension=schema.extension if extension is None else extension,
+    )
+    return dataclasses.replace(graph, reading=schema)
 
 
 def from_frame(frame: "pd.DataFrame", options: GraphOptions, path: str | None = None) -> CSRGraph:
@@ -113,13 +141,15 @@ def _from_object(G: Any, options: GraphOptions) -> CSRGraph:
     for name in options.only_for_tables():
         raise ValueError(f"{name} is an option for edge tables, and has no effect on a {type(G).__name__}.")
     if isinstance(G, CSRGraph):
+        if options.weight is None and G.reading and "weight" in G.reading.turned_off:
+            options = dataclasses.replace(options, weight=DEFAULT_WEIGHT)  # its weights only count repeated rows
         return _with_roles_turned_off(validated(G, options.weight), options)
     return from_networkx(G, options) if isinstance(G, nx.Graph) else from_igraph(G, options)
 
 
 def _with_roles_turned_off(graph: CSRGraph, options: GraphOptions) -> CSRGraph:
     """A converted graph cannot give a role to another column."""
-    given, roles = vars(options), (graph.reading or Reading({}, [], {})).roles
+    given, roles = vars(options), (graph.reading or Schema.empty()).roles
     for role in "weight", *OPTIONAL_ROLES:
         if given[role] not in (None, DEFAULT_WEIGHT, roles.get(role)) and given[role] is not False:
             raise ValueError(
@@ -160,10 +190,11 @@ def pairs_table(pairs: Any) -> "pd.DataFrame":
             raise ValueError(f"{edge!r:.60} is no edge. Pass a list of (u, v), or a list of (u, v, weight).")
     if width == len(pairs) and not isinstance(pairs[0], tuple):
         raise ValueError("This square list of lists could hold edges or a matrix. Pass tuples, or a NumPy array.")
-    cells = [list(map(as_plain, own)) if is_tensor(own[0]) else own for own in zip(*pairs, strict=True)]
-    columns = (pd.Series(own, dtype=object) for own in cells)
-    typed = (own.infer_objects() if len(set(map(type, own))) == 1 else own for own in columns)
-    table = pd.DataFrame(dict(zip(("source", "target", "weight"), typed, strict=False)))
+    columns = []
+    for cells in zip(*pairs, strict=True):
+        column = pd.Series(list(map(as_plain, cells)) if is_tensor(cells[0]) else cells, dtype=object)
+        columns.append(column.infer_objects() if len(set(map(type, column))) == 1 else column)
+    table = pd.DataFrame(dict(zip(("source", "target", "weight"), columns, strict=False)))
     if (
         width == 3
         and table.weight.dtype.kind in "iuf"
@@ -177,12 +208,9 @@ def pairs_table(pairs: Any) -> "pd.DataFrame":
 
 
 def _in_rising_order(graph: CSRGraph) -> CSRGraph:
-    if set(map(type, graph.nodes)) != {int}:
+    if set(map(type, graph.nodes)) != {int} or graph.node_types or len(graph.indices) == 0:
         return graph
-    nodes, rows = np.unique(np.array(graph.nodes), return_inverse=True)
-    edges = graph.to_scipy().tocoo()
-    ordered = build.from_edges(nodes.tolist(), rows[edges.row], rows[edges.col], edges.data, directed=True)
-    return dataclasses.replace(ordered, directed=graph.directed)
+    return typed.with_rows(graph, np.argsort(np.array(graph.nodes), kind="stable"))
 
 
 def pop_graph_options(options: dict[str, Any], **roles: Hashable) -> GraphOptions:

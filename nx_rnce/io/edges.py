@@ -13,10 +13,12 @@ from nx_rnce._core.options.declarations import DEFAULT_WEIGHT, GraphOptions
 from nx_rnce._core.runtime.lazy import pd
 from nx_rnce._core.runtime.messages import warn
 from nx_rnce.graph import build
-from nx_rnce.graph.csr import CSRGraph, NodeTypes, Reading
+from nx_rnce.graph.csr import CSRGraph, NodeTypes
 from nx_rnce.graph.edge_table import EdgeTable, neutral_rating, unit_weights
 from nx_rnce.graph.relations import MOST_RELATIONS
+from nx_rnce.graph.schema import Schema
 from nx_rnce.io.cells import values
+from nx_rnce.io.cells.dates import times
 from nx_rnce.io.cells.ids import as_index, column_ids
 from nx_rnce.io.cells.names import sounds_like
 from nx_rnce.io.question import Roles
@@ -34,11 +36,13 @@ class Edges(NamedTuple):
     nodes: Sequence[Hashable]
     table: EdgeTable
     directed: bool
-    reading: Reading
+    reading: Schema
     node_types: NodeTypes | None = None
+    may_lack_edges: bool = False  # as later rows may
 
     def graph(self) -> CSRGraph:
-        graph, reading = build.from_table(self.nodes, self.table, self.directed), self.reading
+        graph = build.from_table(self.nodes, self.table, self.directed, self.may_lack_edges)
+        reading = self.reading
         if dislikes := int(self.table.disliked_pairs(self.directed).sum()):
             reason = f"dislikes (a rating under {self.table.neutral_rating:g})"
             reading = reading._replace(left_out=reading.left_out | {reason: dislikes})
@@ -47,23 +51,37 @@ class Edges(NamedTuple):
 
 def edge_table(
     rows: Rows, roles: Roles, sources: np.ndarray, targets: np.ndarray, options: GraphOptions
-) -> tuple[EdgeTable, dict[str, int]]:
-    """The rows' values, checked. Also how many rows have weight zero, which `without_zeros` leaves out."""
+) -> tuple[EdgeTable, Schema]:
+    """The rows' values, checked, and how they were read. Rows of weight zero stay, for `without_zeros` to leave out."""
     table = EdgeTable(sources, targets, unit_weights(len(sources)))
-    for role, read in ("rating", _ratings), ("weight", _weights), ("edge_type", _relations), ("time", _times):
-        if role in roles:
-            try:
-                table = read(table, rows.column(roles[role]), rows, options)
-            except ValueError as error:
-                off = "weight=None" if role == "weight" else f"{role}=False"
-                message = f"{error} {off} leaves {rows.names[roles[role]]!r} unused."
-                if role != "time" or options.time is not None:
-                    raise ValueError(message) from None
-                table = table.replace(time_error=message)
+    earlier = options.schema or Schema.empty()
+    date_order = earlier.date_order
+    for role in "rating", "weight", "edge_type", "time":
+        if role not in roles:
+            continue
+        column = rows.column(roles[role])
+        try:
+            if role == "time":
+                table, date_order = _times(table, column, rows, date_order)
+            else:
+                table = _READERS[role](table, column, rows, options)
+        except ValueError as error:
+            off = "weight=None" if role == "weight" else f"{role}=False"
+            message = f"{error} {off} leaves {column.name!r} unused."
+            if role != "time" or options.time is not None:
+                raise ValueError(message) from None
+            table = table.replace(time_error=message)
     zeros = 0 if "weight" not in roles else int(np.count_nonzero(table.weights == 0))
     if len(table) > zeros >= max(_MANY_ZEROS * len(table), 10):
         warn(f"{zeros:,} of {len(table):,} rows have weight zero, and are no edges. weight=None keeps them.")
-    return table, {"of weight zero": zeros} if zeros else {}
+    marks = (values.decimal_mark(rows.column(roles[role])) for role in ("weight", "rating") if role in roles)
+    return table, Schema(
+        roles={role: rows.names[at] for role, at in roles.items()},
+        unused=[name for at, name in enumerate(rows.names) if at not in roles.values()],
+        left_out={"of weight zero": zeros} if zeros else {},
+        date_order=date_order,
+        decimal_mark=next(filter(None, marks), None),
+    )
 
 
 def without_zeros(table: EdgeTable) -> EdgeTable:
@@ -71,7 +89,7 @@ def without_zeros(table: EdgeTable) -> EdgeTable:
 
 
 def _ratings(table: EdgeTable, column: pd.Series, rows: Rows, options: GraphOptions) -> EdgeTable:
-    ratings = rating_values(column, rows)
+    ratings = rating_values(column, rows, _known_mark(options))
     given = ratings[~np.isnan(ratings)]
     if len(given) == 0:
         return table
@@ -80,8 +98,8 @@ def _ratings(table: EdgeTable, column: pd.Series, rows: Rows, options: GraphOpti
     highest = grades[counts > _STRAY * len(given)].max() if len(grades) <= _MOST_GRADES else grades[-1]
     neutral, is_scale = neutral_rating(grades[0], highest), grades[0] >= 0 and highest > 1
     table = table.replace(ratings=ratings, neutral_rating=neutral)
-    if options.neutral_rating is not None:
-        return table.replace(neutral_rating=options.neutral_rating)
+    if options.schema and options.schema.neutral_rating is not None:
+        return table.replace(neutral_rating=options.schema.neutral_rating)
     if len(grades) > 3 and grades[1] > 0 and (grades[0] == -1 or (grades[0] == 0 and counts[0] > counts[1:].max())):
         problem = (
             f"{grades[0]:g} stands apart from the other values of {column.name!r}. "
@@ -99,18 +117,22 @@ def _ratings(table: EdgeTable, column: pd.Series, rows: Rows, options: GraphOpti
     return table
 
 
-def rating_values(column: pd.Series, rows: Rows) -> np.ndarray:
+def _known_mark(options: GraphOptions) -> str | None:
+    return options.schema.decimal_mark if options.schema else None
+
+
+def rating_values(column: pd.Series, rows: Rows, known_mark: str | None = None) -> np.ndarray:
     if column.dtype.kind not in "biuf" and (codes_and_texts := values.distinct_texts(column))[1].count("+"):
         codes, texts = codes_and_texts  # beside a plus, a dash is a sign and no gap
         column = pd.Series(np.array(["-1" if text == "-" else text for text in texts], object)[codes])
-    ratings = values.numbers(column, rows.name_row, "rating", rows.decimal_comma)
+    ratings = values.numbers(column, rows.name_row, "rating", rows.decimal_comma, known_mark)
     if (endless := np.isinf(ratings)).any():
         raise ValueError(f"{rows.name_row(int(endless.argmax()))} has an infinite rating. Correct it.")
     return ratings
 
 
 def _weights(table: EdgeTable, column: pd.Series, rows: Rows, options: GraphOptions) -> EdgeTable:
-    weights = values.numbers(column, rows.name_row, "weight", rows.decimal_comma)
+    weights = values.numbers(column, rows.name_row, "weight", rows.decimal_comma, _known_mark(options))
     if table.ratings is not None:
         weights = np.where(table.dislikes() & ~(weights > 0), 1, weights)
     if (missing := np.isnan(weights)).any():
@@ -146,14 +168,18 @@ def _relations(table: EdgeTable, column: pd.Series, rows: Rows, options: GraphOp
     return table.replace(relations=codes, relation_names=tuple(names))
 
 
-def _times(table: EdgeTable, column: pd.Series, rows: Rows, options: GraphOptions) -> EdgeTable:
-    times, has_dates = values.times(column, rows.name_row, rows.decimal_comma)
-    if (missing := ~np.isfinite(times)).any():
+_READERS = {"rating": _ratings, "weight": _weights, "edge_type": _relations}
+
+
+def _times(table: EdgeTable, column: pd.Series, rows: Rows, date_order: str | None) -> tuple[EdgeTable, str | None]:
+    """Also the order of the dates' parts."""
+    found = times(column, rows.name_row, rows.decimal_comma, date_order)
+    if (missing := ~np.isfinite(found.values)).any():
         raise ValueError(
-            f"{np.count_nonzero(missing):,} of {len(times):,} edges have no time. "
+            f"{np.count_nonzero(missing):,} of {len(missing):,} edges have no time. "
             f"{rows.name_row(int(missing.argmax()))} is the first. Fill them in, or drop them."
         )
-    return table.replace(times=times, has_dates=has_dates)
+    return table.replace(times=found.values, has_dates=found.are_dates), found.date_order or date_order
 
 
 def attribute_edges(
@@ -180,10 +206,10 @@ def attribute_edges(
         columns.setdefault(names[at], as_index(cells).infer_objects() if isinstance(cells, list) else cells)
     rows = Rows(pd.DataFrame(columns), lambda row: f"Edge {edge_at(row)!r}" + f" of {path}" * bool(path))
     positions = {role: rows.names.index(names[at]) for role, at in roles.items()}
-    table, left_out = edge_table(rows, positions, *ends, options)
+    table, schema = edge_table(rows, positions, *ends, options)
     table = without_zeros(table if both_ways is None else table.with_returns(both_ways))
     unused = [name for at, name in enumerate(names) if at not in roles.values()]
-    return Edges(nodes, table, directed, Reading({role: names[at] for role, at in roles.items()}, unused, left_out))
+    return Edges(nodes, table, directed, schema._replace(unused=unused), may_lack_edges=options.schema is not None)
 
 
 def attribute_roles(names: Sequence[Hashable], cells_of: Callable[[Any], Any], options: GraphOptions) -> Roles:
@@ -194,7 +220,7 @@ def attribute_roles(names: Sequence[Hashable], cells_of: Callable[[Any], Any], o
         return len(texts) > 1 and values.is_number(min(texts))
 
     roles = edge_roles(names, options, "edge attribute")
-    if options.weight == DEFAULT_WEIGHT and "weight" not in roles:
+    if options.weight == DEFAULT_WEIGHT and "weight" not in roles and options.schema is None:
         likely = [name for at, name in enumerate(names) if at not in roles.values() and sounds_like(name)]
         for name in likely if "rating" not in roles and options.rating is None else ():
             if sounds_like(name) in ("rating", "weight") and any(

@@ -110,7 +110,9 @@ def scan_edges(frame: Any, options: GraphOptions, client: Any) -> DaskEdges:
     if "rating" in roles:
         extremes = client.gather(client.compute([delayed(reader.extreme_ratings)(own) for own in partitions]))
         neutral = neutral_rating(np.nanmin(extremes), np.nanmax(extremes))
-        reader = reader._replace(options=dataclasses.replace(reader.options, neutral_rating=neutral))
+        reader = reader._replace(
+            options=dataclasses.replace(reader.options, schema=first.reading._replace(neutral_rating=neutral))
+        )
     tallies = [delayed(_tally)(partition, reader) for partition in partitions]
     while len(tallies) > 1:
         tallies = [delayed(_merge)(*tallies[at : at + 4]) for at in range(0, len(tallies), 4)]

@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from nx_rnce._core.options.declarations import DEFAULT_WEIGHT, GraphOptions
 from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.schema import Schema
 from nx_rnce.io.edges import attribute_edges, attribute_roles
 from nx_rnce.io.node_data.attributes import node_names
 
@@ -60,7 +61,9 @@ def from_networkx(G: nx.Graph, options: GraphOptions) -> CSRGraph:
         build.check_weights(weights, edge_at)
     matrix = sp.csr_array((weights, indices, indptr.astype(np.int32)), shape=(len(nodes), len(nodes)))
     # The transpose of a symmetric matrix is itself with its rows sorted, and takes linear time.
-    return build.from_adjacency(nodes, matrix if G.is_directed() else matrix.T.tocsr(), G.is_directed())
+    graph = build.from_adjacency(nodes, matrix if G.is_directed() else matrix.T.tocsr(), G.is_directed())
+    used = {role: names[at] for role, at in roles.items()}
+    return dataclasses.replace(graph, reading=Schema(used, [name for name in names if name not in used.values()], {}))
 
 
 def _weights_and_sizes(attributes: list[Mapping[Any, Any]]) -> tuple[list[Any], set[int]]:
@@ -90,4 +93,6 @@ def from_igraph(g: Any, options: GraphOptions) -> CSRGraph:
     edges = attribute_edges(
         node_names(g), (ends[0], ends[1]), names, lambda name: listed.get(name) or g.es[name], options, g.is_directed()
     )
+    if listed:  # a later graph needs its own list
+        edges.reading.roles["weight"] = "<list>"
     return edges.graph()

@@ -13,6 +13,7 @@ from nx_rnce._core.options.declarations import DEFAULT_WEIGHT, GraphOptions
 from nx_rnce._core.runtime.lazy import pd
 from nx_rnce.graph import build, typed
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.schema import Schema
 from nx_rnce.graph.sides import UNNAMED_SIDES
 from nx_rnce.io.cells.names import usual_ends
 
@@ -35,7 +36,8 @@ def from_matrix(
     if options.bipartite:
         nodes = [(side, node) for side, own in zip(UNNAMED_SIDES, (rows, columns), strict=True) for node in own]
         cells = _checked(given, options.weight, nodes[: len(rows)], nodes[len(rows) :]).tocoo()
-        return build.from_edges(nodes, cells.row, cells.col + len(rows), cells.data, bool(options.directed))
+        graph = build.from_edges(nodes, cells.row, cells.col + len(rows), cells.data, bool(options.directed))
+        return dataclasses.replace(graph, reading=Schema.empty()._replace(bipartite=True))
     if len(rows) != len(columns) or (rows != columns and set(rows) != set(columns)):
         odd = f" No column is called {min(set(rows) - set(columns), key=str)!r}." if len(rows) == len(columns) else ""
         raise ValueError(

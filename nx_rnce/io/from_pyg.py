@@ -17,8 +17,9 @@ from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
 from nx_rnce.io.cells.names import ROLE_NAMES
 from nx_rnce.io.edges import attribute_edges
+from nx_rnce.io.node_data.attributes import are_names
 from nx_rnce.io.node_data.blocks import matrix_block, with_blocks
-from nx_rnce.io.node_data.joining import are_names, with_node_data
+from nx_rnce.io.node_data.joining import with_node_data
 
 # Its own names for the roles, the first that a store has.
 _ALIASES = {"weight": ("edge_weight", "edge_attr"), "time": ("edge_time", "t")}
@@ -70,7 +71,8 @@ def _edge_rows(store: Any, options: GraphOptions) -> pd.DataFrame:
     for role, customary in ROLE_NAMES.items():
         given = vars(options)[role]
         is_asked = isinstance(given, str) and given != "weight"
-        for name in [given] if is_asked else [role, *_ALIASES.get(role, ()), *customary]:
+        remembered = [options.schema.roles[role]] if options.schema and role in options.schema.roles else []
+        for name in [given] if is_asked else [*map(str, remembered), role, *_ALIASES.get(role, ()), *customary]:
             values = getattr(store, name, None)
             values = None if values is None or callable(values) else as_array(values)
             if values is not None and values.shape in ((ends.shape[1],), (ends.shape[1], 1)):

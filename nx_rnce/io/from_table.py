@@ -12,11 +12,13 @@ import numpy as np
 from nx_rnce._core.options.declarations import GraphOptions
 from nx_rnce._core.runtime.lazy import pd
 from nx_rnce.graph import build
-from nx_rnce.graph.csr import NodeTypes, Reading
+from nx_rnce.graph.csr import NodeTypes
+from nx_rnce.graph.schema import END_TYPES
 from nx_rnce.graph.sides import UNNAMED_SIDES
 from nx_rnce.io.cells.ids import Ids, as_index, as_list, column_ids, in_one_set, warn_of_split_nodes
 from nx_rnce.io.cells.names import ROLE_NAMES, TRIPLE_ENDS, find_column, is_id, plain, side_of, stem, twins, usual_ends
 from nx_rnce.io.edges import Edges, edge_table, without_zeros
+from nx_rnce.io.later_columns import remembered_columns
 from nx_rnce.io.question import Roles, ask
 from nx_rnce.io.roles import assign_roles
 from nx_rnce.io.rows import Rows
@@ -35,7 +37,8 @@ def frame_rows(frame: pd.DataFrame, options: GraphOptions) -> Rows:
     if options.source is None and could_be_ends and not usual_ends(names):
         frame = frame.reset_index(levels) if levels else frame
     else:
-        named = (*ROLE_NAMES.values(), options.for_tables().values(), [options.weight])
+        remembered = options.schema.roles.values() if options.schema else ()
+        named = (*ROLE_NAMES.values(), options.for_tables().values(), [options.weight], remembered)
         wanted = {plain(name) for own in named for name in own}
         frame = frame.assign(**{name: frame.index.get_level_values(name) for name in levels if plain(name) in wanted})
     labels = frame.index
@@ -50,12 +53,11 @@ def table_edges(rows: Rows, options: GraphOptions) -> Edges:
     nodes, sources, targets, types = _nodes(rows, roles, ends, options)
     if not rows.is_text:
         rows = dataclasses.replace(rows, name_row=lambda at: f"Edge {nodes[sources[at]], nodes[targets[at]]}")
-    table, zeros = edge_table(rows, roles, sources, targets, options)
-    used = dict(roles)
-    if _names_columns_of_types(options.node_type, len(nodes)):
-        first, second = (find_column(rows.names, name, "node_type") for name in options.node_type)
-        used |= {"source type": first, "target type": second}
-        types = _types_of_ends(nodes, np.append(sources, targets), [rows.column(first), rows.column(second)])
+    roles |= _type_columns(rows, options, len(nodes))
+    table, schema = edge_table(rows, roles, sources, targets, options)
+    schema = schema._replace(left_out=left_out | schema.left_out, bipartite=types is not None)
+    if END_TYPES[0] in roles:
+        types = _types_of_ends(nodes, np.append(sources, targets), [rows.column(roles[end]) for end in END_TYPES])
     one_way = _one_way(rows, roles)
     directed = options.directed
     if directed is None:
@@ -63,9 +65,7 @@ def table_edges(rows: Rows, options: GraphOptions) -> Edges:
         directed = are_triples(rows.names, roles) or (is_claimed and not build.lists_both_ways(len(nodes), table))
     if directed and one_way is not None and one_way.any():
         table = table.with_returns(~one_way)
-    unused = [name for at, name in enumerate(rows.names) if at not in used.values()]
-    reading = Reading({role: rows.names[at] for role, at in used.items()}, unused, left_out | zeros)
-    return Edges(nodes, without_zeros(table), directed, reading, types)
+    return Edges(nodes, without_zeros(table), directed, schema, types, may_lack_edges=options.schema is not None)
 
 
 def _with_edge_names_opened(rows: Rows) -> Rows:
@@ -186,8 +186,13 @@ def _one_way(rows: Rows, roles: Roles) -> np.ndarray | None:
     return None
 
 
-def _names_columns_of_types(node_type: Any, nodes: int) -> bool:
-    return isinstance(node_type, tuple | list) and len(node_type) == 2 != nodes
+def _type_columns(rows: Rows, options: GraphOptions, node_count: int) -> Roles:
+    """The two columns that hold the ends' types, if `node_type` or the schema names them."""
+    names = options.node_type
+    if isinstance(names, tuple | list) and len(names) == 2 != node_count:
+        return {end: find_column(rows.names, name, "node_type") for end, name in zip(END_TYPES, names, strict=True)}
+    remembered = remembered_columns(rows.names, options.schema)
+    return {end: remembered[end] for end in END_TYPES} if remembered.keys() >= {*END_TYPES} else {}
 
 
 def _types_of_ends(nodes: Sequence[Hashable], ends: np.ndarray, columns: list[pd.Series]) -> NodeTypes:

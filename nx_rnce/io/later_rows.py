@@ -1,96 +1,245 @@
-"""Rows that come after a graph was read, such as a day's events or pairs to score. They are read as the graph was."""
+"""Graphs and rows that come after a result was made, such as a day's events. They are read by its schema."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 
-from nx_rnce._core.options.declarations import DEFAULT_WEIGHT, OPTIONAL_ROLES, GraphOptions
+from nx_rnce._core.options.declarations import DEFAULT_WEIGHT, FILE_SETTINGS, OPTIONAL_ROLES, FileOptions, GraphOptions
+from nx_rnce._core.runtime.extras import is_instance
 from nx_rnce._core.runtime.frames import as_pandas
-from nx_rnce.graph.csr import CSRGraph, Reading
-from nx_rnce.graph.edge_table import EdgeTable
-from nx_rnce.io.cells.ids import as_index
-from nx_rnce.io.cells.names import plain, side_of, stem, usual_ends
-from nx_rnce.io.convert import are_pairs, convert, pairs_table
-from nx_rnce.io.edges import edge_table, without_zeros
-from nx_rnce.io.from_table import frame_rows, rows_with_ids
-from nx_rnce.io.question import Roles
-from nx_rnce.io.roles import edge_roles
+from nx_rnce._core.runtime.tensors import as_array, is_tensor
+from nx_rnce.graph import build, growth, typed
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.index import NodeIndex
+from nx_rnce.graph.schema import Schema, extension_of
+from nx_rnce.graph.sides import with_declared_sides
+from nx_rnce.io.cells.names import plain
+from nx_rnce.io.convert import are_pairs, convert
+from nx_rnce.io.from_pyg import is_pyg
+from nx_rnce.io.node_data.attributes import are_names, attribute_names, has_attributes
+from nx_rnce.io.node_data.joining import names_feature_column, with_node_data
 
-ENDS = "source", "target"
-
-
-class LaterRows(NamedTuple):
-    """The table's sources and targets are positions in `ids`."""
-
-    ids: tuple[pd.Series, pd.Series]
-    table: EdgeTable
-    graph: CSRGraph | None = None  # if one was given
+AnyOptions = TypeVar("AnyOptions", bound=GraphOptions)
 
 
-def later_columns(
-    frame: pd.DataFrame, reading: Reading | None, sides: Sequence[Hashable] = (), ends: Sequence[str] = ENDS
-) -> Roles:
-    """Each role's column: the one called as before, or as is customary. Some `ends` must be among them."""
-    names, before = list(frame.columns), reading.roles if reading else {}
-    plains = [plain(name) for name in names]
-    roles = {
-        role: plains.index(plain(name)) for role, name in before.items() if plain(name) in plains and " " not in role
-    }
-    # A column that the graph left unused stays so.
-    unused = set(map(plain, reading.unused if reading else ()))
-    customary = edge_roles(names, GraphOptions(weight=DEFAULT_WEIGHT))
-    roles = {
-        role: at for role, at in customary.items() if at not in roles.values() and plains[at] not in unused
-    } | roles
-    free = [at for at in range(len(names)) if at not in [own for role, own in roles.items() if role not in ENDS]]
-    if all(end in roles for end in ends):
-        return roles
-    if len(sides) == 2 and all(plain(side) in plains for side in sides):
-        found: Sequence[int] = [plains.index(plain(side)) for side in sides]
-    elif usual := usual_ends([names[at] for at in free]):
-        found = [free[at] for at in usual]
-    elif len(ends) == 1:
-        called = {"target", "tail", *map(stem, sides[1:2])}
-        found = [at for at in free if stem(names[at]) in called or side_of(names[at]) == 1] or free
-        found = found if len(found) == 1 else []
-    else:
-        # The column of a result that follows its two ends.
-        found = [at for at in free if plains[at] not in ("score", "probability")]
-    if len(found) not in (len(ends), 2):
-        wanted = " and ".join(repr(before.get(end, end)) for end in ends)
-        raise ValueError(f"It is unclear which of the columns {names[:8]} hold the nodes. Call them {wanted}.")
-    return roles | dict(zip(ENDS[::-1], found[::-1], strict=False))
+class _Default(str):
+    """Equal to the same text when a user passes it, but not identical."""
 
 
-def later_rows(given: Any, graph: CSRGraph, options: GraphOptions, ends: Sequence[str] = ENDS) -> LaterRows:
-    """The rows of a table, or the edges of another graph. `options` may name other columns than the graph had."""
-    given = pairs_table(given) if are_pairs(given) else as_pandas(given)
-    before = graph.reading or Reading({}, [], {})
-    named = {role: name for role in (*ENDS, *OPTIONAL_ROLES) if (name := vars(options)[role]) is not None}
-    named |= {} if options.weight in (None, DEFAULT_WEIGHT) else {"weight": options.weight}
-    reading = before._replace(roles=before.roles | named)
-    log = graph.log if graph.log is not None and graph.log.ratings is not None else None
-    options = options.with_defaults(GraphOptions(neutral_rating=None if log is None else log.neutral_rating))
-    if not isinstance(given, pd.DataFrame):
-        attributes: dict[str, Any] = {"weight": DEFAULT_WEIGHT}
-        if not isinstance(given, CSRGraph) and "source" not in before.roles:
-            attributes |= {role: name for role, name in before.roles.items() if role in ("weight", *OPTIONAL_ROLES)}
-        other = convert(given, options.with_defaults(GraphOptions(**attributes)))
-        nodes, table = pd.Series(as_index(other.nodes)), other.edge_table()
-        table = table if other.directed or not graph.directed or other.log is not None else table.with_returns()
-        return LaterRows((nodes, nodes), table.replace(neutral_rating=log.neutral_rating) if log else table, other)
-    rows = frame_rows(given, options)
-    roles = later_columns(rows.frame, reading, graph.node_types.names if graph.node_types else (), ends)
-    if "source" in roles and len(ends) == 1 and rows.column(roles["source"]).nunique() > 1:
+# The default of `weight` wherever later rows are taken: the column that the schema remembers.
+AS_BEFORE: str = _Default(DEFAULT_WEIGHT)
+
+
+def read_later(G: Any, schema: Schema | None, options: GraphOptions, has_typed_keys: bool) -> CSRGraph:
+    """Read a table, a file or a graph as the first one was read, except where the `options` say otherwise.
+
+    Without a schema it is read like any other graph. Its nodes are not yet matched to the known ones.
+    """
+    G = _as_plain_input(G)
+    if _is_path(G):
+        return read_later_file(Path(G), schema, FileOptions.of(options), has_typed_keys)[0]
+    if schema is None:
+        return convert(G, options)
+    options, defaults = _with_remembered_roles(options, schema), _table_defaults(schema, has_typed_keys)
+    needs_sides = bool(defaults.bipartite) and has_typed_keys
+    if is_instance(G, "pandas", "DataFrame") and G.empty:
+        return CSRGraph([], np.zeros(1, int), np.zeros(0, int), np.zeros(0), bool(schema.directed), reading=schema)
+    if is_table(G):
+        return convert(G, options.with_defaults(defaults))
+    if isinstance(G, CSRGraph):
+        return _as_if_read_alike(G, options, needs_sides)
+    if has_attributes(G):
+        graph = convert(G, options)
+        return with_declared_sides(graph, G) if schema.sides == (0, 1) else graph
+    is_matrix_of_sides = needs_sides and not is_pyg(G)
+    return convert(
+        G, options.with_defaults(GraphOptions(directed=schema.directed, bipartite=is_matrix_of_sides or None))
+    )
+
+
+def read_later_file(
+    path: Path, schema: Schema | None, options: FileOptions, has_typed_keys: bool
+) -> tuple[CSRGraph, str]:
+    """`read_later` for a file, and how it was cut. With the first file's extension, it gets that one's options."""
+    from nx_rnce.io.files.graphs import read_and_describe  # slow to import, and most graphs need none
+
+    if schema is None:
+        return read_and_describe(path, options)
+    defaults = FileOptions.of(_table_defaults(schema, has_typed_keys))
+    if schema.extension == extension_of(path):
+        settings = {name: value for name, value in (schema.options or {}).items() if name in FILE_SETTINGS}
+        defaults = dataclasses.replace(defaults, **settings)
+    return read_and_describe(path, _with_remembered_roles(options, schema), defaults)
+
+
+def later_graph(G: Any, known: NodeIndex, schema: Schema | None, options: GraphOptions) -> CSRGraph:
+    """`read_later`, with the nodes keyed as the `known` ones are."""
+    graph = read_later(G, schema, options, known.has_typed_keys)
+    return growth.keyed_like(graph, known, schema.sides if schema else ())
+
+
+def grown_graph(
+    G: Any, known: NodeIndex, schema: Schema | None, options: GraphOptions, keep: bool, old: CSRGraph | None = None
+) -> CSRGraph:
+    """The graph for `update`, with the features and types that `G` and the `options` bring.
+
+    With `keep`, it begins with all the `known` nodes, and with the edges of the `old` graph if that is given.
+    """
+    G = _as_plain_input(G)
+    options = _with_remembered_attributes(G, options, schema)
+    with_edges, afterward = _split_node_data(G, options)
+    graph = later_graph(G, known, schema, dataclasses.replace(options, **with_edges))
+    if schema and options.weight is AS_BEFORE:
+        _require_weights(G, graph, schema)
+    if keep:
+        graph = growth.appended(known, graph, old)
+    if len(graph) == 0:
         raise ValueError(
-            f"The rows are those of several sources under {rows.names[roles['source']]!r}. Pass those of one."
+            "The table has no rows, so the graph has no nodes. To add rows to the old ones, pass keep=True."
         )
-    rows, (sources, targets), _ = rows_with_ids(rows, {"source": roles["target"]} | roles, options)
-    # An error in a time must be raised here, since the graph uses its times.
-    options = options.with_defaults(GraphOptions(time=rows.names[roles["time"]] if "time" in roles else None))
-    uses_times = graph.log is not None and graph.log.times is not None
-    roles = {role: at for role, at in roles.items() if role != "time" or uses_times}
-    table = edge_table(rows, roles, sources.codes * np.int32(len(ends) == 2), targets.codes, options)[0]
-    return LaterRows((pd.Series(sources.distinct), pd.Series(targets.distinct)), without_zeros(table))
+    joining = GraphOptions(**afterward, schema=schema or Schema.empty())
+    is_listing = is_table(G) or _is_path(G)
+    joined = with_node_data(graph, None if is_listing else G, joining, is_listing, _featured_type(old))
+    has_more_nodes = len(joined) > len(graph) and not keep  # of which some may be known under another spelling
+    return growth.keyed_like(joined, known, schema.sides if schema else ()) if has_more_nodes else joined
+
+
+def is_table(G: Any) -> bool:
+    return are_pairs(G) or is_instance(G, "pandas", "DataFrame")
+
+
+def _is_path(G: Any) -> bool:
+    return isinstance(G, str | os.PathLike)
+
+
+def _as_plain_input(G: Any) -> Any:
+    return as_array(G) if is_tensor(G) else as_pandas(G)
+
+
+def _table_defaults(schema: Schema, has_typed_keys: bool) -> GraphOptions:
+    """Where keys are like ("user", 5), the ids in a table's two columns can only be those of the two sides."""
+    has_sides = schema.bipartite or (has_typed_keys and bool(schema.sides))
+    return GraphOptions(directed=schema.directed, bipartite=has_sides, dropna=(schema.options or {}).get("dropna"))
+
+
+def _with_remembered_roles(options: AnyOptions, schema: Schema) -> AnyOptions:
+    """The readers look up the schema's columns. The roles that were turned off become options again."""
+    weight: Hashable = options.weight
+    if weight is AS_BEFORE:
+        weight = None if "weight" in schema.turned_off else DEFAULT_WEIGHT
+    else:
+        schema = schema._replace(roles={role: name for role, name in schema.roles.items() if role != "weight"})
+        schema = schema._replace(unused=[name for name in schema.unused if plain(name) != plain(weight)])
+    turned_off: dict[str, Any] = {role: False for role in OPTIONAL_ROLES if role in schema.turned_off}
+    return dataclasses.replace(options.with_defaults(GraphOptions(**turned_off)), weight=weight, schema=schema)
+
+
+def _as_if_read_alike(G: CSRGraph, options: GraphOptions, needs_sides: bool) -> CSRGraph:
+    """A graph that was read by itself. Mend what can be mended, and refuse it if it has lost what is needed."""
+    schema, directed = options.schema, options.schema.directed if options.directed is None else options.directed
+    graph = convert(G, dataclasses.replace(options, directed=None))
+    if graph.reading is None or not graph.reading.is_of_table:
+        return _on_rating_scale(graph, schema)
+    advice = "Pass its table or its file's path, which is then read as the first was; or read it with"
+    if needs_sides and not graph.node_types:
+        raise ValueError(f"The first rows had two sides, and this graph was read without. {advice} bipartite=True.")
+    is_one_way = graph.reading.bipartite  # every row began at the first side
+    if directed and not graph.directed:
+        if graph.log is None and not is_one_way:
+            raise ValueError(
+                f"The first rows were directed, and this graph was read as undirected. {advice} directed=True."
+            )
+        graph = build.with_edges(graph, graph.edge_table(), directed=True)
+    return _on_rating_scale(graph if directed else typed.undirected(graph), schema)
+
+
+def _on_rating_scale(graph: CSRGraph, schema: Schema) -> CSRGraph:
+    log = graph.log
+    if log is None or log.ratings is None or schema.neutral_rating in (None, log.neutral_rating):
+        return graph
+    return build.with_edges(graph, log.replace(neutral_rating=schema.neutral_rating))
+
+
+def _require_weights(G: Any, graph: CSRGraph, schema: Schema) -> None:
+    """Rows without any further column may count as 1 beside a column that was simply called weight."""
+    name, reading = schema.roles.get("weight"), graph.reading
+    if name is None or reading is None or "weight" in reading.roles or len(graph) == 0:
+        return
+    has_no_columns = not (reading.roles or reading.unused or has_attributes(G))  # as a matrix
+    if has_no_columns or (plain(name) == DEFAULT_WEIGHT and not (reading.is_of_table and reading.unused)):
+        return
+    raise ValueError(
+        f"The first rows had their weights in {name!r}, and these have none. Add them, name them by weight=, "
+        "or pass weight=None to count each row as 1. A graph that is read by itself needs its options again."
+    )
+
+
+def _with_remembered_attributes(G: Any, options: GraphOptions, schema: Schema | None) -> GraphOptions:
+    """Look up again the node attributes that the features and types came from, where `G` has them."""
+    remembered = (schema.options or {}) if schema else {}
+    found: dict[str, Any] = {}
+    for option in "features", "node_type":
+        names = remembered.get(option)
+        if names is False or (
+            are_names(names) and _has_node_attributes(G, [names] if isinstance(names, str) else names, schema)
+        ):
+            found[option] = names
+    with_type_column = options.with_defaults(GraphOptions(node_type=remembered.get("type_column")))
+    return (with_type_column if names_feature_column(with_type_column) else options).with_defaults(
+        GraphOptions(**found)
+    )
+
+
+def _has_node_attributes(G: Any, names: Any, schema: Schema | None) -> bool:
+    if _is_path(G):
+        return schema is not None and not schema.is_of_table and schema.extension == extension_of(Path(G))
+    if is_pyg(G):
+        return all(any(name in store for store in getattr(G, "node_stores", [vars(G)])) for name in names)
+    return set(names) <= attribute_names(G)
+
+
+def _split_node_data(G: Any, options: GraphOptions) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options `features` and `node_type` for reading `G`, and for joining afterward.
+
+    Attributes, and arrays in the order of `G`, are read with it. Data by node may be about old nodes that it lacks.
+    """
+    with_edges: dict[str, Any] = {"features": None, "node_type": None}
+    afterward: dict[str, Any] = {}
+    for option in with_edges:
+        value = vars(options)[option]
+        if names_feature_column(options):
+            is_read_with_edges = False
+        elif is_table(G) or _is_path(G):
+            is_read_with_edges = are_names(value) and (_is_path(G) or len(value) == 2)
+        else:
+            is_read_with_edges = not _is_by_node(value)
+        (with_edges if is_read_with_edges else afterward)[option] = value
+    if afterward.get("features") is not None:
+        with_edges["features"] = False  # in place of those that `G` carries
+    return with_edges, afterward
+
+
+def _is_by_node(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return not any(
+            hasattr(part, "ndim") and part.ndim == 2 and not hasattr(part, "columns") for part in value.values()
+        )
+    return (
+        hasattr(value, "key_to_index")
+        or is_instance(value, "pandas", "DataFrame")
+        or is_instance(value, "pandas", "Series")
+    )
+
+
+def _featured_type(old: CSRGraph | None) -> int | None:
+    """The only type of node that had features, if there is one."""
+    if old is None or not old.node_types or not old.features:
+        return None
+    codes = np.unique(np.concatenate([old.node_types.codes[block.rows] for block in old.features]))
+    return int(codes[0]) if len(codes) == 1 else None

@@ -17,6 +17,7 @@ from nx_rnce.io.cells.names import (
     usual_ends,
     words,
 )
+from nx_rnce.io.later_columns import later_ends, remembered_columns
 from nx_rnce.io.question import Pair, Roles, ask
 from nx_rnce.io.rows import Profile, Rows
 
@@ -40,6 +41,8 @@ def assign_roles(rows: Rows, options: GraphOptions) -> Roles:
     roles = edge_roles(names, options, ends=list(ends.values()))
     if len({*ends.values()}) == 1 or not {*ends.values()}.isdisjoint(roles.values()):
         raise ValueError(f"source and target must be two columns of {names} that have no other role.")
+    if options.schema:  # which has answered every question
+        return (ends or later_ends(names, roles.values(), options.schema)) | roles
     if not ends:
         source, target = _ends(rows, roles, options)
         users_are_second = options.bipartite and side_of(names[source]) != side_of(names[target]) == 0
@@ -62,9 +65,18 @@ def edge_roles(
     if asked.get("weight") == DEFAULT_WEIGHT:
         del asked["weight"]
     roles = {role: find_column(names, name, role, what) for role, name in asked.items()}
-    taken, plains = {*ends, *roles.values()}, [plain(name) for name in names]
+    is_open = {
+        role: role not in roles and given[role] == (DEFAULT_WEIGHT if role == "weight" else None) for role in given
+    }
+    remembered = remembered_columns(names, options.schema)
+    taken = {*ends, *roles.values()}
+    roles |= {role: at for role, at in remembered.items() if is_open.get(role) and at not in taken}
+    plains = [plain(name) for name in names]
+    # A column that the first rows used otherwise, or left unused, takes no role by its name.
+    unused = set(map(plain, options.schema.unused if options.schema else ()))
+    taken |= {*remembered.values(), *(at for at, name in enumerate(plains) if name in unused)}
     for role, customary in ROLE_NAMES.items():
-        if role not in roles and given[role] == (DEFAULT_WEIGHT if role == "weight" else None):
+        if is_open[role] and role not in roles:
             fitting = (at for name in customary for at, own in enumerate(plains) if own == name and at not in taken)
             if (at := next(fitting, None)) is not None:
                 roles[role] = at

@@ -11,6 +11,7 @@ import numpy as np
 
 from nx_rnce._core.runtime.lazy import pd
 from nx_rnce.io.cells import values
+from nx_rnce.io.cells.dates import is_date
 from nx_rnce.io.cells.names import is_row_number, sounds_like, usual_ends
 
 _SAMPLE = 2000
@@ -99,7 +100,7 @@ class Rows:
             numbers = np.nan_to_num(plainly, nan=0.5)[codes[np.isin(texts, filled)[codes]]]
             role = _role_of_numbers(numbers)
             role = "edge_type" if role == "weight" and column.dtype.kind in "iu" and column.min() == 0 else role
-        elif filled and all(map(values.is_date, filled)):
+        elif filled and all(map(is_date, filled)):
             role = "time"
         is_measured = (numbers is not None and bool((numbers % 1).any())) or (numbers is None and role == "time")
         could_be_ids = bool(filled) and not (is_measured or sounds_like(name) or is_row_number(name))

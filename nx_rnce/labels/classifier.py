@@ -13,18 +13,17 @@ from nx_rnce._core.options.signatures import Seed, refuse_unknown
 from nx_rnce._core.runtime.messages import suggestion
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph.csr import NodeTypes
+from nx_rnce.graph.index import NodeIndex, pandas_index
 from nx_rnce.graph.sides import with_declared_sides
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.io.convert import convert
 from nx_rnce.labels import explanations
 from nx_rnce.labels.blend import probabilities
 from nx_rnce.labels.fitting import Fit, fit
-from nx_rnce.labels.known import KnownLabels, LabelledNodes, known_labels
+from nx_rnce.labels.known import KnownLabels, labels_to_learn
 from nx_rnce.labels.leaks import without_the_label
 from nx_rnce.labels.task import task_of
-from nx_rnce.links.queries import UNKNOWN
 from nx_rnce.validation.label_metrics import likeliest
-from nx_rnce.vectors.node_vectors import node_index
 
 Ids = Iterable[Hashable] | None
 
@@ -108,8 +107,8 @@ class NodeClassifier:
             **table,
         )
         graph = with_declared_sides(convert(G, options.with_defaults(Options(time=False))), G)
-        self._nodes, stream = LabelledNodes(graph.nodes, graph.node_types), Stream.from_seed(options.seed)
-        self._known = known_labels(labels, G, self._nodes)
+        self._nodes, stream = NodeIndex.of(graph), Stream.from_seed(options.seed)
+        self._known = labels_to_learn(labels, self._nodes, G)
         task = task_of(self._known, type_codes(graph), stream.child("folds").generator())
         graph = without_the_label(graph, task, labels if isinstance(labels, str) else getattr(labels, "name", None))
         self._candidates, self._fit = task.candidates, fit(graph, task, options, stream)
@@ -134,7 +133,7 @@ class NodeClassifier:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._nodes = LabelledNodes(state["nodes"], state["types"] and NodeTypes(*state["types"]))
+        self._nodes = NodeIndex(state["nodes"], state["types"] and NodeTypes(*state["types"]))
         self._candidates, self._known = state["candidates"], KnownLabels(**state["known"])
         self.report = pd.DataFrame.from_dict(state["fit"]["report"], "tight")
         adjacency = sp.csr_array(state["fit"]["adjacency"], shape=(len(self._candidates),) * 2)
@@ -187,7 +186,7 @@ class NodeClassifier:
         ['Mr. Hi', 'Officer']
         """
         rows = self._rows(nodes)
-        return pd.DataFrame(self._probabilities(rows), self._nodes.index[rows], self._label_index(), copy=False)
+        return pd.DataFrame(self._probabilities(rows), self._nodes.ids_at(rows), self._label_index(), copy=False)
 
     def explain(self, node: Hashable, label: Hashable = None) -> pd.DataFrame:
         """Say why a node has its probability of a `label`, by default of its likeliest.
@@ -249,9 +248,7 @@ class NodeClassifier:
             return np.setdiff1d(np.flatnonzero(self._candidates), self._known.rows, assume_unique=True)
         types = np.unique(self._nodes.types.codes[self._known.rows]).tolist() if self._nodes.types else []
         listed = self._nodes.listed(nodes, "nodes", types)
-        rows = np.array([self._nodes.find(node, types) for node in listed], np.int64)
-        if len(missing := np.flatnonzero(rows == UNKNOWN)):
-            raise self._nodes.refuse(listed[missing[0]], "nodes")
+        rows = self._nodes.required_rows(listed, "nodes", types)
         if len(others := np.flatnonzero(~self._candidates[rows])):
             raise ValueError(f"No node of the type of {listed[others[0]]!r} has a known label. Label some of them.")
         return rows
@@ -264,8 +261,8 @@ class NodeClassifier:
 
     def _label_index(self) -> pd.Index:
         names = self._known.names
-        return (pd.Index(names) if all(type(own) is bool for own in names) else node_index(names)).rename("label")
+        return (pd.Index(names) if all(type(name) is bool for name in names) else pandas_index(names)).rename("label")
 
     def _table(self, rows: np.ndarray, labels: np.ndarray, chances: np.ndarray) -> pd.DataFrame:
-        columns = {"node": self._nodes.index[rows], "label": self._label_index()[labels], "probability": chances}
+        columns = {"node": self._nodes.ids_at(rows), "label": self._label_index()[labels], "probability": chances}
         return pd.DataFrame(columns)

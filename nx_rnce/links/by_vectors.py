@@ -10,18 +10,23 @@ import scipy.sparse as sp
 from nx_rnce._core.linalg.dense import row_norms, row_slices, unit_rows
 from nx_rnce._core.linalg.search import best_scores
 from nx_rnce._core.options.checks import flag, one_of, whole
-from nx_rnce._core.options.declarations import TableOptions
+from nx_rnce._core.options.declarations import GraphOptions, TableOptions
 from nx_rnce._core.options.signatures import refuse_unknown
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.index import MAX_UNKNOWN_CANDIDATE_SHARE
 from nx_rnce.graph.measures import dislikes
 from nx_rnce.graph.sides import with_declared_sides
 from nx_rnce.graph.typed import is_bipartite, separates, type_codes
-from nx_rnce.io.matching import AS_EMBEDDED, edges_as_embedded, matching_rows
-from nx_rnce.links.queries import UNSOLD, Nodes, one_end
+from nx_rnce.io.embedded_graph import embedded_graph
+from nx_rnce.io.later_rows import AS_BEFORE
+from nx_rnce.io.pairs import read_pairs
+from nx_rnce.links.queries import link_table, one_end
 from nx_rnce.validation.metrics import Scored
 from nx_rnce.vectors.node_vectors import (
     NodeVectors,
     as_node_vectors,
+    index_of,
+    schema_of_vectors,
     trained_rows,
     types_of,
 )
@@ -58,14 +63,14 @@ def edge_vectors(kv: NodeVectors, pairs: Iterable[Any], operator: str = "hadamar
     (78, 16)
     """
     kv, combine = as_node_vectors(kv), OPERATORS[one_of(OPERATORS)("operator", operator)]
-    nodes = Nodes(kv.index_to_key, types_of(kv), kv.key_to_index)
-    sides = [[0], [1]] if len(nodes.names) == 2 else [range(len(nodes.names))] * 2
-    ends = np.column_stack(
-        [nodes.all_of(ids, "pairs", types) for ids, types in zip(nodes.pairs(pairs), sides, strict=False)]
-    )  # type: ignore[arg-type]
-    features = np.empty((len(ends), kv.vector_size), np.float32)
+    index, schema = index_of(kv), schema_of_vectors(kv)
+    source_types, target_types = ([0], [1]) if len(index.type_names) == 2 else ([], [])
+    ids = read_pairs(pairs, schema)
+    sources = index.required_rows(ids.sources, "pairs", source_types)
+    targets = index.required_rows(ids.targets, "pairs", target_types)
+    features = np.empty((len(sources), kv.vector_size), np.float32)
     for some in row_slices(*features.shape):
-        features[some] = combine(kv.vectors[ends[some, 0]], kv.vectors[ends[some, 1]])
+        features[some] = combine(kv.vectors[sources[some]], kv.vectors[targets[some]])
     return features
 
 
@@ -78,7 +83,7 @@ def predict_links(
     candidates: Iterable[Hashable] | None = None,
     targets: Iterable[Hashable] | None = None,
     bare_ids: bool = False,
-    weight: Hashable = AS_EMBEDDED,
+    weight: Hashable = AS_BEFORE,
     exact: bool | None = None,
     edge_type: Hashable = None,
     time: Hashable = None,
@@ -95,8 +100,8 @@ def predict_links(
     Parameters
     ----------
     kv : NodeVectors
-    G : graph
-        Its edges are left out. A table is read with the options that `kv` was made with.
+    G : graph or path
+        Its edges are left out. It is read as the graph of `kv` was.
     k : int
         Predictions for each source.
     sources, candidates, targets, bare_ids : optional
@@ -128,43 +133,56 @@ def predict_links(
     refuse_unknown(predict_links, table)
     kv, k = as_node_vectors(kv), whole()("k", k)
     exact = None if exact is None else flag("exact", exact)
-    graph = with_declared_sides(
-        edges_as_embedded(kv, G, weight, edge_type=edge_type, time=time, rating=rating, **table), G
-    )
-    rows = matching_rows(kv, graph.nodes).astype(np.int32)
-    known, side = (
-        _known_edges(kv, graph, rows, graph.to_scipy().astype(bool) + dislikes(graph)),
-        _sides(kv, graph, rows),
-    )
-    nodes, (given, name), backward = (
-        Nodes(kv.index_to_key, types_of(kv), kv.key_to_index),
-        one_end(sources, targets),
-        targets is not None,
-    )
-    has_sides, trained = bool((side != _NO_SIDE).any()), trained_rows(kv)
-    asking = trained[side[trained] < 1] if given is None else nodes.distinct(given, name, [int(backward)] * has_sides)
-    offered = (
-        trained
-        if candidates is None
-        else nodes.distinct(candidates, "candidates", [int(not backward)] * has_sides, UNSOLD)
-    )
-    asking, offered = (own[np.isin(own, trained)] for own in (asking, offered))
+    options = GraphOptions.checked(weight=weight, edge_type=edge_type, time=time, rating=rating, **table)
+    graph, rows = embedded_graph(kv, G, options)
+    graph = with_declared_sides(graph, G)
+    known = _by_vector_rows(kv, graph, rows, graph.to_scipy().astype(bool) + dislikes(graph))
+    index, side, trained = index_of(kv), _sides(kv, graph, rows), trained_rows(kv)
+
+    given, option = one_end(sources, targets)
+    backward = targets is not None
+    asking_types, offered_types = ([int(backward)], [int(not backward)]) if (side != _NO_SIDE).any() else ([], [])
+    asking, offered = trained[side[trained] < 1], trained
+    if given is not None:
+        asking = index.selection(given, option, asking_types)
+        asking = asking[np.isin(asking, trained)]
+    if candidates is not None:
+        offered = index.selection(candidates, "candidates", offered_types, MAX_UNKNOWN_CANDIDATE_SHARE)
+        offered = offered[np.isin(offered, trained)]
+
+    found = _best_pairs(kv, asking, offered, side, known, k, backward, exact)
+    return link_table(index, found, flag("bare_ids", bare_ids))
+
+
+def _best_pairs(
+    kv: NodeVectors,
+    asking: np.ndarray,
+    offered: np.ndarray,
+    side: np.ndarray,
+    known: sp.csr_array,
+    k: int,
+    backward: bool,
+    exact: bool | None,
+) -> Scored:
+    """For each asking row, its `k` best offers from the other side. If `backward`, the asking rows are the targets."""
     known = sp.csr_array(known.T) if backward else known
-    found, scores = np.zeros((len(asking), 0), np.intp), np.zeros((len(asking), 0), np.float32)
-    for own_side in np.unique(side[asking]):
-        own, others = side[asking] == own_side, offered[(side[offered] != own_side) | (own_side == _NO_SIDE)]
-        if len(others):
-            factors = (
-                _score_factors(kv, others, asking[own])[::-1] if backward else _score_factors(kv, asking[own], others)
-            )
-            best, values = best_scores(*factors, k, known[asking[own]][:, others], exact)
-            spare = (0, 0), (0, max(best.shape[1] - found.shape[1], 0))
-            found, scores = np.pad(found, spare), np.pad(scores, spare, constant_values=-np.inf)
-            found[own, : best.shape[1]], scores[own, : best.shape[1]] = others[best], values
-    kept = np.isfinite(scores)
-    ends = asking[np.nonzero(kept)[0]], found[kept]
-    starts, stops = ends[::-1] if backward else ends
-    return nodes.table(Scored(starts, stops, scores[kept]), flag("bare_ids", bare_ids))
+    width = min(k, len(offered))
+    found, scores = np.zeros((len(asking), width), np.intp), np.full((len(asking), width), -np.inf, np.float32)
+    for asking_side in np.unique(side[asking]):
+        is_asking = side[asking] == asking_side
+        others = offered if asking_side == _NO_SIDE else offered[side[offered] != asking_side]
+        if len(others) == 0:
+            continue
+        if backward:
+            offers, queries = _score_factors(kv, others, asking[is_asking])
+        else:
+            queries, offers = _score_factors(kv, asking[is_asking], others)
+        best, values = best_scores(queries, offers, k, known[asking[is_asking]][:, others], exact)
+        found[is_asking, : best.shape[1]] = others[best]
+        scores[is_asking, : best.shape[1]] = values
+    is_found = np.isfinite(scores)
+    askers, answers = asking[np.nonzero(is_found)[0]], found[is_found]
+    return Scored(answers, askers, scores[is_found]) if backward else Scored(askers, answers, scores[is_found])
 
 
 def _sides(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> np.ndarray:
@@ -177,13 +195,15 @@ def _sides(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray) -> np.ndarray:
     return sides
 
 
-def known_edges(kv: NodeVectors, G: Any, weight: Hashable) -> sp.csr_array:
+def known_edges(kv: NodeVectors, G: Any) -> sp.csr_array:
     """By the rows of `kv`: the edges of `G`, and each node with itself."""
-    graph = edges_as_embedded(kv, G, weight)
-    return _known_edges(kv, graph, matching_rows(kv, graph.nodes).astype(np.int32), graph.to_scipy().astype(bool))
+    graph, rows = embedded_graph(kv, G)
+    return _by_vector_rows(kv, graph, rows, graph.to_scipy().astype(bool))
 
 
-def _known_edges(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray, known: sp.csr_array) -> sp.csr_array:
+def _by_vector_rows(kv: NodeVectors, graph: CSRGraph, rows: np.ndarray, known: sp.csr_array) -> sp.csr_array:
+    """Flags on the graph's pairs, moved to the rows of `kv`, and with the diagonal set."""
+    rows = rows.astype(np.int32)
     shared = np.flatnonzero(rows >= 0).astype(np.int32)
     if not np.array_equal(rows, np.arange(len(kv))):
         move = sp.csr_array((np.ones(len(shared), bool), (rows[shared], shared)), shape=(len(kv), len(rows)))

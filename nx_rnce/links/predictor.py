@@ -21,7 +21,7 @@ from nx_rnce.links.context import Context
 from nx_rnce.links.embedding import full_embedding, is_full
 from nx_rnce.links.growth import grown
 from nx_rnce.links.model import Model
-from nx_rnce.links.queries import one_end
+from nx_rnce.links.queries import link_table, one_end
 from nx_rnce.links.reports import report_table
 from nx_rnce.links.serving import IMPOSSIBLE, Server
 from nx_rnce.links.setting import settled
@@ -219,7 +219,7 @@ class LinkPredictor:
         view = server.view(server.relation_number(relation), targets is not None, flag("repeats", repeats))
         found = server.top(view, whole()("k", k), asking, name, candidates, repeats)
         found = found if targets is None else Scored(found.targets, found.sources, found.scores)
-        return server.nodes.table(found, flag("bare_ids", bare_ids))
+        return link_table(server.nodes, found, flag("bare_ids", bare_ids))
 
     def best(
         self, k: int = 1000, relation: Hashable = None, *, repeats: bool = False, bare_ids: bool = False
@@ -236,7 +236,7 @@ class LinkPredictor:
         """
         server = self._server
         view = server.view(server.relation_number(relation), repeats=flag("repeats", repeats))
-        return server.nodes.table(server.best(view, whole()("k", k), repeats), flag("bare_ids", bare_ids))
+        return link_table(server.nodes, server.best(view, whole()("k", k), repeats), flag("bare_ids", bare_ids))
 
     def top_for(
         self,
@@ -274,8 +274,8 @@ class LinkPredictor:
         server = self._server
         view = server.view(server.relation_number(relation), repeats=flag("repeats", repeats))
         found = server.top_for(view, whole()("k", k), neighbours, features, candidates, repeats)
-        keys = server.nodes.bare_index if flag("bare_ids", bare_ids) else server.nodes.index
-        return pd.DataFrame({"target": keys[found.targets], "score": found.scores}, copy=False)
+        targets = server.nodes.ids_at(found.targets, flag("bare_ids", bare_ids))
+        return pd.DataFrame({"target": targets, "score": found.scores}, copy=False)
 
     def score(self, pairs: Iterable[Any], relation: Hashable = None) -> np.ndarray:
         """Score pairs of nodes, given as a list, an array or a table. Higher is likelier.
@@ -342,7 +342,7 @@ class LinkPredictor:
         server = self._server
         view, keys = server.view(server.relation_number(relation)), server.nodes.keys
         ends = [
-            server.nodes.all_of(pd.Series([node]), name, server.types_at(view, end))
+            server.nodes.required_rows([node], name, server.types_at(view, end))
             for end, (name, node) in enumerate([("source", source), ("target", target)])
         ]
         columns = ["evidence", "contribution", "via"]

@@ -9,14 +9,15 @@ from scipy.special import expit, logit
 
 from nx_rnce._core.runtime.machine import require_memory
 from nx_rnce._core.runtime.messages import suggestion
-from nx_rnce.io.cells.ids import respelt
+from nx_rnce.graph.index import MAX_UNKNOWN_CANDIDATE_SHARE, MISSING_TEXT, NodeIndex, respelt
+from nx_rnce.graph.typed import schema_of
+from nx_rnce.io.pairs import read_pairs
 from nx_rnce.links import ranking
 from nx_rnce.links.context import CandidatePool, Context, QueryBatch, View, Visitor
 from nx_rnce.links.evidence import Evidence
 from nx_rnce.links.explanations import summed_contributions
 from nx_rnce.links.folds import TENTH
 from nx_rnce.links.model import NEW, RATINGS, REPEATS, Model
-from nx_rnce.links.queries import UNSOLD, Nodes
 from nx_rnce.links.ranking import Scorer
 from nx_rnce.links.visitors import history_of, similar_nodes, visitor_batch
 from nx_rnce.validation.calibration import chance_of_missing
@@ -29,7 +30,8 @@ _BYTES_A_RESULT, _TYPICAL_ANSWERS = 100, 100
 
 class Server:
     def __init__(self, context: Context, models: list[Model]) -> None:
-        self.context, self.models, self.nodes = context, models, Nodes(context.graph.nodes, context.graph.node_types)
+        self.context, self.models, self.schema = context, models, schema_of(context.graph)
+        self.nodes = NodeIndex.of(context.graph, MISSING_TEXT + " top_for asks about a new node, and update adds it.")
         self._numbers = {name: number for number, name in enumerate(context.relations)}
         self._model_of: dict[int | None, int] = {
             own: at for at, model in enumerate(models) for own in model.relations or (None,)
@@ -63,12 +65,12 @@ class Server:
     def types_at(self, view: View, end: int) -> list[int]:
         """The types that a bare id may have as a source (0) or a target (1) of the view."""
         types = np.flatnonzero(view.joins.any(axis=1 - end)).tolist()
-        has_sides = len(types) == len(self.nodes.names) == 2 and not view.joins.diagonal().any()
+        has_sides = len(types) == len(self.nodes.type_names) == 2 and not view.joins.diagonal().any()
         return [end ^ view.backward] if has_sides else types
 
     def top(self, view: View, k: int, asking: Any, name: str, candidates: Any, repeats: bool) -> Scored:
         """For the nodes in the argument that has this `name`, or for all."""
-        rows = view.usual_sources() if asking is None else self.nodes.distinct(asking, name, self.types_at(view, 0))
+        rows = view.usual_sources() if asking is None else self.nodes.selection(asking, name, self.types_at(view, 0))
         if len(idle := rows[~np.isin(self.context.types[rows], view.source_types)]):
             ends, other = ("ends", "sources") if view.backward else ("begins", "targets")
             raise ValueError(
@@ -91,8 +93,8 @@ class Server:
             return None
         reachable, among = view.joins[np.unique(source_types)].any(axis=0), np.zeros(len(self.context.graph), bool)
         types = np.flatnonzero(reachable).tolist()
-        rows = self.nodes.distinct(
-            candidates, "candidates", types if len(types) == 1 else self.types_at(view, 1), UNSOLD
+        rows = self.nodes.selection(
+            candidates, "candidates", types if len(types) == 1 else self.types_at(view, 1), MAX_UNKNOWN_CANDIDATE_SHARE
         )
         if len(rows) and len(source_types) and not reachable[self.context.types[rows]].any():
             raise ValueError(
@@ -104,7 +106,7 @@ class Server:
 
     def top_for(self, view: View, k: int, given: Any, features: Any, candidates: Any, repeats: bool) -> Scored:
         context, scorer = self.context, self.scorer(view.relation)
-        history = history_of(given, view, self.nodes, self.types_at(view, 1))
+        history = history_of(given, view, self.nodes, self.schema, self.types_at(view, 1))
         fitting, joins = view.joins.any(axis=1), context.view(None, False).joins if context.relations else view.joins
         fitting = fitting & joins[:, context.types[history.targets]].all(axis=1)
         if not fitting.any():
@@ -139,15 +141,12 @@ class Server:
         self, given: Any, relation: Hashable, task: Callable[[View, np.ndarray, np.ndarray], np.ndarray]
     ) -> np.ndarray:
         """What `task` gives for the pairs of each relation: the one that is named, or each row's own."""
-        pairs = self.nodes.pairs(given, self.context.graph.reading, self.context.relations)
+        pairs = read_pairs(given, self.schema, has_relations=bool(self.context.relations))
         values = np.empty(len(pairs.sources), np.float32)
-        for number, rows in self._by_relation(
-            pairs.relations if self.context.relations else None, relation, len(values)
-        ):
-            view, own = self.view(number), pairs.take(rows)
-            sources, targets = (
-                self.nodes.all_of(ids, "pairs", self.types_at(view, end)) for end, ids in enumerate(own[:2])
-            )  # type: ignore[arg-type]
+        for number, rows in self._by_relation(pairs.relations, relation, len(values)):
+            view = self.view(number)
+            sources = self.nodes.required_rows(pairs.sources.iloc[rows], "pairs", self.types_at(view, 0))
+            targets = self.nodes.required_rows(pairs.targets.iloc[rows], "pairs", self.types_at(view, 1))
             values[rows] = task(view, sources, targets)
         return values
 

@@ -10,15 +10,13 @@ import pandas as pd
 
 from nx_rnce._core.runtime.messages import warn
 from nx_rnce.graph import build
-from nx_rnce.graph.csr import CSRGraph, NodeTypes
-from nx_rnce.graph.sides import UNNAMED_SIDES, first_side, users_first
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.sides import first_side, users_first
 from nx_rnce.graph.typed import cells_of, is_bipartite, type_codes, with_rows
 from nx_rnce.links.context import NEXT, Setting
 from nx_rnce.links.folds import TENTH
 from nx_rnce.validation.splitters import time_before
 
-# Among so many events, two columns do not keep apart by chance.
-_MANY_EVENTS = 200
 # Unix times from 1980 to 2100, in seconds.
 _UNIX_TIMES = 3e8, 4.2e9
 
@@ -27,7 +25,6 @@ def settled(graph: CSRGraph, horizon: Any = None, wants_times: bool = False) -> 
     """Unless the user `wants_times`, those that cannot tell earlier from later are left unused."""
     graph = _with_usable_times(graph, wants_times or horizon is not None)
     has_times = graph.log is not None and graph.log.times is not None
-    graph = _with_sides_of_events(graph) if has_times else graph
     # Where all edges lead from one side to the other, the sides say all that the direction does.
     starts = set(type_codes(graph)[np.diff(graph.indptr) > 0].tolist())
     one_way = graph.directed and is_bipartite(graph) and starts == {first_side(graph)}
@@ -58,18 +55,6 @@ def _with_usable_times(graph: CSRGraph, are_wanted: bool) -> CSRGraph:
         raise ValueError(f"{problem} Pass time=False, and no horizon, to predict missing links.")
     warn(f"{problem} Missing links are predicted. Pass time=False to say so.")
     return dataclasses.replace(graph, log=None if log.ratings is None else log.replace(times=None))
-
-
-def _with_sides_of_events(graph: CSRGraph) -> CSRGraph:
-    """A log in which no source is ever a target has users and items, whatever its columns are called."""
-    log = graph.edge_table()
-    is_target = np.bincount(log.targets, minlength=len(graph)) > 0
-    is_listed = bool(graph.reading and "source" in graph.reading.roles)
-    if graph.node_types or len(log) < _MANY_EVENTS or is_target[log.sources].any() or not (is_listed or graph.directed):
-        return graph
-    if not (is_target | (np.bincount(log.sources, minlength=len(graph)) > 0)).all():
-        return graph
-    return dataclasses.replace(graph, node_types=NodeTypes(is_target.astype(np.int32), UNNAMED_SIDES))
 
 
 def from_users(graph: CSRGraph) -> CSRGraph:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.graph.csr import CSRGraph, FeatureBlock, Reading
+from nx_rnce.graph.csr import CSRGraph, FeatureBlock
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.graph.relations import Relations
+from nx_rnce.graph.schema import Schema
 from nx_rnce.graph.typed import cells_of
 from nx_rnce.io.vector_files.native import as_json, from_json, vector_arrays
 from nx_rnce.links.predictor import LinkPredictor
@@ -41,18 +42,13 @@ def _attachments(graph: CSRGraph) -> dict[str, Any]:
         blocks.append(
             [name, len(columns) if isinstance(columns, range) else [_plain(own) for own in columns], rows, cells]
         )
-    reading = graph.reading and [
-        {role: _plain(own) for role, own in graph.reading.roles.items()},
-        list(map(_plain, graph.reading.unused)),
-        graph.reading.left_out,
-    ]
     units = graph.relations.units if isinstance(graph.relations, Relations) else [graph.weight_unit]
     return {
         "relations": list(graph.relations or ()),
         "units": units,
         "log": graph.log and vars(graph.log),
         "blocks": blocks,
-        "reading": reading,
+        "reading": graph.reading and list(graph.reading.to_plain().values()),
     }
 
 
@@ -122,7 +118,7 @@ def _state(kv: NodeVectors, index: dict[str, Any], arrays: Mapping[str, np.ndarr
     more = (
         tuple(blocks) or None,
         index["log"] and EdgeTable(**index["log"]),
-        index["reading"] and Reading(*index["reading"]),
+        index["reading"] and Schema(*index["reading"]),
         index["units"][0],
     )
     graph = _graph(kv, index, arrays, Relations(relations, index["units"]) if relations else None, *more)

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from nx_rnce._core.options.declarations import GraphOptions
 from nx_rnce._core.runtime.frames import as_pandas
 from nx_rnce._core.runtime.tensors import as_array, is_tensor
 from nx_rnce.graph.csr import FeatureBlock
 from nx_rnce.graph.edge_table import EdgeTable, unit_weights
+from nx_rnce.graph.index import UNKNOWN, NodeIndex
+from nx_rnce.graph.schema import Schema
 from nx_rnce.io.cells import values
 from nx_rnce.io.cells.names import is_id, side_of, sounds_like, stem
-from nx_rnce.io.later_rows import later_rows
 from nx_rnce.io.node_data.blocks import matrix_block, table_blocks, with_more_rows
+from nx_rnce.io.pairs import read_history
 from nx_rnce.links.context import Context, QueryBatch, View, Visitor
-from nx_rnce.links.queries import UNKNOWN, Nodes
 from nx_rnce.methods.features.encoding import look_alikes
 
 _NAME = "neighbours"
@@ -25,16 +25,18 @@ _NAME = "neighbours"
 _GAP = 1e-3
 
 
-def history_of(given: Any, view: View, nodes: Nodes, types: Sequence[int]) -> EdgeTable:
+def history_of(given: Any, view: View, nodes: NodeIndex, schema: Schema, types: Sequence[int]) -> EdgeTable:
     """The visitor's events, with the columns that the graph's log has. Its targets are of these `types`."""
     context, log = view.context, view.context.graph.log
     has_ratings = log is not None and log.ratings is not None
     if isinstance(given := as_pandas(given), pd.DataFrame):
-        (_, ids), table, _ = later_rows(given, context.graph, GraphOptions(), ends=["target"])
-        table = table.replace(targets=nodes.known(ids.tolist(), _NAME, types)[table.targets])
+        ids, table = read_history(given, schema, uses_times=context.now is not None)
+        table = table.replace(targets=nodes.rows_with_warning(ids, _NAME, types)[table.targets])
     else:
         listed, numbers = _ids_and_values(given, nodes, types)
-        table = EdgeTable(np.zeros(len(listed), np.int32), nodes.known(listed, _NAME, types), unit_weights(len(listed)))
+        table = EdgeTable(
+            np.zeros(len(listed), np.int32), nodes.rows_with_warning(listed, _NAME, types), unit_weights(len(listed))
+        )
         table = table if numbers is None else _with_values(table, numbers, has_ratings, listed)
     table = table.replace(neutral_rating=log.neutral_rating) if log is not None and has_ratings else table
     if context.now is not None and table.times is None:
@@ -60,11 +62,11 @@ def _with_values(table: EdgeTable, numbers: np.ndarray, are_ratings: bool, ids: 
     return table.replace(weights=numbers).take(numbers > 0)
 
 
-def _ids_and_values(given: Any, nodes: Nodes, types: Sequence[int]) -> tuple[list[Any], np.ndarray | None]:
+def _ids_and_values(given: Any, nodes: NodeIndex, types: Sequence[int]) -> tuple[list[Any], np.ndarray | None]:
     given = as_array(given) if is_tensor(given) else given
     if isinstance(given, Mapping):
         given = pd.Series(list(given.values()), pd.Index(list(given), object, tupleize_cols=False), object)
-    elif sp.issparse(given) or (isinstance(given, np.ndarray | list | pd.Series) and _is_row(given)):
+    elif _is_matrix_row(given, nodes, types):
         return _cells_of_row(given, nodes, types)
     elif not (isinstance(given, pd.Series) and _is_by_node(given, nodes, types)):
         return nodes.listed(given, _NAME, types), None
@@ -73,45 +75,57 @@ def _ids_and_values(given: Any, nodes: Nodes, types: Sequence[int]) -> tuple[lis
     return [own for own, number in zip(ids, numbers, strict=True) if not np.isnan(number)], numbers[~np.isnan(numbers)]
 
 
-def _is_row(given: Any) -> bool:
-    """A row of a matrix has two dimensions, or is mostly zeros."""
-    if isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex):
-        return False
-    if getattr(given, "ndim", 1) == 2:
+def _is_matrix_row(given: Any, nodes: NodeIndex, types: Sequence[int]) -> bool:
+    """A row is sparse, or has two dimensions, or has a cell for each item and values that are no ids."""
+    if sp.issparse(given):
+        return True
+    if isinstance(given, np.ndarray) and given.ndim == 2:
         return given.shape[0] == 1 and given.dtype.kind in "biuf"
-    are_numbers = len(given) > 3 and all(isinstance(own, int | float | np.number | np.bool_) for own in given)
-    return are_numbers and 2 * sum(own == 0 for own in given) >= len(given) and len(set(given)) > (len(given) < 10)
-
-
-def _cells_of_row(given: Any, nodes: Nodes, types: Sequence[int]) -> tuple[list[Any], np.ndarray]:
-    row = (
-        sp.coo_array(given.reshape(1, -1) if given.ndim == 1 else given)
-        if sp.issparse(given)
-        else sp.coo_array(np.asarray(given, float).reshape(1, -1))
+    is_unlabelled_series = isinstance(given, pd.Series) and isinstance(given.index, pd.RangeIndex)
+    if not (isinstance(given, np.ndarray | list) or is_unlabelled_series):
+        return False
+    if not all(isinstance(cell, int | float | np.number | np.bool_) for cell in given):
+        return False
+    cells = np.asarray(given)
+    if cells.dtype == bool:  # a mask
+        return False
+    if np.count_nonzero(cells == 0) < 2 or not nodes.are_numbered(len(cells), types):
+        return False
+    if cells.dtype.kind == "f" or cells.max() == 1:
+        return True
+    raise ValueError(
+        f"These {len(cells):,} numbers could be ids, or a row of a matrix with a cell for each id. "
+        "Pass a row as numpy.array([row]), and ids as a table with one column."
     )
-    if row.shape[0] != 1 or not nodes.are_positions(row.shape[1], types):
+
+
+def _cells_of_row(given: Any, nodes: NodeIndex, types: Sequence[int]) -> tuple[list[Any], np.ndarray | None]:
+    given = given if sp.issparse(given) else np.asarray(given)
+    row = sp.coo_array(given.reshape(1, -1) if given.ndim == 1 else given)
+    if row.shape[0] != 1 or not nodes.are_numbered(row.shape[1], types):
         raise ValueError(
             f"The history seems to be a row of a matrix, and its shape {row.shape} does not fit the graph's ids. "
             "Pass one row with a column for each id from 0 on, or the ids themselves."
         )
-    return row.col[row.data != 0].tolist(), row.data[row.data != 0].astype(float)
+    is_filled = row.data != 0
+    return row.col[is_filled].tolist(), None if row.dtype == bool else row.data[is_filled].astype(float)
 
 
-def _is_by_node(given: pd.Series, nodes: Nodes, types: Sequence[int]) -> bool:
+def _is_by_node(given: pd.Series, nodes: NodeIndex, types: Sequence[int]) -> bool:
     """Whether a Series holds ratings by node, rather than nodes."""
     if given.dtype.kind not in "iuf" or len(given) == 0:
         return False
 
     def names_nodes(name: Any) -> bool:
         return name is not None and (
-            is_id(name) or side_of(name) == 1 or stem(name) in ("target", "tail", "node", *map(stem, nodes.names))
+            is_id(name) or side_of(name) == 1 or stem(name) in ("target", "tail", "node", *map(stem, nodes.type_names))
         )
 
     if names_nodes(given.index.name) or (given.name is not None and sounds_like(given.name) in ("rating", "weight")):
         return True
     if names_nodes(given.name) or isinstance(given.index, pd.RangeIndex):
         return False
-    in_index, in_values = ((nodes.each(pd.Series(own), types) != UNKNOWN).mean() for own in (given.index, given))
+    in_index, in_values = ((nodes.rows(pd.Series(own), types) != UNKNOWN).mean() for own in (given.index, given))
     if in_index == in_values:
         raise ValueError(
             "The Series could hold nodes, or ratings with the nodes in its index. Pass its tolist() or its to_dict()."

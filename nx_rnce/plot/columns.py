@@ -1,21 +1,22 @@
 """What a picture shows about its nodes, from the forms that users have it in."""
 
-from collections.abc import Hashable, Mapping, Sequence, Set
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from numbers import Number
 from typing import Any, NamedTuple
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
-from nx_rnce._core.runtime.extras import is_instance
-from nx_rnce._core.runtime.messages import some
-from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.io.node_data.attributes import node_values
-from nx_rnce.io.node_data.keys import NodeKeys
+from nx_rnce.graph.index import node_text
+from nx_rnce.io.node_data.attributes import attribute_names
+from nx_rnce.io.node_data.tables import keyed_table
+from nx_rnce.io.node_data.values import is_partition, node_values
 from nx_rnce.plot.edge_lists import edges_by_row
 from nx_rnce.vectors.neighbours import communities
-from nx_rnce.vectors.node_vectors import NodeVectors, rows_of, types_of
+from nx_rnce.vectors.node_vectors import NodeVectors, index_of, schema_of_vectors
+
+_BUILT_IN = "community", "type", "degree"
+_BY_NODE = Mapping, pd.Series, pd.DataFrame
 
 
 class Column(NamedTuple):
@@ -28,90 +29,74 @@ def as_text(value: Any) -> str:
     """A value as people read it, and a node such as ("item", 8) as the command spells it."""
     if isinstance(value, float | np.floating):
         return f"{value:.0f}" if 1e6 <= abs(float(value)) < 1e15 else f"{value:.6g}"
-    return ":".join(map(str, value)) if isinstance(value, tuple) else str(value)
-
-
-def node_text(node: Hashable) -> str:
-    """An id is never rounded."""
-    return as_text(node) if isinstance(node, tuple) else str(node)
-
-
-def without_edges(kv: NodeVectors) -> CSRGraph:
-    """The vectors' nodes and types, for the code that matches tables to a graph."""
-    indptr, nothing = np.zeros(len(kv) + 1, np.int32), np.zeros(0, np.int32)
-    return CSRGraph(kv.index_to_key, indptr, nothing, nothing, False, types_of(kv))
+    return node_text(value)
 
 
 class NodeData:
-    """Makes columns for the `nodes` of `kv` that are drawn."""
+    """Makes columns for the `rows` of `kv` that are drawn."""
 
-    def __init__(self, kv: NodeVectors, G: Any, nodes: list[Hashable], seed: Any) -> None:
-        self._kv, self._G, self._nodes, self._seed = kv, G, nodes, seed
+    def __init__(self, kv: NodeVectors, G: Any, rows: np.ndarray, seed: Any) -> None:
+        self._kv, self._G, self._rows, self._seed = kv, G, rows, seed
+        self._index = index_of(kv)
 
-    def columns(self, given: Any, option: str) -> list[Column]:
-        """From a name, a dict, a Series, a DataFrame or a list of sets, or from a list of such things."""
+    def columns(self, given: Any, option: str, known: Sequence[Column] = ()) -> list[Column]:
+        """From a table, from any form that `node_values` takes, or from a list of those.
+
+        A name may also be that of a `known` column, or "community", "type" or "degree".
+        """
         if given is None:
             return []
-        if isinstance(given, list | tuple):
-            if given and all(isinstance(group, Set) for group in given):
-                return [self._of_groups(given)]
-            return [column for each in given for column in self.columns(each, option)]
+        if self._is_list_of_columns(given, known):
+            return [column for part in given for column in self.columns(part, option, known)]
         if isinstance(given, pd.DataFrame):
-            table = self._by_node(given, option)
+            has_node = np.ones(len(given), bool) if given.index.nlevels > 1 else given.index.notna()
+            table = keyed_table(given[has_node], self._index, schema_of_vectors(self._kv), option)[0]
             return [self._column(title, cells, option) for title, cells in table.items() if cells.notna().any()]
-        if isinstance(given, pd.Series):
-            # A named index is never taken for row numbers.
-            table = given.to_frame("value").rename_axis([name or "node" for name in given.index.names])
-            return [self._column(given.name, self._by_node(table, option)["value"], option)]
-        if isinstance(given, str) and not self._is_attribute(given):
-            if given == "community":
+        if is_partition(given):
+            return [self._column("community", given, option)._replace(is_categorical=True)]
+        if isinstance(given, str):
+            return self._named(given, option, known)
+        return [self._column(given.name if isinstance(given, pd.Series) else None, given, option)]
+
+    def _is_list_of_columns(self, given: Any, known: Sequence[Column]) -> bool:
+        """Otherwise a list is a partition, or has a value for each node."""
+        if not isinstance(given, list | tuple) or is_partition(given):
+            return False
+        if len(given) != len(self._kv):
+            return not any(isinstance(part, Number) for part in given)
+        names = {*attribute_names(self._G), *_BUILT_IN, *(column.title for column in known)}
+        return all(part in names if isinstance(part, str) else isinstance(part, _BY_NODE) for part in given)
+
+    def _named(self, name: str, option: str, known: Sequence[Column]) -> list[Column]:
+        if found := [column for column in known if column.title == name]:
+            return found[:1]
+        if name not in attribute_names(self._G):
+            if name == "community":
                 return [self.communities()]
-            if given == "type" and (types := self.types()):
+            if name == "type" and (types := self.types()):
                 return types
-            if given == "degree" and self._G is not None:
-                return [self.degrees(edges_by_row(self._kv, self._G)[1][rows_of(self._kv, self._nodes)])]
-        return [self._column(given if isinstance(given, str) else None, given, option)]
+            if name == "degree" and self._G is not None:
+                return [self.degrees(edges_by_row(self._kv, self._G)[1][self._rows])]
+        return [self._column(name, name, option)]
 
     def communities(self) -> Column:
-        kv = self._kv if len(self._nodes) == len(self._kv) else self._kv.vectors_for_all(self._nodes)
-        return self._of_groups(communities(kv, seed=self._seed))
+        kv = self._kv if len(self._rows) == len(self._kv) else self._kv.vectors_for_all(self._index.ids_at(self._rows))
+        return self.columns(communities(kv, seed=self._seed), "color")[0]
 
     def types(self) -> list[Column]:
         """One column, if the vectors have types."""
-        types = self._kv.node_types
-        return [] if types is None else [self._column("type", types, "node_type")._replace(is_categorical=True)]
+        names, codes = self._index.type_names, self._index.type_codes[self._rows].tolist()
+        return [Column("type", [[names[code]] if code >= 0 else [] for code in codes], True)] if names else []
 
     @staticmethod
     def degrees(degrees: np.ndarray) -> Column:
         # As floats, which are never taken for the numbers of groups.
         return Column("degree", degrees[:, None].astype(float).tolist())
 
-    def _of_groups(self, groups: Sequence[Set[Hashable]]) -> Column:
-        numbers = {node: number for number, group in enumerate(groups) for node in group}
-        return self._column("community", numbers, "color")._replace(is_categorical=True)
-
-    def _is_attribute(self, name: str) -> bool:
-        if isinstance(self._G, nx.Graph):
-            return any(name in data for data in self._G.nodes.values())
-        return is_instance(self._G, "igraph", "Graph") and name in self._G.vs.attributes()
-
-    def _by_node(self, table: pd.DataFrame, option: str) -> pd.DataFrame:
-        """Indexed by the vectors' own keys, as a table of features would be."""
-        try:
-            return self._keys.indexed(table if table.index.nlevels > 1 else table[table.index.notna()])[0]
-        except ValueError as error:
-            raise ValueError(str(error).replace("of features", f"of {option}")) from None
-
-    @cached_property
-    def _keys(self) -> NodeKeys:
-        return NodeKeys(without_edges(self._kv))
-
     def _column(self, title: Any, given: Any, option: str) -> Column:
+        by_row = node_values(given, self._index, self._G, option).by_row
+        values: list[Sequence[Any]] = [by_row.get(row, ()) for row in self._rows.tolist()]
+        if not any(values):
+            raise ValueError(f"{option} has a value for none of the nodes that are drawn.")
         is_categorical = isinstance(getattr(given, "dtype", None), pd.CategoricalDtype)
-        if isinstance(given, pd.Series) and given.dtype.kind == "f" and given.hasnans:
-            given = given.convert_dtypes()  # a gap makes pandas turn whole numbers into floats
-        values: Mapping[Hashable, Sequence[Any]] = node_values(given, self._G, option)
-        if not any(node in values for node in self._nodes):
-            raise ValueError(f"{option} has a value for none of the nodes, which are {some(self._nodes)}.")
-        title = None if title is None else str(title)
-        return Column(title, [values.get(node, ()) for node in self._nodes], is_categorical)
+        return Column(None if title is None else str(title), values, is_categorical)

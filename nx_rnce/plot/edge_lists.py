@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.io.matching import AS_EMBEDDED, edges_as_embedded, matching_rows
+from nx_rnce.io.embedded_graph import embedded_graph
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 
@@ -51,8 +51,8 @@ class EdgeLists(NamedTuple):
 
 def edges_by_row(kv: NodeVectors, G: Any) -> tuple[EdgeLists, np.ndarray]:
     """The edges between nodes that have vectors, and how many each row has in all of `G`."""
-    graph = edges_as_embedded(kv, G, AS_EMBEDDED)
-    rows, edges, degrees = matching_rows(kv, graph.nodes), EdgeLists.of(graph), np.zeros(len(kv), np.int64)
+    graph, rows = embedded_graph(kv, G)
+    edges, degrees = EdgeLists.of(graph), np.zeros(len(kv), np.int64)
     degrees[rows[rows >= 0]] = np.bincount(edges.ends, minlength=len(graph))[rows >= 0]
     return edges.renumbered(rows), degrees
 

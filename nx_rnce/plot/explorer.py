@@ -8,9 +8,10 @@ import numpy as np
 from nx_rnce._core.linalg.dense import unit_rows
 from nx_rnce._core.options.declarations import Options
 from nx_rnce._core.runtime.messages import warn
+from nx_rnce.graph.index import node_text
 from nx_rnce.methods.layout import finite_vectors, nearest_rows, positions
 from nx_rnce.plot.colours import FEW, GREY, Categories, Scale, colouring
-from nx_rnce.plot.columns import Column, NodeData, as_text, node_text
+from nx_rnce.plot.columns import Column, NodeData, as_text
 from nx_rnce.plot.edge_lists import EdgeLists, edges_by_row, longest_list
 from nx_rnce.plot.page import Page, plotly_script
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, trained_rows
@@ -40,11 +41,12 @@ def explore(
     Parameters
     ----------
     kv : NodeVectors
-    G : graph, optional
+    G : graph or path, optional
         Gives the edges, and the node attributes that the other options name.
     color : str, dict, Series, DataFrame or list, optional
-        What to colour by: a node attribute's name, a column of `hover`, values by node, a list of sets of nodes, or a
-        table such as a classifier's predictions. A list of these gives several colourings, and opens with the first.
+        What to colour by: a node attribute's name, a column of `hover`, values by node or in the order of `kv`, a list
+        of sets of nodes, igraph's clustering, or a table such as a classifier's predictions. A list of these gives
+        several colourings, and opens with the first.
         The page's menu also has "type", "community" and "degree", and each column of `hover` that suits.
     hover : str, list of str, dict, Series or DataFrame, optional
         What else to show about a node. A table has a row for each node, with its id in the index or in a column.
@@ -71,7 +73,7 @@ def explore(
     rows = _rows_to_show(kv, degrees, seed, notes)
     nodes, vectors = [kv.index_to_key[row] for row in rows.tolist()], finite_vectors(kv, rows)
     degrees = None if degrees is None else degrees[rows]
-    content = _about_nodes(NodeData(kv, G, nodes, seed), nodes, degrees, color, hover, names)
+    content = _about_nodes(NodeData(kv, G, rows, seed), nodes, degrees, color, hover, names)
 
     nearest, cosines = nearest_rows(unit_rows(vectors))
     points = positions(vectors, Options(seed=seed))
@@ -135,20 +137,12 @@ def _about_nodes(
 ) -> dict[str, Any]:
     """The page's names, the lines of its tooltip, and its menu of colourings."""
     details = data.columns(hover, "hover")
-    own = [] if degrees is None else [data.degrees(degrees)]
-
-    def chosen(given: Any, option: str) -> list[Column]:
-        """An option's columns. A name may also be that of one that is there already."""
-        if isinstance(given, list | tuple) and not all(isinstance(each, set | frozenset) for each in given):
-            return [column for each in given for column in chosen(each, option)]
-        known = [column for column in (*details, *own) if isinstance(given, str) and column.title == given]
-        return known[:1] or data.columns(given, option)
-
-    colours, naming = chosen(color, "color"), chosen(names, "names")[:1]
+    known = details if degrees is None else [*details, data.degrees(degrees)]
+    colours, naming = data.columns(color, "color", known), data.columns(names, "names", known)[:1]
     titles = {column.title for column in (*colours, *details)}
     colours += [] if "type" in titles else data.types()
     colours += [] if "community" in titles else [data.communities()]
-    others = [column for column in (*details, *own) if column not in (*colours, *naming)]
+    others = [column for column in known if column not in (*colours, *naming)]
 
     content: dict[str, Any] = {"names": list(map(node_text, nodes)), "columns": [], "colourings": []}
     if naming:

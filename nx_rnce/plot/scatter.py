@@ -10,14 +10,14 @@ from scipy.spatial import KDTree
 
 from nx_rnce._core.options.checks import one_of
 from nx_rnce._core.options.declarations import Options
-from nx_rnce._core.runtime.messages import some
+from nx_rnce.io.node_data.values import node_values
 from nx_rnce.links.by_vectors import known_edges
 from nx_rnce.methods.layout import finite_vectors, positions
 from nx_rnce.plot.axes import axes, legend
 from nx_rnce.plot.colours import FEW, GREY, Categories, Scale, colouring
 from nx_rnce.plot.columns import NodeData
 from nx_rnce.plot.name_tags import write_names
-from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, trained_rows
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, index_of, rows_of, trained_rows
 
 _MOST_EDGES, _RASTER_POINTS = 20_000, 5000
 _LEGEND_ROWS = 25
@@ -75,7 +75,7 @@ def embedding(
         raise ValueError("edges=True needs the graph: pass it as G.")
     rows = trained_rows(kv)
     nodes, vectors = [kv.index_to_key[row] for row in rows], finite_vectors(kv, rows)
-    columns = NodeData(kv, G, nodes, seed).columns(color, "color")
+    columns = NodeData(kv, G, rows, seed).columns(color, "color")
     names = {} if labels is False or labels is None else _names(kv, nodes, labels)
     ax = axes(ax, (8, 6.4))
     points = _projected(vectors, projection, seed)
@@ -92,7 +92,7 @@ def embedding(
     if kv.vector_size > 2:
         ax.set(xticks=[], yticks=[], frame_on=False)
     if edges:
-        _draw_edges(ax, points, known_edges(kv, G, None)[rows][:, rows], seed)
+        _draw_edges(ax, points, known_edges(kv, G)[rows][:, rows], seed)
     if names:
         place_of = dict(zip(nodes, points, strict=True))
         write_names(ax, [(name, place_of[node]) for node, name in names.items() if node in place_of], points, size)
@@ -133,9 +133,10 @@ def _clusters(points: np.ndarray, shown: Categories) -> list[tuple[str, np.ndarr
     is_gathered = (shown.codes[around] == shown.codes[:, None]).mean(axis=1) > 0.5
     found = []
     for code in np.argsort(-np.bincount(shown.codes), kind="stable"):
-        own = points[is_gathered & (shown.codes == code)]
-        if len(own) and shown.colours[code] != GREY:
-            found.append((shown.texts[code], own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]))
+        cluster = points[is_gathered & (shown.codes == code)]
+        if len(cluster) and shown.colours[code] != GREY:
+            distances = np.abs(cluster - np.median(cluster, axis=0)).sum(axis=1)
+            found.append((shown.texts[code], cluster[distances.argmin()]))
     return found
 
 
@@ -152,9 +153,9 @@ def _draw_edges(ax: Any, points: np.ndarray, matrix: sp.csr_array, seed: int) ->
 def _names(kv: NodeVectors, nodes: list[Hashable], labels: Any) -> dict[Hashable, str]:
     if isinstance(labels, str):
         raise TypeError(f"labels must be True, a list of nodes or a dict, such as [{labels!r}].")
-    if isinstance(labels, pd.Series):  # a column of a table, which may list more than the graph
-        labels = {node: name for node, name in labels.dropna().items() if node in kv}
-        if not labels:
-            raise ValueError(f"The index of labels has none of the nodes, which are {some(nodes)}.")
-    names = labels if isinstance(labels, Mapping) else {node: node for node in (nodes if labels is True else labels)}
-    return {kv.index_to_key[kv.get_index(node)]: str(name) for node, name in names.items()}
+    if labels is True:
+        return {node: str(node) for node in nodes}
+    if isinstance(labels, Mapping) or (isinstance(labels, pd.Series) and not pd.api.types.is_bool_dtype(labels)):
+        by_row = node_values(labels, index_of(kv), None, "labels").by_row
+        return {kv.index_to_key[row]: ", ".join(map(str, names)) for row, names in by_row.items()}
+    return {kv.index_to_key[row]: str(kv.index_to_key[row]) for row in rows_of(kv, labels).tolist()}

@@ -18,7 +18,7 @@ from nx_rnce._core.options.declarations import Options
 from nx_rnce._core.options.synonyms import option_suggestion
 from nx_rnce.links.by_vectors import edge_vectors
 from nx_rnce.methods.catalogue import embed
-from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, rows_of
 
 
 class NodeEmbedder(TransformerMixin, BaseEstimator):
@@ -142,7 +142,8 @@ class NodeEmbedder(TransformerMixin, BaseEstimator):
             if X.shape[1] != 1:
                 raise ValueError(f"X has {X.shape[1]} columns. Pass one column of nodes, or set operator for pairs.")
             X = X.iloc[:, 0] if isinstance(X, pd.DataFrame) else X[:, 0]
-        return self.vectors_[[_node_of(row) for row in X]]
+        nodes = [_node_of(row) for row in X] if isinstance(X, list | tuple) else X
+        return self.vectors_.vectors[rows_of(self.vectors_, nodes)]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A name for each column of the output."""

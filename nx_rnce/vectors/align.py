@@ -1,13 +1,20 @@
 """One run turned onto another."""
 
 import copy
-from collections.abc import Hashable
 
 import numpy as np
 
 from nx_rnce._core.linalg.dense import row_slices, unit_rows
 from nx_rnce._core.runtime.messages import warn
-from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, node_vectors, rows_of, set_types, types_of
+from nx_rnce.vectors.node_vectors import (
+    NodeVectors,
+    as_node_vectors,
+    index_of,
+    node_vectors,
+    set_types,
+    trained_rows,
+    types_of,
+)
 
 _LEAST_SPANNED, _SAMPLE = 0.9, 4096
 
@@ -40,16 +47,16 @@ def align(kv: NodeVectors, reference: NodeVectors) -> NodeVectors:
         raise ValueError(
             f"Cannot align {kv.vector_size} dimensions with {reference.vector_size}. Embed both with one dim."
         )
-    untrained = {*kv.untrained, *reference.untrained}
-    shared = [node for node in kv if node in reference and node not in untrained]
-    if not shared:
+    reference_rows = index_of(reference).distinct_rows(kv.index_to_key)
+    rows = np.intersect1d(trained_rows(kv), np.flatnonzero(np.isin(reference_rows, trained_rows(reference))))
+    if len(rows) == 0:
         raise ValueError("The two sets of vectors have no trained node in common, so nothing says how to turn them.")
-    own, theirs = rows_of(kv, shared), rows_of(reference, shared)
-    _check_span(kv, own, untrained)
-    pieces = row_slices(len(shared), kv.vector_size)
+    reference_rows = reference_rows[rows]
+    _check_span(kv, rows)
+    pieces = row_slices(len(rows), kv.vector_size)
     # Orthogonal Procrustes, summed in pieces so that no table is copied.
     products = np.asarray(
-        sum(kv.vectors[own[some]].T.astype(float) @ reference.vectors[theirs[some]] for some in pieces)
+        sum(kv.vectors[rows[some]].T.astype(float) @ reference.vectors[reference_rows[some]] for some in pieces)
     )
     # A recommender's last column is popularity, and stays where it is.
     turned = slice(-1 if kv.info.get("task") == "recommend" else None)
@@ -64,12 +71,12 @@ def align(kv: NodeVectors, reference: NodeVectors) -> NodeVectors:
     return set_types(aligned, types_of(kv))
 
 
-def _check_span(kv: NodeVectors, shared: np.ndarray, untrained: set[Hashable]) -> None:
+def _check_span(kv: NodeVectors, shared: np.ndarray) -> None:
     """Outside the span of the shared rows, any turn would fit as well as any other."""
     if len(shared) >= kv.vector_size:
         return
-    sample = kv.index_to_key[:: max(len(kv) // _SAMPLE, 1)]
-    rows = unit_rows(kv.vectors[rows_of(kv, [node for node in sample if node not in untrained] or sample)])
+    trained = trained_rows(kv)
+    rows = unit_rows(kv.vectors[trained[:: max(len(trained) // _SAMPLE, 1)]])
     spanned = np.square(rows @ np.linalg.qr(kv.vectors[shared].T)[0]).sum() / max(np.square(rows).sum(), 1e-9)
     if spanned < _LEAST_SPANNED:
         raise ValueError(

@@ -1,22 +1,23 @@
 """gensim's KeyedVectors, mended for keys that are nodes. Pickles name this module, so it must not move."""
 
 import os
-from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from gensim.models import KeyedVectors
 
 from nx_rnce._core.linalg.dense import divisors, row_norms, unit_rows
-from nx_rnce._core.runtime.errors import MissingNodeError
-from nx_rnce._core.runtime.messages import some, suggestion
+from nx_rnce._core.runtime.lazy import pd
+from nx_rnce._core.runtime.messages import suggestion
 from nx_rnce._core.runtime.tensors import as_array, as_plain, is_tensor
 from nx_rnce.graph.csr import NodeTypes
+from nx_rnce.graph.index import MAX_UNKNOWN_CANDIDATE_SHARE, UNKNOWN, NodeIndex, pandas_index
+from nx_rnce.graph.schema import Schema
 from nx_rnce.vectors.word2vec import write_word2vec
 
-if TYPE_CHECKING:
-    import pandas
+_NO_VECTOR = "Node {node!r} has no vector. {hint}"
 
 
 class RelationVectors(NamedTuple):
@@ -28,7 +29,8 @@ class NodeVectors(KeyedVectors):
     """Node embeddings: a gensim ``KeyedVectors`` keyed by the graph's own nodes.
 
     Any hashable node is its own key. An int is never a row number and a tuple is never a list of
-    keys: to name several nodes, pass a list. A missing node raises ``KeyError``.
+    keys: to name several nodes, pass a list or an array. Where it can mean only one node, "8" also finds 8, and
+    8 finds ``("item", 8)``; but ``in`` asks for the key itself. A missing node raises ``KeyError``.
 
     Attributes
     ----------
@@ -81,28 +83,25 @@ class NodeVectors(KeyedVectors):
     __str__ = __repr__
 
     @property
-    def node_types(self) -> "pandas.Series | None":
-        import pandas  # only users of pandas should wait for its import
-
+    def node_types(self) -> "pd.Series | None":
         if (types := types_of(self)) is None:
             return None
         names = np.fromiter([*types.names, None], object)
-        return pandas.Series(names[types.codes], node_index(self.index_to_key), name="type").infer_objects()
+        return pd.Series(names[types.codes], pandas_index(self.index_to_key), name="type").infer_objects()
 
     @property
-    def relations(self) -> "pandas.DataFrame | None":
+    def relations(self) -> "pd.DataFrame | None":
         return self._relation_table(0)
 
     @property
-    def inverse_relations(self) -> "pandas.DataFrame | None":
+    def inverse_relations(self) -> "pd.DataFrame | None":
         return self._relation_table(1)
 
-    def _relation_table(self, direction: int) -> "pandas.DataFrame | None":
-        import pandas  # only users of pandas should wait for its import
-
-        if (own := self.relation_vectors) is None:
+    def _relation_table(self, direction: int) -> "pd.DataFrame | None":
+        if self.relation_vectors is None:
             return None
-        return pandas.DataFrame(own.values[direction], node_index(list(own.names)).rename("relation"), copy=True)
+        names, values = self.relation_vectors
+        return pd.DataFrame(values[direction], pandas_index(names).rename("relation"), copy=True)
 
     def to_dict(self) -> dict[Hashable, np.ndarray]:
         """Map each node to a copy of its vector.
@@ -117,7 +116,7 @@ class NodeVectors(KeyedVectors):
         """
         return dict(zip(self.index_to_key, np.array(self.vectors), strict=True))
 
-    def to_dataframe(self) -> "pandas.DataFrame":
+    def to_dataframe(self) -> "pd.DataFrame":
         """A copy of the vectors as a table, indexed by node.
 
         Examples
@@ -126,9 +125,7 @@ class NodeVectors(KeyedVectors):
         >>> nx_rnce.embed(nx.les_miserables_graph(), dim=8).to_dataframe().loc["Valjean"].shape
         (8,)
         """
-        import pandas  # only users of pandas should wait for its import
-
-        return pandas.DataFrame(self.vectors, node_index(self.index_to_key), copy=True)
+        return pd.DataFrame(self.vectors, pandas_index(self.index_to_key), copy=True)
 
     # Looking up
 
@@ -137,22 +134,26 @@ class NodeVectors(KeyedVectors):
 
     def __getitem__(self, nodes: Any) -> np.ndarray:
         nodes = as_plain(nodes)
-        if isinstance(nodes, list | np.ndarray) or not self._could_be_node(nodes):
-            return self.vectors[rows_of(self, nodes)]
-        return self.get_vector(nodes)
+        return self.get_vector(nodes) if self._could_be_node(nodes) else self.vectors[rows_of(self, nodes)]
 
     def get_index(self, key: Hashable, default: int | None = None) -> int:
-        """The row of a node."""
+        """The row of a node. With a `default`, as with ``in``, only the node's own key counts."""
         row = self.key_to_index.get(key)
-        if row is None and isinstance(plain := as_plain(key), Hashable):
-            row = self.key_to_index.get(plain, default)
-        if row is None:
-            raise MissingNodeError(f"Node {key!r} has no vector. Those that have one are {some(self.index_to_key)}")
-        return row
+        if row is None and default is not None:
+            return self.key_to_index.get(plain, default) if isinstance(plain := as_plain(key), Hashable) else default
+        return int(index_of(self).required_rows([key], "key")[0]) if row is None else row
 
     def get_vector(self, key: Hashable, norm: bool = False) -> np.ndarray:
         """The vector of a node, read-only; of length 1 if `norm`."""
         return unit_rows(super().get_vector(key)) if norm else super().get_vector(key)
+
+    def get_mean_vector(self, keys: Any, *args: Any, **kwargs: Any) -> np.ndarray:
+        """The mean of some nodes' vectors, with gensim's options."""
+        index = index_of(self)
+        keys = list(keys) if getattr(keys, "ndim", 1) == 2 else index.listed(keys, "keys")
+        rows = [UNKNOWN if isinstance(key, np.ndarray) else index.find(key) for key in keys]
+        found = [key if row == UNKNOWN else index.keys[row] for key, row in zip(keys, rows, strict=True)]
+        return super().get_mean_vector(found, *args, **kwargs)
 
     def fill_norms(self, force: bool = False) -> None:
         """Compute the rows' lengths. Always afresh, since `vectors` may have been edited."""
@@ -162,14 +163,16 @@ class NodeVectors(KeyedVectors):
         self, keys: Iterable[Hashable], allow_inference: bool = True, copy_vecattrs: bool = False
     ) -> "NodeVectors":
         """A copy with those of `keys` that have a vector, in their order."""
-        nodes = [node for node in dict.fromkeys(keys) if node in self]
-        rows = rows_of(self, nodes)
+        index = index_of(self)
+        rows = pd.unique(index.rows(index.listed(keys, "keys")))
+        rows = rows[rows != UNKNOWN]
+        nodes = [self.index_to_key[row] for row in rows.tolist()]
         context = None if self.context is None else self.context[rows]
         untrained = set(self.untrained)
         subset = node_vectors(
             nodes, self.vectors[rows], context, dict(self.info), [node for node in nodes if node in untrained]
         )
-        subset.minor_components = {node: own for node, own in self.minor_components.items() if node in subset}
+        subset.minor_components = {node: self.minor_components[node] for node in nodes if node in self.minor_components}
         set_types(subset, types_of(self), rows).relation_vectors = self.relation_vectors
         if copy_vecattrs:
             subset.expandos = {name: values[rows] for name, values in self.expandos.items()}
@@ -241,6 +244,10 @@ class NodeVectors(KeyedVectors):
         rows = rows_of(self, other_words)
         return 1 - self._cosines(unit_rows(query), rows if len(rows) else slice(None))
 
+    def most_similar_to_given(self, key1: Hashable, keys_list: Iterable[Hashable]) -> Hashable:
+        """The one of `keys_list` that is nearest to `key1`."""
+        return super().most_similar_to_given(key1, [self.index_to_key[row] for row in rows_of(self, keys_list)])
+
     def closer_than(self, key1: Hashable, key2: Hashable) -> list[Hashable]:
         """The nodes nearer to `key1` than `key2` is."""
         untrained = set(self.untrained)
@@ -252,7 +259,7 @@ class NodeVectors(KeyedVectors):
 
     def rank_by_centrality(self, words: Iterable[Hashable], use_norm: bool = True) -> list[tuple[float, Hashable]]:
         """``(cosine, node)`` from the nearest to the nodes' mean vector to the farthest."""
-        nodes = list(words)
+        nodes = [self.index_to_key[row] for row in rows_of(self, words).tolist()]
         if not nodes:
             raise ValueError("Name at least one node.")
         vectors = unit_rows(self[nodes]) if use_norm else self[nodes]
@@ -326,11 +333,12 @@ class NodeVectors(KeyedVectors):
         if given is None:
             return []
         given = as_array(given) if is_tensor(given) and given.ndim else given
-        if isinstance(given, np.ndarray):
-            # Floats are vectors; an array of anything else holds nodes.
-            items = list(np.atleast_2d(given)) if given.dtype.kind == "f" else given.tolist()
+        if isinstance(given, np.ndarray) and given.dtype.kind == "f":  # an array of anything else holds nodes
+            items = list(np.atleast_2d(given))
+        elif self._could_be_node(given):
+            items = [given]
         else:
-            items = [given] if self._could_be_node(given) else list(given)
+            items = index_of(self).listed(given, "positive" if sign > 0 else "negative")
         terms: list[tuple[np.ndarray, float, int | None]] = []
         for item in items:
             item, weight = item if item is not given and self._is_weighted(item) else (item, 1)
@@ -356,11 +364,12 @@ class NodeVectors(KeyedVectors):
 
     def _allowed(self, node_type: Any, candidates: Iterable[Hashable] | None) -> np.ndarray | None:
         """Flag the rows that a query may offer, unless it may offer any."""
-        allowed = None if node_type is None else _are_of_type(self, node_type)
+        wanted_types = [] if node_type is None else _type_codes(self, node_type)
+        allowed = None if node_type is None else np.isin(index_of(self).type_codes, wanted_types)
         if candidates is None:
             return allowed
         listed = np.zeros(len(self), bool)
-        listed[rows_of(self, listed_nodes(candidates, self, "candidates"))] = True
+        listed[index_of(self).selection(candidates, "candidates", wanted_types, MAX_UNKNOWN_CANDIDATE_SHARE)] = True
         return listed if allowed is None else listed & allowed
 
     def _best(
@@ -408,17 +417,19 @@ def as_node_vectors(kv: object) -> NodeVectors:
     return kv if isinstance(kv, NodeVectors) else node_vectors(kv.index_to_key, kv.vectors)
 
 
+def index_of(kv: NodeVectors) -> NodeIndex:
+    """It is made anew for each call, which costs nothing, since the keys may have been edited."""
+    return NodeIndex(kv.index_to_key, types_of(kv), kv.key_to_index, shows_rows=True, missing_text=_NO_VECTOR)
+
+
 def rows_of(kv: NodeVectors, nodes: Iterable[Hashable]) -> np.ndarray:
-    """The row of each node."""
-    return np.array([kv.get_index(node) for node in nodes], np.intp)
+    """The row of each node. One that has no vector is an error."""
+    index = index_of(kv)
+    return index.required_rows(index.listed(nodes, "nodes"), "nodes")
 
 
-def listed_nodes(nodes: Any, known: Container[Hashable], name: str) -> Iterable[Hashable]:
-    """Refuse one node where several belong. A string or a tuple would be taken apart in silence."""
-    one_tuple = isinstance(nodes, tuple) and nodes in known and not all(node in known for node in nodes)
-    if one_tuple or isinstance(nodes, str) or not isinstance(nodes, Iterable):
-        raise TypeError(f"{name} must be a list of nodes, such as [{nodes!r}].")
-    return map(as_plain, nodes) if isinstance(nodes, list | tuple) else as_plain(nodes)
+def schema_of_vectors(kv: NodeVectors) -> Schema | None:
+    return Schema.from_info(kv.info, index_of(kv).type_names)
 
 
 def trained_rows(kv: NodeVectors) -> np.ndarray:
@@ -433,14 +444,14 @@ def types_of(kv: NodeVectors) -> NodeTypes | None:
     return kv._types._replace(codes=np.pad(kv._types.codes, (0, len(kv) - len(kv._types.codes)), constant_values=-1))
 
 
-def _are_of_type(kv: NodeVectors, node_type: Any) -> np.ndarray:
+def _type_codes(kv: NodeVectors, node_type: Any) -> list[int]:
     if (types := types_of(kv)) is None:
         raise ValueError("These vectors have no node types. Pass node_type to embed, or candidates here.")
     wanted = node_type if isinstance(node_type, list | set | tuple) and node_type not in types.names else [node_type]
     for name in wanted:
         if name not in types.names:
             raise ValueError(f"No node has the type {name!r}. {suggestion(name, types.names)}")
-    return np.isin(types.codes, list(map(types.names.index, wanted)))
+    return list(map(types.names.index, wanted))
 
 
 def set_types(kv: NodeVectors, types: NodeTypes | None, rows: Any = slice(None)) -> NodeVectors:
@@ -456,9 +467,4 @@ def component_of_rows(kv: NodeVectors) -> np.ndarray:
     return np.array([kv.minor_components.get(node, 0) for node in kv], np.int64)
 
 
-def node_index(nodes: list[Hashable]) -> "pandas.Index":
-    """Left to itself, pandas would turn 1 beside 0.5 into a float, and tuples into levels."""
-    import pandas
-
-    kind = None if set(map(type, nodes)) in ({int}, {str}) else object
-    return pandas.Index(nodes, kind, name="node", tupleize_cols=False)
+node_index = pandas_index

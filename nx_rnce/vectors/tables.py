@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import pandas as pd
 
-from nx_rnce.vectors.node_vectors import node_index
+from nx_rnce.graph.index import pandas_index
 
 # In a Parquet file's metadata. A column has one kind, so numbered users beside named items are written as text.
 INTEGER_TYPES = "types_with_integer_ids"
@@ -22,7 +22,7 @@ def as_cell(node: Hashable) -> Hashable:
 
 def parquet_names(columns: Mapping[str, list[Hashable]]) -> pd.DataFrame:
     """Columns that name nodes, each as integers or else as text."""
-    indexes = {name: node_index(values) for name, values in columns.items()}
+    indexes = {name: pandas_index(values) for name, values in columns.items()}
     names = pd.DataFrame(
         {name: own if own.dtype.kind in "iu" else list(map(str, own)) for name, own in indexes.items()}
     )

@@ -88,11 +88,12 @@ class GraphOptions:
     )
     source: Hashable = option(anything, "An edge table's column of first ends, by name or position from 0.", "str")
     target: Hashable = option(anything, "Its column of second ends.", "str")
-    directed: bool = option(flag_or_bit, "Whether an edge table's edges lead one way.")
-    bipartite: bool = option(flag_or_bit, "Whether an edge table's two columns are separate sets of nodes.")
-    dropna: bool = option(flag, "Leave out the rows of an edge table that lack an id. By default they are an error.")
-    # Of an earlier table. A few new rows do not show the whole scale.
-    neutral_rating: float | None = None
+    directed: bool | None = option(flag_or_bit, "Whether an edge table's edges lead one way.")
+    bipartite: bool | None = option(flag_or_bit, "Whether an edge table's two columns are separate sets of nodes.")
+    dropna: bool | None = option(
+        flag, "Leave out the rows of an edge table that lack an id. By default they are an error."
+    )
+    schema: Any = None  # the Schema of the first rows, when later ones are read
 
     @classmethod
     def declarations(cls) -> dict[str, Declaration]:
@@ -103,6 +104,12 @@ class GraphOptions:
         """Options from a user's values. None is not checked: it means that the option is not given."""
         declared = cls.declarations()
         return cls(**{name: declared[name].check(name, value) for name, value in given.items() if value is not None})
+
+    @classmethod
+    def of(cls, other: "GraphOptions") -> Self:
+        """Those of the other options that this class has."""
+        names = {field.name for field in dataclasses.fields(cls)}
+        return cls(**{name: value for name, value in vars(other).items() if name in names})
 
     def for_tables(self) -> dict[str, Any]:
         """The given options that say how a table or edge attributes are read, except `weight`."""
@@ -140,6 +147,9 @@ class FileOptions(GraphOptions):
     encoding: str = option(anything, "The encoding of the text; UTF-8 by default.")
     variable: str = option(anything, "Which matrix of a .mat file to read, if several could be meant.")
     node_name: str = option(anything, "The node attribute that names the nodes of such formats as GraphML, or 'id'.")
+
+
+FILE_SETTINGS = tuple(name for name in FileOptions.declarations() if name not in GraphOptions.declarations())
 
 
 class Call(NamedTuple):

@@ -28,7 +28,11 @@ def as_array(values: Any) -> Any:
 
 
 def as_plain(ids: Any) -> Any:
-    """A tensor's or an Arrow array's ids as Python's own. Theirs would be equal to no node."""
+    """The ids of a tensor, or of a column of Arrow or polars, as Python's objects. Theirs would equal no node."""
+    if type(ids) in (int, str):
+        return ids
+    if is_instance(ids, "polars", "Series"):
+        return ids.to_list()
     if is_tensor(ids):
         return ids.tolist()
     if isinstance(ids, tuple) and any(map(is_tensor, ids)):

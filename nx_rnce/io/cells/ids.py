@@ -5,17 +5,16 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce._core.runtime.lazy import pa, pc, pd
 from nx_rnce._core.runtime.messages import warn
+from nx_rnce.graph.index import PLAIN_INTEGER
 from nx_rnce.io.cells.values import NO_VALUE
 
-# Longer digit strings are no numbers to anybody, and Python refuses to convert them at 4,300 digits.
-PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _SPOILT = r"^(\d[.,]\d+E\+\d\d|[1-9](\.\d{0,5}[1-9])?e\+\d\d|#(N/A|REF!|NAME\?|VALUE!))$"
 # Below this, hashing takes less time than loading the compiled loop.
 _FEWEST_FOR_A_TABLE = 1 << 20
@@ -33,13 +32,6 @@ class Ids(NamedTuple):
 def typed_ids(texts: Sequence[str]) -> list:
     """Ints if every text is a plain integer, and otherwise the texts."""
     return [int(text) for text in texts] if all(map(PLAIN_INTEGER.fullmatch, texts)) else list(texts)
-
-
-def respelt(node: Any) -> Hashable:
-    """The text of a number, or the number of a text. A file has ints where all its ids are, and texts otherwise."""
-    if isinstance(node, str):
-        return int(node.removesuffix(".0")) if PLAIN_INTEGER.fullmatch(node.removesuffix(".0")) else node
-    return str(node) if isinstance(node, int | np.integer) else node
 
 
 def as_index(ids: Sequence[Hashable]) -> pd.Index:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from nx_rnce._core.options.declarations import DEFAULT_WEIGHT, FileOptions
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.schema import ENDS
 from nx_rnce.io.cells.names import usual_ends
 from nx_rnce.io.files.attribute_lines import has_attribute_lines, parse_attribute_lines
 from nx_rnce.io.files.delimited import Delimited, UnevenLinesError
@@ -36,6 +37,9 @@ def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
     # Whoever names the format or the columns has looked at the file.
     has_looked = options.format is not None or options.source is not None
     named = [name for name in options.for_tables().values() if isinstance(name, str) and not name.isdecimal()]
+    if options.schema and options.schema.is_of_table and options.source is None:
+        has_looked = True
+        named += [name for end in ENDS if isinstance(name := options.schema.roles[end], str)]
     try:
         comments = COMMENTS if options.comments is None else options.comments
         text = Delimited(path, data, options.sep, options.header, comments, named=named)

@@ -115,7 +115,7 @@ _FOREIGN = {
 
 def given_options(options: FileOptions) -> set[str]:
     """Those that only some formats take."""
-    for_all = {"weight", "directed", "format", "features", "node_type"}
+    for_all = {"weight", "directed", "format", "features", "node_type", "schema"}
     given = {name: value for name, value in vars(options).items() if value is not None and name not in for_all}
     return {name for name, value in given.items() if value is not False or name in ("header", "bipartite")}
 

@@ -1,5 +1,6 @@
 """`read_graph`: a graph file of any supported format."""
 
+import dataclasses
 import os
 from collections.abc import Callable, Hashable
 from pathlib import Path
@@ -14,7 +15,8 @@ from nx_rnce._core.options.declarations import FileOptions
 from nx_rnce._core.options.signatures import documented
 from nx_rnce._core.runtime.messages import warn
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.io.convert import from_frame
+from nx_rnce.graph.schema import extension_of
+from nx_rnce.io.convert import from_frame, with_options_recorded
 from nx_rnce.io.files.edge_list import read_edge_list
 from nx_rnce.io.files.formats import EDGE_LIST, FORMATS, given_options, reading_as, recognize
 from nx_rnce.io.files.gml import parse_gml
@@ -26,7 +28,8 @@ from nx_rnce.io.files.ntriples import parse_ntriples
 from nx_rnce.io.files.pajek import parse_pajek
 from nx_rnce.io.files.text import File
 from nx_rnce.io.files.xml_graphs import parse_gexf, parse_graphml
-from nx_rnce.io.node_data.joining import are_names, with_node_data
+from nx_rnce.io.node_data.attributes import are_names
+from nx_rnce.io.node_data.joining import with_node_data
 
 _PARSERS: dict[str, Callable[[File, FileOptions], Listing]] = {
     "adjlist": parse_adjacency_list,
@@ -98,9 +101,9 @@ def read_graph(
     return read_and_describe(Path(options.pop("path")), FileOptions.checked(**options))[0]
 
 
-def read_and_describe(path: Path, options: FileOptions) -> tuple[CSRGraph, str]:
-    """The graph, and how the file was understood."""
-    graph, how, attributes = _read(Path(os.path.expanduser(path)), options)
+def read_and_describe(path: Path, options: FileOptions, defaults: FileOptions | None = None) -> tuple[CSRGraph, str]:
+    """The graph, and how the file was understood. Of the `defaults`, those apply that the file's format takes."""
+    graph, how, attributes = _read(Path(os.path.expanduser(path)), options, defaults or FileOptions())
     for name in "features", "node_type":
         if attributes is None and are_names(given := vars(options)[name]):
             if name == "node_type" and (hasattr(options.features, "columns") or not isinstance(given, str)):
@@ -109,13 +112,15 @@ def read_and_describe(path: Path, options: FileOptions) -> tuple[CSRGraph, str]:
                 f"{name}={given!r} names a node attribute, and {path} has none. "
                 "Pass a table of nodes: a DataFrame or Series, or for the command a file by --node-file."
             )
-    return with_node_data(graph, attributes, options, is_table=attributes is None), how
+    graph = with_node_data(graph, attributes, options, is_table=attributes is None)
+    return with_options_recorded(graph, options, extension_of(path)), how
 
 
-def _read(path: Path, options: FileOptions) -> tuple[CSRGraph, str, Any]:
+def _read(path: Path, options: FileOptions, defaults: FileOptions) -> tuple[CSRGraph, str, Any]:
     """Also the nodes' attributes, if the format has them and an option may name them."""
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}.")
+    options = options.with_defaults(FileOptions(format=defaults.format, encoding=defaults.encoding))
     name = EDGE_LIST if options.format in ("csv", "tsv") else options.format
     if path.is_dir():
         if name != "parquet" and (name or not any(path.rglob("*.parquet"))) and path.suffix not in (".parquet", ".pq"):
@@ -123,13 +128,13 @@ def _read(path: Path, options: FileOptions) -> tuple[CSRGraph, str, Any]:
                 f"{path} is a folder. Name a file in it, or pass format='parquet' if it holds Parquet in parts. "
                 "Parts of text must be joined first, as by pandas.concat."
             )
-        _refuse_unused("parquet", options)
+        options = _for_format("parquet", options, defaults)
         if (path / "_delta_log").is_dir():
             warn(f"{path} is a Delta table, and rows that it has deleted or replaced are read too. Export it first.")
         return from_frame(read_parquet(path), options, str(path)), "a folder of Parquet files", None
     file = File(path, options.encoding)
     name = name or recognize(path, file.head(), options)
-    _refuse_unused(name, options)
+    options = _for_format(name, options, defaults)
     if name == EDGE_LIST:
         return *read_edge_list(file, options), None
     if name == "parquet":
@@ -146,9 +151,13 @@ def _read(path: Path, options: FileOptions) -> tuple[CSRGraph, str, Any]:
     return graph, FORMATS[name].title, None
 
 
-def _refuse_unused(name: str, options: FileOptions) -> None:
-    unused = sorted(given_options(options) - set(FORMATS[name].options.split()))
+def _for_format(name: str, options: FileOptions, defaults: FileOptions) -> FileOptions:
+    """Refuse the options that the format does not take, and add the defaults that it does."""
+    taken = set(FORMATS[name].options.split())
+    unused = sorted(given_options(options) - taken)
     refuse_unused(f"on the format {name!r}", **{option: vars(options)[option] for option in unused})
+    not_taken: dict[str, Any] = dict.fromkeys(given_options(defaults) - taken)
+    return options.with_defaults(dataclasses.replace(defaults, **not_taken))
 
 
 def read_parquet(path: Path, content: bytes | None = None) -> pd.DataFrame:

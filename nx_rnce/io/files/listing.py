@@ -72,7 +72,7 @@ def from_listing(path: Path, listing: Listing, options: FileOptions) -> CSRGraph
         options = options if None in kinds else replace(options, edge_type=listing.relation)
     nodes, sides = _nodes(path, listing, options)
     edges = attribute_edges(nodes, (ends[::2], ends[1::2]), names, cells_of, options, directed, both_ways, path)
-    reading = edges.reading._replace(left_out=listing.left_out | edges.reading.left_out)
+    reading = edges.reading._replace(left_out=listing.left_out | edges.reading.left_out, bipartite=sides is not None)
     return edges._replace(node_types=sides, reading=reading).graph()
 
 

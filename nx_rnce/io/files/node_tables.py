@@ -1,12 +1,14 @@
 """Delimited files of nodes, with their labels or their features and types."""
 
 import contextlib
-from collections.abc import Container, Hashable, Mapping
+import re
+from collections.abc import Container, Hashable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from nx_rnce._core.runtime.messages import warn
+from nx_rnce.graph.index import NodeIndex, node_text, respelt
 from nx_rnce.io.cells import values
 from nx_rnce.io.cells.ids import as_index, column_ids
 from nx_rnce.io.cells.names import is_id
@@ -15,23 +17,45 @@ from nx_rnce.io.files.sniffing import COMMENTS
 from nx_rnce.io.files.text import read_text
 from nx_rnce.io.rows import Rows
 
+_SEPARATORS = re.compile(r"[,;|\s]")
 
-def read_labels(path: Path, by_text: Mapping[str, Hashable], encoding: str | None = None) -> pd.Series:
-    """The second column, indexed by the nodes that the first names. A node may have several lines."""
-    rows = Delimited(path, read_text(path.expanduser(), encoding), None, None, COMMENTS, known=by_text).rows()
+
+def read_labels(path: Path, index: NodeIndex, encoding: str | None = None) -> pd.Series | set[Hashable]:
+    """A file's second column, by the nodes in its first; or from a file of one column, the members of a group.
+
+    A node may have several lines, or tags such as `Action|Comedy`.
+    """
+    text, key_of = read_text(path.expanduser(), encoding), keys_by_text(index)
+    known = key_of.keys() | map(str, index.bare_ids)
+    lines = [line.strip() for line in text.splitlines()]
+    lines = [line.strip('"') for line in lines if line in known or (line and line[0] not in COMMENTS)]
+    if 2 * sum(line in known or not _SEPARATORS.search(line) for line in lines) > len(lines):
+        has_header = lines[0] not in known and not lines[0].isdecimal() and len(lines) > 1
+        return {key_of.get(line, line) for line in lines[has_header:]}
+    rows = Delimited(path, text, None, None, COMMENTS, known=known).rows()
     if rows.frame.iloc[:, 2:].notna().any(axis=None):
         raise ValueError(
             f"{path} has {len(rows.names)} columns. Keep two, a node and a label, with a line for each label."
         )
-    given, numbers = rows.column(1).notna().to_numpy(), _typed(rows, 1)
-    is_measured = numbers.dtype.kind == "f" and (numbers % 1).any()
-    labels = numbers[given].tolist() if is_measured else [str(label).strip() for label in rows.column(1)[given]]
-    if not is_measured and (doubtful := next(filter(values.NO_VALUE.fullmatch, labels), None)):
-        warn(f"{doubtful!r} in {path} counts as a label. Leave the cell empty where a node has none.")
-    names = [str(name).strip() for name in rows.column(0)[given]]
-    return pd.Series(
-        labels, as_index([by_text.get(name, name) for name in names]), name=rows.names[1] if rows.has_header else None
-    )
+    is_labelled, numbers = rows.column(1).notna().to_numpy(), _typed(rows, 1)
+    if numbers.dtype.kind == "f" and (numbers % 1).any():
+        labels = numbers[is_labelled].tolist()
+    else:
+        labels = [_label(str(cell)) for cell in rows.column(1)[is_labelled]]
+    ids = [str(cell).strip() for cell in rows.column(0)[is_labelled]]
+    # The first column's name may tell whose bare ids it holds.
+    id_name, label_name = rows.names[:2] if rows.has_header else (None, None)
+    return pd.Series(labels, as_index([key_of.get(text, text) for text in ids]).rename(id_name), name=label_name)
+
+
+def keys_by_text(index: NodeIndex) -> dict[str, Hashable]:
+    """Each key under the text that it is typed as. Where 1 and "1" are both nodes, the text means the string."""
+    return {node_text(key): key for key in sorted(index.keys, key=lambda key: isinstance(key, str))}
+
+
+def _label(text: str) -> Any:
+    """A whole number as one, and tags as a list."""
+    return [_label(tag) for tag in text.split("|")] if "|" in text else respelt(text.strip())
 
 
 def read_node_table(path: Path, ids: Container[str], encoding: str | None = None) -> pd.DataFrame:

@@ -1,49 +1,41 @@
-"""What users know about their nodes: labels, colours, names."""
+"""The node attributes of NetworkX and igraph graphs."""
 
-from __future__ import annotations
-
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import networkx as nx
-import numpy as np
 
 from nx_rnce._core.runtime.extras import is_instance
-from nx_rnce._core.runtime.lazy import pd
 from nx_rnce._core.runtime.messages import suggestion
 
 
-def node_values(given: Any, G: Any, option: str) -> dict[Hashable, list[Any]]:
-    """Each node's values, from an attribute of `G`, a mapping or a Series. None and NaN are no values."""
-    if isinstance(given, str):
-        items = attribute_items(G, given, option)
-    elif isinstance(given, Mapping | pd.Series):
-        items = given.items()
-    else:
-        raise TypeError(f"{option} must be a node attribute's name, a dict or a Series, not a {type(given).__name__}.")
-    values = defaultdict(list)
-    for node, value in items:
-        for each in value if isinstance(value, list | tuple | set | frozenset | np.ndarray) else [value]:
-            if pd.isna(each) is not True:
-                values[node].append(each)
-    return dict(values)
+def has_attributes(G: Any) -> bool:
+    """Whether its nodes can have any."""
+    return isinstance(G, nx.Graph) or is_instance(G, "igraph", "Graph")
 
 
-def attribute_items(G: Any, name: str, option: str) -> Any:
-    """Each node with its value, which is None where it has none."""
+def are_names(given: Any) -> bool:
+    """Whether an option names attributes, rather than holding values."""
+    return isinstance(given, str) or (isinstance(given, list | tuple) and all(isinstance(name, str) for name in given))
+
+
+def attribute_names(G: Any) -> set[Hashable]:
     if isinstance(G, nx.Graph):
-        names = {key for data in G.nodes.values() for key in data}
-    elif is_instance(G, "igraph", "Graph"):
-        names = set(G.vs.attributes())
-    elif option == "features":
+        return {name for attributes in G.nodes.values() for name in attributes}
+    return set(G.vs.attributes()) if has_attributes(G) else set()
+
+
+def attribute_items(G: Any, name: str, option: str) -> Iterable[tuple[Hashable, Any]]:
+    """Each node with its value, which is None where it has none."""
+    if not has_attributes(G) and option == "features":
         raise ValueError(
             f"features names the node attribute {name!r}, and a list or matrix of edges has none. "
             "Pass a table of the nodes: a DataFrame, or the command's --node-file."
         )
-    else:
+    if not has_attributes(G):
         raise ValueError(f"{option}={name!r} names a node attribute, so pass the NetworkX or igraph graph as G.")
-    if name not in names:
+    if name not in (names := attribute_names(G)):
         others = suggestion(name, sorted(names, key=str)) if names else "The nodes have no attributes."
         raise ValueError(f"No node has the attribute {name!r}. {others}")
     return G.nodes(data=name) if isinstance(G, nx.Graph) else zip(node_names(G), G.vs[name], strict=True)

@@ -22,6 +22,7 @@ from nx_rnce._core.runtime.lazy import pd
 from nx_rnce._core.runtime.messages import some, warn
 from nx_rnce.graph.csr import CSRGraph, FeatureBlock
 from nx_rnce.io.cells import values as typed
+from nx_rnce.io.cells.dates import is_date, times
 
 # A column with a text of so many words is read word by word.
 _FEWEST_WORDS = 3
@@ -98,7 +99,7 @@ def _as_numbers(column: pd.Series) -> np.ndarray | None:
         return column.to_numpy(np.float64, na_value=np.nan)
     cells = column.dropna().tolist()
     if column.dtype.kind in "mM" or pd.api.types.infer_dtype(cells) in ("date", "datetime", "timedelta", "period"):
-        return typed.times(column, name_row)[0]
+        return times(column, name_row).values
     if all(isinstance(cell, Real | Decimal | np.bool_) for cell in cells):
         return np.array(column.astype(object).where(column.notna(), np.nan), np.float64)
     if not all(isinstance(cell, str | Real) for cell in cells):
@@ -115,8 +116,8 @@ def _as_numbers(column: pd.Series) -> np.ndarray | None:
         if max(lengths.values()) > _MOSTLY * len(texts):
             return None
     try:
-        if np.mean([typed.is_date(text) and len(text) < _LONGEST_VALUE - 1 for text in texts]) > _MOSTLY:
-            return typed.times(column, name_row)[0]
+        if np.mean([is_date(text) and len(text) < _LONGEST_VALUE - 1 for text in texts]) > _MOSTLY:
+            return times(column, name_row).values
         if np.mean([typed.is_number(text) for text in texts]) > _MOSTLY:
             return typed.numbers(column, name_row, "value")
     except ValueError as error:

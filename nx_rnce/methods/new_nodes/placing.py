@@ -13,13 +13,12 @@ from nx_rnce._core.runtime.messages import warn
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.job import fill_blanks
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.graph import measures, typed
-from nx_rnce.graph.components import component_roots
-from nx_rnce.graph.csr import CSRGraph, NodeTypes
+from nx_rnce.graph import measures
+from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.methods.features.regression import guess_vectors
 from nx_rnce.methods.new_nodes.fold_in import fold_in, fold_in_by_relations
 from nx_rnce.methods.recommender import finish_rows
-from nx_rnce.vectors.node_vectors import NodeVectors, RelationVectors, node_vectors, rows_of, set_types, types_of
+from nx_rnce.vectors.node_vectors import NodeVectors, RelationVectors, node_vectors, rows_of, set_types
 
 # Features that explain half of the vectors' variance count as much as so many neighbours.
 _NEIGHBOURS_WORTH = 3.0
@@ -37,7 +36,7 @@ def placed(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream
     tables = [np.zeros((len(graph), kv.vector_size), np.float32) for _ in range(1 if kv.context is None else 2)]
     for rows, before in zip(tables, (kv.vectors, kv.context), strict=False):
         rows[old] = before[earlier[old]]  # type: ignore[index]
-    recommends, types = "log_popularity" in kv.info, _types(kv, graph, earlier)
+    recommends, types = "log_popularity" in kv.info, graph.node_types
     directions = [tables[0][:, :-1]] if recommends else tables
     new, blank, matrix = np.flatnonzero(~is_old & ~isolated), ~is_old & isolated, measures.symmetric_matrix(graph)
     degrees, cut_off = np.diff(matrix.indptr), new  # which is empty, unless the next step has work
@@ -51,7 +50,7 @@ def placed(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream
         if graph.features and not is_old.all():
             neighbours = np.where(isolated, 0, degrees)
             neighbours[cut_off] = 0
-            guessed = _add_guesses(dataclasses.replace(graph, node_types=types), directions, is_old, neighbours, stream)
+            guessed = _add_guesses(graph, directions, is_old, neighbours, stream)
             blank[guessed], cut_off = False, np.setdiff1d(cut_off, guessed)
     if recommends and types:
         rows = tables[0][~is_old]
@@ -67,12 +66,8 @@ def placed(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream
 
 def _by_relations(known: RelationVectors, graph: CSRGraph, entities: np.ndarray, is_old: np.ndarray) -> np.ndarray:
     """Place new entities by the relations that have vectors, and flag all that have a place."""
-    table, numbers = (
-        dataclasses.replace(graph, log=None).edge_table(),
-        {name: at for at, name in enumerate(known.names)},
-    )
-    codes = np.array([numbers.get(name, -1) for name in table.relation_names])[table.relations]
-    return fold_in_by_relations(entities, known.values, table.replace(relations=codes).take(codes >= 0), is_old)
+    table = dataclasses.replace(graph, log=None).edge_table().with_relations(known.names)
+    return fold_in_by_relations(entities, known.values, table, is_old)
 
 
 def _add_guesses(
@@ -91,25 +86,3 @@ def _add_guesses(
             "Pass the features of the old nodes too."
         )
     return rows
-
-
-def _types(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray) -> NodeTypes | None:
-    """The earlier types under their earlier codes, then the graph's. The sides of a bipartite graph spread by edges."""
-    before, now = types_of(kv), graph.node_types
-    if before is None:
-        return now
-    names, codes = before.names, np.where(earlier >= 0, before.codes[earlier], -1).astype(np.int32)
-    if now and not set(now.names).isdisjoint(names):
-        names = tuple(dict.fromkeys(names + now.names))
-        return NodeTypes(
-            np.where(now.codes >= 0, np.array(list(map(names.index, now.names)), np.int32)[now.codes], codes), names
-        )
-    if now and "log_popularity" not in kv.info:
-        return now
-    if len(names) == 2 and codes.min() < 0 and typed.separates(graph, colours := typed.two_colouring(graph)):
-        roots, known = component_roots(graph), codes >= 0
-        flipped, anchored = np.zeros((2, len(graph)), bool)
-        flipped[roots[known]], anchored[roots[known]] = colours[known] != codes[known], True
-        if np.array_equal((sides := colours ^ flipped[roots])[known], codes[known]):
-            codes = np.where(anchored[roots], sides, codes).astype(np.int32)
-    return NodeTypes(codes, names)

@@ -1,0 +1,251 @@
+"""Every public function reads later rows as the first were read, and the same graph again changes nothing."""
+
+import functools
+import pickle
+from typing import NamedTuple
+
+import igraph
+import networkx as nx
+import numpy as np
+import pandas as pd
+import polars
+import pyarrow as pa
+import pytest
+import scipy.sparse as sp
+from public_calls import LATER_ROWS, parameters_of_kind
+from test_common_ids import comparable
+
+import nx_rnce
+from nx_rnce.cli.main import main
+
+ROWS = 320
+
+
+def _log():
+    random = np.random.default_rng(0)
+    sources = np.arange(ROWS) % 40
+    return pd.DataFrame(
+        {
+            "a": sources,
+            "b": (sources + random.geometric(0.15, ROWS) % 39 + 1) % 40,
+            "amount": random.integers(1, 50, ROWS),
+            # Only the first rows show that the day comes first.
+            "when": pd.date_range("2025-01-25", periods=ROWS, freq="h").strftime("%d/%m/%Y %H:%M"),
+            "grade": random.choice([1, 3, 4, 5], ROWS),
+            "channel": random.choice(["x", "y"], ROWS),
+        }
+    )
+
+
+LOG = _log()
+ENDS = {"source": "a", "target": "b", "weight": None}
+CUSTOMARY = LOG.rename(
+    columns={"a": "source", "b": "target", "amount": "weight", "when": "date", "grade": "stars", "channel": "relation"}
+)
+SHOP = pd.DataFrame({"item": "i" + LOG.b.astype(str), "user": LOG.a})
+NODES = pd.DataFrame({"size": np.arange(42) % 5, "group": ["p", "q", "r"] * 14})
+
+
+def _graph(cls, table=LOG):
+    G = nx.from_pandas_edgelist(table, "a", "b", True, cls)
+    nx.set_node_attributes(G, NODES.to_dict("index"))
+    return G
+
+
+def _matrix(columns=40):
+    return sp.csr_array((LOG.amount, (LOG.a, LOG.b)), shape=(40, columns))
+
+
+class Case(NamedTuple):
+    G: object
+    options: dict
+    again: tuple = ()  # the options that hold data, which `update` needs again
+
+
+CASES = {
+    "named ends": Case(LOG, ENDS),
+    "ends by position": Case(LOG[["channel", "b", "a"]], {"source": 2, "target": 1}),
+    "weights": Case(LOG, ENDS | {"weight": "amount"}),
+    "directed": Case(LOG, ENDS | {"directed": True}),
+    "bipartite": Case(LOG, ENDS | {"bipartite": True}),
+    "one way between sides": Case(LOG, ENDS | {"bipartite": True, "directed": True}),
+    "times": Case(LOG, ENDS | {"time": "when", "directed": True}),
+    "ratings": Case(LOG, ENDS | {"rating": "grade"}),
+    "relations": Case(LOG, ENDS | {"edge_type": "channel"}),
+    "customary names": Case(CUSTOMARY.drop(columns="relation"), {}),
+    "roles turned off": Case(CUSTOMARY, {"weight": None, "time": False, "rating": False, "edge_type": False}),
+    "missing ids": Case(LOG.assign(b=LOG.b.astype("Int64").mask(LOG.index % 50 == 7)), ENDS | {"dropna": True}),
+    "sides by name": Case(SHOP, {}),
+    "sides turned off": Case(LOG[["a", "b"]].set_axis(["user", "item"], axis=1), {"bipartite": False}),
+    "columns of types": Case(LOG.assign(s=LOG.a % 3, t=LOG.b % 3), ENDS | {"node_type": ("s", "t")}),
+    "table of nodes": Case(LOG, ENDS | {"features": NODES, "node_type": "group"}, ("features",)),
+    "pairs": Case(list(zip(LOG.b, LOG.a, strict=True)), {"directed": True}),
+    "networkx": Case(_graph(nx.Graph), {"weight": "amount", "features": "size", "node_type": "group"}),
+    "networkx without weights": Case(nx.les_miserables_graph(), {"weight": None}),
+    "multigraph": Case(_graph(nx.MultiDiGraph), {"weight": None, "time": "when", "rating": "grade"}),
+    "igraph": Case(igraph.Graph.from_networkx(_graph(nx.DiGraph)), {"weight": "amount", "features": ["size"]}),
+    "matrix": Case(_matrix(), {}),
+    "undirected matrix": Case(_matrix().toarray(), {"directed": False, "weight": None}),
+    "square matrix of sides": Case(_matrix(), {"bipartite": True}),
+    "converted": Case(nx_rnce.to_csr(LOG, **ENDS | {"weight": "amount", "directed": True}), {}),
+}
+TABLES = [name for name, case in CASES.items() if isinstance(case.G, pd.DataFrame)]
+RESULTS = {"vectors": functools.partial(nx_rnce.embed, dim=8), "predictor": nx_rnce.LinkPredictor}
+
+
+@functools.cache
+def fitted(result, case):
+    return RESULTS[result](CASES[case].G, seed=0, **CASES[case].options)
+
+
+def forms(case, folder):
+    """The case's graph, and a table also as other libraries and files hold it."""
+    G = CASES[case].G
+    yield G
+    if case in TABLES:
+        G.to_csv(folder / "later.csv", index=False)
+        G.to_parquet(folder / "later.parquet")
+        yield from (G.rename(columns=str.upper).iloc[:, ::-1], polars.from_pandas(G), pa.table(G))
+        yield from (folder / "later.csv", str(folder / "later.parquet"))
+
+
+def assert_same(result, expected):
+    if isinstance(expected, nx_rnce.NodeVectors):
+        assert comparable(result) == comparable(expected)
+    else:
+        pairs = expected.top(5)[["source", "target"]]
+        assert repr(result) == repr(expected)
+        np.testing.assert_allclose(result.score(pairs), expected.score(pairs), atol=1e-3)
+
+
+@pytest.mark.parametrize("result", RESULTS)
+@pytest.mark.parametrize("case", CASES)
+def test_the_same_graph_again_changes_nothing(case, result, tmp_path):
+    first = fitted(result, case)
+    again = {name: CASES[case].options[name] for name in CASES[case].again}
+    for G in forms(case, tmp_path):
+        assert_same(nx_rnce.update(first, G, **again), first)
+    assert_same(nx_rnce.update(first, CASES[case].G, keep=True), first)
+    nx_rnce.save(nx_rnce.update(first, CASES[case].G, **again), tmp_path / "saved.npz")
+    for copy in nx_rnce.load(tmp_path / "saved.npz"), pickle.loads(pickle.dumps(first)):
+        assert_same(nx_rnce.update(copy, CASES[case].G, **again), first)
+
+
+def _cases_with_graph():
+    found = [(call, name) for call, name in parameters_of_kind(LATER_ROWS) if name == "G"]
+    return pytest.mark.parametrize("call", [call for call, _ in found], ids=[call.name for call, _ in found])
+
+
+@_cases_with_graph()
+@pytest.mark.parametrize("case", CASES)
+def test_the_graph_of_vectors_needs_no_options(call, case, tmp_path):
+    kv, (G, options, _) = fitted("vectors", case), CASES[case]
+    arguments = {
+        name: value for name, value in (("seed", 0), ("edges", True), ("projection", "pca")) if name in call.parameters
+    }
+    if call.name == "classification":
+        arguments |= {"labels": {node: row % 2 for row, node in enumerate(kv)}, "repeats": 1, "train": 0.5}
+    if "features" in call.parameters:
+        arguments |= {name: options[name] for name in CASES[case].again}
+    elif CASES[case].again:  # the nodes that only these data list are no part of the edges' graph
+        options = {name: value for name, value in options.items() if name not in ("features", "node_type")}
+    expected = comparable(call.function(kv, G=nx_rnce.to_csr(G, **options), **arguments))
+    for form in list(forms(case, tmp_path))[:: 1 if call.name in ("update", "predict_links") else 4]:
+        assert comparable(call.function(kv, G=form, **arguments)) == expected
+
+
+@pytest.mark.parametrize(("call", "name"), [each for each in parameters_of_kind(LATER_ROWS) if each[1] != "G"])
+@pytest.mark.parametrize("case", ["named ends", "directed", "bipartite", "times", "ratings", "sides by name"])
+def test_test_rows_are_read_as_the_graph_is(call, name, case, tmp_path):
+    table, options, _ = CASES[case]
+    first, rows = table[:280], table[280:]
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    arguments = {"G": first, "method": "line1", "dim": 4, **options}
+    whole = nx_rnce.to_csr(table, **options).to_dataframe() if case == "times" else None
+    converted = whole[280:] if whole is not None else nx_rnce.to_csr(rows, **options)
+    expected = call.function(**arguments, **{name: converted})
+    for form in rows, polars.from_pandas(rows), tmp_path / "rows.csv":
+        pd.testing.assert_frame_equal(call.function(**arguments, **{name: form}), expected)
+
+
+@pytest.mark.parametrize("case", [name for name in TABLES if name != "table of nodes"])
+def test_rows_in_two_batches_make_the_graph_of_one(case, tmp_path):
+    table, options, _ = CASES[case]
+    table[300:].to_csv(tmp_path / "day.csv", index=False)
+    first = nx_rnce.LinkPredictor(table[:300], seed=0, **options)
+    expected = nx_rnce.update(first, table)
+    for day in table[300:], tmp_path / "day.csv":
+        assert_same(nx_rnce.update(first, day, keep=True), expected)
+
+
+def test_a_file_is_cut_as_the_first_was(tmp_path):
+    (tmp_path / "first.txt").write_text("x!y!1,5\ny!z!2\n", "utf-16")
+    (tmp_path / "later.txt").write_text("x!new!1.500\nz!new!1\n", "utf-16")
+    graph = nx_rnce.read_graph(tmp_path / "first.txt", sep="!", header=False, encoding="utf-16")
+    kv = nx_rnce.update(nx_rnce.embed(graph, dim=4, seed=0), tmp_path / "later.txt", keep=True)
+    assert kv.index_to_key == ["x", "y", "z", "new"] and kv.similarity("new", "x") > 0.999
+
+
+def test_the_command_reads_the_graph_of_vectors_as_before(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    LOG.to_csv("log.csv", index=False)
+    flags = "--source a --target b --weight amount --directed --bipartite"
+    assert main(f"embed log.csv -o v.npz --dim 8 {flags}".split()) == 0
+    read = capsys.readouterr().err.splitlines()[:2]
+    for command in "plot v.npz -o map.html", "evaluate v.npz":
+        assert main([*command.split(), "--graph", "log.csv"]) == 0
+        assert capsys.readouterr().err.splitlines()[:2] == read
+
+
+@pytest.mark.parametrize("result", RESULTS)
+def test_new_nodes_are_keyed_like_the_old_ones_of_their_side(result, tmp_path):
+    (tmp_path / "day.csv").write_text("user,item\n77,i3\n3,500\n")
+    grown = nx_rnce.update(fitted(result, "sides by name"), tmp_path / "day.csv", keep=True)
+    kv = grown if result == "vectors" else grown.vectors
+    assert kv.node_types.tail(2).to_dict() == {77: "user", "500": "item"}
+    with pytest.raises(ValueError, match="bipartite=True"):
+        nx_rnce.update(grown, pd.DataFrame({"user": ["i3"], "item": [3]}), keep=True)
+
+
+@pytest.mark.parametrize("result", RESULTS)
+@pytest.mark.parametrize(
+    ("case", "advice"), [("directed", "directed=True"), ("bipartite", "bipartite=True"), ("weights", "weight=")]
+)
+def test_a_graph_that_was_read_otherwise_is_refused(result, case, advice):
+    with pytest.raises(ValueError, match=advice):
+        nx_rnce.update(fitted(result, case), nx_rnce.to_csr(LOG, **ENDS))
+
+
+def test_a_predictor_loses_the_nodes_that_are_gone():
+    G = nx.les_miserables_graph()
+    G.remove_node("Napoleon")
+    G.remove_edges_from(list(G.edges("Jondrette")))
+    links = nx_rnce.update(fitted("predictor", "networkx without weights"), G)
+    assert "76 nodes" in repr(links) and len(links.top(1, ["Jondrette"])) == 1
+    with pytest.raises(KeyError, match="Napoleon"):
+        links.top(1, ["Napoleon"])
+    with pytest.warns(UserWarning, match="keep=True"):
+        nx_rnce.update(fitted("predictor", "times"), LOG[-10:])
+
+
+def test_a_predictor_takes_a_dislike_alone_and_no_rows_at_all():
+    first = fitted("predictor", "ratings")
+    source, target, _ = first.best(1).iloc[0]
+    links = nx_rnce.update(first, pd.DataFrame({"a": [int(source)], "b": [int(target)], "grade": [2]}), keep=True)
+    assert links.probability([(source, target)])[0] == 0
+    assert_same(nx_rnce.update(first, LOG[:0], keep=True), first)
+
+
+def test_a_new_item_may_have_only_features():
+    genres = pd.DataFrame({"genre": list("abcd") * 11}, [f"i{at}" for at in range(44)])
+    links = nx_rnce.update(
+        nx_rnce.LinkPredictor(SHOP, features=genres[:42], seed=0), SHOP[:0], keep=True, features=genres[42:]
+    )
+    assert links.vectors.node_types[["i42", "i43"]].tolist() == ["item", "item"]
+
+
+def test_a_log_takes_a_repeated_day_once():
+    once = nx_rnce.update(fitted("predictor", "times"), day := LOG[-20:].assign(when="09/02/2025 10:00"), keep=True)
+    assert_same(nx_rnce.update(once, day, keep=True), once)
+    with pytest.raises(AssertionError):
+        assert_same(nx_rnce.update(once, pd.concat([day, day]), keep=True), once)
