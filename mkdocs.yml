@@ -22,6 +22,7 @@ nav:
       - methods.md
       - auto.md
       - graphs.md
+      - ids.md
       - formats.md
       - limits.md
       - api.md

@@ -28,11 +28,10 @@ for_a_visitor = links.top_for([3, 8, 13], k=5)
 
 # Monday's vectors, for a vector database. On Tuesday the old ones stay as they are, bit for bit.
 kv = nx_rnce.embed(monday, task="recommend", seed=0)
-tuesday = nx_rnce.read_graph("tuesday.csv", bipartite=True)
-kv = nx_rnce.update(kv, tuesday)
+kv = nx_rnce.update(kv, "tuesday.csv")  # read as Monday's file was
 nx_rnce.save(kv, "vectors.csv")  # with the columns type, id, 0, 1, ...
 
-top = nx_rnce.predict_links(kv, tuesday, k=10, bare_ids=True)
+top = nx_rnce.predict_links(kv, "tuesday.csv", k=10, bare_ids=True)
 top = top.rename(columns={"source": "user", "target": "item"})
 print(top.head(10))
 
