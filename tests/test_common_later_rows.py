@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+from pathlib import Path
 from typing import NamedTuple
 
 import igraph
@@ -249,3 +250,12 @@ def test_a_log_takes_a_repeated_day_once():
     assert_same(nx_rnce.update(once, day, keep=True), once)
     with pytest.raises(AssertionError):
         assert_same(nx_rnce.update(once, pd.concat([day, day]), keep=True), once)
+
+
+def test_vectors_that_were_saved_without_a_schema_read_their_table_alike():
+    kv = nx_rnce.load(Path(__file__).parent / "data" / "vectors-1-table.npz")
+    day = pd.DataFrame({"note": "x", "buyer": 9, "seller": [1, 2, 3], "paid": [900, 1, 900], "grade": [3, 3, 2]})
+    with pytest.warns(UserWarning, match=r"no edge .*'seller', 3"):  # 2 is a dislike on the first rows' scale
+        grown = nx_rnce.update(kv, day, keep=True)
+    assert "schema" not in kv.info and grown.index_to_key == [*kv, ("buyer", 9)]
+    assert grown.similarity(("buyer", 9), ("seller", 1)) > 0.99

@@ -51,7 +51,7 @@ def test_labels_in_every_form():
         evaluate.classification(kv, {"n0": "a", "n1": "b"})
     with pytest.raises(ValueError, match="Did you mean 'group'"):
         evaluate.classification(kv, "groop", G)
-    with pytest.warns(UserWarning, match="1 labelled nodes have no vector"):
+    with pytest.warns(UserWarning, match="not in the graph, and are left out: 'stranger'"):
         evaluate.classification(kv, labels | {"stranger": "x"}, repeats=1)
 
 

@@ -29,7 +29,8 @@ def say(message: str) -> None:
 def read_graph(path: Path, reading: Flags, kv: NodeVectors | None = None) -> CSRGraph:
     """Read a file, and say how. Beside vectors, it is read as their graph was."""
     graph, how = read_with_nodes(path, reading, kv)
-    direction, weights = "directed" if graph.directed else "undirected", "weighted" if graph.weighted else "unweighted"
+    direction = "directed" if graph.directed else "undirected"
+    weights = "weighted" if graph.weighted else "unweighted"
     say(f"Read {path} ({how}): {len(graph):,} nodes, {graph.number_of_edges():,} edges, {direction}, {weights}.")
     for line in str(graph).split("\n")[1:]:
         say(f"{line}.")
@@ -40,7 +41,7 @@ def _as_options(embedding: Flags, graph: CSRGraph) -> dict[str, Any]:
     """The flags, with a start loaded from its file, and metapaths in the graph's own types."""
     options = dict(embedding)
     if Path(options.get("init", "")).suffix:
-        options["init"] = _load(options["init"])
+        options["init"] = load_vectors(options["init"])
     if "metapaths" in options:
         options["metapaths"] = [
             tuple(_type_named(name, graph.node_types) for name in path.split(",")) for path in options["metapaths"]
@@ -50,12 +51,13 @@ def _as_options(embedding: Flags, graph: CSRGraph) -> dict[str, Any]:
 
 def _type_named(text: str, types: NodeTypes | None) -> Hashable:
     """A type may be a number."""
-    return {str(name): name for name in (types.names if types else ())}.get(text.strip(), text.strip())
+    names = types.names if types else ()
+    return next((name for name in names if str(name) == text.strip()), text.strip())
 
 
-def _refuse_unused(options: Flags, reason: str, but: str = "") -> None:
-    for name in options.keys() - {but}:
-        raise ValueError(f"--{name.replace('_', '-')} has no effect {reason}. Leave it out.")
+def refuse_unused_flags(options: Flags, reason: str, but: str = "") -> None:
+    if unused := sorted(options.keys() - {but}):
+        raise ValueError(f"--{unused[0].replace('_', '-')} has no effect {reason}. Leave it out.")
 
 
 def _check_flags(embedding: Flags) -> None:
@@ -64,7 +66,8 @@ def _check_flags(embedding: Flags) -> None:
 
     method = embedding.get("method", "auto")
     takes = inspect.signature(method_named(method)).parameters
-    for name in sorted(embedding.keys() - {"method", *takes}):
+    if unknown := embedding.keys() - {"method", *takes}:
+        name = min(unknown)
         raise ValueError(f"{method} has no option {name!r}. Leave out --{name.replace('_', '-')}, or change --method.")
 
 
@@ -78,14 +81,14 @@ def embed(graph: Path, output: Path, reading: Flags = NO_FLAGS, embedding: Flags
     say(f"Wrote {len(kv):,} vectors of {kv.vector_size} dimensions to {output} ({kv.info['method']}, {seconds:.1f} s).")
 
 
-def _load(path: Path | str) -> Any:
+def load_vectors(path: Path | str) -> Any:
     """Vectors, also those of a saved link predictor."""
     loaded = nx_rnce.load(path)
     return loaded if isinstance(loaded, nx_rnce.NodeVectors) else loaded.vectors
 
 
 def similar(vectors: Path, nodes: list[str], k: int, of_type: str | None) -> None:
-    kv = _load(vectors)
+    kv = load_vectors(vectors)
     index = index_of(kv)
     key_of = keys_by_text(index)
     rows = index.required_rows([key_of.get(text, text) for text in nodes], str(vectors))
@@ -117,9 +120,9 @@ def evaluate(
         return
     if vectors is None or not (labels or graph):
         raise ValueError("Give vectors with --labels or --graph, or --graph alone for link prediction.")
-    _refuse_unused(embedding, "on vectors that are already made", but="seed")
-    _refuse_unused(NO_FLAGS if graph else reading, "without --graph", but="encoding")
-    kv = _load(vectors)
+    refuse_unused_flags(embedding, "on vectors that are already made", but="seed")
+    refuse_unused_flags(NO_FLAGS if graph else reading, "without --graph", but="encoding")
+    kv = load_vectors(vectors)
     if labels:
         truth = read_labels(labels, index_of(kv), reading.get("encoding"))
         print(nx_rnce.evaluate.classification(kv, truth, train=train, **protocol, **embedding).round(4).to_string())

@@ -8,7 +8,7 @@ import pandas as pd
 import nx_rnce
 from nx_rnce._core.runtime.extras import import_extra
 from nx_rnce._core.runtime.files import replacing, writable
-from nx_rnce.cli.commands import NO_FLAGS, Flags, _load, _refuse_unused, read_graph, say
+from nx_rnce.cli.commands import NO_FLAGS, Flags, load_vectors, read_graph, refuse_unused_flags, say
 from nx_rnce.cli.reading import node_table
 from nx_rnce.graph.index import node_text
 from nx_rnce.io.cells.names import find_column
@@ -37,12 +37,13 @@ def plot(
     figure = None if is_page else _figure_for(output)
     if is_page:
         plotly_script()
-        _refuse_unused({"projection": projection} if projection == "pca" else NO_FLAGS, "on a map to explore")
+        refuse_unused_flags({"projection": projection} if projection == "pca" else NO_FLAGS, "on a map to explore")
     reading = dict(reading)
-    about_nodes = ("node_file", "features", "node_type") if "node_file" in reading else ()
-    paths, shown, node_type = [reading.pop(name, None) for name in about_nodes] or ([], None, None)
-    _refuse_unused(NO_FLAGS if graph else reading, "without --graph", but="encoding")
-    kv, encoding = _load(vectors), reading.get("encoding")
+    paths, shown, node_type = reading.pop("node_file", []), None, None
+    if paths:  # then these two name its columns
+        shown, node_type = reading.pop("features", None), reading.pop("node_type", None)
+    refuse_unused_flags(NO_FLAGS if graph else reading, "without --graph", but="encoding")
+    kv, encoding = load_vectors(vectors), reading.get("encoding")
     table = _about_nodes(kv, paths, encoding)
 
     colours: list[Any] = []
@@ -56,12 +57,16 @@ def plot(
     G = read_graph(graph, reading, kv) if graph else None
 
     if figure is None:
-        listed = table.columns if shown is None else [] if shown.lower() == "none" else shown.split(",")
+        listed = list(table.columns)
+        if shown is not None:
+            listed = [] if shown.lower() == "none" else shown.split(",")
         columns = [_column(table, name, "--features") for name in listed]
         hover = [column for column in columns if column.notna().any() and not column.equals(naming)]
         nx_rnce.plot.explore(kv, G, color=colours, hover=hover, names=naming, title=title).save(output)
     else:
-        texts = naming if naming is not None else names and {node: node_text(node) for node in kv}
+        texts: Any = naming
+        if naming is None:
+            texts = {node: node_text(node) for node in kv} if names else False
         ax = figure.subplots()
         nx_rnce.plot.embedding(kv, G, color=colours, edges=G is not None, labels=texts, projection=projection, ax=ax)
         ax.set_title(title or "", parse_math=False)

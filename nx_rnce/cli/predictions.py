@@ -46,7 +46,8 @@ def links(
     predictor = nx_rnce.LinkPredictor(read, horizon=length, **embedding)
     asked, report = relations.get(relation or ""), predictor.report
     if len(report):
-        shown = [asked] if asked in report.index else ["any"] if len(report) > _REPORTED_ROWS else report.index
+        shown = ["any"] if len(report) > _REPORTED_ROWS else report.index
+        shown = [asked] if asked in report.index else shown
         say(f"On hidden edges that it did not learn from:\n{report.loc[shown].round(3).to_string()}")
     found = (predictor.best if best else predictor.top)(k, relation=asked, repeats=repeats)
     if probability:
@@ -55,12 +56,7 @@ def links(
         pairs = zip(found.source.tolist(), found.target.tolist(), strict=True)
         found["reasons"] = [_in_words(predictor.explain(*pair, asked)) for pair in pairs]
     # Where each column has one side, it gets the side's name and the bare ids.
-    if (
-        read.node_types
-        and is_bipartite(read)
-        and isinstance(read.nodes[0], tuple)
-        and found.source.str[0].nunique() == 1
-    ):
+    if is_bipartite(read) and isinstance(read.nodes[0], tuple) and found.source.str[0].nunique() == 1:
         sides = {end: found[end].iloc[0][0] for end in ("source", "target")}
         found = found.assign(source=found.source.str[1], target=found.target.str[1]).rename(columns=sides)
     write_table(found, output, "links")
@@ -69,7 +65,7 @@ def links(
 def _in_words(explanation: pd.DataFrame) -> str:
     strongest = explanation.iloc[:-1].query("contribution > 0").head(_REASONS)
     return "; ".join(
-        words + f" ({', '.join(map(node_text, via))})" * bool(via)
+        f"{words} ({', '.join(map(node_text, via))})" if via else words
         for words, via in zip(strongest.evidence, strongest.via, strict=True)
     )
 
@@ -87,7 +83,7 @@ def write_table(table: pd.DataFrame, output: Path | None, what: str) -> None:
         return printable(value) if isinstance(value, str) and not output else value
 
     columns = [
-        [float(f"{own:.5g}") for own in column.tolist()]
+        [float(f"{number:.5g}") for number in column.tolist()]
         if name in ("score", "probability")
         else list(map(cell, column.tolist()))
         for name, column in table.items()

@@ -111,7 +111,7 @@ def fill_blanks(vectors: np.ndarray, isolated: np.ndarray, stream: Stream, spare
 def _names_or_plain(value: Any) -> Any:
     """As `_plain`, but a short list of names stays."""
     if isinstance(value, list | tuple):
-        return list(value) if len(value) <= _MOST_NAMES and all(isinstance(each, str) for each in value) else "<list>"
+        return list(value) if len(value) <= _MOST_NAMES and all(isinstance(name, str) for name in value) else "<list>"
     return _plain(value)
 
 

@@ -18,7 +18,7 @@ from nx_rnce.evaluate.link_auc import CONTROL, score_split
 from nx_rnce.evaluate.link_ranking import score_method, score_plain_methods
 from nx_rnce.evaluate.node_classification import MAX_LABELS, classification
 from nx_rnce.evaluate.ranking_splits import RankingSplit, Splitter
-from nx_rnce.evaluate.scoring import mean_and_spread
+from nx_rnce.evaluate.scoring import mean_and_spread, one_or_many
 from nx_rnce.evaluate.splits import split_edges
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.index import NodeIndex
@@ -30,7 +30,7 @@ from nx_rnce.vectors.node_vectors import NodeVectors
 
 _TASKS = "classification", "links", "reconstruction", "ranking"
 _RANKED, _HIDDEN_FOR_RANKING = 10, 0.1
-# A rehearsal needs no budget, and must leave no trace.
+# The trial run on a tiny graph takes none of these: they fit only the real graph, or would write files.
 _NOT_REHEARSED = "samples", "checkpoint", "client", "parts", "init", "decay", "metapaths"
 
 
@@ -93,11 +93,13 @@ def compare(
     >>> table.columns.tolist(), len(table)
     (['method', 'beta', 'seconds', 'micro_f1', 'micro_f1_std', 'macro_f1', 'macro_f1_std'], 4)
     """
-    tasks = ("links" if labels is None else "classification") if tasks is None else tasks
-    tasks = [one_of(_TASKS)("task", task) for task in ([tasks] if isinstance(tasks, str) else tasks)]
+    if tasks is None:
+        tasks = "links" if labels is None else "classification"
+    tasks = [one_of(_TASKS)("task", task) for task in one_or_many(tasks)]
     if ("classification" in tasks) != (labels is not None):
         raise ValueError("labels and the task 'classification' go together. Give both or neither.")
-    train, repeats, seed = fraction("train", train), whole()("repeats", repeats), whole(0)("seed", seed)
+    train = fraction("train", train)
+    repeats, seed = whole()("repeats", repeats), whole(0)("seed", seed)
     reading = pop_graph_options(options, weight=weight, edge_type=edge_type, time=time, rating=rating)
     if "ranking" in tasks:
         splitter = Splitter(G, reading, _HIDDEN_FOR_RANKING)
@@ -136,7 +138,7 @@ def compare(
                     row["precision"] = reconstruction(_timed(row, graph, task, settings), graph, normalize=normalize)
         except (MemoryError, FloatingPointError) as error:  # the other rows are still worth having
             warn(f"{row['method']} has no scores. {error}")
-    plain = [{"method": name, **own} for split in lists for name, own in score_plain_methods(split, _RANKED).items()]
+    plain = [{"method": name, **row} for split in lists for name, row in score_plain_methods(split, _RANKED).items()]
     plain = mean_and_spread(plain, "method").reset_index().to_dict("records") if plain else []
     return pd.DataFrame([row for row, _ in entries] + plain)
 
@@ -155,13 +157,13 @@ def _ranking_scores(row: dict[str, Any], splits: list[RankingSplit], settings: d
 def _entries(methods: Any, sweep: Mapping[str, Iterable[Any]], shared: dict[str, Any]) -> Iterator[tuple[dict, dict]]:
     """The start of each row, and its options."""
     if not isinstance(methods, Mapping):
-        methods = {name: {} for name in ([methods] if isinstance(methods, str) else methods)}
+        methods = {name: {} for name in one_or_many(methods)}
     for name, values in sweep.items():
         if isinstance(values, str) or not isinstance(values, Iterable):
             raise ValueError(f"sweep takes a list of values for each option, such as {{{name!r}: [{values!r}]}}.")
-    for (name, own), *values in itertools.product(methods.items(), *sweep.values()):
+    for (name, options), *values in itertools.product(methods.items(), *sweep.values()):
         swept = dict(zip(sweep, values, strict=True))
-        yield {"method": name, **swept}, {"method": name, **shared, **own, **swept}
+        yield {"method": name, **swept}, {"method": name, **shared, **options, **swept}
 
 
 def _rehearse(settings: dict[str, Any], graph: CSRGraph) -> None:

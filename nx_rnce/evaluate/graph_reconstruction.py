@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from nx_rnce._core.options.declarations import GraphOptions, TableOptions
 from nx_rnce._core.options.signatures import refuse_unknown
-from nx_rnce.evaluate.scoring import features
+from nx_rnce.evaluate.scoring import scored_vectors
 from nx_rnce.graph import measures
 from nx_rnce.graph.index import UNKNOWN
 from nx_rnce.io.embedded_graph import embedded_graph
@@ -68,7 +68,7 @@ def reconstruction(
         raise index_of(kv).missing_error(graph.nodes[int(rows.argmin())], "kv")
     if len(graph) > _MOST_NODES:
         raise ValueError(f"Comparing all pairs of {len(graph):,} nodes would take hours. Score a subgraph.")
-    X = features(kv.vectors[rows], normalize)
+    X = scored_vectors(kv.vectors[rows], normalize)
     edges = sp.triu(measures.symmetric_matrix(graph), 1, format="csr").astype(bool)
     squares, closest = np.einsum("ij,ij->i", X, X), _Closest(edges.nnz)
     for first in range(0, len(X), _TILE):
@@ -112,7 +112,8 @@ class _Closest:
         tied, closer = distances == self.cut, distances < self.cut
         self._tied_pairs += int(tied.sum())
         self._tied_edges += int(is_edge[tied].sum())
-        self._distances, self._is_edge, self._held = [distances[closer]], [is_edge[closer]], int(closer.sum())
+        self._distances, self._is_edge = [distances[closer]], [is_edge[closer]]
+        self._held = int(closer.sum())
 
     def precision(self) -> float:
         self._prune()

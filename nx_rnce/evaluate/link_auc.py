@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from nx_rnce._core.linalg.dense import row_slices
 from nx_rnce._core.options.checks import one_of, whole
-from nx_rnce.evaluate.scoring import features, mean_and_spread
+from nx_rnce.evaluate.scoring import mean_and_spread, one_or_many, scored_vectors
 from nx_rnce.evaluate.splits import EdgeSplit, Pairs, split_edges
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
@@ -79,7 +79,7 @@ def link_prediction(
     >>> bool(scores.auc["l2"] > 0.9 > scores.auc["degrees only"])
     True
     """
-    names = [one_of(OPERATORS)("operator", name) for name in ([operators] if isinstance(operators, str) else operators)]
+    names = [one_of(OPERATORS)("operator", name) for name in one_or_many(operators)]
     if not (isinstance(method, str) or callable(method)):
         raise TypeError("method must be a name or a function. Vectors of the whole graph have seen the hidden edges.")
     if isinstance(G, EdgeSplit) and test is not None:
@@ -121,7 +121,7 @@ def score_split(kv: NodeVectors, split: EdgeSplit, operators: list[str], normali
             "average_precision": average_precision_score(truth, odds),
         }
 
-    X = features(kv.vectors[rows_of(kv, split.train.nodes)], normalize)
+    X = scored_vectors(kv.vectors[rows_of(kv, split.train.nodes)], normalize)
     degrees = np.log1p(np.diff(measures.symmetric_matrix(split.train).indptr))[:, None]
     control = score(CONTROL, degrees, lambda u, v: np.hstack([np.minimum(u, v), np.maximum(u, v)]))
     return [*(score(name, X, OPERATORS[name]) for name in operators), control]

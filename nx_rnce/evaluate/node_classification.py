@@ -12,7 +12,7 @@ from nx_rnce._core.options.checks import fraction, whole
 from nx_rnce._core.runtime.blas import one_blas_thread
 from nx_rnce._core.runtime.machine import require_memory, usable_cores
 from nx_rnce._core.runtime.threads import ThreadPool
-from nx_rnce.evaluate.scoring import features, mean_and_spread
+from nx_rnce.evaluate.scoring import mean_and_spread, one_or_many, scored_vectors
 from nx_rnce.io.node_data.labels import known_labels
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, index_of
 
@@ -67,8 +67,8 @@ def classification(
     if len(names) < 2:
         raise ValueError(f"Classification needs two different labels or more, and all nodes have {names[0]!r}.")
     require_memory(40 * truth.size, f"{len(names):,} labels on {len(rows):,} nodes", "Pass fewer.")
-    X = features(kv.vectors[rows], normalize)
-    shares = [fraction("train", share) for share in (train if isinstance(train, Iterable) else [train])]
+    X = scored_vectors(kv.vectors[rows], normalize)
+    shares = [fraction("train", share) for share in one_or_many(train)]
     if not shares or int(min(shares) * len(rows)) < 2:
         raise ValueError(
             f"train={train} leaves fewer than two of {len(rows):,} labelled nodes to learn from. Raise it."
@@ -84,13 +84,15 @@ def classification(
 
 def _f1(X: np.ndarray, truth: np.ndarray, share: float, seed: int) -> dict[str, float]:
     order, count = np.random.default_rng(seed).permutation(len(X)), int(share * len(X))
-    known, known_truth, hidden_truth = X[order[:count]], truth[order[:count]], truth[order[count:]]
+    known, known_truth = X[order[:count]], truth[order[:count]]
+    hidden, hidden_truth = X[order[count:]], truth[order[count:]]
     # A label that all or none of the training nodes have needs no model.
-    weights, offsets = np.zeros((X.shape[1], truth.shape[1])), np.where(known_truth[0], np.inf, -np.inf)
+    weights = np.zeros((X.shape[1], truth.shape[1]))
+    offsets = np.where(known_truth[0], np.inf, -np.inf)
     for label in np.flatnonzero(known_truth.min(axis=0) != known_truth.max(axis=0)):
         model = LogisticRegression(solver="newton-cg", fit_intercept=False, tol=1e-5)
         weights[:, label], offsets[label] = model.fit(known, known_truth[:, label]).coef_[0], 0
-    ranking = np.argsort(-(X[order[count:]] @ weights + offsets), axis=1, kind="stable")
+    ranking = np.argsort(-(hidden @ weights + offsets), axis=1, kind="stable")
     guessed = np.zeros_like(hidden_truth)
     np.put_along_axis(guessed, ranking, np.arange(truth.shape[1]) < hidden_truth.sum(axis=1)[:, None], axis=1)
     return {f"{kind}_f1": f1_score(hidden_truth, guessed, average=kind, zero_division=0) for kind in ("micro", "macro")}

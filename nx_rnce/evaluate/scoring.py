@@ -1,5 +1,8 @@
 """What the tasks have in common."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +10,12 @@ from nx_rnce._core.linalg.dense import unit_rows
 from nx_rnce._core.options.checks import flag
 
 
-def features(vectors: np.ndarray, normalize: bool) -> np.ndarray:
+def one_or_many(given: Any) -> list[Any]:
+    """An option that takes one value or a list of them, as a list."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def scored_vectors(vectors: np.ndarray, normalize: bool) -> np.ndarray:
     """The vectors as they are scored."""
     values = np.asarray_chkfinite(vectors, np.float64)
     return unit_rows(values) if flag("normalize", normalize) else values

@@ -23,7 +23,7 @@ EdgeAt = Callable[[int], tuple[Hashable, Hashable]]
 _ROUNDING = 1e-6
 _CHUNK = 1 << 16
 # Below this, the compiled loops save a second at most, and their first use takes several.
-_FEWEST_FOR_THREADS = 1 << 21
+_MIN_EDGES_FOR_THREADS = 1 << 21
 
 
 def check_size(nodes: int, entries: int) -> None:
@@ -76,12 +76,14 @@ def from_edges(
 ) -> CSRGraph:
     """Build a graph from row numbers and checked weights. An undirected edge is listed once."""
     check_size(len(nodes), len(tails) * (1 if directed else 2))
-    return _require_edges(_finished(nodes, _matrix(len(nodes), tails, heads, weights, mirror=not directed), directed))
+    return _require_edges(
+        _scaled_graph(nodes, _matrix(len(nodes), tails, heads, weights, mirror=not directed), directed)
+    )
 
 
 def _matrix(count: int, tails: np.ndarray, heads: np.ndarray, weights: np.ndarray, mirror: bool) -> sp.csr_array:
     """In sorted rows, with equal edges added and without zeros."""
-    if len(tails) >= _FEWEST_FOR_THREADS:
+    if len(tails) >= _MIN_EDGES_FOR_THREADS:
         return sorted_rows(count, tails, heads, weights, mirror)
     ends = tails.astype(np.int32, copy=False), heads.astype(np.int32, copy=False)
     matrix = sp.csr_array((np.ascontiguousarray(weights), ends), shape=(count, count))
@@ -97,10 +99,12 @@ def from_table(nodes: Sequence[Hashable], table: EdgeTable, directed: bool, may_
     disliked = table.disliked_pairs(directed)
     edges = table.take(~disliked) if disliked.any() else table
     if edges.relations is None or len(edges) == 0:
-        graph = _finished(nodes, _summed(len(nodes), edges.sources, edges.targets, edges.weights, directed), directed)
+        graph = _scaled_graph(
+            nodes, _summed(len(nodes), edges.sources, edges.targets, edges.weights, directed), directed
+        )
     else:
         relations = _by_relation(len(nodes), edges, directed)
-        graph = _finished(nodes, _matrix(len(nodes), *relations.balanced(), mirror=False), directed)
+        graph = _scaled_graph(nodes, _matrix(len(nodes), *relations.balanced(), mirror=False), directed)
         graph = dataclasses.replace(graph, relations=relations)
     if not may_lack_edges:
         _require_edges(graph)
@@ -151,7 +155,7 @@ def _if_symmetric(count: int, tails: np.ndarray, heads: np.ndarray, weights: np.
 
 
 def _could_be_symmetric(tails: np.ndarray, heads: np.ndarray, weights: np.ndarray) -> bool:
-    """Whether the edges lead as far up the rows as down, which spares most other tables two sortings."""
+    """A quick test that most asymmetric tables fail: the weighted sum of source minus target must be zero."""
     net = total = 0.0
     with np.errstate(all="ignore"):
         for start in range(0, len(tails), _CHUNK):
@@ -189,21 +193,20 @@ def from_adjacency(nodes: Sequence[Hashable], matrix: sp.csr_array, directed: bo
     check_size(len(nodes), matrix.nnz)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-    return _require_edges(_finished(nodes, matrix, directed, spare=np.empty(matrix.nnz, np.float32)))
+    return _require_edges(_scaled_graph(nodes, matrix, directed, spare=np.empty(matrix.nnz, np.float32)))
 
 
-def _finished(
+def _scaled_graph(
     nodes: Sequence[Hashable], matrix: sp.csr_array, directed: bool, spare: np.ndarray | None = None
 ) -> CSRGraph:
-    """The graph's weights go into `spare`, or else into the matrix's own where they fit."""
+    """Scale the weights to mean 1. They go to `spare` if that is given, or else over the matrix's."""
     check_size(len(nodes), matrix.nnz)
     if matrix.nnz and matrix.data.max() == np.inf:  # a sum of finite ones
         check_weights(matrix.data, edges_of_rows(nodes, matrix.indptr, matrix.indices))
     if spare is None:
         spare = matrix.data if matrix.dtype == np.float32 else np.empty(matrix.nnz, np.float32)
-    indptr, indices = matrix.indptr.astype(np.int32, copy=False), matrix.indices.astype(np.int32, copy=False)
     weights, unit = _with_mean_one(matrix.data, spare)
-    return CSRGraph(nodes, indptr, indices, weights, directed, weight_unit=unit)
+    return CSRGraph(nodes, matrix.indptr, matrix.indices, weights, directed, weight_unit=unit)
 
 
 def _require_edges(graph: CSRGraph) -> CSRGraph:

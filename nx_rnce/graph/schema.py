@@ -75,11 +75,11 @@ def _from_earlier_info(info: Mapping[str, Any], type_names: tuple[Hashable, ...]
             turned_off.append(role)
         elif name not in (None, "weight") and not _is_placeholder(name):
             roles.setdefault(role, name)
-    options = {"dropna": True} if given.get("dropna") else {}
+    options: dict[str, Any] = {"dropna": True} if given.get("dropna") else {}
     # Beside a table of features, node_type named one of its columns.
-    for option in ("features", "node_type") if info.get("features") != "<DataFrame>" else ():
-        if info.get(option) and not _is_placeholder(info[option]):
-            options[option] = info[option]
+    if info.get("features") != "<DataFrame>":
+        named = {option: info.get(option) for option in ("features", "node_type")}
+        options |= {option: names for option, names in named.items() if names and not _is_placeholder(names)}
     sides = type_names if len(type_names) == 2 else ()
     are_columns = bool(sides) and sides == tuple(roles.get(end) for end in ENDS)
     return Schema.empty()._replace(

@@ -1,4 +1,4 @@
-"""A CSRGraph that comes from the user may be hand-built, unpickled or edited, and compiled code checks no bounds."""
+"""Checks of a user's CSRGraph. It may be hand-built, unpickled or edited, and compiled code checks no bounds."""
 
 import dataclasses
 from collections import Counter
@@ -51,7 +51,8 @@ def _check_attachments(graph: CSRGraph) -> None:
     size, types = len(graph), graph.node_types
     if types and (types.codes.shape != (size,) or not 0 <= types.codes.min() <= types.codes.max() < len(types.names)):
         raise ValueError("The CSRGraph's node_types do not give each node a type. Pass node_type to to_csr instead.")
-    for name, edges in graph.relations.cells.items() if isinstance(graph.relations, Relations) else ():
+    relations = graph.relations.cells if isinstance(graph.relations, Relations) else {}
+    for name, edges in relations.items():
         if edges.shape != (size, size) or not (_are_below(edges.row, size) and _are_below(edges.col, size)):
             raise ValueError(f"The CSRGraph's relation {name!r} does not fit it. Pass edge_type to to_csr instead.")
     if graph.log is not None:
@@ -90,16 +91,16 @@ def _is_tidy(graph: CSRGraph) -> bool:
 def _first_unmirrored(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> int:
     """The position of an edge that has no mirror image, or -1. Unlike a transpose, this copies no edges."""
     # The rows rise, so each row's edges to earlier rows are met in their order.
-    unmet = indptr[:-1].copy()
-    for row in range(len(unmet)):
-        for at in range(unmet[row], indptr[row + 1]):
+    next_unchecked = indptr[:-1].copy()
+    for row in range(len(next_unchecked)):
+        for at in range(next_unchecked[row], indptr[row + 1]):
             other = indices[at]
-            mirror = unmet[other]
+            mirror = next_unchecked[other]
             if other < row or mirror == indptr[other + 1] or indices[mirror] > row:
                 return at
             if indices[mirror] < row:
                 return mirror
             if abs(weights[mirror] - weights[at]) > _ROUNDING * weights[at]:
                 return at
-            unmet[other] += 1
+            next_unchecked[other] += 1
     return -1

@@ -46,7 +46,8 @@ def read_later(G: Any, schema: Schema | None, options: GraphOptions, has_typed_k
         return read_later_file(Path(G), schema, FileOptions.of(options), has_typed_keys)[0]
     if schema is None:
         return convert(G, options)
-    options, defaults = _with_remembered_roles(options, schema), _table_defaults(schema, has_typed_keys)
+    options = _with_remembered_roles(options, schema)
+    defaults = _table_defaults(schema, has_typed_keys)
     needs_sides = bool(defaults.bipartite) and has_typed_keys
     if is_instance(G, "pandas", "DataFrame") and G.empty:
         return CSRGraph([], np.zeros(1, int), np.zeros(0, int), np.zeros(0), bool(schema.directed), reading=schema)
@@ -142,7 +143,8 @@ def _with_remembered_roles(options: AnyOptions, schema: Schema) -> AnyOptions:
 
 def _as_if_read_alike(G: CSRGraph, options: GraphOptions, needs_sides: bool) -> CSRGraph:
     """A graph that was read by itself. Mend what can be mended, and refuse it if it has lost what is needed."""
-    schema, directed = options.schema, options.schema.directed if options.directed is None else options.directed
+    schema = options.schema
+    directed = schema.directed if options.directed is None else options.directed
     graph = convert(G, dataclasses.replace(options, directed=None))
     if graph.reading is None or not graph.reading.is_of_table:
         return _on_rating_scale(graph, schema)

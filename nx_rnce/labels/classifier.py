@@ -212,7 +212,7 @@ class NodeClassifier:
         row, holders, table = int(rows[0]), known.rows[known.truth[:, column]], []
         for name, value in explanations.reasons(self._fit, row, column, known.kind == "one").items():
             via = explanations.witnesses(self._fit, name, row, holders)
-            table.append((name, value, [self._nodes.keys[each] for each in via]))
+            table.append((name, value, [self._nodes.keys[witness] for witness in via]))
         return pd.DataFrame(table, columns=["evidence", "contribution", "via"])
 
     def doubtful(self, k: int = 20) -> pd.DataFrame:

@@ -167,7 +167,8 @@ def _best_pairs(
     """For each asking row, its `k` best offers from the other side. If `backward`, the asking rows are the targets."""
     known = sp.csr_array(known.T) if backward else known
     width = min(k, len(offered))
-    found, scores = np.zeros((len(asking), width), np.intp), np.full((len(asking), width), -np.inf, np.float32)
+    found = np.zeros((len(asking), width), np.intp)
+    scores = np.full((len(asking), width), -np.inf, np.float32)
     for asking_side in np.unique(side[asking]):
         is_asking = side[asking] == asking_side
         others = offered if asking_side == _NO_SIDE else offered[side[offered] != asking_side]

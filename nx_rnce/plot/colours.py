@@ -42,7 +42,7 @@ class Scale(NamedTuple):
 
 def colouring(column: Column) -> Categories | Scale:
     """Of several values, a node's first counts."""
-    values = [own[0] if own else None for own in column.values]
+    values = [of_node[0] if of_node else None for of_node in column.values]
     values = [value if isinstance(value, Hashable) else str(value) for value in values]
     counts = Counter(value for value in values if value is not None)
     if column.is_categorical or not _are_amounts(counts):
@@ -69,7 +69,8 @@ def _categories(values: list[Any], counts: Counter[Any]) -> Categories:
     colour_of = dict(zip(kinds if len(kinds) <= FEW else commonest, PALETTE, strict=False))
     code_of = {kind: code for code, kind in enumerate(kinds)}
     codes = np.array([code_of.get(value, len(kinds)) for value in values])
-    texts, colours = [shortened(as_text(kind)) for kind in kinds], [colour_of[kind] for kind in kinds]
+    texts = [shortened(as_text(kind)) for kind in kinds]
+    colours = [colour_of[kind] for kind in kinds]
     if (codes == len(kinds)).any():
         texts.append("other" if len(counts) > len(kinds) else "none")
         colours.append(GREY)

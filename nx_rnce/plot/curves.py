@@ -44,7 +44,9 @@ def training(kv: NodeVectors, curve: str = "loss", *, label: str | None = None, 
         )
     ax, colour = axes(ax, (6.4, 4)), None
     for (name, meaning), style in zip(curves.items(), ("-", "--"), strict=False):
-        text = meaning if label is None else label if curve == "loss" else f"{label}, {meaning}"
+        text = meaning
+        if label is not None:
+            text = label if curve == "loss" else f"{label}, {meaning}"
         (line,) = ax.plot(np.linspace(0, 100, len(info[name])), info[name], style, color=colour, label=text)
         colour = line.get_color()
     ax.set(xlabel="training done (%)", ylabel="mean loss of a pair" if curve == "loss" else "mean cosine")

@@ -28,7 +28,8 @@ class EdgeLists(NamedTuple):
         parts, texts = [], list[str]()
         for relation, cells, unit in matrices:
             out, back = (cells.row, cells.col), (cells.col, cells.row)
-            for arrow, (ends, others) in [("→", out), ("←", back)] if graph.directed else [("", out)]:
+            directions = {"→": out, "←": back} if graph.directed else {"": out}
+            for arrow, (ends, others) in directions.items():
                 parts.append((ends, others, cells.data * np.float64(unit), np.full(cells.nnz, len(texts), np.int32)))
                 texts.append(f"{relation} {arrow}".strip())
         ends, others, weights, kinds = map(np.concatenate, zip(*parts, strict=True))

@@ -79,7 +79,8 @@ def explore(
     points = positions(vectors, Options(seed=seed))
     points = (points - points.min(axis=0)) * (_GRID / (np.ptp(points, axis=0).max() or 1))
     content["x"], content["y"] = points.round().astype(int).T.tolist()
-    content["nearest"], content["cosines"] = nearest.tolist(), (100 * cosines).round().astype(int).tolist()
+    content["nearest"] = nearest.tolist()
+    content["cosines"] = (100 * cosines).round().astype(int).tolist()
     # Names are drawn in this order, as far as there is room.
     prominence = np.bincount(nearest.ravel(), minlength=len(rows)) if degrees is None else degrees
     content["prominent"] = np.argsort(-prominence, kind="stable").tolist()

@@ -98,7 +98,8 @@ class NodeEmbedder(TransformerMixin, BaseEstimator):
     def set_params(self, **params: Any) -> Self:
         """Set any of them, or any option of :func:`embed`. `fit` checks the values."""
         valid = {**self.get_params(), **Options.declarations()}
-        for name in sorted(params.keys() - valid):
+        if unknown := params.keys() - valid:
+            name = min(unknown)
             raise ValueError(f"Invalid parameter {name!r} for NodeEmbedder. {option_suggestion(name, valid)}")
         for name, value in params.items():
             setattr(self, name, value)

@@ -17,19 +17,23 @@ def as_cell(node: Hashable) -> Hashable:
     """A number as it is, and anything else as text that a spreadsheet will not run."""
     if isinstance(node, int | float):
         return node
-    return "'" * str(node).startswith(FORMULA_STARTS) + str(node)
+    text = str(node)
+    return f"'{text}" if text.startswith(FORMULA_STARTS) else text
 
 
 def parquet_names(columns: Mapping[str, list[Hashable]]) -> pd.DataFrame:
     """Columns that name nodes, each as integers or else as text."""
-    indexes = {name: pandas_index(values) for name, values in columns.items()}
-    names = pd.DataFrame(
-        {name: own if own.dtype.kind in "iu" else list(map(str, own)) for name, own in indexes.items()}
-    )
+    names = pd.DataFrame({name: _integers_or_texts(values) for name, values in columns.items()})
     if "id" in columns:
-        texts = {name for name, own in zip(columns["type"], columns["id"], strict=True) if type(own) is not int}
-        names.attrs[INTEGER_TYPES] = sorted(map(str, set(columns["type"]) - texts))
+        nodes = zip(columns["type"], columns["id"], strict=True)
+        types_with_texts = {node_type for node_type, node_id in nodes if type(node_id) is not int}
+        names.attrs[INTEGER_TYPES] = sorted(map(str, set(columns["type"]) - types_with_texts))
     return names
+
+
+def _integers_or_texts(values: list[Hashable]) -> pd.Index | list[str]:
+    index = pandas_index(values)
+    return index if index.dtype.kind in "iu" else list(map(str, index))
 
 
 def vector_table(names: pd.DataFrame, vectors: np.ndarray) -> pd.DataFrame:

@@ -97,7 +97,7 @@ class GraphOptions:
 
     @classmethod
     def declarations(cls) -> dict[str, Declaration]:
-        return {each.name: each.metadata["declaration"] for each in dataclasses.fields(cls) if each.metadata}
+        return {field.name: field.metadata["declaration"] for field in dataclasses.fields(cls) if field.metadata}
 
     @classmethod
     def checked(cls, **given: Any) -> Self:
@@ -122,7 +122,7 @@ class GraphOptions:
 
     def with_defaults(self, *defaults: "GraphOptions") -> Self:
         """A copy in which each option that is None takes the first value that one of `defaults` has."""
-        layers = [vars(each) for each in (*reversed(defaults), self)]
+        layers = [vars(options) for options in (*reversed(defaults), self)]
         return type(self)(**{name: value for layer in layers for name, value in layer.items() if value is not None})
 
 

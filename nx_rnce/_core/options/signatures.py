@@ -6,7 +6,7 @@ import os
 import re
 import textwrap
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -29,17 +29,17 @@ def runs(recipe: Callable[[Any, Options], Any]) -> Callable[[Function], Function
 
     def decorate(function: Function) -> Function:
         signature, declared = inspect.signature(function), Options.declarations()
-        first, *named = (each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD)
-        stated = {each.name: each.default for each in named}
+        first, *named = (parameter for parameter in signature.parameters.values() if parameter.name != "table")
+        stated = {parameter.name: parameter.default for parameter in named}
         table = TableOptions.__annotations__ if "table" in signature.parameters else ()
         defaults: dict[str, Any] = stated | dict.fromkeys(table)
-        takes_none = {each.name for each in named if type(None) in typing.get_args(each.annotation)}
+        takes_none = {parameter.name for parameter in named if type(None) in typing.get_args(parameter.annotation)}
         takes_none |= {name for name, default in defaults.items() if default is None}
 
         @functools.wraps(function)
         def call(*args: Any, **given: Any) -> Any:
-            for name in given.keys() - {first.name, *defaults}:
-                raise TypeError(f"{function.__name__} has no option {name!r}. {option_suggestion(name, defaults)}")
+            if unknown := given.keys() - {first.name, *defaults}:
+                raise _unknown_option(function, min(unknown), defaults)
             data = signature.bind(*args, **given).arguments[first.name]
             chosen: dict[str, Any] = {
                 name: None if value is None and name in takes_none else declared[name].check(name, value)
@@ -57,18 +57,22 @@ def runs(recipe: Callable[[Any, Options], Any]) -> Callable[[Function], Function
 
 def refuse_unknown(function: Callable[..., Any], table: Mapping[str, Any]) -> None:
     """For a function that takes `**table` and has no recipe."""
-    for name in table.keys() - TableOptions.__annotations__:
+    if unknown := table.keys() - TableOptions.__annotations__:
         parameters = inspect.signature(function).parameters.values()
-        own = [each.name for each in parameters if each.default is not each.empty]
-        hint = option_suggestion(name, [*own, *TableOptions.__annotations__])
-        raise TypeError(f"{function.__name__} has no option {name!r}. {hint}")
+        optional = [parameter.name for parameter in parameters if parameter.default is not parameter.empty]
+        raise _unknown_option(function, min(unknown), [*optional, *TableOptions.__annotations__])
+
+
+def _unknown_option(function: Callable[..., Any], name: str, valid: Collection[str]) -> TypeError:
+    return TypeError(f"{function.__name__} has no option {name!r}. {option_suggestion(name, valid)}")
 
 
 def documented(function: Function) -> Function:
     """Replace the docstring's line `{options}` by an entry for each option that it does not describe itself."""
-    doc, parameters = inspect.cleandoc(function.__doc__ or ""), inspect.signature(function).parameters
+    doc = inspect.cleandoc(function.__doc__ or "")
+    parameters = inspect.signature(function).parameters
     described = {name for line in re.findall(r"^([\w, ]+) : ", doc, re.MULTILINE) for name in line.split(", ")}
-    entries = [_entry(each) for name, each in parameters.items() if name not in described]
+    entries = [_entry(parameter) for name, parameter in parameters.items() if name not in described]
     function.__doc__ = "\n" + textwrap.indent(doc.replace("{options}", "\n".join(entries)), "    ") + "\n"
     return function
 
@@ -78,4 +82,6 @@ def _entry(parameter: inspect.Parameter) -> str:
         return _ENTRIES[parameter.name]
     declared = (Options.declarations() | FileOptions.declarations())[parameter.name]
     kind = declared.shown_type or (*typing.get_args(parameter.annotation), parameter.annotation)[0].__name__
-    return f"{parameter.name} : {kind}{', optional' * (parameter.default is None)}\n    {declared.meaning}"
+    if parameter.default is None:
+        kind += ", optional"
+    return f"{parameter.name} : {kind}\n    {declared.meaning}"

@@ -21,7 +21,7 @@ from nx_rnce.methods.recommender import finish_rows
 from nx_rnce.vectors.node_vectors import NodeVectors, RelationVectors, node_vectors, rows_of, set_types
 
 # Features that explain half of the vectors' variance count as much as so many neighbours.
-_NEIGHBOURS_WORTH = 3.0
+_FEATURES_AS_NEIGHBOURS = 3.0
 
 
 def placed(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream) -> tuple[NodeVectors, list[Hashable]]:
@@ -30,38 +30,49 @@ def placed(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream
     `earlier` holds each node's row in `kv`, or -1.
     """
     is_old = (earlier >= 0) & ~np.isin(earlier, rows_of(kv, kv.untrained))
-    old, isolated = np.flatnonzero(is_old), measures.isolated(graph)
-    if len(old) == 0:
+    if not is_old.any():
         raise ValueError("None of the graph's nodes has a trained vector. Call embed.")
-    tables = [np.zeros((len(graph), kv.vector_size), np.float32) for _ in range(1 if kv.context is None else 2)]
-    for rows, before in zip(tables, (kv.vectors, kv.context), strict=False):
-        rows[old] = before[earlier[old]]  # type: ignore[index]
-    recommends, types = "log_popularity" in kv.info, graph.node_types
-    directions = [tables[0][:, :-1]] if recommends else tables
-    new, blank, matrix = np.flatnonzero(~is_old & ~isolated), ~is_old & isolated, measures.symmetric_matrix(graph)
-    degrees, cut_off = np.diff(matrix.indptr), new  # which is empty, unless the next step has work
+    vectors = _old_rows(kv.vectors, earlier, is_old)
+    context = None if kv.context is None else _old_rows(kv.context, earlier, is_old)
+    recommends = "log_popularity" in kv.info
+    tables = [vectors] if context is None else [vectors, context]
+    if recommends:  # its last column is popularity, which is not a mean of the neighbours'
+        tables = [vectors[:, :-1]]
+
+    matrix, isolated = measures.symmetric_matrix(graph), measures.isolated(graph)
+    degrees = np.diff(matrix.indptr)
+    is_blank = ~is_old & isolated
     with one_blas_thread():
-        if len(new) and kv.relation_vectors and graph.relations:
-            is_placed = _by_relations(kv.relation_vectors, graph, tables[0], is_old)
-            old, new = np.flatnonzero(is_placed), new[~is_placed[new]]
-            cut_off = new
+        is_placed = is_old
+        if kv.relation_vectors and graph.relations and (~is_old & ~isolated).any():
+            is_placed = _by_relations(kv.relation_vectors, graph, vectors, is_old)
+        disconnected = new = np.flatnonzero(~is_placed & ~isolated)
         if len(new):
-            cut_off = fold_in(matrix, directions, old, new, stream.generator())
+            disconnected = fold_in(matrix, tables, np.flatnonzero(is_placed), new, stream.generator())
         if graph.features and not is_old.all():
             neighbours = np.where(isolated, 0, degrees)
-            neighbours[cut_off] = 0
-            guessed = _add_guesses(graph, directions, is_old, neighbours, stream)
-            blank[guessed], cut_off = False, np.setdiff1d(cut_off, guessed)
-    if recommends and types:
-        rows = tables[0][~is_old]
-        finish_rows(rows, degrees[~is_old], types.codes[~is_old] == 1, kv.info["log_popularity"])
-        tables[0][~is_old] = rows
+            neighbours[disconnected] = 0
+            guessed = _add_guesses(graph, tables, is_old, neighbours, stream)
+            is_blank[guessed] = False
+            disconnected = np.setdiff1d(disconnected, guessed)
+
+    if recommends and graph.node_types:
+        new_rows = vectors[~is_old]
+        finish_rows(new_rows, degrees[~is_old], graph.node_types.codes[~is_old] == 1, kv.info["log_popularity"])
+        vectors[~is_old] = new_rows
     else:
-        fill_blanks(tables[0], blank, stream, spare=is_old)
-    untrained = [graph.nodes[row] for row in np.flatnonzero(blank).tolist()]
-    result = node_vectors(graph.nodes, tables[0], tables[1] if tables[1:] else None, copy.deepcopy(kv.info), untrained)
+        fill_blanks(vectors, is_blank, stream, spare=is_old)
+    untrained = [graph.nodes[row] for row in np.flatnonzero(is_blank).tolist()]
+    result = node_vectors(graph.nodes, vectors, context, copy.deepcopy(kv.info), untrained)
     result.relation_vectors = kv.relation_vectors
-    return set_types(result, types), [graph.nodes[row] for row in cut_off.tolist()]
+    return set_types(result, graph.node_types), [graph.nodes[row] for row in disconnected.tolist()]
+
+
+def _old_rows(table: np.ndarray, earlier: np.ndarray, is_old: np.ndarray) -> np.ndarray:
+    """A table for the new graph, with zeros for the nodes that are still to be placed."""
+    rows = np.zeros((len(earlier), table.shape[1]), np.float32)
+    rows[is_old] = table[earlier[is_old]]
+    return rows
 
 
 def _by_relations(known: RelationVectors, graph: CSRGraph, entities: np.ndarray, is_old: np.ndarray) -> np.ndarray:
@@ -77,7 +88,7 @@ def _add_guesses(
     with ThreadPool(usable_cores()) as pool:
         for table in tables:
             rows, guesses, explained = guess_vectors(graph, table, is_old, ~is_old, pool, stream.generator())
-            worth = _NEIGHBOURS_WORTH * explained / (1 - np.minimum(explained, 0.99)) + 1e-6
+            worth = _FEATURES_AS_NEIGHBOURS * explained / (1 - np.minimum(explained, 0.99)) + 1e-6
             mixed = worth[:, None] * guesses + neighbours[rows, None] * table[rows]
             table[rows] = row_norms(guesses)[:, None] * unit_rows(mixed)
     if len(rows) == 0 and any((~is_old[block.rows]).any() for block in graph.features or ()):
