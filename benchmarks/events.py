@@ -11,7 +11,8 @@ import nx_rnce
 
 warnings.filterwarnings("ignore", ".*not in the graph")
 LOGS = "collegemsg", "enron", "high-school", "mathoverflow", "bitcoin-otc", "online-retail"
-PAIR, GAINS = ["source", "target"], 1 / np.log2(np.arange(2, 12))
+PAIR = ["source", "target"]
+GAINS = 1 / np.log2(np.arange(2, 12))
 
 
 def read(data, name):
@@ -21,7 +22,7 @@ def read(data, name):
     return log.query("source != target"), not (folder / "users.txt").exists()
 
 
-def among(rows, past):
+def between_known_nodes(rows, past):
     return rows[rows[PAIR].isin(np.union1d(past.source, past.target)).all(axis=1)]
 
 
@@ -29,7 +30,7 @@ def past_and_future(data, name):
     log, directed = read(data, name)
     is_later = log.time > log.time.quantile(0.9, interpolation="lower")
     past = log.loc[~is_later, [*PAIR, "time"]]
-    return past, among(log[is_later], past)[PAIR].drop_duplicates(), directed
+    return past, between_known_nodes(log[is_later], past)[PAIR].drop_duplicates(), directed
 
 
 def ndcg(top, wanted):
@@ -72,7 +73,7 @@ def next_item(data):
 def signs(data):
     log = read(data, "bitcoin-otc")[0]
     past = log.iloc[: len(log) * 4 // 5]
-    future = among(log.iloc[len(past) :], past)
+    future = between_known_nodes(log.iloc[len(past) :], past)
     expected = nx_rnce.LinkPredictor(past, directed=True, seed=0).rating(future[PAIR])
     print(f"AUC {roc_auc_score(future.rating > 0, expected):.3f}")
 
@@ -81,14 +82,13 @@ def updating(data):
     past, future, _ = past_and_future(data, "online-retail")
     is_late = past.time > past.time.quantile(0.95)
     stale = nx_rnce.LinkPredictor(past[~is_late], seed=0)
-    nx_rnce.update(stale, past[is_late], keep=True)
+    nx_rnce.update(stale, past[is_late], keep=True)  # compiles
     for name, (links, seconds) in {
         "update": protocol.timed(nx_rnce.update, stale, past[is_late], keep=True),
         "a new fit": protocol.timed(nx_rnce.LinkPredictor, past, seed=0),
     }.items():
-        print(
-            "{}: {:.1f} s, NDCG@10 {:.3f} and {:.3f}".format(name, seconds, *ndcg_of_new_and_all(links, past, future))
-        )
+        new, with_repeats = ndcg_of_new_and_all(links, past, future)
+        print(f"{name}: {seconds:.1f} s, NDCG@10 {new:.3f} and {with_repeats:.3f}")
 
 
 def generated_log(events):
@@ -102,12 +102,13 @@ def cost(data):
     def fit(log, **options):
         return lambda: nx_rnce.LinkPredictor(log, directed=True, **options)
 
-    fit(past[:5000])()
+    fit(past[:5000])()  # compiles
     protocol.race({"mathoverflow without times": fit(past, time=False), "with times": fit(past)}, 1)
     protocol.race({f"{events:,} events": fit(generated_log(events)) for events in (50_000, 500_000)}, 1)
     path = str(data / "timed" / "mathoverflow" / "edges.txt.gz")
     code = f"import nx_rnce as n; n.LinkPredictor(n.read_graph({path!r}, source=0, target=1, time=2, directed=True))"
-    print("mathoverflow, as a new process: {:.0f} s, peak {:.2f} GB".format(*protocol.in_new_process(code)[1:]))
+    _, seconds, peak = protocol.in_new_process(code)
+    print(f"mathoverflow, as a new process: {seconds:.0f} s, peak {peak:.2f} GB")
 
 
 if __name__ == "__main__":

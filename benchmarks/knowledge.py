@@ -13,7 +13,8 @@ from nx_rnce.links.ranking import in_batches, plain_lists
 from nx_rnce.validation.metrics import Scored
 
 GRAPHS = "umls", "kinship", "codex-s", "wn18rr", "fb15k-237"
-COLUMNS, LISTED = ["head", "relation", "tail"], 200
+COLUMNS = ["head", "relation", "tail"]
+LIST_LENGTH = 200
 
 
 def read(data, name):
@@ -23,11 +24,13 @@ def read(data, name):
 
 def filtered_mrr(top, train, valid, test):
     """Tails and heads. `top` lists new triples only. An answer that is not listed counts as 0."""
-    entities, total = np.union1d(train["head"], train["tail"]), 0.0
+    entities = np.union1d(train["head"], train["tail"])
+    total = 0.0
     true = pd.concat([valid, test]).drop_duplicates()
     for relation, wanted in test[test.relation.isin(train.relation)].groupby("relation"):
         for end, option in ("head", "sources"), ("tail", "targets"):
-            if not len(asking := np.intersect1d(wanted[end], entities)):
+            asking = np.intersect1d(wanted[end], entities)
+            if len(asking) == 0:
                 continue
             listed = top(relation=relation, **{option: asking}).set_axis(["head", "tail", "score"], axis=1)
             listed = listed.assign(relation=relation).merge(true, how="left", indicator=True)
@@ -43,22 +46,21 @@ def top_by_one_signal(links, method, relation, sources=None, targets=None):
     view, evidence = server.view(number, backward), server.scorer(number)[0]
 
     def of_batch(batch):
-        pairs = evidence.candidates(batch, view.pool(batch.type), evidence.list_sizes(batch, LISTED), False)
-        found = plain_lists(evidence, batch, *pairs, evidence.as_asked(batch, *pairs), LISTED, False)[-1].get(
-            method, Scored.joined([])
-        )
+        pairs = evidence.candidates(batch, view.pool(batch.type), evidence.list_sizes(batch, LIST_LENGTH), False)
+        (by_method,) = plain_lists(evidence, batch, *pairs, evidence.as_asked(batch, *pairs), LIST_LENGTH, False)
+        found = by_method.get(method, Scored.joined([]))
         return found._replace(sources=batch.rows[found.sources])
 
     with server.context.threads() as pool:
         rows = server.nodes.index.get_indexer(targets if backward else sources)
-        found = Scored.joined(in_batches(view, rows, of_batch, pool, LISTED))
+        found = Scored.joined(in_batches(view, rows, of_batch, pool, LIST_LENGTH))
     return server.nodes.table(Scored(found.targets, found.sources, found.scores) if backward else found, False)
 
 
 def completion(data, name):
     train, valid, test = read(data, name)
     links, seconds = protocol.timed(nx_rnce.LinkPredictor, train, seed=0)
-    print(f"MRR {filtered_mrr(partial(links.top, LISTED), train, valid, test):.3f}, fit {seconds:.0f} s")
+    print(f"MRR {filtered_mrr(partial(links.top, LIST_LENGTH), train, valid, test):.3f}, fit {seconds:.0f} s")
     for method in "vectors alone", "rules alone":
         print(f"{method}: {filtered_mrr(partial(top_by_one_signal, links, method), train, valid, test):.3f}")
 
@@ -72,7 +74,8 @@ def relations(data):
             kinds = np.random.default_rng(0).integers(count, size=len(heads))
             pd.DataFrame(dict(zip(COLUMNS, (heads, kinds, tails), strict=True))).to_csv(path, index=False)
             code = f"import nx_rnce; nx_rnce.LinkPredictor(nx_rnce.read_graph({path!r}), seed=0)"
-            print("{} relations: {:.0f} s, peak {:.2f} GB".format(count, *protocol.in_new_process(code)[1:]))
+            _, seconds, peak = protocol.in_new_process(code)
+            print(f"{count} relations: {seconds:.0f} s, peak {peak:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """Missing links and recommendations, beside path counts, popularity and ALS. ALS needs the package implicit."""
 
-from functools import partial
-
 import numpy as np
 import protocol
 import scipy.sparse as sp
@@ -24,14 +22,13 @@ def figures(hidden, top, best):
     return f"{hidden[top].sum() / hidden.nnz:.3f} / {hidden[best].mean():.3f}"
 
 
-def learnt(train, hidden):
+def figures_of_predictor(train, hidden):
     links = nx_rnce.LinkPredictor(train, seed=0)
-    return figures(
-        hidden, *((own.source.values, own.target.values) for own in (links.top(), links.best(hidden.nnz // 2)))
-    )
+    top, best = links.top(), links.best(hidden.nnz // 2)
+    return figures(hidden, (top.source.values, top.target.values), (best.source.values, best.target.values))
 
 
-def counted(train, hidden, scores):
+def figures_of_scores(train, hidden, scores):
     scores[train.nonzero()] = scores[np.diag_indices(len(scores))] = -1
     top = np.arange(len(scores)).repeat(10), np.argpartition(scores, -10)[:, -10:].ravel()
     best = np.argpartition(np.triu(scores, 1), -(hidden.nnz // 2), axis=None)[-(hidden.nnz // 2) :]
@@ -42,7 +39,7 @@ def missing(data):
     for graph in GRAPHS:
         train, hidden = hide_a_tenth(protocol.load(data, graph)[0])
         degrees = np.maximum(train.sum(axis=1), 1)
-        print(f"{graph}, LinkPredictor: {learnt(train, hidden)}")
+        print(f"{graph}, LinkPredictor: {figures_of_predictor(train, hidden)}")
         for name, divisor, steps in (
             ("Adamic-Adar", np.log(np.maximum(degrees, 2)), 2),
             ("resource allocation", degrees, 2),
@@ -51,7 +48,7 @@ def missing(data):
             scores = train.toarray()
             for _ in range(steps - 1):
                 scores = train @ (scores / divisor[:, None])
-            print(f"  {name}: {counted(train, hidden, scores)}")
+            print(f"  {name}: {figures_of_scores(train, hidden, scores)}")
 
 
 def published(data):
@@ -73,9 +70,10 @@ def published(data):
 
 
 def shop(data, name):
-    pairs = [protocol.table(data / "interactions" / name, part).to_numpy(np.int32) for part in ("train", "test")]
-    shape = tuple(np.maximum(*(own.max(axis=0) for own in pairs)) + 1)
-    return [sp.csr_array((np.ones(len(own), np.float32), tuple(own.T)), shape=shape) for own in pairs]
+    """The training and the test matrix, users by items."""
+    parts = [protocol.table(data / "interactions" / name, part).to_numpy(np.int32) for part in ("train", "test")]
+    shape = tuple(np.vstack(parts).max(axis=0) + 1)
+    return [sp.csr_array((np.ones(len(pairs), np.float32), tuple(pairs.T)), shape=shape) for pairs in parts]
 
 
 def recall(test, users, items):
@@ -106,7 +104,8 @@ def recommending(data):
     for name in SHOPS:
         train, test = shop(data, name)
         print(f"{name}, LinkPredictor: {recall_of_table(test, nx_rnce.LinkPredictor(train).top(20)):.4f}")
-        model, popularity = als(train), np.r_[np.ones(train.shape[0]), train.sum(axis=0)][:, None]
+        model = als(train)
+        popularity = np.r_[np.ones(train.shape[0]), train.sum(axis=0)][:, None]
         for method, vectors in {
             "the dot product": nx_rnce.embed(train, task="recommend").vectors,
             "with a seed": nx_rnce.embed(train, task="recommend", seed=0).vectors,
@@ -121,25 +120,27 @@ def cost(data):
     A = protocol.load(data, "blogcatalog")[0]
     nx_rnce.LinkPredictor(protocol.load(data, "cora")[0]).top()
     protocol.race({"embed": lambda: nx_rnce.embed(A), "fit and top 10": lambda: nx_rnce.LinkPredictor(A).top()})
-    train, fitted = shop(data, "gowalla")[0], {}
+    train = shop(data, "gowalla")[0]
+    fitted = {}
 
     def fit_and_list():
         fitted["links"] = nx_rnce.LinkPredictor(train)
         fitted["links"].top(20)
 
     protocol.race({"ALS's fit": lambda: fitted.update(als=als(train)), "fit and top 20": fit_and_list})
-    rows, users = sp.csr_matrix(train), range(0, 20_000, 100)
+    rows = sp.csr_matrix(train)
+    users = range(0, 20_000, 100)
     print(f"{len(users)} single requests")
     requests = {
-        "ALS": lambda user: fitted["als"].recommend(user, rows[user]),
-        "LinkPredictor": lambda user: fitted["links"].top(sources=[user]),
+        "ALS": lambda: [fitted["als"].recommend(user, rows[user]) for user in users],
+        "LinkPredictor": lambda: [fitted["links"].top(sources=[user]) for user in users],
     }
-    protocol.race({name: partial(lambda ask: list(map(ask, users)), ask) for name, ask in requests.items()}, 5)
+    protocol.race(requests, 5)
     for graph in "youtube-cut", "gowalla":
-        code = (
-            f"import nx_rnce; nx_rnce.LinkPredictor(nx_rnce.read_graph({str(data / graph / 'edges.txt.gz')!r})).top()"
-        )
-        print("{}, as a new process: {:.0f} s, peak {:.2f} GB".format(graph, *protocol.in_new_process(code)[1:]))
+        path = str(data / graph / "edges.txt.gz")
+        code = f"import nx_rnce; nx_rnce.LinkPredictor(nx_rnce.read_graph({path!r})).top()"
+        _, seconds, peak = protocol.in_new_process(code)
+        print(f"{graph}, as a new process: {seconds:.0f} s, peak {peak:.2f} GB")
 
 
 if __name__ == "__main__":

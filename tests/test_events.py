@@ -54,7 +54,7 @@ def test_it_offers_what_is_in_fashion_and_with_repeats_the_friend(links):
     assert links.explain(0, 60).evidence.str.contains("earlier events of this pair: .*, the latest").any()
 
 
-def test_the_unit_of_time_and_the_order_of_rows_leave_no_trace(links):
+def test_the_unit_of_time_and_the_order_of_rows_change_nothing(links):
     log = messages().sample(frac=1, random_state=0)
     dates = (pd.Timestamp("2024-03-01", tz="Asia/Tokyo") + pd.to_timedelta(log.time, "h")).astype(str)
     for times in log.time * 0.37 - 1e6, dates:
@@ -63,35 +63,36 @@ def test_the_unit_of_time_and_the_order_of_rows_leave_no_trace(links):
 
 
 def test_nothing_after_a_cut_off_reaches_what_is_learnt_before_it(monkeypatch):
-    early, seen, prepared = messages(3600).eval("target = target + 500"), [], training._prepared
+    prepare_signals = training._prepare_signals
 
-    def record(context, signals, progress):
-        evidence = prepared(context, signals, progress)
-        batch = context.view(None, False).batch(np.arange(120))
-        seen.append(evidence.pair_features(batch, np.arange(120), 120 + np.arange(120)))
-        return evidence
+    def fit_with_late_events(shift):
+        """The predictor, and the features of some pairs in each fold and then in the whole log."""
+        features = []
 
-    monkeypatch.setattr(training, "_prepared", record)
-    runs = []
-    for shift in 0, 1:
+        def record(context, signals, progress):
+            evidence = prepare_signals(context, signals, progress)
+            batch = context.view(None, False).batch(np.arange(120))
+            features.append(evidence.pair_features(batch, np.arange(120), 120 + np.arange(120)))
+            return evidence
+
+        monkeypatch.setattr(training, "_prepare_signals", record)
+        early = messages(3600).eval("target = target + 500")
         users = np.arange(400) % 120
         late = pd.DataFrame({"source": users, "target": 500 + (users + shift) % 120, "time": 300})
-        runs.append((nx_rnce.LinkPredictor(pd.concat([early, late]), seed=0), seen[:]))
-        seen.clear()
-    (fitted, first), (_, second) = runs
+        return nx_rnce.LinkPredictor(pd.concat([early, late]), seed=0), features
+
+    fitted, first = fit_with_late_events(0)
+    _, second = fit_with_late_events(1)
     assert len(first) > 3 and not np.array_equal(first[-1], second[-1])
-    for own, other in zip(first[:-1], second[:-1], strict=True):
-        np.testing.assert_array_equal(own, other)
+    np.testing.assert_array_equal(first[:-1], second[:-1])
     assert fitted.report["recall@10"]["LinkPredictor"] < 0.3
 
 
 def test_horizons():
-    log = messages(6000).assign(time=lambda own: pd.to_datetime(own.time, unit="D"))
-    short, long = (
-        nx_rnce.LinkPredictor(log, horizon=own, directed=True, seed=0) for own in ("7D", datetime.timedelta(40))
-    )
+    log = messages(6000).assign(time=lambda table: pd.to_datetime(table.time, unit="D"))
     friends = [(user, (user + 60) % 120) for user in range(120)]
-    for fitted, days in (short, 7), (long, 40):
+    for horizon, days in ("7D", 7), (datetime.timedelta(40), 40):
+        fitted = nx_rnce.LinkPredictor(log, horizon=horizon, directed=True, seed=0)
         assert fitted.probability(friends).mean() == pytest.approx(1 - np.exp(-3000 / 120 * days / 200), rel=0.3)
     for table, options, message in [
         (log, {"horizon": "300D"}, "too long.*199 days"),
@@ -135,7 +136,7 @@ def test_a_users_vector_leans_toward_recent_items():
 
 
 def test_ranking_splits_at_a_date():
-    log = messages(1500).assign(time=lambda own: pd.to_datetime(own.time, unit="D"))
+    log = messages(1500).assign(time=lambda table: pd.to_datetime(table.time, unit="D"))
     by_date = nx_rnce.evaluate.ranking(log, test="1970-06-30", directed=True, repeats=True)
     by_rows = nx_rnce.evaluate.ranking(
         log.query("time < '1970-06-30'"), test=log.query("time >= '1970-06-30'"), directed=True, repeats=True
@@ -152,10 +153,8 @@ def test_it_ranks_by_what_a_user_will_like(options):
     assert links.rating(top).mean() > 4.5 and links.rating(top.assign(target=(top.target + 25) % 100)).mean() < 1.5
     assert (links.top_for({0: 5, 1: 5, 25: 1, 26: 1}, bare_ids=True).target < 25).all()
     disliked = ratings().query("user == 0 and stars == 1")
-    assert (
-        not links.top(100, [0], bare_ids=True).target.isin(disliked.item).any()
-        and not links.probability(disliked).any()
-    )
+    assert not links.top(100, [0], bare_ids=True).target.isin(disliked.item).any()
+    assert not links.probability(disliked).any()
 
 
 def test_update_takes_in_new_events_users_and_items():
@@ -163,7 +162,8 @@ def test_update_takes_in_new_events_users_and_items():
     links = nx_rnce.LinkPredictor(log, time="when", seed=0)
     news = pd.DataFrame({"when": 201, "item": [5] * 30 + [777], "user": [*range(30), 999]})
     grown = nx_rnce.update(links, news, keep=True)
-    before, after = ((own.top(5, sources=range(70, 120), bare_ids=True).target == 5).sum() for own in (links, grown))
+    before = (links.top(5, sources=range(70, 120), bare_ids=True).target == 5).sum()
+    after = (grown.top(5, sources=range(70, 120), bare_ids=True).target == 5).sum()
     assert before < 5 and after > 30 and np.isfinite(grown.score([(3, 777)]))
     assert len(grown.top(3, sources=[999])) == 3 and len(grown.vectors) == len(links.vectors) + 2
     pd.testing.assert_frame_equal(nx_rnce.update(links, pd.concat([log, news])).top(3), grown.top(3))
@@ -178,10 +178,7 @@ def test_update_reads_a_few_rows_on_the_old_scale():
     assert best not in grown.top(100, [0], bare_ids=True).target.tolist() and grown.probability([(0, best)]) == 0
     table = ratings().rename(columns={"stars": "weight"})
     weighted = nx_rnce.LinkPredictor(table[:-50], seed=0)
-    np.testing.assert_allclose(
-        *(
-            own.score([(199, 3), (0, 99)])
-            for own in (nx_rnce.update(weighted, table[-50:], keep=True), nx_rnce.update(weighted, table))
-        ),
-        atol=1e-3,
-    )
+    appended = nx_rnce.update(weighted, table[-50:], keep=True)
+    replaced = nx_rnce.update(weighted, table)
+    pairs = [(199, 3), (0, 99)]
+    np.testing.assert_allclose(appended.score(pairs), replaced.score(pairs), atol=1e-3)

@@ -1,4 +1,4 @@
-"""What is hidden resembles what is asked, so the report claims no skill that is not there."""
+"""The report is honest: it shows no skill on random graphs, and agrees with fresh edges on structured ones."""
 
 import numpy as np
 import pandas as pd
@@ -18,16 +18,16 @@ def graph_of(kind, seed, groups=1):
     targets = generator.integers(NODES // groups, size=EDGES) * groups + sources % groups
     table = pd.DataFrame({"source": sources, "target": targets})
     back = table.rename(columns={"source": "target", "target": "source"})
-    own = table.assign(relation="a")
+    named = table.assign(relation="a")
     return {
         "plain": (table, {}, None),
         "directed": (table, {"directed": True}, None),
         "mutual": (pd.concat([table, back]), {"directed": True}, None),
         "bipartite": (table, {"bipartite": True}, None),
         "typed": (table, {"node_type": {node: node % 7 % 3 for node in range(NODES)}}, None),
-        "inverse": (pd.concat([own, back.assign(relation="b")]), {"directed": True}, "a"),
-        "twin": (pd.concat([own, table.assign(relation="b")]), {}, "a"),
-        "overlapping": (pd.concat([own, table[::2].assign(relation="b")]), {}, "a"),
+        "inverse": (pd.concat([named, back.assign(relation="b")]), {"directed": True}, "a"),
+        "twin": (pd.concat([named, table.assign(relation="b")]), {}, "a"),
+        "overlapping": (pd.concat([named, table[::2].assign(relation="b")]), {}, "a"),
     }[kind]
 
 
@@ -55,7 +55,7 @@ def test_the_report_on_planted_groups_is_what_fresh_edges_give(kind):
     assert fresh > 0.5 and reported(table, options, relation) == pytest.approx(fresh, rel=0.2)
 
 
-def test_unanswered_edges_do_not_all_rise_where_nearly_all_are_answered():
+def test_missing_reverse_edges_are_not_certain_where_nearly_all_edges_are_mutual():
     table = graph_of("directed", 0, groups=20)[0].query("source < target").drop_duplicates()
     unanswered = table.iloc[:5].set_axis(["target", "source"], axis=1)
     links = nx_rnce.LinkPredictor(
@@ -69,9 +69,9 @@ def test_the_cart_is_evidence_for_a_purchase():
     carts = [generator.choice(200, 10, replace=False).tolist() for _ in range(150)]
     rows = [
         (user, item, action)
-        for user, own in enumerate(carts)
+        for user, cart in enumerate(carts)
         for action, count in (("cart", 10), ("buy", 6))
-        for item in own[:count]
+        for item in cart[:count]
     ]
     links = nx_rnce.LinkPredictor(pd.DataFrame(rows, columns=["user", "item", "relation"]), seed=0)
     top = links.top(4, relation="buy", bare_ids=True)

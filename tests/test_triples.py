@@ -10,10 +10,10 @@ from nx_rnce.engine.training.encoders import rotated
 
 
 def facts():
-    """A drug treats the disease of the gene that it binds. Two rare relations lead through drugs, one each way."""
+    """A drug treats the disease of the gene that it binds. One relation, "made by", is rare and unrelated."""
     generator = np.random.default_rng(0)
     genes, diseases = generator.integers(100, size=300), generator.integers(40, size=100)
-    rows = [(f"gene {gene}", "associates", f"disease {own}") for gene, own in enumerate(diseases)]
+    rows = [(f"gene {gene}", "associates", f"disease {disease}") for gene, disease in enumerate(diseases)]
     rows += [(f"drug {drug}", "binds", f"gene {gene}") for drug, gene in enumerate(genes)]
     rows += [(f"drug {drug}", "treats", f"disease {diseases[gene]}") for drug, gene in enumerate(genes)]
     rows += [(f"drug {drug}", "made by", f"firm {drug % 9}") for drug in range(40)]
@@ -54,16 +54,14 @@ def test_the_planted_rule_is_named_first(split, links):
     assert first.evidence.startswith("binds → associates (confidence 0.")
     assert first.via == facts().query("head == @drug and relation == 'binds'")["tail"].tolist()
     assert links.importance.index[0] == "binds → associates, so treats"
-    assert (
-        links.top_for(pd.DataFrame({"relation": "binds", "tail": first.via}), 1, relation="treats").target[0] == disease
-    )
+    history = pd.DataFrame({"relation": "binds", "tail": first.via})
+    assert links.top_for(history, 1, relation="treats").target[0] == disease
 
 
 def test_the_report_has_each_relation_and_all(links):
     assert set(links.report.index.get_level_values("relation")) == {"all", "any", *facts().relation}
-    assert (
-        links.report.loc["treats", "mrr@10"]["LinkPredictor"] > 0.7 > links.report.loc["treats", "mrr@10"]["popularity"]
-    )
+    mrr = links.report.loc["treats", "mrr@10"]
+    assert mrr["LinkPredictor"] > 0.7 > mrr["popularity"]
 
 
 def test_a_wrong_name_gets_a_suggestion(links):
@@ -73,7 +71,7 @@ def test_a_wrong_name_gets_a_suggestion(links):
         links.top(sources=["frim 3"])
 
 
-def test_filtered_ranks_of_the_users_own_triples(split):
+def test_filtered_ranks_of_the_users_test_triples(split):
     table = nx_rnce.evaluate.ranking(facts(), test=split[1][1:], known=split[1][:1])
     assert table["mrr"]["LinkPredictor"] > 0.9 > table["mrr"]["popularity"]
     assert (table["hits@1"] <= table["mrr"]).all()
@@ -102,9 +100,8 @@ def test_vectors_know_the_facts_and_keep_their_relations(split, kv, tmp_path):
     with pytest.warns(UserWarning, match="new relations 'sold by'"):
         nx_rnce.update(kv, news.assign(relation="sold by"), keep=True)
     again = nx_rnce.update(kv, pd.concat([split[0], news.assign(relation="sold by")]), freeze=False, seed=0)
-    assert best_tail(again, "new", "sold by") == "firm 3" and again.similarity("drug 1", "drug 10") == pytest.approx(
-        kv.similarity("drug 1", "drug 10"), abs=0.3
-    )
+    assert best_tail(again, "new", "sold by") == "firm 3"
+    assert again.similarity("drug 1", "drug 10") == pytest.approx(kv.similarity("drug 1", "drug 10"), abs=0.3)
 
 
 def test_a_predictor_takes_in_new_entities_and_relations(links):

@@ -1,208 +1,287 @@
-"""One fold's queries: examples to learn from, and lists to report on."""
+"""Sampling from one fold: examples for the rankers to learn from, and shortlists for the report."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.links.candidates import are_among, distinct, row_codes
-from nx_rnce.links.context import QueryBatch
+from nx_rnce.graph.edge_table import EdgeTable
+from nx_rnce.links.candidates import are_among, row_codes, sorted_distinct
+from nx_rnce.links.context import QueryBatch, View
 from nx_rnce.links.evidence import Evidence
 from nx_rnce.links.fitting import Examples
 from nx_rnce.links.folds import Fold
-from nx_rnce.links.ranking import in_batches, pairs_in_batches, plain_lists
+from nx_rnce.links.model import NEW, RATINGS, REPEATS
+from nx_rnce.links.ranking import in_batches, map_in_threads, pairs_in_batches, plain_lists
 from nx_rnce.links.reports import REPORTED_K, Check
 from nx_rnce.validation.metrics import Scored, entries
 from nx_rnce.validation.splitters import Split
 
-_CHECKED = 0.2
-# Over all folds.
-_MOST_HIDDEN, _MOST_SOURCES, _MOST_CHECKED, _MOST_EXAMPLES, _MOST_RATINGS = 60_000, 14_000, 1500, 300_000, 60_000
-_RANDOM_PAIRS, _FEWEST_SOURCES, _FEWEST_CHECKED = 8, 12, 6
-# For each source with a hidden edge, at most so many of those without: with other edges of the relation, and with none.
-_IDLE = 0.7, 0.3
+# The share of the sources that the report is about. The ranker that it describes does not learn from them.
+_VALIDATION_SHARE = 0.2
+# The budgets for all folds together.
+_MAX_HIDDEN_EDGES = 60_000
+_MAX_SOURCES = 14_000
+_MAX_LISTED_PAIRS = 300_000
+_MAX_REPORTED_SOURCES = 1500
+_MAX_RATINGS = 60_000
+# What a relation gets in each fold and direction, however small its share of the budgets.
+_MIN_SOURCES, _MIN_REPORTED_SOURCES = 12, 6
+# Beside its shortlist, a source gets about so many random pairs, from which the ranker learns to score any pair.
+_RANDOM_PAIRS_PER_SOURCE = 8
+# Sources without a hidden edge are idle. Their budgets, relative to the others': if they have edges, and if not.
+_IDLE_BUDGETS = 0.7, 0.3
 
 
-class Sample(NamedTuple):
-    new: Examples
-    repeats: Examples
-    check: Check | None
+@dataclass
+class TrainingData:
+    """What is sampled from the folds: examples by what their ranker predicts, and the shortlists for the report."""
+
+    examples: dict[str, list[Examples]] = field(default_factory=lambda: {NEW: [], REPEATS: [], RATINGS: []})
+    checks: list[Check] = field(default_factory=list)
+
+    def extend(self, other: "TrainingData") -> None:
+        for name, parts in other.examples.items():
+            self.examples[name] += parts
+        self.checks += other.checks
+
+    def pop_examples(self, name: str) -> Examples | None:
+        """Join one ranker's examples, and free their parts."""
+        parts = self.examples.pop(name)
+        return Examples.joined(parts) if parts else None
 
 
-class _Task(NamedTuple):
-    """The sources to ask about one relation in one direction."""
+class _Question(NamedTuple):
+    """A relation, asked about in one direction, and its share of the budgets."""
 
     relation: int | None
     backward: bool
-    share: float  # of the budgets
+    share: float
+
+
+class _Answers(NamedTuple):
+    """For one question, flags for pairs."""
+
+    hidden: sp.csr_array  # the edges to find
+    ignored: sp.csr_array  # the pairs that count neither as edges nor as non-edges
 
 
 class FoldSampler:
+    """Asks the graph that is left in one fold about its hidden edges."""
+
     def __init__(self, evidence: Evidence, fold: Fold, split: Split, share: float, stream: Stream) -> None:
-        """It has a `share` of the budgets."""
-        context = self.context = evidence.context
-        self._evidence, self._fold, self._split, self._share, self._stream = evidence, fold, split, share, stream
-        hidden, directed = split.hidden, context.graph.directed
-        is_wanted = (
-            context.has_appeared[hidden.sources]
-            & context.has_appeared[hidden.targets]
-            & (hidden.sources != hidden.targets)
+        """`evidence` is on the graph that is left. The fold has this `share` of the budgets."""
+        self._evidence = evidence
+        self._context = context = evidence.context
+        self._fold = fold
+        self._share = share
+        self._stream = stream
+        self._learns_repeats = context.setting.horizon is not None
+
+        hidden = split.hidden
+        ends_are_known = context.has_appeared[hidden.sources] & context.has_appeared[hidden.targets]
+        can_be_asked = ends_are_known & (hidden.sources != hidden.targets)
+        self._hidden_rows = hidden.take(can_be_asked)
+        self._hidden_likes = hidden.take(can_be_asked & ~hidden.disliked_pairs(context.graph.directed))
+        self._withheld = split.withheld
+        if fold.is_checked is None:
+            # The whole graph's stream picks the same sources in every fold.
+            generator = (context.whole or context).stream.child("checked").generator()
+            self._is_validation = generator.random(len(context.graph)) < _VALIDATION_SHARE
+        else:
+            self._is_validation = np.full(len(context.graph), fold.is_checked)
+
+    def sample_edges(self, by_relation: bool) -> TrainingData:
+        """The examples of new pairs and of repeats, and the shortlists for the report."""
+        questions = self._relation_questions() if by_relation else [_Question(None, False, self._share)]
+        with self._context.threads() as threads:
+            # The threads share out the questions if there are many, and otherwise each question's batches.
+            if len(questions) > 2 * threads.size:
+                parts = map_in_threads(lambda question: self._sample(question, None), questions, threads)
+            else:
+                parts = [self._sample(question, threads) for question in questions]
+        data = TrainingData()
+        for part in parts:
+            data.extend(part)
+        return data
+
+    def _relation_questions(self) -> list[_Question]:
+        """Each relation's share grows with the root of its size, so that rare relations are learnt too."""
+        roots = np.bincount(np.asarray(self._context.numbered(self._hidden_likes).relations)) ** 0.5
+        directions = [False, True] if self._context.graph.directed else [False]
+        return [
+            _Question(relation, direction, self._share * roots[relation] / roots.sum() / len(directions))
+            for relation in np.flatnonzero(roots).tolist()
+            for direction in directions
+        ]
+
+    def _sample(self, question: _Question, threads: ThreadPool | None) -> TrainingData:
+        view = self._context.view(question.relation, question.backward)
+        answers = _Answers(
+            hidden=sp.csr_array(self._flags(self._hidden_likes, view) > view.barred),
+            ignored=sp.csr_array(self._flags(self._withheld, view) + view.barred),
         )
-        self._rows = hidden.take(is_wanted)
-        self._hidden = hidden.take(is_wanted & ~hidden.disliked_pairs(directed))
-        # The same sources are checked in every fold.
-        draws = (context.whole or context).stream.child("checked").generator().random(len(context.graph))
-        self._is_checked = draws < _CHECKED if fold.is_checked is None else np.full(len(draws), fold.is_checked)
+        stream = self._stream.child(str(question.relation), question.backward)
+        shuffled = stream.generator().permutation(view.usual_sources())
+        hidden_counts = np.diff(answers.hidden.indptr)
+        active = shuffled[hidden_counts[shuffled] > 0]
+        if len(active) == 0:
+            return TrainingData()
 
-    def samples(self, by_relation: bool) -> list[Sample]:
-        tasks, found = list(self._tasks(by_relation)), dict[_Task, list[Sample]]()
-        with self.context.threads() as pool:
-            if len(tasks) <= 2 * pool.size:
-                return [sample for task in tasks for sample in self._sample(task, pool)]
-            pool.for_each(lambda task: found.update({task: self._sample(task, None)}), tasks)
-        return [sample for task in tasks for sample in found[task]]
+        budget = min(_MAX_HIDDEN_EDGES / hidden_counts[active].mean(), _MAX_SOURCES) * question.share
+        sources, source_weights = _choose_sources(view, active, shuffled[hidden_counts[shuffled] == 0], budget)
+        listed_per_source = _MAX_LISTED_PAIRS * question.share / len(sources)
 
-    def _tasks(self, by_relation: bool) -> Iterator[_Task]:
-        if not by_relation:
-            yield _Task(None, False, self._share)
-            return
-        # A rare relation gets more than its share.
-        roots = np.bincount(np.asarray(self.context.numbered(self._hidden).relations)) ** 0.5
-        directions = (False, True)[: 1 + self.context.graph.directed]
-        for relation in np.flatnonzero(roots).tolist():
-            yield from (
-                _Task(relation, own, self._share * roots[relation] / roots.sum() / len(directions))
-                for own in directions
-            )
+        def examples_of(batch: QueryBatch) -> tuple[Examples, Examples]:
+            generator = stream.child(batch.rows[0]).generator()
+            return self._examples(batch, answers, source_weights, listed_per_source, generator)
 
-    def _matrices(self, task: _Task) -> Iterator[sp.csr_array]:
-        """The hidden edges, and those that are withheld."""
-        for rows in self._hidden, self._split.withheld:
-            if task.relation is not None:
-                rows = rows.take(rows.relations == rows.relation_names.index(self.context.relations[task.relation]))
-            yield (rows.reversed() if task.backward else rows).flags(
-                len(self.context.graph), self.context.graph.directed
-            )
+        data = TrainingData()
+        for new, repeats in in_batches(view, sources, examples_of, threads):
+            data.examples[NEW].append(new)
+            data.examples[REPEATS].append(repeats)
+        reported = self._reported_sources(active, question.share)
+        data.checks = in_batches(view, reported, lambda batch: self._check(batch, answers), threads)
+        return data
 
-    def _sample(self, task: _Task, threads: object) -> list[Sample]:
-        view, (hidden, withheld) = self.context.view(task.relation, task.backward), self._matrices(task)
-        withheld = sp.csr_array(withheld + view.barred)
-        hidden, stream = sp.csr_array(hidden > view.barred), self._stream.child(str(task.relation), task.backward)
-        random, counts = stream.generator(), np.diff(hidden.indptr)
-        sources = random.permutation(view.usual_sources())
-        busy, idle = sources[counts[sources] > 0], sources[counts[sources] == 0]
-        if len(busy) == 0:
-            return []
-        wanted = min(_MOST_HIDDEN / counts[busy].mean(), _MOST_SOURCES) * task.share
-        chosen, weights = [busy[: max(int(wanted), _FEWEST_SOURCES)]], np.ones(len(counts), np.float32)
-        has_edges = np.diff(view.edges.indptr)[idle] > 0
-        for own, most in zip((idle[has_edges], idle[~has_edges]), _IDLE, strict=True):
-            usual = len(own) * len(chosen[0]) / len(busy)
-            chosen.append(own[: int(np.ceil(min(usual, most * max(wanted, 4))))])
-            weights[chosen[-1]] = usual / max(len(chosen[-1]), 1)
-        rows, share = np.concatenate(chosen), task.share if self._fold.is_checked is None else task.share / self._share
-        reported = busy[self._is_checked[busy]][: max(int(_MOST_CHECKED * share), _FEWEST_CHECKED)]
-        room = _MOST_EXAMPLES * task.share / len(rows)
+    def _flags(self, rows: EdgeTable, view: View) -> sp.csr_array:
+        """Flag the pairs of the rows that have the view's relation, as the view sees them."""
+        if view.relation is not None:
+            rows = rows.take(rows.relations == rows.relation_names.index(self._context.relations[view.relation]))
+        if view.backward:
+            rows = rows.reversed()
+        return rows.flags(len(self._context.graph), self._context.graph.directed)
 
-        def learn_from(batch: QueryBatch) -> Sample:
-            return self._examples(batch, hidden, withheld, weights, room, stream.child(batch.rows[0]).generator())
-
-        samples = in_batches(view, np.sort(rows), learn_from, threads)
-        checks = in_batches(view, np.sort(reported), lambda batch: self._check(batch, hidden, withheld), threads)
-        nothing = samples[0].new.take(np.arange(0))
-        return samples + [Sample(nothing, nothing, check) for check in checks]
+    def _reported_sources(self, active: np.ndarray, share: float) -> np.ndarray:
+        if self._fold.is_checked:  # the only fold that is reported on has the whole budget
+            share /= self._share
+        count = max(int(_MAX_REPORTED_SOURCES * share), _MIN_REPORTED_SOURCES)
+        return np.sort(active[self._is_validation[active]][:count])
 
     def _examples(
         self,
         batch: QueryBatch,
-        hidden: sp.csr_array,
-        withheld: sp.csr_array,
-        weights: np.ndarray,
-        room: float,
-        random: np.random.Generator,
-    ) -> Sample:
-        """The sources' hidden edges, about `room` pairs from each one's shortlist, and a few from anywhere."""
-        evidence, rows, count, pool = self._evidence, batch.rows, hidden.shape[0], batch.view.pool(batch.type)
-        timed = self.context.setting.horizon is not None
-        owners, targets = evidence.candidates(batch, pool, evidence.list_sizes(batch, 1, by_degree=True), repeats=timed)
-        listed, edges, offered = owners * count + targets, row_codes(hidden, rows), len(pool.by_popularity)
-        shares = min(room * len(rows) / max(len(listed), 1), 1), min(_RANDOM_PAIRS / max(offered, 1), 1)
-        drawn = random.choice(len(rows) * offered, round(shares[1] * len(rows) * offered), replace=False)
-        others = drawn // max(offered, 1) * count + pool.by_popularity[drawn % max(offered, 1)]
-        parts = edges, listed[random.random(len(listed)) < shares[0]], others[~are_among(others, listed)]
-        codes = distinct(np.concatenate(parts))
-        codes = codes[~are_among(codes, row_codes(withheld, rows))]
-        is_repeat = are_among(codes, row_codes(batch.edges, rows))
-        codes, is_repeat = (own[timed | ~is_repeat] for own in (codes, is_repeat))
-        owners, targets = np.divmod(codes, count)
-        # Where a pair is asked about from both ends, a checked end must not be learnt from the other.
-        is_mutual = batch.view.relation is not None or not (self.context.graph.directed or self.context.is_bipartite)
+        answers: _Answers,
+        source_weights: np.ndarray,
+        listed_per_source: float,
+        generator: np.random.Generator,
+    ) -> tuple[Examples, Examples]:
+        """The batch's examples of new pairs, and of repeats: all its hidden edges, and a sample of its other pairs."""
+        evidence, node_count = self._evidence, len(self._context.graph)
+        pool = batch.view.pool(batch.type)
+        sizes = evidence.list_sizes(batch, 1, by_degree=True)
+        positions, targets = evidence.candidates(batch, pool, sizes, self._learns_repeats)
+
+        # Non-edges come from two strata, each with its own sampling probability: the shortlists, and all other pairs.
+        listed = positions * node_count + targets
+        listed_probability = min(listed_per_source * len(batch.rows) / max(len(listed), 1), 1)
+        unlisted_probability = min(_RANDOM_PAIRS_PER_SOURCE / max(len(pool.by_popularity), 1), 1)
+        anywhere = _random_pairs(len(batch.rows), pool.by_popularity, node_count, unlisted_probability, generator)
+        sampled_listed = listed[generator.random(len(listed)) < listed_probability]
+        sampled_unlisted = anywhere[~are_among(anywhere, listed)]
+
+        hidden = row_codes(answers.hidden, batch.rows)
+        codes = sorted_distinct(np.concatenate([hidden, sampled_listed, sampled_unlisted]))
+        codes = codes[~are_among(codes, row_codes(answers.ignored, batch.rows))]
+        existing = row_codes(batch.edges, batch.rows)
+        if not self._learns_repeats:
+            codes = codes[~are_among(codes, existing)]
+        positions, targets = np.divmod(codes, node_count)
+        sources = batch.rows[positions]
+        probabilities = np.where(are_among(codes, listed), listed_probability, unlisted_probability)
         examples = Examples(
-            evidence.pair_features(batch, owners, targets),
-            are_among(codes, edges).astype(np.float32),
-            -np.log(np.where(are_among(codes, listed), *shares), dtype=np.float32),
-            weights[rows[owners]] * np.float32(self._fold.weight),
-            np.full(len(codes), batch.view.relation or 0, np.int32),
-            self._is_checked[rows[owners]] | (self._is_checked[targets] & is_mutual),
-            random.integers(2**62) + owners,
+            features=evidence.pair_features(batch, positions, targets),
+            truth=are_among(codes, hidden).astype(np.float32),
+            offsets=-np.log(probabilities, dtype=np.float32),
+            weights=source_weights[sources] * np.float32(self._fold.weight),
+            relations=np.full(len(codes), batch.view.relation or 0, np.int32),
+            is_validation=self._are_validation_pairs(batch.view, sources, targets),
+            queries=generator.integers(2**62) + positions,
         )
-        return Sample(examples.take(~is_repeat), examples.take(is_repeat), None)
+        is_repeat = are_among(codes, existing)
+        return examples.take(~is_repeat), examples.take(is_repeat)
 
-    def _check(self, batch: QueryBatch, hidden: sp.csr_array, withheld: sp.csr_array) -> Check:
-        evidence, rows, timed = self._evidence, batch.rows, self.context.setting.horizon is not None
-        owners, targets = evidence.candidates(
-            batch, batch.view.pool(batch.type), evidence.list_sizes(batch, REPORTED_K), timed
-        )
-        kept = ~entries(withheld, rows[owners], targets)
-        owners, targets, is_repeat = (
-            owners[kept],
-            targets[kept],
-            entries(batch.edges, rows[owners[kept]], targets[kept]),
-        )
-        parts = evidence.as_asked(batch, owners, targets)
-        wanted = [sp.csr_array(hidden[rows] > batch.edges[rows]), *[hidden[rows]] * timed]
-        plain = plain_lists(evidence, batch, owners, targets, parts, REPORTED_K, timed)
-        found, details = entries(wanted[-1], owners, targets), {}
-        for signal in evidence.signals:
-            if (own := signal.details(batch, rows[owners[found]], targets[found])) is not None:
-                details[signal.name] = own
-        features = evidence.joined(batch, owners, targets, parts)
+    def _are_validation_pairs(self, view: View, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Where both ends of a pair ask about it, a validation source's pair must not be learnt from its other end."""
+        both_ends_ask = view.relation is not None or not (self._context.graph.directed or self._context.is_bipartite)
+        return self._is_validation[sources] | (self._is_validation[targets] & both_ends_ask)
+
+    def _check(self, batch: QueryBatch, answers: _Answers) -> Check:
+        """The batch's shortlists as a request would make them, with all that the report needs to score them."""
+        evidence, rows = self._evidence, batch.rows
+        sizes = evidence.list_sizes(batch, REPORTED_K)
+        positions, targets = evidence.candidates(batch, batch.view.pool(batch.type), sizes, self._learns_repeats)
+        is_kept = ~entries(answers.ignored, rows[positions], targets)
+        positions, targets = positions[is_kept], targets[is_kept]
+        parts = evidence.as_asked(batch, positions, targets)
+
+        wanted = [sp.csr_array(answers.hidden[rows] > batch.edges[rows])]
+        if self._learns_repeats:
+            wanted.append(answers.hidden[rows])
+        is_hit = entries(wanted[-1], positions, targets)
+        details = {
+            signal.name: signal.details(batch, rows[positions[is_hit]], targets[is_hit]) for signal in evidence.signals
+        }
         return Check(
-            batch.view.relation,
-            Scored(owners, targets, features),
-            is_repeat,
-            wanted,
-            plain,
-            details,
-            rows,
-            batch.view.backward,
+            relation=batch.view.relation,
+            pairs=Scored(positions, targets, evidence.oriented(batch, positions, targets, parts)),
+            is_repeat=entries(batch.edges, rows[positions], targets),
+            wanted=wanted,
+            plain=plain_lists(evidence, batch, positions, targets, parts, REPORTED_K, self._learns_repeats),
+            details={name: names for name, names in details.items() if names is not None},
+            rows=rows,
+            backward=batch.view.backward,
         )
 
-    def ratings(self, lowest: float, highest: float) -> list[Examples]:
-        """The hidden rows that have a rating, dislikes included."""
-        rows = self._rows.take(~np.isnan(np.asarray(self._rows.ratings)))
-        rows = rows.take(
-            self._stream.child("ratings").generator().permutation(len(rows))[: int(_MOST_RATINGS * self._share)]
-        )
-        if len(rows) == 0:
+    def sample_ratings(self, lowest: float, highest: float) -> list[Examples]:
+        """Examples of the hidden ratings, dislikes included. Of signed ratings, only the sign is learnt."""
+        rated = self._hidden_rows.take(~np.isnan(np.asarray(self._hidden_rows.ratings)))
+        order = self._stream.child("ratings").generator().permutation(len(rated))
+        rated = rated.take(order[: int(_MAX_RATINGS * self._share)])
+        count = len(rated)
+        if count == 0:
             return []
-        features = np.empty((len(rows), len(self._evidence.names)), np.float32)
-        with self.context.threads() as pool:
-            pairs_in_batches(
-                self.context.view(None, False), rows.sources, rows.targets, self._evidence.pair_features, features, pool
-            )
-        ratings, zeros = np.asarray(rows.ratings), np.zeros(len(rows), np.float32)
-        truth = (ratings >= 0 if lowest < 0 <= highest else (ratings - lowest) / (highest - lowest)).astype(np.float32)
-        return [
-            Examples(
-                features,
-                truth,
-                zeros,
-                zeros + self._fold.weight,
-                zeros.astype(np.int32),
-                zeros > 0,
-                np.arange(len(rows)),
-            )
-        ]
+        features = np.empty((count, len(self._evidence.names)), np.float32)
+        view = self._context.view(None, False)
+        with self._context.threads() as threads:
+            pairs_in_batches(view, rated.sources, rated.targets, self._evidence.pair_features, features, threads)
+        ratings = np.asarray(rated.ratings)
+        truth = ratings >= 0 if lowest < 0 <= highest else (ratings - lowest) / (highest - lowest)
+        examples = Examples(
+            features=features,
+            truth=truth.astype(np.float32),
+            offsets=np.zeros(count, np.float32),
+            weights=np.full(count, self._fold.weight, np.float32),
+            relations=np.zeros(count, np.int32),
+            is_validation=np.zeros(count, bool),
+            queries=np.arange(count),
+        )
+        return [examples]
+
+
+def _choose_sources(view: View, active: np.ndarray, idle: np.ndarray, budget: float) -> tuple[np.ndarray, np.ndarray]:
+    """Take about `budget` of the shuffled sources that have hidden edges, and some of the shuffled `idle` ones.
+
+    Returns them sorted, and by node the weights that restore the proportion of idle sources.
+    """
+    chosen = [active[: max(int(budget), _MIN_SOURCES)]]
+    weights = np.ones(len(view.context.graph), np.float32)
+    has_edges = np.diff(view.edges.indptr)[idle] > 0
+    for group, relative_budget in zip((idle[has_edges], idle[~has_edges]), _IDLE_BUDGETS, strict=True):
+        proportional_count = len(group) * len(chosen[0]) / len(active)
+        count = int(np.ceil(min(proportional_count, relative_budget * max(budget, 4))))
+        chosen.append(group[:count])
+        weights[group[:count]] = proportional_count / max(count, 1)
+    return np.sort(np.concatenate(chosen)), weights
+
+
+def _random_pairs(
+    source_count: int, targets: np.ndarray, node_count: int, share: float, generator: np.random.Generator
+) -> np.ndarray:
+    """The codes of a random `share` of the pairs between a batch's sources and these `targets`."""
+    drawn = generator.choice(source_count * len(targets), round(share * source_count * len(targets)), replace=False)
+    positions, target_numbers = np.divmod(drawn, max(len(targets), 1))
+    return positions * node_count + targets[target_numbers]

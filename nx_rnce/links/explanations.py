@@ -1,7 +1,8 @@
 """Why a pair has its score, and which evidence matters in a graph."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,80 +10,63 @@ from nx_rnce.links.context import QueryBatch
 from nx_rnce.links.evidence import Evidence
 from nx_rnce.links.model import NEW, REPEATS, Model
 from nx_rnce.links.reports import Check
-from nx_rnce.links.signals.signal import Reason, Signal
+from nx_rnce.links.signals.signal import Column, Reason, Signal
 from nx_rnce.validation.metrics import entries
 
-BASELINE = "baseline"
-# Less than this is left in the baseline.
-_NEGLIGIBLE = 1e-3
+_BASELINE = "baseline"
+# A smaller contribution gets no row in an explanation, and is left in the baseline.
+_MIN_CONTRIBUTION = 1e-3
 
 
-def _contributions(
-    model: Model, evidence: Evidence, features: np.ndarray, relation: int | None, is_repeat: np.ndarray
-) -> Iterator[tuple[Signal, str, np.ndarray]]:
-    """For each kind of evidence, what it adds to each pair's score."""
-    by_column = np.zeros(features.shape)
-    for kind, rows in (NEW, np.ones(len(features), bool)), (REPEATS, is_repeat):
-        if (ranker := model.rankers.get(kind)) and rows.any():
-            own = ranker.contributions(ranker.picked(features[rows], evidence.place), relation)
-            by_column[np.ix_(rows, np.array([evidence.place[name] for name in ranker.columns], int))] = own
-    kinds = [
-        (signal, words)
-        for signal in evidence.signals
-        for words in dict.fromkeys(column.evidence for column in signal.columns)
-    ]
-    columns = [[column for column in signal.columns if column.evidence == words] for signal, words in kinds]
-    values = np.column_stack(
-        [by_column[:, [evidence.place[column.name] for column in own]].sum(axis=1) for own in columns]
-    )
-    ranker = model.rankers[NEW]
-    for number, of_kind in enumerate(columns):
-        for place in (evidence.place[column.name] for column in of_kind if column.stands_alone):
-            is_set = features[:, place] > ranker.usual[ranker.columns.index(evidence.names[place])]
-            _claim(values, number, (features[:, place] - ranker.score(ranker.usual[None], relation)) * is_set)
-    return ((*own, column) for own, column in zip(kinds, values.T, strict=True))
+class _ColumnGroup(NamedTuple):
+    """The columns of one signal that have the same words, and so are explained together."""
 
-
-def _claim(values: np.ndarray, kind: int, alone: np.ndarray) -> None:
-    """Give one kind of evidence what it would add `alone`, out of what the others got for saying the same."""
-    spare = np.maximum(values, 0) * (np.arange(values.shape[1]) != kind)
-    taken = np.clip(alone - values[:, kind], 0, spare.sum(axis=1)) * (alone > 0)
-    values -= spare * (taken / np.maximum(spare.sum(axis=1), 1e-12))[:, None]
-    values[:, kind] += taken
+    signal: Signal
+    words: str
+    columns: list[Column]
 
 
 def explain(model: Model, evidence: Evidence, batch: QueryBatch, target: int) -> list[tuple[Reason, float]]:
-    """For the batch's one source: the strongest evidence for the pair first, and the baseline last."""
-    owners, targets, relation = np.zeros(1, np.int64), np.array([target]), batch.view.relation
-    features, is_repeat = evidence.pair_features(batch, owners, targets), entries(batch.edges, batch.rows, targets)
-    is_turned, rows = evidence.are_turned(batch, batch.rows, targets)[0], []
-    for signal, words, (value,) in _contributions(model, evidence, features, relation, is_repeat):
-        if is_turned:  # what the ranker was told of its source is about the user's target
-            column = next(own for own in signal.columns if own.evidence == words)
-            words = evidence.columns[evidence.place[column.mirror or column.name]].evidence
-        if abs(value) >= _NEGLIGIBLE:
-            rows.append((signal.describe(batch, target, words), float(value)))
-    rest = float(model.score(features, evidence.place, relation, is_repeat)[0]) - sum(value for _, value in rows)
-    return [*sorted(rows, key=lambda row: -row[1]), (Reason(BASELINE, []), rest)]
+    """The reasons for the score of the batch's one source and a target: the strongest first, and the baseline last."""
+    positions, targets, relation = np.zeros(1, np.int64), np.array([target]), batch.view.relation
+    features = evidence.pair_features(batch, positions, targets)
+    is_repeat = entries(batch.edges, batch.rows, targets)
+    is_reversed = evidence.are_reversed(batch, batch.rows, targets)[0]
+    groups, contributions = _group_contributions(model, evidence, features, relation, is_repeat)
+    reasons = []
+    for (signal, words, columns), contribution in zip(groups, contributions[0].tolist(), strict=True):
+        if is_reversed:  # the ranker's source is the user's target
+            words = evidence.columns[evidence.place[columns[0].mirror or columns[0].name]].evidence
+        if abs(contribution) >= _MIN_CONTRIBUTION:
+            reasons.append((signal.describe(batch, target, words), contribution))
+    score = float(model.score(features, evidence.place, relation, is_repeat)[0])
+    baseline = score - sum(contribution for _, contribution in reasons)
+    reasons.sort(key=lambda reason: -reason[1])
+    return [*reasons, (Reason(_BASELINE, []), baseline)]
 
 
 def importance_of_checks(
-    model: Model, evidence: Evidence, checks: Sequence[Check], sizes: np.ndarray
+    model: Model, evidence: Evidence, checks: Sequence[Check], hidden_counts: np.ndarray
 ) -> dict[str, float]:
-    """The mean contribution to the hidden edges in the shortlists. Each relation counts by the `sizes` of those."""
-    wanted = [entries(check.wanted[-1], check.pairs.sources, check.pairs.targets) for check in checks]
-    found = np.bincount([check.relation or 0 for check in checks], [own.sum() for own in wanted], len(sizes) or 1)
-    shares = (sizes if model.relations is not None else np.ones(len(found))) * (found > 0)
-    totals = defaultdict[str, float](float)
-    for check, rows in zip(checks, wanted, strict=True):
-        if rows.any():
-            weight = shares[check.relation or 0] / shares.sum() / found[check.relation or 0]
+    """The mean contribution of each kind of evidence to the hidden edges that are in the shortlists.
+
+    Each relation is weighted by its number of hidden edges, since a rare one is oversampled.
+    """
+    hit_flags = [entries(check.wanted[-1], check.pairs.sources, check.pairs.targets) for check in checks]
+    relations = [check.relation or 0 for check in checks]
+    hit_counts = np.bincount(relations, [is_hit.sum() for is_hit in hit_flags], len(hidden_counts) or 1)
+    relation_weights = np.where(hit_counts > 0, 1.0 if model.relations is None else hidden_counts, 0)
+    means = defaultdict[str, float](float)
+    for check, relation, is_hit in zip(checks, relations, hit_flags, strict=True):
+        if is_hit.any():
+            features = check.pairs.scores[is_hit]
             sums = summed_contributions(
-                model, evidence, check.pairs.scores[rows], check.relation, check.is_repeat[rows], check.details
+                model, evidence, features, check.relation, check.is_repeat[is_hit], check.details
             )
-            for name, value in sums.items():
-                totals[name] += float(weight * value)
-    return dict(totals)
+            weight = relation_weights[relation] / relation_weights.sum() / hit_counts[relation]
+            for name, total in sums.items():
+                means[name] += float(weight * total)
+    return dict(means)
 
 
 def summed_contributions(
@@ -93,9 +77,68 @@ def summed_contributions(
     is_repeat: np.ndarray,
     details: dict[str, list[str | None]],
 ) -> dict[str, float]:
-    totals, has_ends = defaultdict[str, float](float), evidence.context.graph.directed or evidence.context.is_bipartite
-    for signal, words, values in _contributions(model, evidence, features, relation, is_repeat):
-        words = words if has_ends else words.replace("the source", "the ends").replace("the target", "the ends")
-        for name, value in zip(details.get(signal.name, [None] * len(values)), values.tolist(), strict=True):
-            totals[name or words] += value
+    """Sum some pairs' contributions by their evidence. `details` has, by signal, a more specific name for each pair."""
+    ends_are_alike = not (evidence.context.graph.directed or evidence.context.is_bipartite)
+    groups, contributions = _group_contributions(model, evidence, features, relation, is_repeat)
+    totals = defaultdict[str, float](float)
+    for (signal, words, _), by_pair in zip(groups, contributions.T.tolist(), strict=True):
+        if ends_are_alike:
+            words = words.replace("the source", "the ends").replace("the target", "the ends")
+        for detail, contribution in zip(details.get(signal.name, [None] * len(features)), by_pair, strict=True):
+            totals[detail or words] += contribution
     return totals
+
+
+def _group_contributions(
+    model: Model, evidence: Evidence, features: np.ndarray, relation: int | None, is_repeat: np.ndarray
+) -> tuple[list[_ColumnGroup], np.ndarray]:
+    """The groups of columns, and a row for each pair with what each group adds to its score."""
+    by_column = _column_contributions(model, evidence, features, relation, is_repeat)
+    groups = _column_groups(evidence.signals)
+    places = [[evidence.place[column.name] for column in group.columns] for group in groups]
+    contributions = np.column_stack([by_column[:, of_group].sum(axis=1) for of_group in places])
+
+    ranker = model.rankers[NEW]
+    for number, group in enumerate(groups):
+        for column in group.columns:
+            if column.is_log_odds:
+                log_odds = features[:, evidence.place[column.name]]
+                is_set = log_odds > ranker.usual[ranker.columns.index(column.name)]
+                _credit_first(contributions, number, (log_odds - ranker.score(ranker.usual[None], relation)) * is_set)
+    return groups, contributions
+
+
+def _column_contributions(
+    model: Model, evidence: Evidence, features: np.ndarray, relation: int | None, is_repeat: np.ndarray
+) -> np.ndarray:
+    """What each feature adds to its pair's score, by the ranker that scores that pair."""
+    contributions = np.zeros(features.shape)
+    for name, is_scored in (NEW, np.ones(len(features), bool)), (REPEATS, is_repeat):
+        if name in model.rankers and is_scored.any():
+            ranker = model.rankers[name]
+            cells = np.ix_(is_scored, np.array([evidence.place[column] for column in ranker.columns], int))
+            contributions[cells] = ranker.contributions(ranker.picked(features[is_scored], evidence.place), relation)
+    return contributions
+
+
+def _column_groups(signals: list[Signal]) -> list[_ColumnGroup]:
+    groups = []
+    for signal in signals:
+        for words in dict.fromkeys(column.evidence for column in signal.columns):
+            groups.append(
+                _ColumnGroup(signal, words, [column for column in signal.columns if column.evidence == words])
+            )
+    return groups
+
+
+def _credit_first(contributions: np.ndarray, group: int, gain_alone: np.ndarray) -> None:
+    """Raise one group's contribution toward what it would add alone, at the cost of the other positive ones.
+
+    The ranker spreads the credit over all columns that say the same, which would hide a rule that explains the pair.
+    """
+    of_others = np.maximum(contributions, 0)
+    of_others[:, group] = 0
+    available = of_others.sum(axis=1)
+    moved = np.clip(gain_alone - contributions[:, group], 0, available) * (gain_alone > 0)
+    contributions -= of_others * (moved / np.maximum(available, 1e-12))[:, None]
+    contributions[:, group] += moved

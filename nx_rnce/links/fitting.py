@@ -1,6 +1,7 @@
-"""Fitting a ranker to examples: the logistic loss, by Adam."""
+"""Fitting a ranker to examples: the logistic loss, minimized by Adam."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,31 +12,36 @@ from scipy.special import expit
 from nx_rnce.links.ranker import Ranker, linear_ranker
 from nx_rnce.links.signals.signal import Column
 
-_WIDTHS = 48, 24
-_BATCH, _MOST_STEPS, _FEWEST_STEPS, _EPOCHS = 512, 700, 200, 40
-_RATE = 0.01
-# A non-edge is drawn by its odds to this power.
-_FOCUS = 0.8
-# The prior's pull on each weight, against the loss summed over all examples; and on those of one relation.
-_PRIOR, _DRIFT_PRIOR, _RELATION_PRIOR = 10.0, 60.0, 30.0
-# How far a source's activity in one period may stray from what its past suggests, in log-odds.
-_BURSTS = 1.5
-# The share of the inputs that a step does without, so that no one of them is relied on.
+_HIDDEN_WIDTHS = 48, 24
+_BATCH_SIZE = 512
+_LEARNING_RATE = 0.01
+# A full round of training takes so many epochs, within these limits on its steps.
+_EPOCHS, _MIN_STEPS, _MAX_STEPS = 40, 200, 700
+# Hard negatives are oversampled: a non-edge is drawn in proportion to its predicted odds to this power.
+_HARD_NEGATIVE_POWER = 0.8
+# L2 penalties, against the loss summed over all examples: usually, for data that drifts, and for a relation's weights.
+_PENALTY, _DRIFT_PENALTY, _RELATION_PENALTY = 10.0, 60.0, 30.0
+# The prior standard deviation of a query's intercept, in log-odds.
+_QUERY_INTERCEPT_SD = 1.5
+# The dropout on the inputs: for data that drifts, and for ratings.
 _DRIFT_DROPOUT, _RATING_DROPOUT = 0.15, 0.6
-_SAMPLE, _CHUNK = 20_000, 2048
+# The inputs are standardized on a sample of so many examples.
+_SCALING_SAMPLE_SIZE = 20_000
+# A pass over all examples takes so many at a time, to stay in the cache.
+_CHUNK_SIZE = 2048
 
 
 class Examples(NamedTuple):
     """Pairs to learn from: hidden edges, and a sample of the other pairs."""
 
     features: np.ndarray
-    truth: np.ndarray  # 1 for an edge; or a rating on a scale from 0 to 1
-    # Minus the log of the chance that a non-edge like this was sampled from its source's. Added to the score while
-    # learning, it makes one score right for likely and unlikely pairs alike, however differently they were sampled.
+    truth: np.ndarray  # 1 for an edge and 0 for a non-edge; or a rating on a scale from 0 to 1
+    # Minus the log of the sampling probability of a non-edge like this one, among its source's pairs. It is added to
+    # the score in training, so that the score itself estimates the log-odds among all pairs.
     offsets: np.ndarray
-    weights: np.ndarray  # for how many sources its own stands
+    weights: np.ndarray  # the inverse sampling probability of the source, times the weight of the fold
     relations: np.ndarray
-    is_checked: np.ndarray  # whether it is kept from the ranker that is reported on
+    is_validation: np.ndarray  # whether it is kept from the ranker that the report is about
     queries: np.ndarray  # a number for each source in each fold
 
     @classmethod
@@ -46,163 +52,200 @@ class Examples(NamedTuple):
         return Examples(*(column[rows] for column in self))
 
 
-class Fit:
-    """A ranker in training. It takes over the `examples`, whose features become its inputs."""
+class RankerTrainer:
+    """Trains a `ranker` in place. To save memory, it overwrites the features of the `examples` with their inputs."""
 
     def __init__(
         self,
         examples: Examples,
         columns: Sequence[Column],
-        relations: int,
+        relation_count: int,
         generator: np.random.Generator,
         drifts: bool = False,
     ) -> None:
-        """Where the data `drifts`, as a log does, the examples say less about what will be asked."""
-        self._generator, sizes = generator, (len(columns), *_WIDTHS, 1)
-        shapes = [(sizes[0],), *(shape for pair in itertools.pairwise(sizes) for shape in (pair, pair[1:]))]
-        shapes.append((relations, sizes[0] + sizes[1] + 1))
-        # All weights lie in one array, so that Adam takes few NumPy calls.
-        self._flat = np.zeros(sum(map(np.prod, shapes)), np.float32)
-        pieces = np.split(self._flat, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
-        *weights, by_relation = (piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True))
-        for layer in weights[1:-2:2]:
-            layer[:] = generator.standard_normal(layer.shape) / np.sqrt(len(layer))
+        """If the data `drifts`, as a log does, what will be asked differs from the examples, so it regularizes more."""
+        self.examples = examples
+        self._generator = generator
+        self._dropout = _DRIFT_DROPOUT if drifts else 0.0
+        self._query_numbers = np.unique(examples.queries, return_inverse=True)[1] if drifts else None
+        self._is_trained = False
+
+        # All weights are views of one array, so that a step of Adam takes few NumPy calls.
+        shapes = _weight_shapes(len(columns), relation_count)
+        self._parameters = np.zeros(sum(map(math.prod, shapes)), np.float32)
+        *weights, by_relation = _views(self._parameters, shapes)
+        for matrix in weights[1:-2:2]:
+            matrix[:] = generator.standard_normal(matrix.shape) / np.sqrt(len(matrix))
         weights[-1][:] = np.log(examples.truth.mean() + 1e-9) - examples.offsets.mean()
-        self.ranker = _scaling(examples, columns, generator)._replace(weights=weights, by_relation=by_relation)
-        for start in range(0, len(examples.truth), _CHUNK):
-            examples.features[start : start + _CHUNK] = self.ranker.inputs(examples.features[start : start + _CHUNK])
-        self.examples, self._is_begun, self._dropout = examples, False, _DRIFT_DROPOUT * drifts
-        self._queries = np.unique(examples.queries, return_inverse=True)[1] if drifts else None
-        pulls = [
-            (_DRIFT_PRIOR if drifts else _PRIOR) * (at == 0 or own.ndim == 2) for at, own in enumerate(weights)
-        ] + [_RELATION_PRIOR]
-        self._prior = np.repeat(np.array(pulls, np.float32), [piece.size for piece in pieces])
+
+        self._penalties = np.zeros_like(self._parameters)
+        *weight_penalties, relation_penalties = _views(self._penalties, shapes)
+        for penalties in weight_penalties[0], *weight_penalties[1::2]:  # all but the biases
+            penalties[:] = _DRIFT_PENALTY if drifts else _PENALTY
+        relation_penalties[:] = _RELATION_PENALTY
+
+        self.ranker = _standardizing(examples, columns, generator)._replace(weights=weights, by_relation=by_relation)
+        for start in range(0, len(examples.truth), _CHUNK_SIZE):
+            chunk = examples.features[start : start + _CHUNK_SIZE]
+            chunk[:] = self.ranker.inputs(chunk)
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
-        parts = np.split(rows, range(_CHUNK, len(rows), _CHUNK))
-        return np.concatenate(
-            [
-                forward(self.ranker, self.examples.features.take(own, 0), self.examples.relations[own])[0]
-                for own in parts
-            ]
-        )
+        """The ranker's present scores for some of the examples."""
+        inputs, relations = self.examples.features, self.examples.relations
+        chunks = np.split(rows, range(_CHUNK_SIZE, len(rows), _CHUNK_SIZE))
+        return np.concatenate([_forward(self.ranker, inputs.take(chunk, 0), relations[chunk])[0] for chunk in chunks])
 
-    def on_edges(self, rows: np.ndarray, effort: float, rate: float = 1.0) -> None:
-        """A third of each batch are edges. Most non-edges are plainly so and teach little, so the others come first."""
-        examples = self.examples
-        is_edge, weights, offsets = examples.truth[rows] > 0, examples.weights[rows], examples.offsets[rows]
+    def train_on_edges(self, rows: np.ndarray, effort: float, rate: float = 1.0) -> None:
+        """Train on some of the examples, for the share `effort` of a full round. A third of each batch are edges."""
+        is_edge = self.examples.truth[rows] > 0
+        weights, offsets = self.examples.weights[rows], self.examples.offsets[rows]
         scores = self.scores(rows)
-        if self._queries is not None and self._is_begun:
-            offsets = offsets + _bursts(scores + offsets, is_edge, self._queries[rows])
-        chances, self._is_begun = np.exp(_FOCUS * np.minimum(scores + offsets, 0), dtype=float) + 1e-6, True
-        chances *= 2 * weights[is_edge].sum() / (chances @ (weights * ~is_edge))
-        count = 3 * np.count_nonzero(is_edge)
-        self._descend(
-            rows,
-            weights * np.where(is_edge, 1, chances),
-            offsets - np.log(chances, dtype=np.float32),
-            int(count),
-            effort,
-            rate,
-        )
+        if self._query_numbers is not None and self._is_trained:
+            offsets = offsets + _query_intercepts(scores + offsets, is_edge, self._query_numbers[rows])
+        # How often each non-edge is drawn, relative to an edge. The offsets correct for that.
+        frequencies = np.exp(_HARD_NEGATIVE_POWER * np.minimum(scores + offsets, 0), dtype=float) + 1e-6
+        frequencies *= 2 * weights[is_edge].sum() / (frequencies @ (weights * ~is_edge))
+        offsets = offsets - np.log(frequencies, dtype=np.float32)
+        sample_size = 3 * int(np.count_nonzero(is_edge))
+        self._descend(rows, weights * np.where(is_edge, 1, frequencies), offsets, sample_size, effort, rate)
 
-    def on_ratings(self) -> None:
-        rows, self._dropout = np.arange(len(self.examples.truth)), _RATING_DROPOUT
+    def train_on_ratings(self) -> None:
+        self._dropout = _RATING_DROPOUT
+        rows = np.arange(len(self.examples.truth))
         self._descend(rows, self.examples.weights.astype(float), self.examples.offsets, len(rows), 0.5, 1.0)
 
     def _descend(
-        self, rows: np.ndarray, chances: np.ndarray, offsets: np.ndarray, count: int, effort: float, rate: float
+        self,
+        rows: np.ndarray,
+        frequencies: np.ndarray,
+        offsets: np.ndarray,
+        sample_size: int,
+        effort: float,
+        rate: float,
     ) -> None:
-        """`count` is what the examples are worth against the prior."""
-        flat, prior = self._flat, self._prior / np.float32(count)
-        steps = int(effort * np.clip(_EPOCHS * count / _BATCH, _FEWEST_STEPS, _MOST_STEPS))
-        # Evenly spaced draws, since independent ones would add noise.
-        points = (np.arange(steps * _BATCH) + self._generator.random()) * (chances.sum() / (steps * _BATCH))
-        batches = self._generator.permutation(np.searchsorted(chances.cumsum(), points).clip(max=len(rows) - 1))
-        masks = (self._generator.random((2 * _BATCH, len(self.ranker.columns))) >= self._dropout) / np.float32(
-            1 - self._dropout
-        )
-        mean, square = np.zeros_like(flat), np.zeros_like(flat)
-        columns = (
-            rows[batches],
-            self.examples.relations[rows[batches]],
-            offsets[batches],
-            self.examples.truth[rows[batches]],
-        )
-        for step, (batch, *rest) in enumerate(zip(*(own.reshape(steps, _BATCH) for own in columns), strict=True), 1):
-            inputs = self.examples.features.take(batch, 0)
+        """Run Adam on `rows`, drawn by their `frequencies`. Against the penalties, they count as `sample_size`."""
+        examples, parameters = self.examples, self._parameters
+        penalties = self._penalties / np.float32(sample_size)
+        step_count = int(effort * np.clip(_EPOCHS * sample_size / _BATCH_SIZE, _MIN_STEPS, _MAX_STEPS))
+        draws = _systematic_sample(frequencies, step_count * _BATCH_SIZE, self._generator)
+        # Each step takes its dropout masks from a window that slides over these.
+        is_kept = self._generator.random((2 * _BATCH_SIZE, len(self.ranker.columns))) >= self._dropout
+        masks = is_kept / np.float32(1 - self._dropout)
+
+        mean, mean_square = np.zeros_like(parameters), np.zeros_like(parameters)
+        for step, drawn in enumerate(draws.reshape(step_count, _BATCH_SIZE), 1):
+            batch = rows[drawn]
+            inputs = examples.features.take(batch, 0)
             if self._dropout:
-                inputs *= masks[step % _BATCH :][:_BATCH]
-            parts = gradients(self.ranker, inputs, *rest)
-            gradient = np.concatenate([part.ravel() for part in parts]) + prior * flat
+                inputs *= masks[step % _BATCH_SIZE :][:_BATCH_SIZE]
+            parts = gradients(self.ranker, inputs, examples.relations[batch], offsets[drawn], examples.truth[batch])
+            gradient = np.concatenate([part.ravel() for part in parts]) + penalties * parameters
+            # Adam with β₁ = 0.9 and β₂ = 0.99, at a rate that falls linearly to 0.
             mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient**2 - square)
-            size = rate * _RATE * (1 - step / steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-            flat -= size * mean / (np.sqrt(square) + 1e-7)
-            # Weights that only the prior moves would become subnormal, which is slow.
-            flat[np.abs(flat) < 1e-8] = 0
+            mean_square += 0.01 * (gradient**2 - mean_square)
+            step_size = rate * _LEARNING_RATE * (1 - step / step_count) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+            parameters -= step_size * mean / (np.sqrt(mean_square) + 1e-7)
+            # Weights that only the penalty moves would become subnormal, which is slow.
+            parameters[np.abs(parameters) < 1e-8] = 0
+        self._is_trained = True
 
 
-def _bursts(scores: np.ndarray, is_edge: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    """A random intercept for each query, by Newton's method. Without it, a ranker learns who had a busy week."""
-    effects = np.zeros(queries.max() + 1)
-    for _ in range(6):
-        chances = expit(scores + effects[queries])
-        slopes = np.bincount(queries, chances - is_edge) + effects / _BURSTS**2
-        effects -= np.clip(slopes / (np.bincount(queries, chances * (1 - chances)) + 1 / _BURSTS**2), -1, 1)
-    return effects[queries].astype(np.float32)
-
-
-def _scaling(examples: Examples, columns: Sequence[Column], generator: np.random.Generator) -> Ranker:
-    """A ranker whose inputs are standardized."""
-    sample = examples.take(generator.integers(len(examples.truth), size=_SAMPLE))
-    units = [
-        (np.quantile(own[own > 0], 0.1) if own.any() else 1) if column.is_count else 0
-        for column, own in zip(columns, sample.features.T, strict=True)
-    ]
-    ranker = linear_ranker(columns, [])._replace(units=np.maximum(units, 1e-12 * np.sign(units)).astype(np.float32))
-    inputs = ranker.inputs(sample.features)
-    centre, spread = inputs.mean(axis=0, dtype=float).astype(np.float32), inputs.std(axis=0, dtype=float)
-    # A column that is hardly ever set must not become huge where it is.
-    scale = np.where(spread > 1e-6, 1 / np.maximum(spread, np.abs(inputs - centre).max(axis=0) / 8 + 1e-6), 0)
-    bounds = np.array([examples.features.min(axis=0), examples.features.max(axis=0)])
-    shares = sample.weights * np.exp(sample.offsets, dtype=float) * (sample.truth < 1) + 1e-12
-    usual = np.median(sample.features[generator.choice(_SAMPLE, 1001, p=shares / shares.sum())], axis=0)
-    return ranker._replace(centre=centre, scale=scale.astype(np.float32), usual=usual, bounds=bounds)
-
-
-def forward(ranker: Ranker, inputs: np.ndarray, relations: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The scores, and what went into each layer."""
-    weights, layers = ranker.weights, [inputs]
-    scores, values = inputs @ weights[0], inputs @ weights[1]
-    values += weights[2]
+def _forward(ranker: Ranker, inputs: np.ndarray, relations: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The scores, and the activations of the hidden layers."""
+    scores, values = inputs @ ranker.weights[0], inputs @ ranker.weights[1]
+    values += ranker.weights[2]
     if len(ranker.by_relation):
-        own = ranker.by_relation[relations]
-        scores += np.einsum("ij,ij->i", inputs, own[:, : inputs.shape[1]]) + own[:, -1]
-        values += own[:, inputs.shape[1] : -1]
-    for matrix, biases in zip(weights[3::2], weights[4::2], strict=True):
-        layers.append(np.maximum(values, 0, out=values))
-        values = layers[-1] @ matrix
+        added = ranker.by_relation[relations]
+        scores += np.einsum("ij,ij->i", inputs, added[:, : inputs.shape[1]]) + added[:, -1]
+        values += added[:, inputs.shape[1] : -1]
+    activations = []
+    for matrix, biases in ranker.layers()[1:]:
+        activations.append(np.maximum(values, 0, out=values))
+        values = activations[-1] @ matrix
         values += biases
-    return scores + values[:, 0], layers
+    return scores + values[:, 0], activations
 
 
 def gradients(
     ranker: Ranker, inputs: np.ndarray, relations: np.ndarray, offsets: np.ndarray, truth: np.ndarray
 ) -> list[np.ndarray]:
-    """Of the mean logistic loss, for each of the ranker's `weights` and for `by_relation`."""
-    scores, layers = forward(ranker, inputs, relations)
-    errors = (0.5 + 0.5 * np.tanh((scores + offsets) / 2) - truth) / len(scores)
-    backward, error, ones = [], errors[:, None], np.ones_like(errors)
-    for depth in reversed(range(len(layers))):
-        backward += [ones @ error, layers[depth].T @ error]
-        if depth:
-            error = error.dot(ranker.weights[1 + 2 * depth].T)
-            error *= layers[depth] > 0
-    by_relation = ranker.by_relation
-    if len(by_relation):
-        owners = sp.csc_array(
-            (np.ones_like(errors), relations, np.arange(len(errors) + 1)), (len(by_relation), len(errors))
-        )
-        by_relation = owners @ np.column_stack([errors[:, None] * inputs, error, errors])
-    return [errors @ inputs, *backward[::-1], by_relation]
+    """The gradient of the mean logistic loss for each of the ranker's `weights`, and then for `by_relation`."""
+    scores, activations = _forward(ranker, inputs, relations)
+    probabilities = 0.5 + 0.5 * np.tanh((scores + offsets) / 2)  # the sigmoid, without overflow
+    score_errors = (probabilities - truth) / len(scores)
+
+    ones = np.ones_like(score_errors)
+    errors = score_errors[:, None]  # at the output of the layer in hand
+    of_layers: list[np.ndarray] = []
+    for (matrix, _), layer_inputs in reversed(list(zip(ranker.layers(), [inputs, *activations], strict=True))):
+        of_layers = [layer_inputs.T @ errors, ones @ errors, *of_layers]
+        if layer_inputs is not inputs:
+            errors = errors.dot(matrix.T)
+            errors *= layer_inputs > 0
+
+    of_relations = ranker.by_relation
+    if len(of_relations):
+        has_relation = sp.csc_array((ones, relations, np.arange(len(ones) + 1)), (len(of_relations), len(ones)))
+        of_relations = has_relation @ np.column_stack([score_errors[:, None] * inputs, errors, score_errors])
+    return [score_errors @ inputs, *of_layers, of_relations]
+
+
+def _weight_shapes(column_count: int, relation_count: int) -> list[tuple[int, ...]]:
+    """Of a ranker's `weights`, and then of its `by_relation`."""
+    shapes: list[tuple[int, ...]] = [(column_count,)]
+    for inputs, outputs in itertools.pairwise([column_count, *_HIDDEN_WIDTHS, 1]):
+        shapes += [(inputs, outputs), (outputs,)]
+    return [*shapes, (relation_count, column_count + _HIDDEN_WIDTHS[0] + 1)]
+
+
+def _views(flat: np.ndarray, shapes: list[tuple[int, ...]]) -> list[np.ndarray]:
+    """Cut an array into consecutive views of these shapes."""
+    pieces = np.split(flat, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
+    return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
+
+
+def _systematic_sample(frequencies: np.ndarray, count: int, generator: np.random.Generator) -> np.ndarray:
+    """Draw positions by their frequencies, and shuffle them. Even spacing is less noisy than independent draws."""
+    points = (np.arange(count) + generator.random()) * (frequencies.sum() / count)
+    return generator.permutation(np.searchsorted(frequencies.cumsum(), points).clip(max=len(frequencies) - 1))
+
+
+def _query_intercepts(scores: np.ndarray, is_edge: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    """Fit a random intercept for each query by Newton's method, and return that of each example.
+
+    They absorb how active a source happened to be in one period, which the ranker would otherwise try to learn.
+    """
+    intercepts = np.zeros(queries.max() + 1)
+    for _ in range(6):
+        probabilities = expit(scores + intercepts[queries])
+        slopes = np.bincount(queries, probabilities - is_edge) + intercepts / _QUERY_INTERCEPT_SD**2
+        curvatures = np.bincount(queries, probabilities * (1 - probabilities)) + 1 / _QUERY_INTERCEPT_SD**2
+        intercepts -= np.clip(slopes / curvatures, -1, 1)
+    return intercepts[queries].astype(np.float32)
+
+
+def _standardizing(examples: Examples, columns: Sequence[Column], generator: np.random.Generator) -> Ranker:
+    """A ranker without weights, which standardizes features like those of the examples."""
+    sample = examples.take(generator.integers(len(examples.truth), size=_SCALING_SAMPLE_SIZE))
+    units = [_unit(values) if column.is_count else 0 for column, values in zip(columns, sample.features.T, strict=True)]
+    ranker = linear_ranker(columns, [])._replace(units=np.array(units, np.float32))
+    inputs = ranker.inputs(sample.features)
+    centre = inputs.mean(axis=0, dtype=float).astype(np.float32)
+    deviations = inputs.std(axis=0, dtype=float)
+    # A column that is hardly ever set must not become huge where it is, so no input lies further than 8 from 0.
+    spreads = np.maximum(deviations, np.abs(inputs - centre).max(axis=0) / 8 + 1e-6)
+    scale = np.where(deviations > 1e-6, 1 / spreads, 0).astype(np.float32)
+    bounds = np.array([examples.features.min(axis=0), examples.features.max(axis=0)])
+    return ranker._replace(centre=centre, scale=scale, usual=_median_non_edge(sample, generator), bounds=bounds)
+
+
+def _unit(counts: np.ndarray) -> float:
+    """A small but typical value of a count: the first decile of those that are positive."""
+    return max(np.quantile(counts[counts > 0], 0.1), 1e-12) if counts.any() else 1
+
+
+def _median_non_edge(examples: Examples, generator: np.random.Generator) -> np.ndarray:
+    """The median features of all the non-edges that these examples were sampled from."""
+    weights = examples.weights * np.exp(examples.offsets, dtype=float) * (examples.truth < 1) + 1e-12
+    rows = generator.choice(len(weights), 1001, p=weights / weights.sum())
+    return np.median(examples.features[rows], axis=0)

@@ -1,4 +1,4 @@
-"""What is learnt from hidden edges."""
+"""What a fit learns from hidden edges: rankers, with their calibration and their report."""
 
 from typing import Any, NamedTuple
 
@@ -7,16 +7,17 @@ import numpy as np
 from nx_rnce.links.ranker import Ranker
 from nx_rnce.validation.calibration import Calibration
 
+# What a ranker predicts: new pairs; with times, pairs that occur again; and with ratings, those.
 NEW, REPEATS, RATINGS = "new", "repeats", "ratings"
 
 
 class Model(NamedTuple):
-    """About the edges of any relation, or about each of some `relations`."""
+    """The rankers for one question about a graph. Saved predictors refer to the fields by name."""
 
-    relations: list[int] | None
-    signals: dict[str, dict[str, Any]]  # each one's settings
-    rankers: dict[str, Ranker]  # for NEW pairs; with times for REPEATS; and with RATINGS for those
-    calibrations: dict[str, Calibration]
+    relations: list[int] | None  # those that it can be asked about. None means an edge of any relation.
+    signals: dict[str, dict[str, Any]]  # each one's settings, by its name
+    rankers: dict[str, Ranker]  # by what they predict
+    calibrations: dict[str, Calibration]  # likewise
     report: list[list[Any]]
     importance: dict[str, float]
     scale: list[float]  # the lowest and the highest rating to expect
@@ -24,23 +25,22 @@ class Model(NamedTuple):
     def score(
         self, features: np.ndarray, place: dict[str, int], relation: int | None, is_repeat: np.ndarray | None = None
     ) -> np.ndarray:
-        """`place` names the columns of `features`."""
-        new, again = self.rankers[NEW], self.rankers.get(REPEATS)
-        scores = new.score(new.picked(features, place), relation)
-        if again is not None and is_repeat is not None and is_repeat.any():
-            scores[is_repeat] = again.score(again.picked(features[is_repeat], place), relation)
+        """The log-odds of each pair. `place` gives the position of each column of `features`, by its name."""
+        ranker = self.rankers[NEW]
+        scores = ranker.score(ranker.picked(features, place), relation)
+        if REPEATS in self.rankers and is_repeat is not None and is_repeat.any():
+            ranker = self.rankers[REPEATS]
+            scores[is_repeat] = ranker.score(ranker.picked(features[is_repeat], place), relation)
         return scores
 
     def as_plain(self) -> dict[str, Any]:
-        """Arrays and plain values, which name none of our classes."""
-        rankers = {name: own._asdict() for name, own in self.rankers.items()}
-        return self._asdict() | {
-            "rankers": rankers,
-            "calibrations": {name: list(own) for name, own in self.calibrations.items()},
-        }
+        """The model as arrays and plain values, for saving. They name none of our classes."""
+        rankers = {name: ranker._asdict() for name, ranker in self.rankers.items()}
+        calibrations = {name: list(calibration) for name, calibration in self.calibrations.items()}
+        return self._asdict() | {"rankers": rankers, "calibrations": calibrations}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Model":
-        rankers = {name: Ranker(**own) for name, own in plain["rankers"].items()}
-        calibrations = {name: Calibration(*own) for name, own in plain["calibrations"].items()}
+        rankers = {name: Ranker(**fields) for name, fields in plain["rankers"].items()}
+        calibrations = {name: Calibration(*values) for name, values in plain["calibrations"].items()}
         return cls(**plain)._replace(rankers=rankers, calibrations=calibrations)

@@ -1,50 +1,67 @@
-"""Lists of the best pairs: candidates, their evidence, and a model's scores."""
+"""Ranked lists of pairs: find candidates in batches, score them, and keep the best."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 
 from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.links.candidates import most_popular
 from nx_rnce.links.context import CandidatePool, QueryBatch, View
 from nx_rnce.links.evidence import Evidence
 from nx_rnce.links.model import REPEATS, Model
-from nx_rnce.links.paths.search import most_popular
 from nx_rnce.validation.metrics import Scored, entries
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_SOURCES_A_TASK, _PAIRS_A_TASK = 128, 1 << 15
+# A batch has at most so many sources and results, or so many given pairs. Its features then stay in the cache.
+_SOURCES_PER_BATCH, _RESULTS_PER_BATCH, _PAIRS_PER_BATCH = 128, 8192, 4096
 
 
 class Scorer(NamedTuple):
+    """A model, with the signals that give its features."""
+
     evidence: Evidence
     model: Model
 
-    def __call__(self, batch: QueryBatch, owners: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        is_repeat = entries(batch.edges, batch.rows[owners], targets) if REPEATS in self.model.rankers else None
-        features = self.evidence.pair_features(batch, owners, targets)
+    def __call__(self, batch: QueryBatch, positions: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Score the pairs of `batch.rows[positions]` and `targets`."""
+        is_repeat = entries(batch.edges, batch.rows[positions], targets) if REPEATS in self.model.rankers else None
+        features = self.evidence.pair_features(batch, positions, targets)
         return self.model.score(features, self.evidence.place, batch.view.relation, is_repeat)
 
     def shortlist(
         self, batch: QueryBatch, pool: CandidatePool, k: int, repeats: bool, by_degree: bool = False
     ) -> Scored:
-        owners, targets = self.evidence.candidates(batch, pool, self.evidence.list_sizes(batch, k, by_degree), repeats)
-        return Scored(batch.rows[owners], targets, self(batch, owners, targets))
+        """Score the candidates for each source's best `k`."""
+        sizes = self.evidence.list_sizes(batch, k, by_degree)
+        positions, targets = self.evidence.candidates(batch, pool, sizes, repeats)
+        return Scored(batch.rows[positions], targets, self(batch, positions, targets))
+
+
+def map_in_threads(task: Callable[[Item], Result], items: Sequence[Item], threads: ThreadPool | None) -> list[Result]:
+    """The result for each item, in their order. Without `threads`, the calling thread does all."""
+    if threads is None:
+        return [task(item) for item in items]
+    results: dict[int, Result] = {}
+
+    def run(position: int) -> None:
+        results[position] = task(items[position])
+
+    threads.for_each(run, range(len(items)))
+    return [results[position] for position in range(len(items))]
 
 
 def in_batches(
-    view: View, rows: np.ndarray, task: Callable[[QueryBatch], Result], threads: Any, k: int = 1
+    view: View, rows: np.ndarray, task: Callable[[QueryBatch], Result], threads: ThreadPool | None, k: int = 1
 ) -> list[Result]:
     """Call `task` on a few sources of one type at a time. The batches do not depend on the number of threads."""
-    types, size = view.context.types[rows], int(np.clip(_PAIRS_A_TASK // 4 // k, 1, _SOURCES_A_TASK))
-    groups = (rows[types == each] for each in np.flatnonzero(np.bincount(types)))
-    batches = [view.batch(own[start : start + size]) for own in groups for start in range(0, len(own), size)]
-    if threads is None:
-        return list(map(task, batches))
-    results: dict[int, Result] = {}
-    threads.for_each(lambda at: results.update({at: task(batches[at])}), range(len(batches)))
-    return [results[at] for at in range(len(batches))]
+    size = int(np.clip(_RESULTS_PER_BATCH // k, 1, _SOURCES_PER_BATCH))
+    batches = [view.batch(part) for part in _split_by_type(rows, view.context.types[rows], size)]
+    return map_in_threads(task, batches, threads)
 
 
 def pairs_in_batches(
@@ -55,89 +72,103 @@ def pairs_in_batches(
     out: np.ndarray,
     threads: ThreadPool,
 ) -> None:
-    """Fill `out` with what `task` gives for each pair."""
-    types, size = view.context.types, _PAIRS_A_TASK // 8
-    order = np.lexsort((sources, types[sources]))
-    groups = np.split(order, np.flatnonzero(np.diff(types[sources[order]])) + 1)
+    """Fill `out` with what `task` gives for each pair. It is called as a `Scorer` is."""
 
-    def fill(some: np.ndarray) -> None:
-        out[some] = task(view.batch(sources[some]), np.arange(len(some)), targets[some])
+    def fill(pairs: np.ndarray) -> None:
+        out[pairs] = task(view.batch(sources[pairs]), np.arange(len(pairs)), targets[pairs])
 
-    threads.for_each(fill, [own[start : start + size] for own in groups for start in range(0, len(own), size)])
+    order = np.argsort(sources, kind="stable")
+    threads.for_each(fill, _split_by_type(order, view.context.types[sources[order]], _PAIRS_PER_BATCH))
+
+
+def _split_by_type(items: np.ndarray, types: np.ndarray, size: int) -> list[np.ndarray]:
+    """Cut `items` into parts of one type and of at most this `size`, keeping their order within each type."""
+    groups = [items[types == node_type] for node_type in _distinct_types(types)]
+    return [group[start : start + size] for group in groups for start in range(0, len(group), size)]
+
+
+def _distinct_types(types: np.ndarray) -> list[int]:
+    return np.flatnonzero(np.bincount(types)).tolist()
 
 
 def top(
     scorer: Scorer, view: View, rows: np.ndarray, k: int, among: np.ndarray | None, repeats: bool, threads: ThreadPool
 ) -> Scored:
-    """The best `k` targets of each of `rows`, in that order."""
-    types = np.flatnonzero(np.bincount(view.context.types[rows]))
-    pools = {each: view.pool(each, among) for each in types.tolist()}
-    lists = in_batches(
-        view, rows, lambda batch: scorer.shortlist(batch, pools[batch.type], k, repeats).top(k), threads, k
-    )
-    found = Scored.joined(lists)
-    if len(types) <= 1:
+    """The best `k` targets of each of `rows`, in the order of `rows`. `among` flags the nodes to choose from."""
+    pools = {node_type: view.pool(node_type, among) for node_type in _distinct_types(view.context.types[rows])}
+
+    def top_of_batch(batch: QueryBatch) -> Scored:
+        return scorer.shortlist(batch, pools[batch.type], k, repeats).top(k)
+
+    found = Scored.joined(in_batches(view, rows, top_of_batch, threads, k))
+    if len(pools) <= 1:
         return found
-    place = np.empty(len(view.context.graph), np.int64)
-    place[rows] = np.arange(len(rows))
-    return found.take(np.argsort(place[found.sources], kind="stable"))
+    position_of_row = np.empty(len(view.context.graph), np.int64)
+    position_of_row[rows] = np.arange(len(rows))
+    return found.take(np.argsort(position_of_row[found.sources], kind="stable"))
 
 
 def best(scorer: Scorer, view: View, count: int, repeats: bool, threads: ThreadPool) -> Scored:
     """The graph's best `count` pairs. An undirected pair comes once, with its end of the lower type first."""
     rows, types = view.usual_sources(), view.context.types
-    k = -(-2 * count // len(rows))
-    # Under this, a score cannot be among the best. Threads may see it late, which only keeps more for the end.
-    threshold = [-np.inf]
+    needed = 2 * count  # a pair may be found from both its ends
+    k = math.ceil(needed / len(rows))
     kept: list[Scored] = []
+    # A lower score cannot be among the best. A thread may see an old value, which only keeps more pairs.
+    threshold = -np.inf
 
-    def lists(batch: QueryBatch) -> None:
+    def keep_best_of_batch(batch: QueryBatch) -> None:
+        nonlocal threshold
         found = scorer.shortlist(batch, view.pool(batch.type), k, repeats, by_degree=True)
-        kept.append(found.take(found.scores >= threshold[0]))
-        if len(kept).bit_count() == 1 and len(scores := Scored.joined(kept[:]).scores) > 2 * count:
-            threshold[0] = np.partition(scores, -2 * count)[-2 * count]
+        kept.append(found.take(found.scores >= threshold))
+        if len(kept).bit_count() == 1:  # whenever the number of batches has doubled
+            scores = Scored.joined(kept.copy()).scores
+            if len(scores) > needed:
+                threshold = np.partition(scores, -needed)[-needed]
 
-    in_batches(view, rows, lists, threads, k)
+    in_batches(view, rows, keep_best_of_batch, threads, k)
     found = Scored.joined(kept)
     if not view.context.graph.directed:
-        ends = np.array([found.sources, found.targets])
-        is_turned = (types[ends[0]] > types[ends[1]]) | ((types[ends[0]] == types[ends[1]]) & (ends[0] > ends[1]))
-        sources, targets = np.where(is_turned, ends[::-1], ends)
-        found = Scored(sources, targets, found.scores)
+        found = _lower_end_first(found, types)
     found = found.take(np.lexsort((found.targets, found.sources, -found.scores)))
     firsts = np.unique(found.sources * len(types) + found.targets, return_index=True)[1]
     return found.take(np.sort(firsts)[:count])
 
 
+def _lower_end_first(pairs: Scored, types: np.ndarray) -> Scored:
+    """Begin each pair at its end of the lower type, or else of the lower row."""
+    sources, targets, scores = pairs
+    is_reversed = np.where(types[sources] == types[targets], sources > targets, types[sources] > types[targets])
+    return Scored(np.where(is_reversed, targets, sources), np.where(is_reversed, sources, targets), scores)
+
+
 def plain_lists(
     evidence: Evidence,
     batch: QueryBatch,
-    owners: np.ndarray,
+    positions: np.ndarray,
     targets: np.ndarray,
     parts: list[np.ndarray],
     k: int,
-    timed: bool,
+    repeats: bool,
 ) -> list[dict[str, Scored]]:
-    """What the plain methods would offer of a shortlist with these columns: new pairs, and if it is `timed`, any."""
-    view, is_new = batch.view, ~entries(batch.edges, batch.rows[owners], targets)
-    scores = {
-        name: own
-        for signal, part in zip(evidence.signals, parts, strict=True)
-        for name, own in signal.baselines(part, targets).items()
-    }
-    lists = []
-    for barred, offered in [(batch.known, is_new), (view.barred, True)][: 1 + timed]:
-        popular = most_popular(
-            view.pool(batch.type).by_popularity,
-            barred,
-            batch.rows,
-            np.full(len(batch.rows), min(k, len(view.popularity))),
-        )
-        found = {
-            name: Scored(owners, targets, own).take(offered & np.greater(own, 0)).top(k) for name, own in scores.items()
-        }
-        lists.append(
-            {"popularity": Scored(*popular, np.zeros(len(popular[0])))}
-            | {name: own for name, own in found.items() if len(own.scores)}
-        )
-    return lists
+    """Each plain method's best `k` of a shortlist, whose `parts` are from `Evidence.as_asked`.
+
+    The first dict has the lists of new pairs. With `repeats`, a second one has those of all pairs.
+    """
+    method_scores: dict[str, np.ndarray] = {}
+    for signal, part in zip(evidence.signals, parts, strict=True):
+        method_scores |= signal.baselines(part, targets)
+    by_popularity = batch.view.pool(batch.type).by_popularity
+    sizes = np.full(len(batch.rows), min(k, len(batch.view.popularity)))
+
+    def lists(barred: sp.csr_array, is_offered: np.ndarray) -> dict[str, Scored]:
+        popular = most_popular(by_popularity, barred, batch.rows, sizes)
+        by_method = {"popularity": Scored(*popular, np.zeros(len(popular[0])))}
+        for method, scores in method_scores.items():
+            is_listed = is_offered & (scores > 0)
+            if is_listed.any():
+                by_method[method] = Scored(positions, targets, scores).take(is_listed).top(k)
+        return by_method
+
+    of_new_pairs = lists(batch.known, ~entries(batch.edges, batch.rows[positions], targets))
+    return [of_new_pairs, lists(batch.view.barred, np.ones(len(targets), bool))] if repeats else [of_new_pairs]

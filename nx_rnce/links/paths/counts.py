@@ -1,9 +1,9 @@
-"""Counts of every type of path between given pairs of nodes, with a SIMD lane for each type.
+"""Counts of several types of path between given pairs of nodes, all in one walk, with a SIMD lane for each type.
 
-From a source, the paths are followed up to the node before their last. Each target then sums over its own edges.
+From a source, the paths are followed up to their last node but one. Each target then sums over its own edges.
 """
 
-import threading
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,169 +11,204 @@ import numpy as np
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.simd import Rows, Vector, load, store, tile_count
 from nx_rnce._core.runtime.jit import compiled, inline
-from nx_rnce.links.paths.steps import Network, Steps
+from nx_rnce.links.paths.steps import Network, TypedSteps
 from nx_rnce.links.paths.types import ANY, LOGARITHM, PathType
+from nx_rnce.links.paths.walking import PerThread, end_of_source, steps_from
 
-# What an edge does on a path. A target reads its own edges, so it sees the last step reversed.
-_FIRST_OF_TWO, _FIRST_OF_THREE, _MIDDLE, _LAST, _ROLES = range(5)
-
-
-class _Tables(NamedTuple):
-    factors: Rows  # for each kind and role, two rows: what multiplies an edge's weight, and what is added to that
-    direct: Rows  # one row, with 1 for the paths of one step
-    early: Rows  # by node: its damping as the second of four nodes
-    late: Rows  # and as the last but one
-    edges_are_alike: bool  # of one kind and weight, so that the later steps need no factors
+# The roles that a step can have in a path.
+_FIRST_OF_TWO, _FIRST_OF_THREE, _MIDDLE, _LAST, _ROLE_COUNT = range(5)
+# In place of a degree of 0, which cannot be divided by.
+_MIN_DEGREE = 0.5
 
 
-class _Sums(NamedTuple):
-    """One thread's working memory, which is all zero between two sources."""
+class _LaneTables(NamedTuple):
+    """The path types as tables with a lane for each."""
 
-    values: Rows
-    seen: np.ndarray
-    touched: np.ndarray
+    # A step counts as `factor × its weight + term`. Each kind and role has a row of factors and a row of terms.
+    step_factors: Rows
+    is_one_step: Rows  # one row, with 1 for the paths of one step
+    second_damping: Rows  # by node: its factor as the second node of a three-step path
+    last_damping: Rows  # by node: its factor as the last node but one
+    is_uniform: bool  # whether all edges have one kind and weight, so that only the first step needs factors
+
+
+class _PathSums(NamedTuple):
+    """One thread's working memory: the sums of the paths from one source. All are zero between two sources."""
+
+    by_node: Rows  # with a spare row of zeros at the end
+    is_reached: np.ndarray
+    reached: np.ndarray
+
+    @classmethod
+    def zeros(cls, node_count: int, lanes: int) -> "_PathSums":
+        by_node = PaddedMatrix(node_count + 1, lanes).rows
+        return cls(by_node, np.zeros(node_count, np.bool_), np.zeros(node_count + 1, np.uint32))
 
 
 class PathCounter:
     """Counts the paths of some `types` in a network."""
 
     def __init__(self, network: Network, types: list[PathType]) -> None:
-        self._network, self._types, self._own = network, types, threading.local()
-        nodes, kinds = network.degrees.shape
-        factors, direct = np.zeros((kinds, _ROLES, 2, len(types))), PaddedMatrix(1, len(types))
-        early, late = PaddedMatrix(nodes, len(types)), PaddedMatrix(nodes, len(types))
-        for lane, path in enumerate(types):
-            back = path.reversed(network).kinds[::-1]
-            roles = [[], [_FIRST_OF_TWO], [_FIRST_OF_THREE, _MIDDLE]][len(back) - 1]
-            for role, kind in [*zip(roles, path.kinds, strict=False), (_LAST, back[-1])]:
-                factors[slice(None) if kind == ANY else kind, role, int(not path.weighted), lane] = 1
-            direct.values[0, lane], late.values[:, lane] = len(back) == 1, 1
-            for at, table in zip(range(len(path.dampings))[::-1], (late, early), strict=False):
-                table.values[:, lane] = self._damping(path, back[at], path.kinds[at + 1], path.dampings[at])
-        rows = PaddedMatrix.of(factors.reshape(-1, len(types))).rows, direct.rows, early.rows, late.rows
-        self._tables = _Tables(*rows, kinds == 1 and not network.weighted)
-        self._end_damped = [lane for lane, path in enumerate(types) if path.end_damping]
-        self._first_kinds = [types[lane].kinds[0] for lane in self._end_damped]
-        self._last_kinds = [types[lane].reversed(network).kinds[0] for lane in self._end_damped]
-
-    def _damping(self, path: PathType, inward: int, onward: int, power: float) -> np.ndarray:
-        table = self._network.strengths if path.weighted else self._network.degrees
-        sizes = [table.sum(axis=1) if kind == ANY else table[:, kind] for kind in (inward, onward)]
-        size = np.sqrt(np.maximum(sizes[0], 0.5) * np.maximum(sizes[1], 0.5))
-        return 1 / np.log(np.maximum(size, 2)) if power == LOGARITHM else size ** np.float32(-power)
+        self._network = network
+        self._lane_count = len(types)
+        self._tables = _lane_tables(network, types)
+        self._sums = PerThread(partial(_PathSums.zeros, len(network.degree), len(types)))
+        self._end_damped_lanes = [lane for lane, path in enumerate(types) if path.end_damping]
+        end_damped = [types[lane] for lane in self._end_damped_lanes]
+        self._source_kinds = [path.kinds[0] for path in end_damped]
+        self._target_kinds = [path.reversed(network).kinds[0] for path in end_damped]
+        self._end_powers = np.array([-path.end_damping for path in end_damped], np.float32)
 
     def count(
-        self, first: Steps, strengths: np.ndarray, sources: np.ndarray, targets: np.ndarray, are_nodes: bool
+        self, first: TypedSteps, strengths: np.ndarray, sources: np.ndarray, targets: np.ndarray, in_graph: bool
     ) -> np.ndarray:
-        """A row of counts for each pair. Pairs with one source should stand together.
+        """A row of counts for each pair. It is fastest if the pairs of one source are adjacent.
 
-        `sources` are rows of `first` and `strengths`. Unless they `are_nodes`, the network does not have them.
+        `sources` are rows of `first` and of `strengths`. If they are `in_graph`, they are nodes of the network too.
         """
-        network, own = self._network, self._own
-        if not hasattr(own, "sums"):
-            nodes = len(network.degree)
-            values = PaddedMatrix(nodes + 1, len(self._types)).rows
-            own.sums = _Sums(values, np.zeros(nodes, np.bool_), np.zeros(nodes + 1, np.uint32))
-        out = PaddedMatrix(len(targets), len(self._types))
-        pairs = np.ascontiguousarray(sources, np.int64), np.ascontiguousarray(targets, np.int64)
-        _count(first, network.inner, network.outer, self._tables, *pairs, are_nodes, own.sums, out.rows)
-        if self._end_damped:
-            sizes = _of_kinds(strengths[sources], self._first_kinds)
-            sizes *= _of_kinds(network.strengths[targets], self._last_kinds)
-            powers = np.array([-self._types[lane].end_damping for lane in self._end_damped], np.float32)
-            out.values[:, self._end_damped] *= sizes**powers
-        return out.values
+        network = self._network
+        counts = PaddedMatrix(len(targets), self._lane_count)
+        sources, targets = np.ascontiguousarray(sources, np.int64), np.ascontiguousarray(targets, np.int64)
+        steps = first, network.middle_steps, network.end_steps
+        _count_paths(*steps, self._tables, sources, targets, in_graph, self._sums.buffers, counts.rows)
+        if self._end_damped_lanes:
+            end_strengths = _strengths_of_kinds(strengths[sources], self._source_kinds)
+            end_strengths *= _strengths_of_kinds(network.strengths[targets], self._target_kinds)
+            counts.values[:, self._end_damped_lanes] *= end_strengths**self._end_powers
+        return counts.values
 
 
-def _of_kinds(strengths: np.ndarray, kinds: list[int]) -> np.ndarray:
-    # ANY is -1, and so picks the total.
-    return np.maximum(np.column_stack([strengths, strengths.sum(axis=1)])[:, kinds], 0.5)
-
-
-@inline
-def _factor(factors: Rows, steps: Steps, edge: np.uint64, role: int, t: int) -> Vector:
-    row = 2 * (_ROLES * np.int64(steps.kinds[edge]) + role)
-    return steps.weights[edge] * load(factors, row, t) + load(factors, row + 1, t)
-
-
-@inline
-def _add(sums: _Sums, node: int, t: int, value: Vector, count: int) -> int:
-    store(sums.values, node, t, load(sums.values, node, t) + value)
-    sums.touched[np.uint64(count)], was_seen = node, sums.seen[node]
-    sums.seen[node] = True
-    return count + (not was_seen)
-
-
-@inline
-def _edges(steps: Steps, node: int) -> range:
-    return range(np.uint64(steps.indptr[node]), np.uint64(steps.indptr[node + 1]))
-
-
-@inline
-def _spread(first: Steps, inner: Steps, tables: _Tables, source: int, t: int, sums: _Sums, count: int) -> int:
-    """Sum the paths from `source` at their last node but one, and return how many nodes are touched."""
-    for e in _edges(first, source):
-        second = first.indices[e]
-        count = _add(sums, second, t, _factor(tables.factors, first, e, _FIRST_OF_TWO, t), count)
-        so_far = _factor(tables.factors, first, e, _FIRST_OF_THREE, t) * load(tables.early, second, t)
-        if tables.edges_are_alike:
-            for f in _edges(inner, second):
-                count = _add(sums, inner.indices[f], t, so_far, count)
+def _lane_tables(network: Network, types: list[PathType]) -> _LaneTables:
+    node_count, kind_count = network.degrees.shape
+    step_factors = np.zeros((kind_count, _ROLE_COUNT, 2, len(types)))
+    is_one_step = PaddedMatrix(1, len(types))
+    second_damping = PaddedMatrix(node_count, len(types))
+    last_damping = PaddedMatrix(node_count, len(types))
+    for lane, path in enumerate(types):
+        # A target reads its own edges, so it sees the last step reversed.
+        kind_by_role = {_LAST: path.reversed(network).kinds[0]}
+        if len(path.kinds) == 1:
+            is_one_step.values[0, lane] = 1
+            last_damping.values[:, lane] = 1
+        elif len(path.kinds) == 2:
+            kind_by_role[_FIRST_OF_TWO] = path.kinds[0]
+            last_damping.values[:, lane] = _damping_after(network, path, step=0)
         else:
-            for f in _edges(inner, second):
-                count = _add(sums, inner.indices[f], t, so_far * _factor(tables.factors, inner, f, _MIDDLE, t), count)
-    for at in range(count):
-        node = sums.touched[at]
-        store(sums.values, node, t, load(sums.values, node, t) * load(tables.late, node, t))
+            kind_by_role[_FIRST_OF_THREE], kind_by_role[_MIDDLE] = path.kinds[:2]
+            second_damping.values[:, lane] = _damping_after(network, path, step=0)
+            last_damping.values[:, lane] = _damping_after(network, path, step=1)
+        for role, kind in kind_by_role.items():
+            kinds = slice(None) if kind == ANY else kind
+            step_factors[kinds, role, :, lane] = (1, 0) if path.weighted else (0, 1)
+    factor_rows = PaddedMatrix.of(step_factors.reshape(-1, len(types))).rows
+    is_uniform = kind_count == 1 and not network.weighted
+    return _LaneTables(factor_rows, is_one_step.rows, second_damping.rows, last_damping.rows, is_uniform)
+
+
+def _damping_after(network: Network, path: PathType, step: int) -> np.ndarray:
+    """Each node's factor between a step and the next. Its degree is the geometric mean of those for the two kinds."""
+    table = network.strengths if path.weighted else network.degrees
+    kind_back = path.reversed(network).kinds[-1 - step]
+    arriving, leaving = _strengths_of_kinds(table, [kind_back, path.kinds[step + 1]]).T
+    degrees = np.sqrt(arriving * leaving)
+    if path.dampings[step] == LOGARITHM:
+        return 1 / np.log(np.maximum(degrees, 2))
+    return degrees ** np.float32(-path.dampings[step])
+
+
+def _strengths_of_kinds(strengths: np.ndarray, kinds: list[int]) -> np.ndarray:
+    """A column for each of `kinds`. ANY is -1, and so picks the total."""
+    return np.maximum(np.column_stack([strengths, strengths.sum(axis=1)])[:, kinds], _MIN_DEGREE)
+
+
+@compiled
+def _count_paths(
+    first: TypedSteps,
+    middle: TypedSteps,
+    last: TypedSteps,
+    tables: _LaneTables,
+    sources: np.ndarray,
+    targets: np.ndarray,
+    in_graph: bool,
+    sums: _PathSums,
+    counts: Rows,
+) -> None:
+    start = 0
+    while start < len(sources):
+        stop = end_of_source(sources, start)
+        reached_count = 0
+        for tile in range(tile_count(counts)):
+            if in_graph:
+                reached_count = _add(sums, sources[start], tile, load(tables.is_one_step, 0, tile), reached_count)
+            reached_count = _spread(first, middle, tables, sources[start], tile, sums, reached_count)
+            for pair in range(start, stop):
+                store(counts, pair, tile, _gather(last, tables, targets[pair], tile, sums))
+        for node in sums.reached[:reached_count]:
+            sums.is_reached[node] = False
+            for tile in range(tile_count(counts)):
+                store(sums.by_node, node, tile, _zeros(tables, tile))
+        start = stop
+
+
+@inline
+def _spread(
+    first: TypedSteps, middle: TypedSteps, tables: _LaneTables, source: int, tile: int, sums: _PathSums, count: int
+) -> int:
+    """Sum the paths from `source` at their last node but one, and return the new `count` of reached nodes."""
+    for step in steps_from(first, source):
+        second = first.nodes[step]
+        count = _add(sums, second, tile, _step_weight(tables, first, step, _FIRST_OF_TWO, tile), count)
+        so_far = _step_weight(tables, first, step, _FIRST_OF_THREE, tile) * load(tables.second_damping, second, tile)
+        if tables.is_uniform:
+            for onward in steps_from(middle, second):
+                count = _add(sums, middle.nodes[onward], tile, so_far, count)
+        else:
+            for onward in steps_from(middle, second):
+                weight = so_far * _step_weight(tables, middle, onward, _MIDDLE, tile)
+                count = _add(sums, middle.nodes[onward], tile, weight, count)
+    for node in sums.reached[:count]:
+        store(sums.by_node, node, tile, load(sums.by_node, node, tile) * load(tables.last_damping, node, tile))
     return count
 
 
 @inline
-def _gather(outer: Steps, tables: _Tables, target: int, t: int, sums: _Sums) -> Vector:
-    """Take the last step."""
-    total = other = np.float32(0) * load(tables.direct, 0, t)
-    if tables.edges_are_alike:
-        for e in _edges(outer, target):
-            # Two sums in turn, so that an addition need not wait for the one before.
-            total, other = other + load(sums.values, _row(sums, outer.indices[e]), t), total
+def _gather(last: TypedSteps, tables: _LaneTables, target: int, tile: int, sums: _PathSums) -> Vector:
+    """Take the last step: sum over the target's edges."""
+    # Two totals take turns, so that an addition need not wait for the one before.
+    total = other_total = _zeros(tables, tile)
+    if tables.is_uniform:
+        for step in steps_from(last, target):
+            total, other_total = other_total + _sum_at(sums, last.nodes[step], tile), total
     else:
-        for e in _edges(outer, target):
-            value = _factor(tables.factors, outer, e, _LAST, t) * load(sums.values, _row(sums, outer.indices[e]), t)
-            total, other = other + value, total
-    return total + other
+        for step in steps_from(last, target):
+            weight = _step_weight(tables, last, step, _LAST, tile) * _sum_at(sums, last.nodes[step], tile)
+            total, other_total = other_total + weight, total
+    return total + other_total
 
 
 @inline
-def _row(sums: _Sums, node: int) -> int:
-    """A node that was not reached reads the spare row of zeros, which stays in the cache."""
-    spare = len(sums.seen)
-    return spare + np.int64(sums.seen[node]) * (np.int64(node) - spare)  # type: ignore[return-value]
+def _step_weight(tables: _LaneTables, steps: TypedSteps, step: np.uint64, role: int, tile: int) -> Vector:
+    row = 2 * (_ROLE_COUNT * np.int64(steps.kinds[step]) + role)
+    return steps.weights[step] * load(tables.step_factors, row, tile) + load(tables.step_factors, row + 1, tile)
 
 
-@compiled
-def _count(
-    first: Steps,
-    inner: Steps,
-    outer: Steps,
-    tables: _Tables,
-    sources: np.ndarray,
-    targets: np.ndarray,
-    are_nodes: bool,
-    sums: _Sums,
-    out: Rows,
-) -> None:
-    stop = 0
-    while stop < len(sources):
-        source, start, count = sources[stop], stop, 0
-        while stop < len(sources) and sources[stop] == source:
-            stop += 1
-        for t in range(tile_count(out)):
-            if are_nodes:
-                count = _add(sums, source, t, load(tables.direct, 0, t), count)
-            count = _spread(first, inner, tables, source, t, sums, count)
-            for p in range(start, stop):
-                store(out, p, t, _gather(outer, tables, targets[p], t, sums))
-        for at in range(count):
-            sums.seen[sums.touched[at]] = False
-            for t in range(tile_count(out)):
-                store(sums.values, sums.touched[at], t, np.float32(0) * load(tables.direct, 0, t))
+@inline
+def _add(sums: _PathSums, node: int, tile: int, weight: Vector, count: int) -> int:
+    """As `accumulate`, for a tile of lanes."""
+    store(sums.by_node, node, tile, load(sums.by_node, node, tile) + weight)
+    sums.reached[np.uint64(count)] = node
+    is_new = not sums.is_reached[node]
+    sums.is_reached[node] = True
+    return count + is_new
+
+
+@inline
+def _sum_at(sums: _PathSums, node: int, tile: int) -> Vector:
+    """A node that was not reached reads the spare row of zeros, which stays in the cache. It takes no branch."""
+    spare_row = len(sums.is_reached)
+    return load(sums.by_node, spare_row + np.int64(sums.is_reached[node]) * (np.int64(node) - spare_row), tile)
+
+
+@inline
+def _zeros(tables: _LaneTables, tile: int) -> Vector:
+    return np.float32(0) * load(tables.is_one_step, 0, tile)

@@ -1,137 +1,115 @@
-"""Sums over walks whose edges each have several weights, such as one for each half-life. A weight is a lane."""
+"""Sums over walks whose steps each have several weights, such as one for each half-life. A weight is called a lane.
 
-import threading
+`counts` derives its lanes from one weight a step. Here every step stores them all, which takes more memory.
+"""
+
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from nx_rnce._core.runtime.jit import compiled, inline
-from nx_rnce.graph.edge_table import pair_codes
+from nx_rnce.links.paths.steps import WeightedSteps
+from nx_rnce.links.paths.walking import PerThread, end_of_source, steps_from
 
-LANES = 8
+_LANE_COUNT = 8
 
 
-class Edges(NamedTuple):
-    """Compressed sparse rows, with a row of `LANES` weights for each entry."""
+def lane_steps(source_count: int, sources: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> WeightedSteps:
+    """Steps for a `LaneWalker`, from pairs that are sorted by source and have a row of up to 8 weights each."""
+    lanes = np.zeros((len(sources), _LANE_COUNT), np.float32)
+    lanes[:, : weights.shape[1]] = weights
+    return WeightedSteps(np.searchsorted(sources, np.arange(source_count + 1)), targets.astype(np.uint32), lanes)
 
-    indptr: np.ndarray
-    indices: np.ndarray
-    weights: np.ndarray
+
+class WalkSums(NamedTuple):
+    """For each pair and lane: the sum, over the walks of these steps, of the product of their weights."""
+
+    first_middle: np.ndarray
+    first_last: np.ndarray
+    first_middle_last: np.ndarray
+
+
+class _LaneBuffers(NamedTuple):
+    """One thread's working memory: by node, the sums of the walks from one source. All are zero between two sources."""
+
+    one_step: np.ndarray
+    two_steps: np.ndarray
+    is_reached: np.ndarray  # by two steps
+    reached: np.ndarray
 
     @classmethod
-    def of(cls, count: int, owners: np.ndarray, nodes: np.ndarray, weights: np.ndarray) -> "Edges":
-        """From entries that are sorted by their `owners`."""
-        lanes = np.zeros((len(owners), LANES), np.float32)
-        lanes[:, : weights.shape[1]] = weights
-        return cls(np.searchsorted(owners, np.arange(count + 1)), nodes.astype(np.uint32), lanes)
+    def zeros(cls, node_count: int) -> "_LaneBuffers":
+        one_step, two_steps = np.zeros((2, node_count, _LANE_COUNT), np.float32)
+        return cls(one_step, two_steps, np.zeros(node_count, bool), np.zeros(node_count, np.uint32))
 
 
-class Pairs(NamedTuple):
-    """The distinct pairs of some rows, sorted, and the pair of each row."""
+class LaneWalker:
+    """Walks along a source's `first` steps, then the `middle` steps, and then against the target's `last` steps."""
 
-    owners: np.ndarray
-    nodes: np.ndarray
-    of_row: np.ndarray
+    def __init__(self, middle: WeightedSteps, last: WeightedSteps | None = None) -> None:
+        node_count = len(middle.indptr) - 1
+        self._middle = middle
+        self._last = last or lane_steps(node_count, np.empty(0), np.empty(0), np.empty((0, 1)))
+        self._memory = PerThread(partial(_LaneBuffers.zeros, node_count))
 
-    @classmethod
-    def of(cls, owners: np.ndarray, nodes: np.ndarray) -> "Pairs":
-        codes, of_row = np.unique(pair_codes(owners, nodes), return_inverse=True)
-        return cls(codes >> 32, codes & 0xFFFFFFFF, of_row)
+    def sums(self, first: WeightedSteps, sources: np.ndarray, targets: np.ndarray) -> WalkSums:
+        """`sources` are rows of `first`. It is fastest if the pairs of one source are adjacent."""
+        sums = WalkSums(*np.zeros((3, len(sources), _LANE_COUNT), np.float32))
+        sources, targets = sources.astype(np.int64), targets.astype(np.int64)
+        _sum_walks(first, self._middle, self._last, sources, targets, self._memory.buffers, sums)
+        return sums
 
-    def sums(self, columns: list[np.ndarray]) -> np.ndarray:
-        return np.column_stack([np.bincount(self.of_row, own, len(self.owners)) for own in columns]).astype(np.float32)
-
-    def strongest(self, strengths: np.ndarray, width: int) -> np.ndarray:
-        """Flag each owner's `width` strongest pairs."""
-        kept = np.bincount(self.owners)[self.owners] <= width
-        crowded = np.flatnonzero(~kept)
-        owners = self.owners[crowded]
-        kept[crowded[np.lexsort((-strengths[crowded], owners))]] = (
-            np.arange(len(owners)) - np.searchsorted(owners, owners) < width
-        )
-        return kept
-
-    def mutual(self, kept: np.ndarray) -> np.ndarray:
-        """Of pairs that all stand both ways, flag those that both ends have kept."""
-        return kept & kept[np.lexsort((self.owners, self.nodes))]
-
-
-class PairValues:
-    """Values that are looked up by pair."""
-
-    def __init__(self, pairs: Pairs, values: np.ndarray, missing: np.ndarray | float = 0) -> None:
-        self._codes = np.append(pair_codes(pairs.owners, pairs.nodes), -1)
-        self._values = np.vstack([values, np.broadcast_to(missing, values.shape[1])]).astype(np.float32)
-
-    def __call__(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        codes = pair_codes(sources, targets)
-        places = np.searchsorted(self._codes[:-1], codes)
-        return self._values[np.where(self._codes[places] == codes, places, -1)]
-
-
-class Walks:
-    """Walks along a source's `first` edges, those of the `middle`, and the target's own `last` ones."""
-
-    def __init__(self, middle: Edges, last: Edges | None = None) -> None:
-        self._middle, self._own, self._nodes = middle, threading.local(), len(middle.indptr) - 1
-        self._last = last or Edges.of(self._nodes, np.empty(0), np.empty(0), np.empty((0, 1)))
-
-    def sums(self, first: Edges, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """By pair: the sums over first and middle, over first and last, and over all three.
-
-        One source's pairs should stand together.
-        """
-        if not hasattr(self._own, "room"):
-            nodes = self._nodes
-            self._own.room = np.zeros((2, nodes, LANES), np.float32), np.zeros(nodes, bool), np.zeros(nodes, np.uint32)
-        out = np.zeros((3, len(sources), LANES), np.float32)
-        _sum(first, self._middle, self._last, sources.astype(np.int64), targets.astype(np.int64), *self._own.room, out)
-        return out
-
-
-@inline
-def _add_product(total: np.ndarray, row: int, left: np.ndarray, i: int, right: np.ndarray, j: int) -> None:
-    for lane in range(LANES):
-        total[row, lane] += left[i, lane] * right[j, lane]
-
-
-@inline
-def _entries(edges: Edges, node: int) -> range:
-    return range(np.uint64(edges.indptr[node]), np.uint64(edges.indptr[node + 1]))
+    def sums_by_first_step(self, nodes: np.ndarray, weights: np.ndarray, target: int) -> WalkSums:
+        """The walks from one source to `target`, in a row for each of the source's steps, which lead to `nodes`."""
+        rows = np.arange(len(nodes))
+        return self.sums(lane_steps(len(nodes), rows, nodes, weights), rows, np.full(len(nodes), target))
 
 
 @compiled
-def _sum(
-    first: Edges,
-    middle: Edges,
-    last: Edges,
+def _sum_walks(
+    first: WeightedSteps,
+    middle: WeightedSteps,
+    last: WeightedSteps,
     sources: np.ndarray,
     targets: np.ndarray,
-    sums: np.ndarray,
-    seen: np.ndarray,
-    touched: np.ndarray,
-    out: np.ndarray,
+    buffers: _LaneBuffers,
+    sums: WalkSums,
 ) -> None:
-    one_step, two_steps, direct, near, far, stop = sums[0], sums[1], out[0], out[1], out[2], 0
-    while stop < len(sources):
-        source, start, count = sources[stop], stop, 0
-        while stop < len(sources) and sources[stop] == source:
-            stop += 1
-        for e in _entries(first, source):
-            for lane in range(LANES):
-                one_step[first.indices[e], lane] += first.weights[e, lane]
-            for f in _entries(middle, first.indices[e]):
-                node = middle.indices[f]
-                _add_product(two_steps, node, first.weights, e, middle.weights, f)
-                if not seen[node]:
-                    seen[node], touched[count], count = True, node, count + 1
-        for p in range(np.uint64(start), np.uint64(stop)):
-            for lane in range(LANES):
-                direct[p, lane] = two_steps[targets[p], lane]
-            for e in _entries(last, targets[p]):
-                _add_product(near, p, one_step, last.indices[e], last.weights, e)
-                _add_product(far, p, two_steps, last.indices[e], last.weights, e)
-        for e in _entries(first, source):
-            one_step[first.indices[e]] = 0
-        for at in range(count):
-            seen[touched[at]], two_steps[touched[at]] = False, 0
+    one_step, two_steps, is_reached, reached = buffers
+    start = 0
+    while start < len(sources):
+        stop = end_of_source(sources, start)
+        reached_count = 0
+        for step in steps_from(first, sources[start]):
+            second = first.nodes[step]
+            for lane in range(_LANE_COUNT):
+                one_step[second, lane] += first.weights[step, lane]
+            for onward in steps_from(middle, second):
+                third = middle.nodes[onward]
+                _add_product(two_steps, third, first.weights, step, middle.weights, onward)
+                if not is_reached[third]:
+                    is_reached[third] = True
+                    reached[reached_count] = third
+                    reached_count += 1
+
+        for pair in range(np.uint64(start), np.uint64(stop)):
+            for lane in range(_LANE_COUNT):
+                sums.first_middle[pair, lane] = two_steps[targets[pair], lane]
+            for step in steps_from(last, targets[pair]):
+                _add_product(sums.first_last, pair, one_step, last.nodes[step], last.weights, step)
+                _add_product(sums.first_middle_last, pair, two_steps, last.nodes[step], last.weights, step)
+
+        for step in steps_from(first, sources[start]):
+            one_step[first.nodes[step]] = 0
+        for node in reached[:reached_count]:
+            is_reached[node] = False
+            two_steps[node] = 0
+        start = stop
+
+
+@inline
+def _add_product(totals: np.ndarray, row: int, left: np.ndarray, i: int, right: np.ndarray, j: int) -> None:
+    """totals[row] += left[i] * right[j]"""
+    for lane in range(_LANE_COUNT):
+        totals[row, lane] += left[i, lane] * right[j, lane]

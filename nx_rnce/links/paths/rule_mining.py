@@ -1,4 +1,4 @@
-"""Rules such as "binds → associates, so treats": found by sampling paths beside edges, kept by counted confidence."""
+"""Rules such as "binds → associates, so treats": how often each candidate holds, and which are kept."""
 
 from typing import NamedTuple
 
@@ -8,275 +8,208 @@ from scipy.special import expit
 from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.streams import below, word
-from nx_rnce.links.paths.rule_walks import LONGEST, NO_STEP, Room, TypedSteps, advance, kind_range, reversed_bodies
+from nx_rnce.links.paths.rule_sampling import candidate_rules
+from nx_rnce.links.paths.rule_walks import NO_NODE, NO_STEP, RuleBuffers, body_lengths, follow_body, reversed_bodies
+from nx_rnce.links.paths.steps import TypedSteps, best_in_groups, node_and_kind_codes
+from nx_rnce.links.paths.walking import kind_range
 
-# Edges to sample in all, and at least and at most of each relation.
-_EDGES, _FEWEST_EDGES, _MOST_EDGES = 40_000, 40, 1500
-_WALKS, _PATHS_A_LENGTH = 96, 12
-# Long paths are met often, and seldom tell much.
-_WORTH_BY_LENGTH = np.array([0, 20, 4, 1, 0.4, 0.2])
-_COUNTED_A_RELATION, _KEPT_A_RELATION = 400, 100
-# Steps to take while counting: for each edge of the graph, and at least and at most for each rule.
-_WORK_AN_EDGE, _LEAST_WORK, _MOST_WORK = 8000, 10_000, 300_000
-# A rule that takes more steps than this from a typical source leads nearly everywhere.
-_WIDEST_RULE = 30_000
-_BINS, _FOLDS, _DOUBT = 24, 3, 5.0
-# In log-odds. Of two rules that say the same, the shorter is the better reason.
-_COST_OF_A_STEP = 0.3
+_RULES_PER_RELATION = 100
+# Work is measured in steps taken. Counting gets so much for each edge of the graph, within these limits for a rule.
+_WORK_PER_EDGE, _MIN_WORK_PER_RULE, _MAX_WORK_PER_RULE = 8000, 10_000, 300_000
+_WORK_TO_START_A_SOURCE = 16
+# A rule that takes more work than this from a typical source is too slow to apply.
+_MAX_WORK_PER_SOURCE = 30_000
+# A source's edges are held out in so many folds, so that no edge is evidence for itself.
+_FOLD_COUNT = 3
+# Pairs are counted in bins of an octave of their paths' strength. A strength from 1 to 2 falls into `_BIN_OF_ONE`.
+_BIN_COUNT, _BIN_OF_ONE = 24, 21
+# Additive smoothing: a rule's confidence is computed as if it had failed so many more times.
+_EXTRA_MISSES = 5.0
+# In log-odds, for each step after the first. Of two rules that say the same, the shorter is the better explanation.
+_STEP_PENALTY = 0.3
+# The Gaussian prior on the slope of a rule's log-odds, and the limit of that slope.
+_USUAL_SLOPE, _SLOPE_PRECISION, _MAX_SLOPE = 0.3, 10, 1.5
+# The marks of the nodes that a source has the relation with. `follow_body` avoids the edges to negative marks.
 _HELD_OUT, _KNOWN = -1, 1
-_HITS, _MISSES = 0, 1
 
 
-class Rules(NamedTuple):
-    """Sorted by relation."""
+class MinedRules(NamedTuple):
+    """A row for each rule, sorted by relation. Saved predictors refer to the fields by name."""
 
     relations: np.ndarray
-    bodies: np.ndarray  # kinds of step
-    odds: np.ndarray  # the log-odds of an edge are the first plus the second times log2 of the paths' strength
+    bodies: np.ndarray
+    odds: np.ndarray  # the log-odds of an edge are the first column plus the second times log2 of the paths' strength
     confidences: np.ndarray  # the share of edges among the pairs that a body joins
 
+    def take(self, rows: np.ndarray) -> "MinedRules":
+        return MinedRules(*(column[rows] for column in self))
 
-def mine_rules(steps: TypedSteps, directed: bool, pool: ThreadPool, generator: np.random.Generator) -> Rules:
-    owners = np.repeat(np.arange(len(steps.indptr) - 1, dtype=np.uint32), np.diff(steps.indptr))
-    relations, bodies = _frequent_bodies(steps, owners, directed, pool, generator)
-    # Each kind's nodes in a random order, to draw sources from.
-    starts = generator.permutation(
-        np.flatnonzero((np.diff(steps.kinds, prepend=-1) != 0) | (np.diff(owners, prepend=2**32 - 1) != 0))
-    )
-    starts = starts[np.argsort(steps.kinds[starts], kind="stable")]
-    by_kind = np.searchsorted(steps.kinds[starts], np.arange(steps.kinds.max() + 3)), owners[starts]
-    budget = int(np.clip(_WORK_AN_EDGE * len(owners) / 2 / max(len(bodies), 1), _LEAST_WORK, _MOST_WORK))
-    counts, stats = np.zeros((len(bodies), 2, _BINS)), np.zeros((len(bodies), 2))
+
+class _RuleCounts(NamedTuple):
+    """For each candidate rule: of the pairs that its body joins, a hit is an edge of its relation and a miss is not."""
+
+    hits: np.ndarray  # by bin of strength, estimated for the whole graph
+    misses: np.ndarray  # likewise
+    sampled_hits: np.ndarray  # the number that the estimate rests on
+    work: np.ndarray  # the mean for a source that has the relation
+
+    def take(self, rows: np.ndarray | slice) -> "_RuleCounts":
+        return _RuleCounts(*(column[rows] for column in self))
+
+
+def mine_rules(steps: TypedSteps, directed: bool, pool: ThreadPool, generator: np.random.Generator) -> MinedRules:
+    """Sample candidate rules, count how often each holds, and keep each relation's best."""
+    relations, bodies = candidate_rules(steps, directed, pool, generator)
+    counts = _count_rules(steps, relations, bodies, pool, generator)
+    hits = counts.hits.sum(axis=1)
+    pairs = np.stack([counts.hits, counts.misses], axis=1).sum(axis=(1, 2)) + 1e-9
+    confidences = hits / pairs * counts.sampled_hits / (counts.sampled_hits + _EXTRA_MISSES * hits / pairs + 1e-9)
+
+    densities = np.bincount(steps.kinds)[2 * relations] / len(steps.indptr) ** 2
+    is_usable = (counts.sampled_hits >= 2) & (counts.work < _MAX_WORK_PER_SOURCE) & (confidences > 2 * densities)
+    quality = np.where(is_usable, hits**0.5 * confidences, 0)
+    kept = best_in_groups(relations, quality, _RULES_PER_RELATION if directed else _RULES_PER_RELATION // 2)
+    kept = kept[quality[kept] > 0]
+
+    odds = _fit_odds(counts.take(kept), confidences[kept])
+    odds[:, 0] -= _STEP_PENALTY * (body_lengths(bodies[kept]) - 1)
+    rules = MinedRules(relations[kept], bodies[kept], odds, confidences[kept].astype(np.float32))
+    return rules if directed else _with_reverses(rules)
+
+
+def _with_reverses(rules: MinedRules) -> MinedRules:
+    """In an undirected graph, a rule also holds with its body reversed."""
+    reverses = rules._replace(bodies=reversed_bodies(rules.bodies, directed=False))
+    reverses = reverses.take((reverses.bodies != rules.bodies).any(axis=1))
+    both = MinedRules(*map(np.concatenate, zip(rules, reverses, strict=True)))
+    return both.take(np.argsort(both.relations, kind="stable"))
+
+
+def _count_rules(
+    steps: TypedSteps, relations: np.ndarray, bodies: np.ndarray, pool: ThreadPool, generator: np.random.Generator
+) -> _RuleCounts:
+    kind_bounds, nodes_by_kind = _shuffled_nodes_by_kind(steps, generator)
+    total_work = _WORK_PER_EDGE * len(steps.nodes) / 2
+    budget = int(np.clip(total_work / max(len(bodies), 1), _MIN_WORK_PER_RULE, _MAX_WORK_PER_RULE))
     key = generator.integers(2**64, dtype=np.uint64)
+    counts = _RuleCounts(*np.zeros((2, len(bodies), _BIN_COUNT)), *np.zeros((2, len(bodies))))
 
     def count(start: int, stop: int) -> None:
-        own = slice(start, stop)
-        room = Room.of(len(steps.indptr) - 1)
-        _count(steps, *by_kind, relations[own], bodies[own], directed, budget, key, room, counts[own], stats[own])
+        rules = slice(start, stop)
+        sampling = kind_bounds, nodes_by_kind, budget, key
+        buffers = RuleBuffers.zeros(len(steps.indptr) - 1)
+        _estimate_counts(steps, relations[rules], bodies[rules], *sampling, buffers, counts.take(rules))
 
     pool.for_slices(count, len(bodies), 256)
-    seen, work = stats.T
-    hits, misses = counts[:, _HITS], counts[:, _MISSES]
-    # A rule that was seen to hold a few times has yet to fail.
-    confidences = (
-        hits.sum(axis=1)
-        / (counts.sum(axis=(1, 2)) + 1e-9)
-        * seen
-        / (seen + _DOUBT * hits.sum(axis=1) / (counts.sum(axis=(1, 2)) + 1e-9) + 1e-9)
-    )
-    chance = np.bincount(steps.kinds)[2 * relations] / len(steps.indptr) ** 2
-    worth = np.where(
-        (seen >= 2) & (work < _WIDEST_RULE) & (confidences > 2 * chance), hits.sum(axis=1) ** 0.5 * confidences, 0
-    )
-    kept = _best_of_each(relations, worth, _KEPT_A_RELATION if directed else _KEPT_A_RELATION // 2)
-    odds = _fit_odds(hits[kept], misses[kept], confidences[kept], seen[kept])
-    odds[:, 0] -= _COST_OF_A_STEP * (bodies[kept, 1:] != NO_STEP).sum(axis=1)
-    rules = Rules(relations[kept], bodies[kept], odds, confidences[kept].astype(np.float32))
-    if directed:
-        return rules
-    turned = reversed_bodies(rules.bodies, directed)
-    differ = (turned != rules.bodies).any(axis=1)
-    both = Rules(
-        *(np.concatenate([own, other[differ]]) for own, other in zip(rules, rules._replace(bodies=turned), strict=True))
-    )
-    return Rules(*(column[np.argsort(both.relations, kind="stable")] for column in both))
+    return counts
 
 
-def _best_of_each(relations: np.ndarray, worth: np.ndarray, count: int) -> np.ndarray:
-    order = np.lexsort((-worth, relations))
-    ranks = np.arange(len(order)) - np.searchsorted(relations[order], relations[order])
-    return order[(ranks < count) & (worth[order] > 0)]
-
-
-def _frequent_bodies(
-    steps: TypedSteps, owners: np.ndarray, directed: bool, pool: ThreadPool, generator: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The sequences of steps that most often run beside a relation's edges."""
-    edges = generator.permutation(np.flatnonzero(steps.kinds % 2 == 0))
-    sizes = np.bincount(steps.kinds[edges]) ** 0.5
-    quotas = np.clip(_EDGES * sizes / sizes.sum(), _FEWEST_EDGES, _MOST_EDGES)
-    edges = edges[np.argsort(steps.kinds[edges], kind="stable")]
-    edges = edges[
-        np.arange(len(edges)) - np.searchsorted(steps.kinds[edges], steps.kinds[edges]) < quotas[steps.kinds[edges]]
-    ]
-    key, found = generator.integers(2**64, dtype=np.uint64), dict[int, np.ndarray]()
-
-    def sample(start: int, stop: int) -> None:
-        paths = np.full((stop - start, LONGEST, _PATHS_A_LENGTH, LONGEST), NO_STEP, np.int32)
-        _sample_paths(
-            steps, owners, edges[start:stop], directed, key, np.zeros((2, len(steps.indptr), 4), np.int32), paths
-        )
-        sampled, *_ = np.nonzero(paths[..., 0] != NO_STEP)
-        bodies = paths[paths[..., 0] != NO_STEP]
-        if not directed:  # a body and its reverse are one rule
-            turned = reversed_bodies(bodies, directed)
-            bodies = np.where((_digests(turned) < _digests(bodies))[:, None], turned, bodies)
-        once = np.unique(_digests(np.column_stack([sampled, bodies])), return_index=True)[1]
-        found[start] = np.column_stack([steps.kinds[edges[start + sampled]] // 2, bodies])[once].astype(np.int16)
-
-    pool.for_slices(sample, len(edges), 1024)
-    rules = np.concatenate([found[start] for start in sorted(found)])
-    _, firsts, support = np.unique(_digests(rules), return_index=True, return_counts=True)
-    relations, bodies = rules[firsts, 0].astype(np.int32), rules[firsts, 1:].astype(np.int32)
-    worth = (support - 1) * _WORTH_BY_LENGTH[(bodies != NO_STEP).sum(axis=1)]
-    kept = _best_of_each(relations, worth, _COUNTED_A_RELATION)
-    return relations[kept], bodies[kept]
-
-
-def _digests(rows: np.ndarray) -> np.ndarray:
-    digests = np.zeros(len(rows), np.uint64)
-    for column in rows.T:
-        digests = (
-            (digests ^ digests >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15)
-            + column.astype(np.uint64)
-            + np.uint64(2)
-        )
-    return digests
-
-
-@inline
-def _random_step(steps: TypedSteps, node: int, bits: np.uint64) -> int:
-    return steps.indptr[node] + below(bits, steps.indptr[node + 1] - steps.indptr[node])
+def _shuffled_nodes_by_kind(steps: TypedSteps, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Compressed rows: for each kind, the nodes that have such a step, in a random order."""
+    sources = steps.sources()
+    first_steps = np.flatnonzero(np.diff(node_and_kind_codes(sources, steps.kinds), prepend=-1))
+    first_steps = generator.permutation(first_steps)
+    first_steps = first_steps[np.argsort(steps.kinds[first_steps], kind="stable")]
+    return np.searchsorted(steps.kinds[first_steps], np.arange(steps.kinds.max() + 3)), sources[first_steps]
 
 
 @compiled
-def _sample_paths(
+def _estimate_counts(
     steps: TypedSteps,
-    owners: np.ndarray,
-    edges: np.ndarray,
-    directed: bool,
-    key: np.uint64,
-    ways: np.ndarray,
-    paths: np.ndarray,
-) -> None:
-    """Walk from both ends of each edge, and note the paths where they meet. No path has a node twice.
-
-    `ways[d, node]` holds a stamp, the d + 1 steps from the node to the tail, and the node between them.
-    """
-    body, visited, met = np.empty(LONGEST, np.int32), np.empty(4, np.int64), np.empty(LONGEST, np.int64)
-    for i in range(len(edges)):
-        head, tail, own, draws = np.int64(owners[edges[i]]), np.int64(steps.nodes[edges[i]]), word(key, edges[i]), 0
-        met[:] = 0
-        degree = steps.indptr[tail + 1] - steps.indptr[tail]
-        for walk in range(max(min(degree, 20 * _WALKS), _WALKS)):
-            # From a random start on, so that any of several edges between two nodes may be the last.
-            e = steps.indptr[tail] + (below(own, degree) + walk) % degree
-            node = np.int64(steps.nodes[e])
-            if node == head:
-                if e != edges[i] and walk < degree and steps.kinds[e] ^ directed != steps.kinds[edges[i]]:
-                    body[0] = steps.kinds[e] ^ directed
-                    _keep_path(body, 1, met, word(own, draws := draws + 1), paths[i])
-                continue
-            way = ways[0, node]
-            way[0], way[1], way[3] = i + 1, steps.kinds[e] ^ directed, -1
-            f = _random_step(steps, node, word(own, draws := draws + 1))
-            if steps.nodes[f] != head and steps.nodes[f] != tail:
-                way = ways[1, steps.nodes[f]]
-                way[0], way[1], way[2], way[3] = i + 1, steps.kinds[f] ^ directed, steps.kinds[e] ^ directed, node
-        degree = steps.indptr[head + 1] - steps.indptr[head]
-        for walk in range(max(min(degree, 5 * _WALKS), _WALKS)):
-            visited[0], e = head, steps.indptr[head] + (below(word(own, -2), degree) + walk) % degree
-            for length in range(1, 4):
-                node = np.int64(steps.nodes[e])
-                if node in (tail, head) or (length == 3 and node == visited[1]):
-                    break
-                visited[length], body[length - 1] = node, steps.kinds[e]
-                for rest in range(2):
-                    way = ways[rest, node]
-                    if way[0] == i + 1 and (length == 1 or (way[3] != visited[1] and way[3] != visited[length - 1])):
-                        body[length : length + rest + 1] = way[1 : rest + 2]
-                        _keep_path(body, length + rest + 1, met, word(own, draws := draws + 1), paths[i])
-                e = _random_step(steps, node, word(own, draws := draws + 1))
-
-
-@inline
-def _keep_path(body: np.ndarray, length: int, met: np.ndarray, bits: np.uint64, paths: np.ndarray) -> None:
-    """Keep a uniform sample of the paths of each length."""
-    met[length - 1] += 1
-    slot = met[length - 1] - 1 if met[length - 1] <= _PATHS_A_LENGTH else below(bits, met[length - 1])
-    for step in range(length if slot < _PATHS_A_LENGTH else 0):
-        paths[length - 1, slot, step] = body[step]
-
-
-@compiled
-def _count(
-    steps: TypedSteps,
-    bounds: np.ndarray,
-    members: np.ndarray,
     relations: np.ndarray,
     bodies: np.ndarray,
-    directed: bool,
+    kind_bounds: np.ndarray,
+    nodes_by_kind: np.ndarray,
     budget: int,
     key: np.uint64,
-    room: Room,
-    counts: np.ndarray,
-    stats: np.ndarray,
+    buffers: RuleBuffers,
+    counts: _RuleCounts,
 ) -> None:
-    """Estimate, by strength, how many of the pairs that a body joins are edges of its relation, and how many not.
+    """Fill `counts` from as many sources as the `budget` of work for a rule allows.
 
-    Sources that have the relation are sampled apart from the others. A third of their edges are held out in turn, so
-    that no edge is evidence for itself. `stats` gets the hits that were seen, and the mean work for a source.
+    The sample has two strata: the sources that have the relation, which give all the hits, and those that lack it.
     """
-    own = np.zeros((2, _BINS))
-    for rule in range(len(bodies)):
-        kind, body = 2 * relations[rule], bodies[rule]
+    hits, misses = np.zeros(_BIN_COUNT), np.zeros(_BIN_COUNT)
+    for rule, body in enumerate(bodies):
+        kind = 2 * relations[rule]
         for has_relation in True, False:
-            listed = kind if has_relation else body[0]
-            size, folds = bounds[listed + 1] - bounds[listed], _FOLDS if has_relation else 1
-            own[:], tried, walked, work = 0, 0, 0, 0
-            while tried < size * folds and (work < (0.7 if has_relation else 0.3) * budget or walked < 3):
-                source = np.int64(members[bounds[listed] + tried % size])
-                fold, tried = (tried // size + tried % size) % _FOLDS, tried + 1
+            if has_relation:
+                sources = nodes_by_kind[kind_bounds[kind] : kind_bounds[kind + 1]]
+                trial_count, stratum_budget = _FOLD_COUNT * len(sources), 0.7 * budget
+            else:
+                sources = nodes_by_kind[kind_bounds[body[0]] : kind_bounds[body[0] + 1]]
+                trial_count, stratum_budget = len(sources), 0.3 * budget
+            hits[:] = misses[:] = 0
+            tried = walked = work = 0
+            while tried < trial_count and (work < stratum_budget or walked < 3):
+                lap, position = divmod(tried, len(sources))
+                source = np.int64(sources[position])
+                tried += 1
+                work += _WORK_TO_START_A_SOURCE
                 start, stop = kind_range(steps, source, kind)
-                work += 16
                 if has_relation or start == stop:
-                    for e in range(start, stop):
-                        room.marks[steps.nodes[e]] = _HELD_OUT if below(word(key, e), _FOLDS) == fold else _KNOWN
-                    work, walked = work + _tally(steps, source, body, room, own) + stop - start, walked + 1
-                    for e in range(start, stop):
-                        room.marks[steps.nodes[e]] = 0
-            for at in range(_BINS):
-                counts[rule, _HITS, at] += _FOLDS * own[_HITS, at] * size / max(tried, 1)
-                counts[rule, _MISSES, at] += own[_MISSES, at] * size / max(tried, 1)
-                stats[rule, 0] += own[_HITS, at]
-            stats[rule, 1] = max(stats[rule, 1], work / max(walked, 1) * has_relation)
+                    fold = (lap + position) % _FOLD_COUNT
+                    for edge in range(start, stop):
+                        is_held_out = below(word(key, edge), _FOLD_COUNT) == fold
+                        buffers.marks[steps.nodes[edge]] = _HELD_OUT if is_held_out else _KNOWN
+                    work += _count_source(steps, source, body, buffers, hits, misses) + stop - start
+                    walked += 1
+                    for edge in range(start, stop):
+                        buffers.marks[steps.nodes[edge]] = 0
+            for i in range(_BIN_COUNT):
+                counts.hits[rule, i] += _FOLD_COUNT * hits[i] * len(sources) / max(tried, 1)
+                counts.misses[rule, i] += misses[i] * len(sources) / max(tried, 1)
+                counts.sampled_hits[rule] += hits[i]
+            if has_relation:
+                counts.work[rule] = work / max(walked, 1)
 
 
 @inline
-def _tally(steps: TypedSteps, source: int, body: np.ndarray, room: Room, counts: np.ndarray) -> int:
-    depth, work, room.counts[0] = 0, 0, 1
-    # A rule of one step speaks of another edge of the same pair, which must stay.
-    masked = -1 if body[1] == NO_STEP else source
-    while depth < LONGEST and body[depth] != NO_STEP:
-        work, depth = work + advance(steps, source, body[depth], depth, room, masked), depth + 1
-    for at in range(room.counts[depth]):
-        node = room.nodes[depth, at]
-        if node != source and room.marks[node] != _KNOWN:
-            exponent = (np.float32(room.strengths[depth, at]).view(np.int32) >> 23) - 127
-            place = min(max(int(exponent) + _BINS - 3, 0), _BINS - 1)
-            counts[_HITS if room.marks[node] == _HELD_OUT else _MISSES, place] += 1
+def _count_source(
+    steps: TypedSteps, source: int, body: np.ndarray, buffers: RuleBuffers, hits: np.ndarray, misses: np.ndarray
+) -> int:
+    """Add the nodes that a body leads to from one source to `hits` or `misses`, and return the work done."""
+    # A body of one step is another edge of the held-out pair, so that pair must not be masked.
+    masked = NO_NODE if body[1] == NO_STEP else source
+    depth, work = follow_body(steps, steps, source, body, 0, masked, buffers)
+    for i in range(buffers.counts[depth]):
+        node = buffers.nodes[depth, i]
+        if node != source and buffers.marks[node] != _KNOWN:
+            exponent = (np.float32(buffers.strengths[depth, i]).view(np.int32) >> 23) - 127
+            bin_number = min(max(int(exponent) + _BIN_OF_ONE, 0), _BIN_COUNT - 1)
+            if buffers.marks[node] == _HELD_OUT:
+                hits[bin_number] += 1
+            else:
+                misses[bin_number] += 1
     return work
 
 
-def _fit_odds(hits: np.ndarray, misses: np.ndarray, confidences: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """A logistic regression on the logarithm of the strength for each rule, by Newton's method."""
-    # The misses are raised until the confidence is the doubted one, and both are counted in units of hits seen.
-    hits = hits * (seen / hits.sum(axis=1))[:, None]
-    misses = misses + 1e-6 * hits
-    misses *= (seen * (1 / confidences - 1) / misses.sum(axis=1))[:, None]
-    totals, logs = hits + misses, np.arange(_BINS) - _BINS + 3.5
-    centres = totals @ logs / totals.sum(axis=1)
-    x, level, slope = logs - centres[:, None], np.log(confidences / (1 - confidences)), np.zeros(len(hits))
+def _fit_odds(counts: _RuleCounts, confidences: np.ndarray) -> np.ndarray:
+    """For each rule, the intercept and slope of a logistic regression on log2 of the strength, by Newton's method."""
+    # Scale the hits to the number that was sampled, and the misses so that they give the smoothed confidence.
+    hits = counts.hits * (counts.sampled_hits / counts.hits.sum(axis=1))[:, None]
+    misses = counts.misses + 1e-6 * hits
+    misses *= (counts.sampled_hits * (1 / confidences - 1) / misses.sum(axis=1))[:, None]
+    totals = hits + misses
+    log_strengths = np.arange(_BIN_COUNT) - _BIN_OF_ONE + 0.5
+    centres = totals @ log_strengths / totals.sum(axis=1)
+    x = log_strengths - centres[:, None]
+
+    intercepts = np.log(confidences / (1 - confidences))
+    slopes = np.zeros(len(hits))
     for _ in range(25):
-        chances = expit(level[:, None] + slope[:, None] * x)
-        errors, curvatures = totals * chances - hits, totals * chances * (1 - chances)
-        g0, g1 = errors.sum(axis=1), (errors * x).sum(axis=1) + 10 * (slope - 0.3)
-        h00, h01, h11 = (
-            curvatures.sum(axis=1) + 1e-3,
-            (curvatures * x).sum(axis=1),
-            (curvatures * x**2).sum(axis=1) + 10,
-        )
+        probabilities = expit(intercepts[:, None] + slopes[:, None] * x)
+        errors = totals * probabilities - hits
+        variances = totals * probabilities * (1 - probabilities)
+        # The gradient g and the Hessian h, in which 0 is the intercept and 1 the slope.
+        g0 = errors.sum(axis=1)
+        g1 = (errors * x).sum(axis=1) + _SLOPE_PRECISION * (slopes - _USUAL_SLOPE)
+        h00 = variances.sum(axis=1) + 1e-3
+        h01 = (variances * x).sum(axis=1)
+        h11 = (variances * x**2).sum(axis=1) + _SLOPE_PRECISION
         moves = np.array([h11 * g0 - h01 * g1, h00 * g1 - h01 * g0]) / (h00 * h11 - h01**2)
+        # Move an intercept by at most 1, and a slope by at most a quarter.
         moves /= np.maximum(np.abs(moves * [[1], [4]]).max(axis=0, initial=0), 1)
-        level, slope = level - moves[0], np.clip(slope - moves[1], 0, 1.5)
-    return np.column_stack([level - slope * centres, slope]).astype(np.float32)
+        intercepts = intercepts - moves[0]
+        slopes = np.clip(slopes - moves[1], 0, _MAX_SLOPE)
+    return np.column_stack([intercepts - slopes * centres, slopes]).astype(np.float32)

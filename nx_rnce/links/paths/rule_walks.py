@@ -1,211 +1,216 @@
-"""Walks that follow a sequence of relations. A step's kind is 2 × relation, plus 1 if it leads backward."""
+"""Walks that follow rules.
+
+A rule's body is a sequence of kinds of step, padded with `NO_STEP`. The rule fires for a pair if paths of those kinds
+join it. Their strength is the sum of the products of their steps' weights, and gives the rule's log-odds of an edge.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nx_rnce._core.linalg.top_k import replace_lowest
 from nx_rnce._core.runtime.jit import compiled, inline
-from nx_rnce.graph.edge_table import EdgeTable
+from nx_rnce.links.paths.steps import TypedSteps
+from nx_rnce.links.paths.walking import accumulate, end_of_source, kind_range, take_best
 
-LONGEST, NO_STEP = 5, -1
-# A path's strength is the product of its steps', and a step's falls with the degrees of both its ends.
-DAMPING = 0.4
-# The columns that `fire` gives.
-FIRST, SECOND, THIRD, ANY_OF, FIRED, BEST_RULE, WIDTH = range(7)
-NO_ODDS = -12.0
-
-
-class TypedSteps(NamedTuple):
-    """Compressed sparse rows, sorted by kind within a row."""
-
-    indptr: np.ndarray
-    kinds: np.ndarray
-    nodes: np.ndarray
-    weights: np.ndarray
-
-    @classmethod
-    def of(cls, count: int, table: EdgeTable, directed: bool) -> "TypedSteps":
-        """From a table in which no edge repeats."""
-        table = table.take(table.sources != table.targets)
-        forward = 2 * np.asarray(table.relations, np.int64)
-        owners, nodes = np.append(table.sources, table.targets), np.append(table.targets, table.sources)
-        kinds = np.append(forward, forward + directed)
-        _, groups, sizes = np.unique(owners.astype(np.int64) << 16 | kinds, return_inverse=True, return_counts=True)
-        degrees = sizes[groups].astype(np.float32)
-        weights = (degrees * np.roll(degrees, len(table))) ** np.float32(-DAMPING)
-        order = np.lexsort((nodes, groups))
-        indptr = np.searchsorted(owners[order], np.arange(count + 1))
-        return cls(indptr, kinds[order].astype(np.int32), nodes[order].astype(np.uint32), weights[order])
-
-    def for_visitor(self, history: EdgeTable, directed: bool) -> "TypedSteps":
-        """The one row of a node that has these edges to some of ours."""
-        likes = history.take(~history.disliked_pairs(directed=True))
-        kinds, nodes = np.unique([2 * np.asarray(likes.relations), likes.targets], axis=1).astype(np.int32)
-        rivals = [
-            np.count_nonzero(self.kinds[self.indptr[node] : self.indptr[node + 1]] == kind ^ directed)
-            for kind, node in zip(kinds, nodes, strict=True)
-        ]
-        weights = (np.bincount(kinds)[kinds] * (np.array(rivals) + 1.0)) ** -DAMPING
-        return TypedSteps(
-            np.array([0, len(nodes)]), np.ascontiguousarray(kinds), nodes.astype(np.uint32), weights.astype(np.float32)
-        )
+MAX_BODY_LENGTH = 5
+NO_STEP = NO_NODE = NO_RULE = -1
+# The columns that `fire_rules` fills: the three highest log-odds, the noisy-or of all as -log(1 - probability),
+# the number of rules that fire, and the rule with the highest log-odds.
+FIRST_ODDS, SECOND_ODDS, THIRD_ODDS, NOISY_OR, FIRED_COUNT, BEST_RULE, COLUMN_COUNT = range(7)
+# The log-odds where no rule fires.
+MIN_LOG_ODDS = -12.0
+# Finding a node's steps of one kind takes about as long as taking so many steps.
+_LOOKUP_WORK = 8
 
 
-class Room(NamedTuple):
-    """One thread's working memory. Row d holds the nodes that d steps reach, and the strength of the paths to each."""
+class RuleBuffers(NamedTuple):
+    """One thread's working memory. The first three describe the frontier after each number of steps, the depth."""
 
     nodes: np.ndarray
-    strengths: np.ndarray
-    counts: np.ndarray
-    sums: np.ndarray  # by node, zero between two steps
-    marks: np.ndarray  # by node, zero between two sources
+    strengths: np.ndarray  # of the paths to each of those nodes
+    counts: np.ndarray  # of those nodes
+    step_sums: np.ndarray  # by node, zero between two steps
+    marks: np.ndarray  # by node, for the caller's use; zero between two sources
+    total_odds: np.ndarray  # by node, over all rules; zero between two sources
+    reached: np.ndarray  # the nodes that have `total_odds`
 
     @classmethod
-    def of(cls, count: int) -> "Room":
-        nodes, strengths = np.zeros((LONGEST + 2, count + 1), np.uint32), np.zeros((LONGEST + 1, count + 1), np.float32)
+    def zeros(cls, node_count: int) -> "RuleBuffers":
+        depths = MAX_BODY_LENGTH + 1
         return cls(
-            nodes, strengths, np.zeros(LONGEST + 1, np.int64), np.zeros(count, np.float32), np.zeros(count, np.int32)
+            nodes=np.zeros((depths, node_count + 1), np.uint32),
+            strengths=np.zeros((depths, node_count + 1), np.float32),
+            counts=np.zeros(depths, np.int64),
+            step_sums=np.zeros(node_count, np.float32),
+            marks=np.zeros(node_count, np.int32),
+            total_odds=np.zeros(node_count, np.float32),
+            reached=np.zeros(node_count + 1, np.uint32),
         )
+
+
+def body_lengths(bodies: np.ndarray) -> np.ndarray:
+    return (bodies != NO_STEP).sum(axis=1)
 
 
 def reversed_bodies(bodies: np.ndarray, directed: bool) -> np.ndarray:
     """The same paths, walked from their other end."""
-    lengths = (bodies != NO_STEP).sum(axis=1, keepdims=True)
-    turned = np.take_along_axis(bodies, (lengths - 1 - np.arange(LONGEST)) % LONGEST, axis=1)
-    return np.where(turned == NO_STEP, NO_STEP, turned ^ int(directed)).astype(np.int32)
+    order = (body_lengths(bodies)[:, None] - 1 - np.arange(MAX_BODY_LENGTH)) % MAX_BODY_LENGTH
+    kinds = np.take_along_axis(bodies, order, axis=1)
+    return np.where(kinds == NO_STEP, NO_STEP, kinds ^ int(directed)).astype(np.int32)
 
 
 @inline
-def kind_range(steps: TypedSteps, node: int, kind: int) -> tuple[int, int]:
-    low = _lower_bound(steps.kinds, steps.indptr[node], steps.indptr[node + 1], kind)
-    return low, _lower_bound(steps.kinds, low, steps.indptr[node + 1], kind + 1)
+def follow_body(
+    first: TypedSteps, steps: TypedSteps, source: int, body: np.ndarray, depth: int, masked: int, buffers: RuleBuffers
+) -> tuple[int, int]:
+    """Walk a body from the row `source` of `first`. The buffers hold the result of its first `depth` steps already.
 
-
-@inline
-def _lower_bound(rising: np.ndarray, low: int, high: int, value: int) -> int:
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if rising[np.uint64(middle)] < value else (low, middle)
-    return low
-
-
-@inline
-def advance(steps: TypedSteps, row: int, kind: int, depth: int, room: Room, source: int) -> int:
-    """Take a step from the nodes at `depth`, and return the work done. The first step reads `row`.
-
-    Unless `source` is -1, no step leads between it and a node whose mark is negative.
+    No step is taken between the node `masked` and a node with a negative mark.
+    Returns the body's length, which is the depth of the last frontier, and the work done.
     """
+    buffers.nodes[0, 0] = source
+    buffers.strengths[0, 0] = 1
+    buffers.counts[0] = 1
+    work = 0
+    while depth < MAX_BODY_LENGTH and body[depth] != NO_STEP:
+        work += _take_step(steps if depth else first, body[depth], depth, masked, buffers)
+        depth += 1
+    return depth, work
+
+
+@inline
+def _take_step(steps: TypedSteps, kind: int, depth: int, masked: int, buffers: RuleBuffers) -> int:
+    """Make the next frontier from the one at `depth`, and return the work done."""
+    marks, sums, reached = buffers.marks, buffers.step_sums, buffers.nodes[depth + 1]
     count = work = 0
-    for at in range(room.counts[depth]):
-        node, strength = (np.int64(room.nodes[depth, at]), room.strengths[depth, at]) if depth else (row, np.float32(1))
+    for i in range(buffers.counts[depth]):
+        node = np.int64(buffers.nodes[depth, i])
+        strength = buffers.strengths[depth, i]
         start, stop = kind_range(steps, node, kind)
-        work += 8 + stop - start
-        is_masked = source >= 0 and (node == source or room.marks[node] < 0)
-        for e in range(np.uint64(start), np.uint64(stop)):
-            other = steps.nodes[e]
-            if is_masked and (room.marks[other] < 0 if node == source else other == source):
+        work += _LOOKUP_WORK + stop - start
+        has_masked_steps = masked != NO_NODE and (node == masked or marks[node] < 0)
+        for step in range(np.uint64(start), np.uint64(stop)):
+            neighbour = steps.nodes[step]
+            if has_masked_steps and (marks[neighbour] < 0 if node == masked else neighbour == masked):
                 continue
-            room.nodes[depth + 1, np.uint64(count)] = other
-            count += room.sums[other] == 0
-            room.sums[other] += strength * steps.weights[e]
-    for at in range(count):
-        other = room.nodes[depth + 1, at]
-        room.strengths[depth + 1, at], room.sums[other] = room.sums[other], 0
-    room.counts[depth + 1] = count
+            count = accumulate(sums, reached, count, neighbour, strength * steps.weights[step])
+    for i in range(count):
+        buffers.strengths[depth + 1, i] = sums[reached[i]]
+        sums[reached[i]] = 0
+    buffers.counts[depth + 1] = count
     return work
 
 
 @inline
-def _follow(first: TypedSteps, steps: TypedSteps, row: int, bodies: np.ndarray, rule: int, room: Room) -> int:
-    """Walk a body from where it parts from the one before, and return its length."""
-    depth, room.counts[0] = 0, 1
-    while rule and depth < LONGEST and bodies[rule, depth] == bodies[rule - 1, depth] != NO_STEP:
-        depth += 1
-    while depth < LONGEST and bodies[rule, depth] != NO_STEP:
-        advance(steps if depth else first, row, bodies[rule, depth], depth, room, -1)
-        depth += 1
-    return depth
+def _follow_rule(
+    first: TypedSteps, steps: TypedSteps, source: int, bodies: np.ndarray, rule: int, buffers: RuleBuffers
+) -> int:
+    """Walk a rule's body, and return its length. The first steps that it shares with the rule before are not redone."""
+    shared = 0
+    while rule > 0 and shared < MAX_BODY_LENGTH and bodies[rule, shared] == bodies[rule - 1, shared] != NO_STEP:
+        shared += 1
+    return follow_body(first, steps, source, bodies[rule], shared, NO_NODE, buffers)[0]
 
 
 @compiled
-def fire(
+def fire_rules(
     first: TypedSteps,
     steps: TypedSteps,
     bodies: np.ndarray,
     odds: np.ndarray,
     sources: np.ndarray,
     targets: np.ndarray,
-    room: Room,
+    buffers: RuleBuffers,
     out: np.ndarray,
 ) -> None:
-    """For each pair, what the rules say whose sorted `bodies` join it. `odds` holds their intercepts and slopes."""
-    stop = 0
-    while stop < len(sources):
-        source, start = sources[stop], stop
-        while stop < len(sources) and sources[stop] == source:
-            room.marks[targets[stop]] = stop + 1
-            own = out[stop]
-            own[FIRST] = own[SECOND] = own[THIRD] = NO_ODDS
-            own[ANY_OF], own[FIRED], own[BEST_RULE] = 0, 0, -1
-            stop += 1
+    """Fill a row of `out` for each pair. `bodies` are sorted, and `odds` has each rule's intercept and slope."""
+    # A target's mark is 1 plus its row in `out`. If a pair is asked twice, that is the later row.
+    marks = buffers.marks
+    start = 0
+    while start < len(sources):
+        stop = end_of_source(sources, start)
+        for pair in range(start, stop):
+            marks[targets[pair]] = pair + 1
+            out[pair, FIRST_ODDS] = out[pair, SECOND_ODDS] = out[pair, THIRD_ODDS] = MIN_LOG_ODDS
+            out[pair, NOISY_OR] = out[pair, FIRED_COUNT] = 0
+            out[pair, BEST_RULE] = NO_RULE
         for rule in range(len(bodies)):
-            depth = _follow(first, steps, source, bodies, rule, room)
-            for at in range(room.counts[depth]):
-                mark = room.marks[room.nodes[depth, at]]
-                if mark > 0:
-                    _note(out[mark - 1], rule, odds[rule, 0] + odds[rule, 1] * np.log2(room.strengths[depth, at]))
-        for p in range(start, stop):
-            noted = out[room.marks[targets[p]] - 1]  # a pair may be asked twice
-            for column in range(WIDTH):
-                out[p, column] = noted[column]
-        for p in range(start, stop):
-            room.marks[targets[p]] = 0
+            depth = _follow_rule(first, steps, sources[start], bodies, rule, buffers)
+            for i in range(buffers.counts[depth]):
+                mark = marks[buffers.nodes[depth, i]]
+                if mark:
+                    log_odds = odds[rule, 0] + odds[rule, 1] * np.log2(buffers.strengths[depth, i])
+                    _record_firing(out[mark - 1], rule, log_odds)
+        for pair in range(start, stop):
+            for column in range(COLUMN_COUNT):
+                out[pair, column] = out[marks[targets[pair]] - 1, column]
+        for pair in range(start, stop):
+            marks[targets[pair]] = 0
+        start = stop
 
 
 @inline
-def _note(own: np.ndarray, rule: int, log_odds: float) -> None:
-    if log_odds > own[FIRST]:
-        own[BEST_RULE] = rule
-    own[THIRD] = max(own[THIRD], min(own[SECOND], log_odds))
-    own[SECOND] = max(own[SECOND], min(own[FIRST], log_odds))
-    own[FIRST] = max(own[FIRST], log_odds)
-    own[ANY_OF] += np.log1p(np.exp(log_odds))
-    own[FIRED] += 1
+def _record_firing(row: np.ndarray, rule: int, log_odds: float) -> None:
+    if log_odds > row[FIRST_ODDS]:
+        row[BEST_RULE] = rule
+    row[THIRD_ODDS] = max(row[THIRD_ODDS], min(row[SECOND_ODDS], log_odds))
+    row[SECOND_ODDS] = max(row[SECOND_ODDS], min(row[FIRST_ODDS], log_odds))
+    row[FIRST_ODDS] = max(row[FIRST_ODDS], log_odds)
+    row[NOISY_OR] += np.log1p(np.exp(log_odds))
+    row[FIRED_COUNT] += 1
 
 
 @compiled
-def likeliest(
+def best_by_rules(
     first: TypedSteps,
     steps: TypedSteps,
     bodies: np.ndarray,
     odds: np.ndarray,
     sources: np.ndarray,
-    known: tuple[np.ndarray, np.ndarray],
+    known_indptr: np.ndarray,
+    known_nodes: np.ndarray,
     allowed: np.ndarray,
-    room: Room,
-    totals: np.ndarray,
+    buffers: RuleBuffers,
     found: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """For each source, the nodes with the highest sums of odds, in a row of `found` where `scores` is above 0."""
-    (indptr, indices), touched, size = known, room.nodes[LONGEST + 1], len(found) // len(sources)
-    for s in range(len(sources)):
+    """Fill a row of `found` and `scores` for each source, with the new nodes whose rules have the highest total odds.
+
+    The odds are exp(intercept) × strength ** scale. A float32's bits are about 2²³ × (127 + log2 of its value), so
+    the bits of the odds are about linear in those of the strength. That is much faster than a power.
+    """
+    totals = buffers.total_odds
+    for position, source in enumerate(sources):
         count = 0
         for rule in range(len(bodies)):
-            depth = _follow(first, steps, sources[s], bodies, rule, room)
-            bits, scale = room.strengths[depth].view(np.int32), np.float32(odds[rule, 1] * np.log2(np.e))
-            base = np.float32((odds[rule, 0] * np.log2(np.e) + 127 * (1 - scale)) * 2**23)
-            for at in range(room.counts[depth]):
-                node = room.nodes[depth, at]
-                touched[np.uint64(count)] = node
-                count += totals[node] == 0
-                # A float's bits rise with its logarithm, which makes this a rough power.
-                totals[node] += np.int32(max(base + scale * np.float32(bits[at]), np.float32(2**28))).view(np.float32)
-        for e in range(indptr[sources[s]], indptr[sources[s] + 1]):
-            totals[indices[e]] = 0
-        for at in range(count):
-            node = touched[at]
-            if totals[node] > scores[s * size] and allowed[node]:
-                replace_lowest(found, scores, s * size, size, node, totals[node])
+            depth = _follow_rule(first, steps, source, bodies, rule, buffers)
+            strength_bits = buffers.strengths[depth].view(np.int32)
+            scale = np.float32(odds[rule, 1] * np.log2(np.e))
+            offset = np.float32((odds[rule, 0] * np.log2(np.e) + 127 * (1 - scale)) * 2**23)
+            for i in range(buffers.counts[depth]):
+                node = buffers.nodes[depth, i]
+                # The lower limit keeps the odds positive and normal.
+                odds_bits = np.int32(max(offset + scale * np.float32(strength_bits[i]), np.float32(2**28)))
+                count = accumulate(totals, buffers.reached, count, node, odds_bits.view(np.float32))
+        for node in known_nodes[known_indptr[source] : known_indptr[source + 1]]:
             totals[node] = 0
+        take_best(totals, buffers.reached[:count], allowed, found[position], scores[position])
+
+
+def strongest_path(steps: TypedSteps, source: int, body: np.ndarray, target: int) -> list[int]:
+    """The nodes between the ends of the strongest single path that follows `body` from `source` to `target`."""
+    frontier = {source: (1.0, [source])}
+    for kind in body[body != NO_STEP]:
+        reached: dict[int, tuple[float, list[int]]] = {}
+        for node, (strength, path) in frontier.items():
+            positions = steps.positions_of(node, kind)
+            for neighbour, weight in zip(
+                steps.nodes[positions].tolist(), steps.weights[positions].tolist(), strict=True
+            ):
+                new_strength = strength * weight
+                if neighbour in path:  # such a path is shown only if there is no other
+                    new_strength *= 1e-6
+                if neighbour not in reached or new_strength > reached[neighbour][0]:
+                    reached[neighbour] = new_strength, [*path, neighbour]
+        frontier = reached
+    return frontier[target][1][1:-1]

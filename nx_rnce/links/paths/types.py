@@ -5,26 +5,27 @@ from typing import NamedTuple
 
 from nx_rnce.links.paths.steps import Network
 
-# A step of any kind.
+# In place of a kind: a step of any kind.
 ANY = -1
-# As a damping: divide by the logarithm of the degree.
+# In place of a damping: divide by the logarithm of the degree.
 LOGARITHM = -1.0
-_TYPED_DAMPING = 0.5
 
 
 class PathType(NamedTuple):
-    """Paths of one to three steps. Each node on the way divides a path's weight by its degree to some power."""
+    """Paths of one to three steps. Each node divides a path's weight by its degree to some power, the damping."""
 
-    kinds: tuple[int, ...]
-    dampings: tuple[float, ...]  # for the nodes between the ends
+    kinds: tuple[int, ...]  # of the steps
+    dampings: tuple[float, ...]  # of the nodes between the ends
     end_damping: float = 0.0
     weighted: bool = True
 
     @property
     def name(self) -> str:
+        """The name of its column, which saved rankers refer to."""
         kinds = " ".join("any" if kind == ANY else str(kind) for kind in self.kinds)
-        dampings = " ".join(f"{own:g}" for own in (*self.dampings, self.end_damping))
-        return f"{'weighted ' * self.weighted}paths of kinds {kinds}, damped by {dampings}"
+        dampings = " ".join(f"{damping:g}" for damping in (*self.dampings, self.end_damping))
+        name = f"paths of kinds {kinds}, damped by {dampings}"
+        return f"weighted {name}" if self.weighted else name
 
     def reversed(self, network: Network) -> "PathType":
         """The same paths, walked from their other end."""
@@ -40,14 +41,23 @@ HEURISTICS = {
 
 
 def path_types(network: Network, is_bipartite: bool, by_relation: bool) -> list[PathType]:
+    """The paths to count in a new fit. A saved predictor has its own list."""
     types = [*HEURISTICS.values(), PathType((ANY, ANY), (0.0,), weighted=False), PathType((ANY, ANY), (2.0,))]
-    types += [PathType((ANY,) * 3, dampings) for dampings in ((0, 0), (1, 1), (0.5, 1), (1, 0.5), (1.5, 1.5))]
+    types += [PathType((ANY, ANY, ANY), dampings) for dampings in ((0, 0), (1, 1), (0.5, 1), (1, 0.5), (1.5, 1.5))]
     if network.weighted:
-        types += [each._replace(weighted=False) for each in HEURISTICS.values()]
-    # Each sequence of directions; and with relations, the pair's own edges of the others.
-    lengths = (1, 2, 3) if len(network.matrices) > 1 else (1,) * by_relation
-    sequences = (
-        kinds for length in lengths for kinds in itertools.product(range(len(network.matrices)), repeat=length)
-    )
-    types += [PathType(kinds, (_TYPED_DAMPING,) * (len(kinds) - 1), _TYPED_DAMPING) for kinds in sequences]
-    return [own for own in types if len(own.kinds) % 2 or not is_bipartite]
+        types += [path._replace(weighted=False) for path in HEURISTICS.values()]
+    if len(network.matrices) > 1:
+        # Every sequence of directions.
+        for length in 1, 2, 3:
+            types += map(_normalized_path, itertools.product(range(len(network.matrices)), repeat=length))
+    elif by_relation:
+        # The pair may be joined by another relation.
+        types.append(_normalized_path((0,)))
+    if is_bipartite:
+        return [path for path in types if len(path.kinds) != 2]
+    return types
+
+
+def _normalized_path(kinds: tuple[int, ...]) -> PathType:
+    """Paths of these kinds, divided by the square root of the degree of every node, the ends included."""
+    return PathType(kinds, (0.5,) * (len(kinds) - 1), end_damping=0.5)

@@ -1,4 +1,4 @@
-"""Every signal."""
+"""The list of all signals, and the choice of those that apply to a graph."""
 
 import json
 from typing import Any
@@ -32,24 +32,25 @@ SIGNALS: list[type[Signal]] = [
 ]
 
 
-def choose_signals(context: Context, by_relation: bool) -> dict[str, dict[str, Any]]:
-    """The settings of those that have something to say about this graph, by name."""
-    settings = {signal.name: signal.settings_for(context, by_relation) for signal in SIGNALS}
-    return {name: own for name, own in settings.items() if own is not None}
+def choose_signals(
+    context: Context, by_relation: bool, among: list[type[Signal]] | None = None
+) -> dict[str, dict[str, Any]]:
+    """The settings of the signals that apply to this graph, by name."""
+    all_settings = {signal.name: signal.settings_for(context, by_relation) for signal in among or SIGNALS}
+    return {name: settings for name, settings in all_settings.items() if settings is not None}
 
 
 def plain_signals(context: Context) -> dict[str, dict[str, Any]]:
-    """Those that know a plain method, and train nothing."""
-    settings = {own.name: own.settings_for(context, False) for own in SIGNALS if own.baselines is not Signal.baselines}
-    return {name: own for name, own in settings.items() if own is not None}
+    """As `choose_signals`, for those that give the report's plain methods and need no training."""
+    return choose_signals(context, False, [signal for signal in SIGNALS if signal.baselines is not Signal.baselines])
 
 
 def signal_named(name: str) -> type[Signal]:
     return {signal.name: signal for signal in SIGNALS}[name]
 
 
-def prepared(context: Context, name: str, settings: dict[str, Any]) -> Signal:
-    """Models that use a signal alike share it."""
+def prepared_signal(context: Context, name: str, settings: dict[str, Any]) -> Signal:
+    """A signal on this graph. It is made once, and shared by the models that use it with the same settings."""
     key = json.dumps([name, settings])
     if key not in context.signals:
         context.signals[key] = signal_named(name)(context, **settings)

@@ -1,19 +1,22 @@
-"""How many edges each end has, and how many its neighbours have."""
+"""How many edges each end of a pair has, and how many its neighbours have."""
 
 import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce.links.context import Context, QueryBatch, Visitor
 from nx_rnce.links.paths.steps import degrees_and_strengths
-from nx_rnce.links.signals.paths import visitor_matrices
-from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
-
-_EVIDENCE = "popularity of the {}"
+from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends
+from nx_rnce.links.signals.visitor_edges import edge_matrices
 
 
 def trait_names(kinds: int, weighted: bool) -> list[str]:
-    by_kind = [f"degree of kind {kind}" for kind in range(kinds) if kinds > 1]
-    return ["degree", "inverse degree", "degree of neighbours", *by_kind, *["strength"] * weighted]
+    """The names of the columns about one node, in a network with so many `kinds` of step."""
+    names = ["degree", "inverse degree", "degree of neighbours"]
+    if kinds > 1:
+        names += [f"degree of kind {kind}" for kind in range(kinds)]
+    if weighted:
+        names.append("strength")
+    return names
 
 
 class Degrees(Signal):
@@ -22,30 +25,33 @@ class Degrees(Signal):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         network = context.network
-        names = trait_names(len(network.matrices), network.weighted)[1:]
-        self.columns = for_both_ends(
-            [Column("degree", _EVIDENCE, weight=0.05), *(Column(own, _EVIDENCE) for own in names)]
-        )
-        if context.graph.directed:
-            leading = "source degree of kind 0", "target degree of kind 1"
-            self.columns = [own._replace(weight=0.1) if own.name in leading else own for own in self.columns]
+        weights = {"source degree": 0.05, "target degree": 0.05}
+        if context.graph.directed:  # the source's edges out, and the target's edges in
+            weights |= {"source degree of kind 0": 0.1, "target degree of kind 1": 0.1}
+        names = trait_names(len(network.matrices), network.weighted)
+        columns = for_both_ends([Column(name, "popularity of the {}") for name in names])
+        self.columns = [column._replace(fixed_weight=weights.get(column.name, 0.0)) for column in columns]
         self._log_degrees = np.log1p(network.degree)
-        self.nodes = self._traits(network.matrices)
+        self.graph_profile = self._traits(network.matrices)
 
     def _traits(self, matrices: list[sp.csr_array]) -> np.ndarray:
+        """The columns of `trait_names`, for each row of the matrices."""
         degrees, strengths = degrees_and_strengths(matrices)
         degree, strength = degrees.sum(axis=1), strengths.sum(axis=1)
-        around = sum(matrix @ self._log_degrees for matrix in matrices) / np.maximum(strength, 1e-30)
-        traits = [np.log1p(degree), 1 / (1 + degree), around]
-        traits += [np.log1p(degrees)] * (len(matrices) > 1) + [np.log1p(strength)] * self.context.network.weighted
+        mean_of_neighbours = sum(matrix @ self._log_degrees for matrix in matrices) / np.maximum(strength, 1e-30)
+        traits = [np.log1p(degree), 1 / (1 + degree), mean_of_neighbours]
+        if len(matrices) > 1:
+            traits.append(np.log1p(degrees))
+        if self.context.network.weighted:
+            traits.append(np.log1p(strength))
         return np.column_stack(traits).astype(np.float32)
 
-    def visitor_profile(self, batch: QueryBatch, visitor: Visitor) -> np.ndarray:
-        return self._traits(visitor_matrices(self.context, visitor))
+    def visitor_profile(self, visitor: Visitor) -> np.ndarray:
+        return self._traits(edge_matrices(visitor, self.context))
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return np.hstack([self.profile(batch)[sources], self.nodes[targets]])
+        return np.hstack([self.profile(batch)[sources], self.graph_profile[targets]])
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        degree = int(self.context.network.degree[target if evidence.endswith("target") else batch.rows[0]])
-        return Reason(f"{evidence}: {degree:,} edge{'s' * (degree != 1)}", [])
+        node = target if evidence.endswith("target") else batch.rows[0]
+        return Reason(f"{evidence}: {counted(int(self.context.network.degree[node]), 'edge')}", [])

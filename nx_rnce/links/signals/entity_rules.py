@@ -1,36 +1,59 @@
-"""Rules that name an entity, such as "who was born in Lyon speaks French". Each is counted when it is needed."""
+"""Rules that name an entity, such as "who was born in Lyon speaks French". Each is counted when it is needed.
 
-import threading
+A node's step, such as "born in Lyon", gives it a group of peers: the nodes that have the same step. The evidence for a
+pair is the share of the source's peers that have the relation with the target, and the same from the target's side.
+"""
+
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.links.context import Context, QueryBatch, Visitor
-from nx_rnce.links.paths.rule_walks import TypedSteps, kind_range
+from nx_rnce.links.paths.steps import TypedSteps, node_and_kind_codes
+from nx_rnce.links.paths.walking import PerThread, end_of_source, kind_range
 from nx_rnce.links.signals.relations import asked_kinds
 from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
+from nx_rnce.links.signals.visitor_edges import liked_events
 
-EVIDENCE = "others like the {}"
-# A node's peers share one of its edges, relation and other end. More than so many have too little in common.
-_MOST_PEERS, _DOUBT = 600, 3.0
-_BEST, _SECOND, _SUM, _EDGE, _HITS, _WIDTH = range(6)
+# A larger group has too little in common, and is slow to count.
+_MAX_PEERS = 600
+# Additive smoothing: a share is computed as if the group had so many more members without the relation.
+_EXTRA_PEERS = 3.0
+# What is recorded for each end of a pair: three columns; and for the best share, its step and its count.
+_BEST_SHARE, _SECOND_SHARE, _SUM_OF_SHARES, _BEST_STEP, _BEST_HITS, _RECORD_SIZE = range(6)
+_SOURCE, _TARGET = 0, 1
 
 
-class Peers(NamedTuple):
-    """For each step, the range of the steps that lead back from its end in the same way."""
+class _PeerGroups(NamedTuple):
+    """Some nodes' steps, and each step's peers as a range of the graph's steps: those that lead back from its end."""
 
+    steps: TypedSteps
     starts: np.ndarray
-    sizes: np.ndarray
+    sizes: np.ndarray  # 0 for a group that is too large
 
     @classmethod
-    def of(cls, own: TypedSteps, steps: TypedSteps, directed: bool) -> "Peers":
-        keys = np.repeat(np.arange(len(steps.indptr) - 1), np.diff(steps.indptr)) << 16 | steps.kinds
-        starts, stops = (
-            np.searchsorted(keys, own.nodes.astype(np.int64) << 16 | own.kinds ^ directed, side)
-            for side in ("left", "right")
-        )  # type: ignore[call-overload]
-        return cls(starts, np.where(stops - starts > _MOST_PEERS, 0, stops - starts))
+    def of(cls, steps: TypedSteps, graph_steps: TypedSteps, directed: bool) -> "_PeerGroups":
+        all_codes = node_and_kind_codes(graph_steps.sources(), graph_steps.kinds)
+        codes_back = node_and_kind_codes(steps.nodes, steps.kinds ^ directed)
+        starts = np.searchsorted(all_codes, codes_back)
+        sizes = np.searchsorted(all_codes, codes_back, side="right") - starts
+        return cls(steps, starts, np.where(sizes > _MAX_PEERS, 0, sizes))
+
+
+class _PeerBuffers(NamedTuple):
+    """One thread's working memory. The marks and the hits are zero between two sources."""
+
+    marks: np.ndarray  # by target: 1 plus the row of its pair. If a pair is asked twice, that is the later row.
+    hits_by_target: np.ndarray
+    hit_targets: np.ndarray  # those whose hits are not zero
+    hits_by_group: np.ndarray  # by the start of a group of peers
+
+    @classmethod
+    def zeros(cls, node_count: int, step_count: int) -> "_PeerBuffers":
+        marks, hits_by_target, hit_targets = np.zeros((3, node_count), np.int32)
+        return cls(marks, hits_by_target, hit_targets, np.zeros(step_count + 1, np.int32))
 
 
 class EntityRules(Signal):
@@ -42,110 +65,119 @@ class EntityRules(Signal):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._steps, self._own = context.typed_steps, threading.local()
-        self.nodes = self._steps, Peers.of(self._steps, self._steps, context.graph.directed)
-        self.columns = for_both_ends(
-            [Column(f"{name} of the peers", EVIDENCE, True) for name in ("best share", "second share", "shares")]
-        )
+        self._steps = context.typed_steps
+        self._memory = PerThread(partial(_PeerBuffers.zeros, len(context.graph), len(self._steps.nodes)))
+        self.graph_profile = _PeerGroups.of(self._steps, self._steps, context.graph.directed)
+        names = "best share of the peers", "second share of the peers", "shares of the peers"
+        self.columns = for_both_ends([Column(name, "others like the {}", is_count=True) for name in names])
 
-    def visitor_profile(self, batch: QueryBatch, visitor: Visitor) -> tuple[TypedSteps, Peers]:
-        own = self._steps.for_visitor(visitor.history, self.context.graph.directed)
-        return own, Peers.of(own, self._steps, self.context.graph.directed)
+    def visitor_profile(self, visitor: Visitor) -> _PeerGroups:
+        directed = self.context.graph.directed
+        return _PeerGroups.of(self._steps.of_new_node(liked_events(visitor), directed), self._steps, directed)
 
-    def _count(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        if not hasattr(self._own, "room"):
-            self._own.room = (
-                np.zeros((3, len(self.context.graph)), np.int32),
-                np.zeros(len(self._steps.nodes) + 1, np.int32),
-            )
-        out = np.zeros((len(sources), 2, _WIDTH))
-        _count(
-            *self.profile(batch),
-            *self.nodes,
-            asked_kinds(batch)[0],
-            batch.visitor is None,
-            sources,
-            targets,
-            *self._own.room,
-            out,
-        )
-        return out
+    def _records(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        records = np.zeros((len(sources), 2, _RECORD_SIZE))
+        kind, in_graph = asked_kinds(batch)[0], batch.visitor is None
+        buffers = self._memory.buffers
+        _count_peers(self.profile(batch), self.graph_profile, kind, in_graph, sources, targets, buffers, records)
+        return records
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return self._count(batch, sources, targets)[..., :_EDGE].reshape(len(sources), -1)
+        return self._records(batch, sources, targets)[..., :_BEST_STEP].reshape(len(sources), -1)
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        found = self._count(batch, batch.rows.astype(np.int64), np.array([target]))[0, int(evidence.endswith("target"))]
-        if not found[_HITS]:
+        """Name the entity that the best group of peers has in common."""
+        end = _TARGET if evidence.endswith("target") else _SOURCE
+        record = self._records(batch, batch.rows.astype(np.int64), np.array([target]))[0, end]
+        if not record[_BEST_HITS]:
             return Reason(f"no {evidence} have it", [])
-        edge = int(found[_EDGE])
-        relation, others = self.context.relations[self._steps.kinds[edge] // 2], self.nodes[1].sizes[edge] - 1
-        return Reason(
-            f"{found[_HITS]:.0f} of {others} {evidence} have it, who share its {relation!r}",
-            [int(self._steps.nodes[edge])],
-        )
-
-
-@inline
-def _note(own: np.ndarray, edge: int, hits: int, others: int) -> None:
-    share = hits / (others + _DOUBT)
-    if share > own[_BEST]:
-        own[_EDGE], own[_HITS] = edge, hits
-    own[_SECOND] = max(own[_SECOND], min(own[_BEST], share))
-    own[_BEST] = max(own[_BEST], share)
-    own[_SUM] += share
-
-
-@inline
-def _mark_answers(
-    first: TypedSteps, steps: TypedSteps, peers: Peers, source: int, kind: int, change: int, by_peers: np.ndarray
-) -> None:
-    """Count the source's answers in each group of peers."""
-    start, stop = kind_range(first, source, kind)
-    for e in range(start, stop):
-        for f in range(steps.indptr[first.nodes[e]], steps.indptr[first.nodes[e] + 1]):
-            by_peers[peers.starts[f]] += change
+        step = int(record[_BEST_STEP])
+        relation = self.context.relations[self._steps.kinds[step] // 2]
+        peers = self.graph_profile.sizes[step] - 1
+        words = f"{record[_BEST_HITS]:.0f} of {peers} {evidence} have it, who share its {relation!r}"
+        return Reason(words, [int(self._steps.nodes[step])])
 
 
 @compiled
-def _count(
-    first: TypedSteps,
-    own_peers: Peers,
-    steps: TypedSteps,
-    peers: Peers,
+def _count_peers(
+    of_sources: _PeerGroups,
+    of_graph: _PeerGroups,
     kind: int,
-    are_nodes: bool,
+    in_graph: bool,
     sources: np.ndarray,
     targets: np.ndarray,
-    by_node: np.ndarray,
-    by_peers: np.ndarray,
-    out: np.ndarray,
+    buffers: _PeerBuffers,
+    records: np.ndarray,
 ) -> None:
-    """For each pair: which share of the source's peers have the target, and of the target's peers the source."""
-    marks, hits, touched, stop = by_node[0], by_node[1], by_node[2], 0
-    while stop < len(sources):
-        source, start = sources[stop], stop
-        while stop < len(sources) and sources[stop] == source:
-            marks[targets[stop]], stop = stop + 1, stop + 1
-        for e in range(first.indptr[source], first.indptr[source + 1]):
-            count = 0
-            for f in range(own_peers.starts[e], own_peers.starts[e] + own_peers.sizes[e]):
-                low, high = kind_range(steps, steps.nodes[f], kind)
-                for g in range(low, low if are_nodes and steps.nodes[f] == source else high):
-                    answer = steps.nodes[g]
-                    if marks[answer] and not hits[answer]:
-                        touched[count], count = answer, count + 1
-                    hits[answer] += marks[answer] > 0
-            for at in range(count):
-                _note(out[marks[touched[at]] - 1, 0], e, hits[touched[at]], own_peers.sizes[e] - are_nodes)
-                hits[touched[at]] = 0
-        _mark_answers(first, steps, peers, source, kind, 1, by_peers)
-        for p in range(start, stop):
-            for column in range(_WIDTH):  # a pair may be asked twice
-                out[p, 0, column] = out[marks[targets[p]] - 1, 0, column]
-            for f in range(steps.indptr[targets[p]], steps.indptr[targets[p] + 1]):
-                if peers.sizes[f] and by_peers[peers.starts[f]]:
-                    _note(out[p, 1], f, by_peers[peers.starts[f]], peers.sizes[f] - 1)
-        _mark_answers(first, steps, peers, source, kind, -1, by_peers)
-        for p in range(start, stop):
-            marks[targets[p]] = 0
+    """Fill the `records` of both ends of each pair, for a step of this `kind` from its source to its target."""
+    marks, hits_by_group = buffers.marks, buffers.hits_by_group
+    start = 0
+    while start < len(sources):
+        source, stop = sources[start], end_of_source(sources, start)
+        for pair in range(start, stop):
+            marks[targets[pair]] = pair + 1
+        _count_peers_of_source(of_sources, of_graph.steps, source, kind, in_graph, buffers, records)
+        _add_answers(of_sources.steps, of_graph, source, kind, 1, hits_by_group)
+        for pair in range(start, stop):
+            target = targets[pair]
+            for column in range(_RECORD_SIZE):
+                records[pair, _SOURCE, column] = records[marks[target] - 1, _SOURCE, column]
+            for step in range(of_graph.steps.indptr[target], of_graph.steps.indptr[target + 1]):
+                hits = hits_by_group[of_graph.starts[step]]
+                if hits and of_graph.sizes[step]:
+                    _record_group(records[pair, _TARGET], step, hits, of_graph.sizes[step] - 1)
+        _add_answers(of_sources.steps, of_graph, source, kind, -1, hits_by_group)
+        for pair in range(start, stop):
+            marks[targets[pair]] = 0
+        start = stop
+
+
+@inline
+def _count_peers_of_source(
+    groups: _PeerGroups,
+    steps: TypedSteps,
+    source: int,
+    kind: int,
+    in_graph: bool,
+    buffers: _PeerBuffers,
+    records: np.ndarray,
+) -> None:
+    """In each group of the source's peers, count those that have a step of this `kind` to each marked target."""
+    marks, hits, hit_targets, _ = buffers
+    for step in range(groups.steps.indptr[source], groups.steps.indptr[source + 1]):
+        count = 0
+        for peer in steps.nodes[groups.starts[step] : groups.starts[step] + groups.sizes[step]]:
+            if in_graph and peer == source:
+                continue
+            start, stop = kind_range(steps, peer, kind)
+            for answer in steps.nodes[start:stop]:
+                if marks[answer] and not hits[answer]:
+                    hit_targets[count] = answer
+                    count += 1
+                hits[answer] += marks[answer] > 0
+        peer_count = groups.sizes[step] - 1 if in_graph else groups.sizes[step]
+        for target in hit_targets[:count]:
+            _record_group(records[marks[target] - 1, _SOURCE], step, hits[target], peer_count)
+            hits[target] = 0
+
+
+@inline
+def _add_answers(
+    first: TypedSteps, groups: _PeerGroups, source: int, kind: int, change: int, hits_by_group: np.ndarray
+) -> None:
+    """For each node that the source has a step of this `kind` to, add `change` to all the groups that it is in."""
+    start, stop = kind_range(first, source, kind)
+    for answer in first.nodes[start:stop]:
+        for step in range(groups.steps.indptr[answer], groups.steps.indptr[answer + 1]):
+            hits_by_group[groups.starts[step]] += change
+
+
+@inline
+def _record_group(record: np.ndarray, step: int, hits: int, peer_count: int) -> None:
+    share = hits / (peer_count + _EXTRA_PEERS)
+    if share > record[_BEST_SHARE]:
+        record[_BEST_STEP] = step
+        record[_BEST_HITS] = hits
+    record[_SECOND_SHARE] = max(record[_SECOND_SHARE], min(record[_BEST_SHARE], share))
+    record[_BEST_SHARE] = max(record[_BEST_SHARE], share)
+    record[_SUM_OF_SHARES] += share

@@ -1,25 +1,27 @@
-"""Counts of short paths between a pair, with several discounts for hubs."""
+"""Counts of the short paths between a pair's ends, with several discounts for hubs."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce.links.candidates import Candidates
 from nx_rnce.links.context import CandidatePool, Context, QueryBatch, Visitor
 from nx_rnce.links.paths.counts import PathCounter
 from nx_rnce.links.paths.search import PathSearch
-from nx_rnce.links.paths.steps import Steps, degrees_and_strengths
+from nx_rnce.links.paths.steps import TypedSteps, degrees_and_strengths
 from nx_rnce.links.paths.types import HEURISTICS, PathType, path_types
-from nx_rnce.links.signals.signal import Candidates, Column, Reason, Signal
+from nx_rnce.links.signals.signal import Column, Reason, Signal, strongest_nodes
+from nx_rnce.links.signals.visitor_edges import edge_matrices
 
 _FIXED_WEIGHTS = {HEURISTICS["resource allocation"]: 1.0, HEURISTICS["three-step paths"]: 0.3}
-SHARED, THREE_STEPS = "shared neighbours", "three-step paths"
-_SHOWN = 5
+# In a directed graph, the kind 0 leads along an edge and 1 against it.
+_FIXED_WEIGHTS_BY_DIRECTIONS = {(0, 0): 0.3, (0, 0, 0): 0.3, (0, 1, 0): 0.3}
 
 
-class Profile(NamedTuple):
-    steps: Steps
-    strengths: np.ndarray
+class _PathProfile(NamedTuple):
+    first_steps: TypedSteps
+    strengths: np.ndarray  # by kind
 
 
 class Paths(Signal):
@@ -27,72 +29,60 @@ class Paths(Signal):
 
     @classmethod
     def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any]:
-        return {"types": [list(own) for own in path_types(context.network, context.is_bipartite, by_relation)]}
+        return {"types": [list(path) for path in path_types(context.network, context.is_bipartite, by_relation)]}
 
     def __init__(self, context: Context, types: list[list[Any]]) -> None:
         super().__init__(context)
         network = context.network
         self._types = [PathType(tuple(kinds), tuple(dampings), *rest) for kinds, dampings, *rest in types]
-        self._counter, self._search = PathCounter(network, self._types), PathSearch.of(network)
-        self.nodes = Profile(network.outer, network.strengths)
-        self.columns = [
-            Column(own.name, self._words(own), True, own.reversed(network).name, self._fixed_weight(own))
-            for own in self._types
-        ]
+        self._counter = PathCounter(network, self._types)
+        self._search = PathSearch.of(network)
+        self.graph_profile = _PathProfile(network.end_steps, network.strengths)
+        self.columns = [self._column(path) for path in self._types]
 
-    def _words(self, path: PathType) -> str:
+    def _column(self, path: PathType) -> Column:
         directed = self.context.graph.directed
         if len(path.kinds) == 1:
-            return "an edge the other way" if directed and path.kinds[0] % 2 else "another edge of this pair"
-        if len(path.kinds) == 2:
-            return SHARED
-        return "items with the same users" if self.context.is_bipartite else THREE_STEPS
+            evidence = "an edge the other way" if directed and path.kinds[0] % 2 else "another edge of this pair"
+        elif len(path.kinds) == 2:
+            evidence = "shared neighbours"
+        else:
+            evidence = "items with the same users" if self.context.is_bipartite else "three-step paths"
+        weight = _FIXED_WEIGHTS.get(path, 0.0)
+        if directed:
+            weight = _FIXED_WEIGHTS_BY_DIRECTIONS.get(path.kinds, weight)
+        mirror = path.reversed(self.context.network).name
+        return Column(path.name, evidence, is_count=True, mirror=mirror, fixed_weight=weight)
 
-    def _fixed_weight(self, path: PathType) -> float:
-        leads_forward = self.context.graph.directed and len(path.kinds) > 1 and set(path.kinds) == {0}
-        alternates = self.context.graph.directed and path.kinds == (0, 1, 0)
-        return 0.3 if leads_forward or alternates else _FIXED_WEIGHTS.get(path, 0.0)
-
-    def visitor_profile(self, batch: QueryBatch, visitor: Visitor) -> Profile:
-        matrices = visitor_matrices(self.context, visitor)
-        return Profile(Steps.of(list(map(self.context.network.narrowed, matrices))), degrees_and_strengths(matrices)[1])
+    def visitor_profile(self, visitor: Visitor) -> _PathProfile:
+        matrices = edge_matrices(visitor, self.context)
+        first_steps = TypedSteps.from_matrices([self.context.network.capped(matrix) for matrix in matrices])
+        return _PathProfile(first_steps, degrees_and_strengths(matrices)[1])
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        first, strengths = self.profile(batch)
-        return self._counter.count(first, strengths, sources, targets, batch.visitor is None)
+        first_steps, strengths = self.profile(batch)
+        return self._counter.count(first_steps, strengths, sources, targets, in_graph=batch.visitor is None)
 
     def propose(self, batch: QueryBatch, pool: CandidatePool, sizes: np.ndarray) -> list[Candidates]:
-        return [self._search.best(self.profile(batch).steps, batch.known, batch.rows, sizes, pool.allowed)]
+        first_steps = self.profile(batch).first_steps.without_kinds()
+        return [self._search.best(first_steps, batch.known, batch.rows, sizes, pool.allowed)]
 
     def baselines(self, values: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-        return {name: values[:, self._types.index(own)] for name, own in HEURISTICS.items() if own in self._types}
+        return {name: values[:, self._types.index(path)] for name, path in HEURISTICS.items() if path in self._types}
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        network, source = self.context.network, int(batch.rows[0])
-        lengths = {
-            len(own.kinds) for own, column in zip(self._types, self.columns, strict=True) if column.evidence == evidence
-        }
-        edges, damping = network.adjacency, np.maximum(network.degree, 1) ** np.float32(-0.5)
-        near, far = (sp.csr_array(edges[[node]].multiply(damping)) for node in (source, target))
-        if lengths == {2}:
-            through = near.multiply(far).tocoo()
-            words = f"{through.nnz or 'no'} shared neighbour{'s' * (through.nnz != 1)}"
-        elif lengths == {3}:
-            through = near.multiply(far @ edges).tocoo()
-            words = evidence if through.nnz else f"no {evidence}"
+        """Name the source's neighbours that the strongest paths go through."""
+        source, adjacency = int(batch.rows[0]), self.context.network.adjacency
+        path = self._types[[column.evidence for column in self.columns].index(evidence)]
+        if len(path.kinds) == 1:
+            return Reason(evidence if adjacency[source, target] else f"not {evidence}", [])
+        damping = np.maximum(self.context.network.degree, 1) ** np.float32(-0.5)
+        from_source = sp.csr_array(adjacency[[source]].multiply(damping))
+        from_target = sp.csr_array(adjacency[[target]].multiply(damping))
+        if len(path.kinds) == 2:
+            through = from_source.multiply(from_target).tocoo()
+            words = "1 shared neighbour" if through.nnz == 1 else f"{through.nnz or 'no'} shared neighbours"
         else:
-            return Reason(evidence if edges[source, target] else f"not {evidence}", [])
-        return Reason(words, through.col[np.argsort(-through.data, kind="stable")[:_SHOWN]].tolist())
-
-
-def visitor_matrices(context: Context, visitor: Visitor) -> list[sp.csr_array]:
-    """A visitor's edges of each kind, in one row. A weight counts by its logarithm, beside the visitor's median."""
-    likes, shape = visitor.history.take(~visitor.history.disliked_pairs(directed=True)), (1, len(context.graph))
-    kinds = np.array(context.setting.kinds)[np.zeros(len(likes), int) if likes.relations is None else likes.relations]
-    matrices = []
-    for kind in range(len(context.network.matrices)):
-        nodes, places = np.unique(likes.targets[kinds == kind], return_inverse=True)
-        weights = np.bincount(places, likes.weights[kinds == kind]) if len(nodes) else np.ones(0)
-        weights = np.log2(1 + weights / np.median(weights)) if len(nodes) else weights
-        matrices.append(sp.csr_array((weights.astype(np.float32), nodes.astype(np.int32), [0, len(nodes)]), shape))
-    return matrices
+            through = from_source.multiply(from_target @ adjacency).tocoo()
+            words = evidence if through.nnz else f"no {evidence}"
+        return Reason(words, strongest_nodes(through.col, through.data, 5))

@@ -1,4 +1,4 @@
-"""Likes and dislikes: those that each end has given and received, those of the pair, and those along paths."""
+"""Likes and dislikes: those between a pair's ends, those along its paths, and those that each end gave and received."""
 
 from typing import Any, NamedTuple
 
@@ -7,23 +7,43 @@ import numpy as np
 from nx_rnce.engine.sampling.histories import in_order
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.links.context import Context, QueryBatch, Visitor
-from nx_rnce.links.paths.lanes import Edges, Pairs, PairValues, Walks
-from nx_rnce.links.signals.recency import decays
+from nx_rnce.links.paths.lanes import LaneWalker
+from nx_rnce.links.paths.pairs import DistinctPairs, PairLookup
+from nx_rnce.links.paths.steps import WeightedSteps
+from nx_rnce.links.signals.recency import by_direction, decays
 from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
 
-_HALF_LIVES, _WIDEST_NODE = (0.01, 0.1), 128
-# What a rating counts for each later one of its node.
-_FADINGS = 0.3, 0.7
-# The signs of a path's three steps: liked, disliked, or the rating itself. Two steps have the first and the last.
-_SIGNS = "+++", "++-", "-++", "-+-", "+--", "--+", "+-+", "rrr"
-_TWO_STEPS = 0, 1, 2, 3, 7
-PAIR, PATHS, ENDS = "ratings between the two", "ratings along paths", "ratings of and by the {}"
+# As shares of the log's events.
+_HALF_LIVES = 0.01, 0.1
+# Among a node's latest ratings, one counts so much less for each later one.
+_DECAYS = 0.3, 0.7
+# A walk leaves a node by at most so many pairs: those to the nodes with the most ratings.
+_MAX_DEGREE = 128
+# A lane for each pattern of a path's three steps: + is a like, - a dislike, and r the rating with its sign.
+_PATTERNS = ["+++", "++-", "-++", "-+-", "+--", "--+", "+-+", "rrr"]
+_FIRST, _MIDDLE, _LAST = range(3)
+# A path of two steps skips the middle one, so these lanes have all its patterns.
+_TWO_STEP_LANES = [0, 1, 2, 3, 7]
+
+_PAIR = "ratings between the two"
+_PATHS = "ratings along paths"
+_END = "ratings of and by the {}"
 
 
-class Profile(NamedTuple):
-    pairs: PairValues
+class _RatingSums(NamedTuple):
+    """Some sources' ratings, summed by pair and by source."""
+
+    pairs: DistinctPairs
+    pair_columns: np.ndarray
+    traits: np.ndarray  # the columns about each source
+    means: np.ndarray  # each pair's mean rating, in both directions together
+    is_walked: np.ndarray  # flags for the pairs
+
+
+class _RatingProfile(NamedTuple):
+    pair_columns: PairLookup
     traits: np.ndarray
-    walks: Edges
+    first_steps: WeightedSteps
 
 
 class Ratings(Signal):
@@ -37,119 +57,124 @@ class Ratings(Signal):
         return {"unit": float(np.nanmean(np.abs(log.ratings - log.neutral_rating)))}
 
     def __init__(self, context: Context, unit: float) -> None:
+        """`unit` is a rating's mean distance from the neutral one."""
         super().__init__(context)
-        self._unit, self._directed = unit, context.graph.directed
-        self._lives = (np.inf, *_HALF_LIVES) if context.has_periods else (np.inf,)
-        rated = context.log.take(
-            ~np.isnan(np.asarray(context.log.ratings)) & (context.log.sources != context.log.targets)
-        )
-        events, count = rated.followed_by(rated.reversed()), len(context.graph)
-        self._damping = np.maximum(np.bincount(events.sources, minlength=count), 1).astype(np.float32) ** np.float32(
-            -0.5
-        )
-        self.nodes, pairs, means, kept = self._profile(events, np.arange(len(events)) < len(rated), count)
-        self._walks = Walks(
-            self._edges(count, pairs, means, pairs.mutual(kept), 1), self._edges(count, pairs, means, kept, 2)
-        )
-        ways = ("given", "received") if self._directed else ("given",)
-        self.columns = [
-            Column(
-                f"{name} {way} by the pair",
-                PAIR,
-                mirror=f"{name} {ways[-1 - at]} by the pair",
-                weight=0.5 * (name == "rating"),
-            )
-            for at, way in enumerate(ways)
-            for name in ("rating", "sign")
-        ]
-        two_steps = [] if context.is_bipartite else [_SIGNS[lane][::2] for lane in _TWO_STEPS]
-        self.columns += [
-            Column(f"paths {own}", PATHS, "r" not in own, f"paths {own[::-1]}", -0.3 * (own in ("-++", "++-")))
-            for own in [*two_steps, *_SIGNS]
-        ]
-        fadings = _FADINGS if context.now is not None else ()
-        names = [f"latest {way} at {fading}" for way in ways for fading in fadings]
-        names += [
-            f"{name} {way} at {life}"
-            for way in ways
-            for life in self._lives
-            for name in ("likes", "dislikes", "mean", "share")
-        ]
-        self.columns += for_both_ends([Column(name, ENDS, "likes" in name) for name in names])
+        self._unit = unit
+        self._directed = context.graph.directed
+        self._half_lives = (np.inf, *_HALF_LIVES) if context.has_periods else (np.inf,)
+        self._decays = () if context.now is None else _DECAYS
+        self._two_step_lanes = [] if context.is_bipartite else _TWO_STEP_LANES
+        self._path_patterns = [_PATTERNS[lane][_FIRST] + _PATTERNS[lane][_LAST] for lane in self._two_step_lanes]
+        self._path_patterns += _PATTERNS
+        self.columns = self._columns()
 
-    def _profile(
-        self, events: EdgeTable, outward: np.ndarray, count: int
-    ) -> tuple[Profile, Pairs, np.ndarray, np.ndarray]:
-        pairs = Pairs.of(events.sources, events.targets)
-        # A neutral rating is a faint like.
-        ratings = np.arcsinh(
-            (np.asarray(events.ratings) - events.neutral_rating) / self._unit + 0.1 * ~events.dislikes()
-        )
-        weights = decays(self.context.ages(events), self._lives) if self.context.has_periods else [np.ones(len(events))]
-        values, traits, latest = [], [], []
-        for flags in (outward, ~outward) if self._directed else (np.ones(len(events), bool),):
-            total, number = pairs.sums([ratings * flags, flags]).T
-            values += [total / np.maximum(number, 1), np.sign(total)]
-            if self.context.now is not None:
-                latest += _latest_signs(events.take(flags), count)
-            for weight in weights:
-                likes, dislikes, sums = (
-                    np.bincount(events.sources, weight * flags * own, count)
-                    for own in (ratings > 0, ratings < 0, ratings)
-                )
-                traits += [likes, dislikes, sums / (likes + dislikes + 1), dislikes / (likes + dislikes + 1)]
-        total, number = pairs.sums([ratings, np.ones(len(events))]).T
-        means, kept = total / np.maximum(number, 1), pairs.strongest(self._damping[pairs.nodes] * -1, _WIDEST_NODE)
-        walks = self._edges(count, pairs, means, kept, 0)
-        return (
-            Profile(
-                PairValues(pairs, np.column_stack(values)), np.column_stack(latest + traits).astype(np.float32), walks
-            ),
-            pairs,
-            means,
-            kept,
-        )
+        log, node_count = context.log, len(context.graph)
+        rated = log.take(~np.isnan(np.asarray(log.ratings)) & (log.sources != log.targets))
+        from_both_ends = rated.followed_by(rated.reversed())
+        degrees = np.maximum(np.bincount(from_both_ends.sources, minlength=node_count), 1)
+        self._damping = degrees.astype(np.float32) ** np.float32(-0.5)
+        sums = self._sums(from_both_ends, np.arange(len(from_both_ends)) < len(rated), node_count)
+        self.graph_profile = self._profile(sums)
+        middle = self._steps(sums, sums.pairs.mutual(sums.is_walked), _MIDDLE)
+        self._walker = LaneWalker(middle, self._steps(sums, sums.is_walked, _LAST))
 
-    def _edges(self, count: int, pairs: Pairs, means: np.ndarray, kept: np.ndarray, step: int) -> Edges:
-        """A path is damped at the node that each of its steps but the last leads to."""
-        ratings, nodes = means[kept], pairs.nodes[kept]
-        by_sign = {"+": np.maximum(ratings, 0), "-": np.maximum(-ratings, 0), "r": ratings}
-        lanes = np.column_stack([by_sign[own[step]] for own in _SIGNS])
-        return Edges.of(count, pairs.owners[kept], nodes, lanes * self._damping[nodes, None] if step < 2 else lanes)
+    def _columns(self) -> list[Column]:
+        """About the pair, about its paths, and about each end."""
+        directions = ["given", "received"] if self._directed else ["given"]
+        columns = []
+        for direction, opposite in zip(directions, directions[::-1], strict=True):
+            for name, weight in ("rating", 0.5), ("sign", 0.0):
+                mirror = f"{name} {opposite} by the pair"
+                columns.append(Column(f"{name} {direction} by the pair", _PAIR, mirror=mirror, fixed_weight=weight))
+        for pattern in self._path_patterns:
+            weight = -0.3 if pattern in ("-++", "++-") else 0.0
+            mirror, is_count = f"paths {pattern[::-1]}", "r" not in pattern
+            columns.append(Column(f"paths {pattern}", _PATHS, is_count, mirror, fixed_weight=weight))
+        of_end = [Column(f"latest {direction} at {decay}", _END) for direction in directions for decay in self._decays]
+        for direction in directions:
+            for life in self._half_lives:
+                of_end += [Column(f"{name} {direction} at {life}", _END, True) for name in ("likes", "dislikes")]
+                of_end += [Column(f"{name} {direction} at {life}", _END) for name in ("mean", "share")]
+        return columns + for_both_ends(of_end)
 
-    def visitor_profile(self, batch: QueryBatch, visitor: Visitor) -> Profile:
+    def _sums(self, events: EdgeTable, is_given: np.ndarray, source_count: int) -> _RatingSums:
+        """`events` has a row for each end that gave or received a rating, with that end as its source."""
+        pairs = DistinctPairs.of(events.sources, events.targets)
+        centred = (np.asarray(events.ratings) - events.neutral_rating) / self._unit
+        # The offset makes a neutral rating a faint like.
+        ratings = np.arcsinh(centred + 0.1 * ~events.dislikes())
+        if self.context.has_periods:
+            event_weights = decays(self.context.ages(events), self._half_lives)
+        else:
+            event_weights = [np.ones(len(events))]
+
+        pair_columns, latest_traits, total_traits = [], [], []
+        for is_counted in by_direction(is_given, self._directed):
+            totals, counts = pairs.sums([ratings * is_counted, is_counted]).T
+            pair_columns += [totals / np.maximum(counts, 1), np.sign(totals)]
+            if self._decays:
+                latest_traits += _latest_dislike_shares(events.take(is_counted), source_count)
+            for weights in event_weights:
+                total_traits += _rating_traits(events.sources, ratings, weights * is_counted, source_count)
+        traits = np.column_stack(latest_traits + total_traits).astype(np.float32)
+
+        totals, counts = pairs.sums([ratings, np.ones(len(events))]).T
+        is_walked = pairs.strongest(-self._damping[pairs.targets], _MAX_DEGREE)
+        return _RatingSums(pairs, np.column_stack(pair_columns), traits, totals / np.maximum(counts, 1), is_walked)
+
+    def _profile(self, sums: _RatingSums) -> _RatingProfile:
+        first_steps = self._steps(sums, sums.is_walked, _FIRST)
+        return _RatingProfile(PairLookup(sums.pairs, sums.pair_columns), sums.traits, first_steps)
+
+    def _steps(self, sums: _RatingSums, is_kept: np.ndarray, position: int) -> WeightedSteps:
+        """Some of the pairs as the step at this `position` of each pattern."""
+        ratings = sums.means[is_kept]
+        by_symbol = {"+": np.maximum(ratings, 0), "-": np.maximum(-ratings, 0), "r": ratings}
+        weights = np.column_stack([by_symbol[pattern[position]] for pattern in _PATTERNS])
+        if position != _LAST:  # damp by the node that the step leads to
+            weights *= self._damping[sums.pairs.targets[is_kept], None]
+        return sums.pairs.steps(len(sums.traits), is_kept, weights)
+
+    def visitor_profile(self, visitor: Visitor) -> _RatingProfile:
         history = visitor.history
-        # An item without a rating is liked as much as is usual.
-        usual = history.neutral_rating + self._unit
-        rated = history.replace(
-            ratings=np.full(len(history), usual)
-            if history.ratings is None
-            else np.nan_to_num(history.ratings, nan=usual)
-        )
-        return self._profile(rated, np.ones(len(rated), bool), 1)[0]
+        # An item without a rating counts as a typical like.
+        ratings = np.full(len(history), np.nan) if history.ratings is None else history.ratings
+        history = history.replace(ratings=np.nan_to_num(ratings, nan=history.neutral_rating + self._unit))
+        return self._profile(self._sums(history, np.ones(len(history), bool), 1))
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        own = self.profile(batch)
-        _, two_steps, three_steps = self._walks.sums(own.walks, sources, targets)
-        paths = np.hstack([two_steps[:, [] if self.context.is_bipartite else list(_TWO_STEPS)], three_steps])
-        for lane in (-1,) if self.context.is_bipartite else (len(_TWO_STEPS) - 1, -1):
-            paths[:, lane] = np.arcsinh(10 * paths[:, lane])
-        return np.hstack([own.pairs(sources, targets), paths, own.traits[sources], self.nodes.traits[targets]])
+        profile = self.profile(batch)
+        _, two_steps, three_steps = self._walker.sums(profile.first_steps, sources, targets)
+        paths = np.hstack([two_steps[:, self._two_step_lanes], three_steps])
+        for column, pattern in enumerate(self._path_patterns):
+            if "r" in pattern:  # it can be negative, so the ranker cannot take its logarithm
+                paths[:, column] = np.arcsinh(10 * paths[:, column])
+        of_ends = profile.traits[sources], self.graph_profile.traits[targets]
+        return np.hstack([profile.pair_columns(sources, targets), paths, *of_ends])
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        if evidence in (PAIR, PATHS):
+        if evidence in (_PAIR, _PATHS):
             return Reason(evidence, [])
-        log, node = self.context.log, target if evidence.endswith("target") else batch.rows[0]
-        own = log.take((log.sources == node) | (log.targets == node))
-        dislikes = np.count_nonzero(own.dislikes())
-        return Reason(f"{evidence}: {len(own) - dislikes:,} likes and {dislikes:,} dislikes", [])
+        log = self.context.log
+        node = target if evidence.endswith("target") else batch.rows[0]
+        events = log.take((log.sources == node) | (log.targets == node))
+        dislikes = np.count_nonzero(events.dislikes())
+        return Reason(f"{evidence}: {len(events) - dislikes:,} likes and {dislikes:,} dislikes", [])
 
 
-def _latest_signs(events: EdgeTable, count: int) -> list[np.ndarray]:
-    """The share of dislikes among each source's latest ratings, however long ago those were."""
+def _rating_traits(sources: np.ndarray, ratings: np.ndarray, weights: np.ndarray, count: int) -> list[np.ndarray]:
+    """For each source: its likes, its dislikes, and its smoothed mean rating and share of dislikes."""
+    likes = np.bincount(sources, weights * (ratings > 0), count)
+    dislikes = np.bincount(sources, weights * (ratings < 0), count)
+    totals = np.bincount(sources, weights * ratings, count)
+    return [likes, dislikes, totals / (likes + dislikes + 1), dislikes / (likes + dislikes + 1)]
+
+
+def _latest_dislike_shares(events: EdgeTable, source_count: int) -> list[np.ndarray]:
+    """For each of `_DECAYS`: the share of dislikes among each source's latest ratings, however long ago those were."""
     events = in_order(events)
-    ages = np.searchsorted(events.sources, events.sources, side="right") - 1 - np.arange(len(events))
+    later_ratings = np.searchsorted(events.sources, events.sources, side="right") - 1 - np.arange(len(events))
+    ages = np.minimum(later_ratings, 60)  # higher powers would become subnormal, which is slow
     return [
-        (1 - own) * np.bincount(events.sources, own ** np.minimum(ages, 60) * events.dislikes(), count)
-        for own in _FADINGS
+        (1 - decay) * np.bincount(events.sources, decay**ages * events.dislikes(), source_count) for decay in _DECAYS
     ]

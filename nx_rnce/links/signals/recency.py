@@ -1,47 +1,64 @@
-"""What happened lately: the activity of a pair, of the paths between its ends, and of each end."""
+"""What happened lately: the activity of a pair, of the paths between its ends, and of each end.
+
+An event's age is the share of the log's events that came after it. Activity is a count of events that decay with age.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nx_rnce.graph.edge_table import EdgeTable
+from nx_rnce.links.candidates import Candidates, most_popular
 from nx_rnce.links.context import CandidatePool, Context, QueryBatch, Visitor
-from nx_rnce.links.paths.lanes import Edges, Pairs, PairValues, Walks
-from nx_rnce.links.paths.search import PathSearch, most_popular
-from nx_rnce.links.paths.steps import Steps
-from nx_rnce.links.signals.signal import Candidates, Column, Reason, Signal, for_both_ends
+from nx_rnce.links.paths.lanes import LaneWalker
+from nx_rnce.links.paths.pairs import DistinctPairs, PairLookup
+from nx_rnce.links.paths.search import PathSearch
+from nx_rnce.links.paths.steps import WeightedSteps
+from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends, strongest_nodes
+from nx_rnce.links.signals.visitor_edges import liked_events
 from nx_rnce.validation.metrics import entries
 
-# As shares of the log's span.
-HALF_LIVES = 0.002, 0.01, 0.05, 0.25
-_ALL_LIVES = *HALF_LIVES, np.inf
-_MIDDLE = 2  # the half-life that proposes candidates and serves the plain methods
-_NEVER, _JUST_NOW = 3.0, 1e-4
-_WIDEST_NODE = 96
-# Added to a node's activity, so that a node that has long been quiet passes nothing on.
-_QUIET = 0.02
-PAIR, BACK, PATHS = "earlier events of this pair", "events the other way", "recent paths"
-_UNITS = (
-    ("year", 365.25 * 86_400),
-    ("month", 30.4 * 86_400),
-    ("day", 86_400),
-    ("hour", 3600),
-    ("minute", 60),
-    ("second", 1),
-)
+_HALF_LIVES = 0.002, 0.01, 0.05, 0.25
+_HALF_LIVES_AND_TOTAL = *_HALF_LIVES, np.inf
+# The position of the half-life that finds candidates and serves the plain methods.
+_MAIN = 2
+# The age of an event that never happened, and what is added to an age before its logarithm is taken.
+_AGE_OF_NEVER, _AGE_OFFSET = 3.0, 1e-4
+# A walk leaves a node by at most so many of its most active pairs.
+_MAX_DEGREE = 96
+# Added to a node's activity before a walk is divided by it, so that a node that has long been idle passes nothing on.
+_BASE_ACTIVITY = 0.02
+
+_PAIR = "earlier events of this pair"
+_REVERSE_PAIR = "events the other way"
+_PATHS = "recent paths"
+_END = "activity of the {}"
+_DAY = 86_400
+_SECONDS = {"year": 365.25 * _DAY, "month": 30.4 * _DAY, "day": _DAY, "hour": 3600, "minute": 60, "second": 1}
 
 
-class Profile(NamedTuple):
-    pairs: PairValues
+class _Activity(NamedTuple):
+    """Some sources' events, summed by pair and by source."""
+
+    pairs: DistinctPairs
+    pair_columns: np.ndarray
+    traits: np.ndarray  # the columns about each source
+    weights: np.ndarray  # of each pair as a step, by half-life
+    strengths: np.ndarray  # their sum for each source
+    is_walked: np.ndarray  # flags for the pairs
+
+
+class _RecencyProfile(NamedTuple):
+    pair_columns: PairLookup
     traits: np.ndarray
     strengths: np.ndarray
-    walks: Edges
-    search: Steps
+    first_steps: WeightedSteps  # with a lane for each half-life and damping
+    search_steps: WeightedSteps  # with the main half-life's weights
 
 
-def decays(ages: np.ndarray, half_lives: tuple[float, ...] = HALF_LIVES) -> list[np.ndarray]:
-    # Cut off before they become subnormal, which is slow.
-    return [np.where(ages < 24 * own, np.exp2(-np.minimum(ages / own, 24)), 0) for own in half_lives]
+def decays(ages: np.ndarray, half_lives: tuple[float, ...]) -> list[np.ndarray]:
+    """For each half-life, what events of these ages still count. After 24 it is 0, since subnormal floats are slow."""
+    return [np.where(ages < 24 * life, np.exp2(-np.minimum(ages / life, 24)), 0) for life in half_lives]
 
 
 class Recency(Signal):
@@ -53,164 +70,181 @@ class Recency(Signal):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._directed, likes = context.graph.directed, context.likes
-        events = likes.followed_by(likes.reversed())
-        self.nodes, pairs, weights, kept = self._profile(
-            events, np.arange(len(events)) < len(likes), len(context.graph)
-        )
-        strengths = self.nodes.strengths
-        inner, damping = pairs.mutual(kept), np.hstack([strengths**-0.5, 1 / strengths])
-        # A path is damped at the node that each of its steps but the last leads to.
-        self._damping = damping
-        self.nodes = self.nodes._replace(walks=self._damped(self.nodes.walks))
-        middle = Edges.of(len(strengths), pairs.owners[inner], pairs.nodes[inner], np.tile(weights[inner], 2))
-        last = Edges.of(len(strengths), pairs.owners[kept], pairs.nodes[kept], np.tile(weights[kept], 2))
-        self._walks = Walks(self._damped(middle), last)
-        self._search = PathSearch(self.nodes.search, strengths[:, _MIDDLE])
-        self._popularity = [
-            np.bincount(
-                events.targets[: len(likes) * (2 - self._directed)],
-                own[: len(likes) * (2 - self._directed)],
-                len(strengths),
-            )
-            for own in decays(context.ages(events))
-        ]
+        self._directed = context.graph.directed
+        self._has_two_step_paths = not context.is_bipartite
         self.columns = self._columns()
+        likes, node_count = context.likes, len(context.graph)
+        from_both_ends = likes.followed_by(likes.reversed())
+        activity = self._activity(from_both_ends, np.arange(len(from_both_ends)) < len(likes), node_count)
+        # Half of the lanes divide by the root of each inner node's activity. The other half are random walks.
+        self._damping = np.hstack([activity.strengths**-0.5, 1 / activity.strengths])
+        self.graph_profile = self._profile(activity)
 
-    def _damped(self, edges: Edges) -> Edges:
-        return edges._replace(weights=edges.weights * self._damping[edges.indices])
+        middle = self._damped(_steps(activity, activity.pairs.mutual(activity.is_walked)))
+        self._walker = LaneWalker(middle, _steps(activity, activity.is_walked))
+        self._search = PathSearch(self.graph_profile.search_steps, activity.strengths[:, _MAIN])
+        received = likes if self._directed else from_both_ends
+        self._popularity = [
+            np.bincount(received.targets, weights, node_count)
+            for weights in decays(context.ages(received), _HALF_LIVES)
+        ]
 
     def _columns(self) -> list[Column]:
-        ways = {"out": PAIR, "in": BACK} if self._directed else {"out": PAIR}
-        columns, traits = [], [Column("first seen", "activity of the {}")]
-        for way, evidence in ways.items():
-            other = {"out": "in", "in": "out"}[way] if self._directed else way
-            names = [*(f"events at {own}" for own in _ALL_LIVES), "latest", "first"]
-            columns += [
-                Column(f"{way} {name}", evidence, "events" in name, f"{other} {name}", 0.5 * ("events" in name))
-                for name in names
-            ]
-            traits += [
-                Column(f"{way} {name}", "activity of the {}", name != "latest", weight=0.1 * ("0.05" in name))
-                for name in names[:-1]
-            ]
-            traits += [Column(f"{way} new partners at {own}", "activity of the {}", True) for own in HALF_LIVES[1:]]
-        for steps in (3,) if self.context.is_bipartite else (2, 3):
-            columns += [Column(f"{steps} steps at {own}", PATHS, True) for own in HALF_LIVES]
-            columns += for_both_ends([Column(f"walk of {steps} steps at {own}", PATHS, True) for own in HALF_LIVES])
-        return columns + for_both_ends(traits)
+        """About the pair, about its paths, and about each end."""
+        directions = [("out", "in", _PAIR), ("in", "out", _REVERSE_PAIR)] if self._directed else [("out", "out", _PAIR)]
+        of_pair = []
+        of_end = [Column("first seen", _END)]
+        for direction, opposite, evidence in directions:
+            for life in _HALF_LIVES_AND_TOTAL:
+                name, mirror = f"{direction} events at {life}", f"{opposite} events at {life}"
+                of_pair.append(Column(name, evidence, is_count=True, mirror=mirror, fixed_weight=0.5))
+                of_end.append(Column(name, _END, is_count=True, fixed_weight=0.1 if life == _HALF_LIVES[_MAIN] else 0))
+            for event in "latest", "first":
+                of_pair.append(Column(f"{direction} {event}", evidence, mirror=f"{opposite} {event}"))
+            of_end.append(Column(f"{direction} latest", _END))
+            of_end += [Column(f"{direction} new partners at {life}", _END, is_count=True) for life in _HALF_LIVES[1:]]
+        of_paths = []
+        for length in (2, 3) if self._has_two_step_paths else (3,):
+            names = [f"{length} steps at {life}" for life in _HALF_LIVES]
+            of_paths += [Column(name, _PATHS, is_count=True) for name in names]
+            of_paths += for_both_ends([Column(f"walk of {name}", _PATHS, is_count=True) for name in names])
+        return of_pair + of_paths + for_both_ends(of_end)
 
-    def _profile(
-        self, events: EdgeTable, outward: np.ndarray, count: int
-    ) -> tuple[Profile, Pairs, np.ndarray, np.ndarray]:
-        """From each event as its source sees it. Also the pairs, their weights, and which of them walks take."""
-        pairs, ages = Pairs.of(events.sources, events.targets), self.context.ages(events)
-        weights, size = decays(ages, _ALL_LIVES), len(pairs.owners)
-        first_seen, values, traits = np.zeros(count), [], []
-        np.maximum.at(first_seen, events.sources, ages)
-        for flags in (outward, ~outward) if self._directed else (np.ones(len(events), bool),):
-            activity, latest, first = (
-                pairs.sums([own * flags for own in weights]),
-                np.full(size, _NEVER),
-                np.full(size, -1.0),
-            )
-            np.minimum.at(latest, pairs.of_row[flags], ages[flags])
-            np.maximum.at(first, pairs.of_row[flags], ages[flags])
-            first[first < 0] = _NEVER
-            values += [activity, np.log(np.column_stack([latest, first]) + _JUST_NOW)]
-            node_latest = np.full(count, _NEVER)
-            np.minimum.at(node_latest, pairs.owners, latest)
-            traits += [np.bincount(pairs.owners, own, count) for own in activity.T] + [np.log(node_latest + _JUST_NOW)]
-            traits += [
-                np.bincount(pairs.owners, own * (first < _NEVER), count) for own in decays(first, HALF_LIVES[1:])
-            ]
-        both = np.log1p(sum(own[:, : len(HALF_LIVES)] for own in values[::2]))
-        strengths = (
-            np.column_stack([np.bincount(pairs.owners, own, count) for own in both.T]).astype(np.float32) + _QUIET
-        )
-        kept = pairs.strongest(both[:, 1:].sum(axis=1), _WIDEST_NODE)
-        walks = Edges.of(count, pairs.owners[kept], pairs.nodes[kept], np.tile(both[kept], 2))
-        search = Steps(
-            walks.indptr,
-            walks.indices,
-            walks.weights[:, _MIDDLE] + np.float32(1e-6),
-            np.zeros(len(walks.indices), np.uint8),
-        )
-        missing = np.tile([0] * len(_ALL_LIVES) + [np.log(_NEVER + _JUST_NOW)] * 2, 1 + self._directed)
-        table = np.column_stack([np.log(first_seen + _JUST_NOW), *traits]).astype(np.float32)
-        return (
-            Profile(PairValues(pairs, np.hstack(values), missing), table, strengths, walks, search),
-            pairs,
-            both,
-            kept,
-        )
+    def _activity(self, events: EdgeTable, is_outgoing: np.ndarray, source_count: int) -> _Activity:
+        """`events` has a row for each end that took part in an event, with that end as its source."""
+        pairs = DistinctPairs.of(events.sources, events.targets)
+        ages = self.context.ages(events)
+        event_weights = decays(ages, _HALF_LIVES_AND_TOTAL)
 
-    def visitor_profile(self, batch: QueryBatch, visitor: Visitor) -> Profile:
-        likes = visitor.history.take(~visitor.history.disliked_pairs(directed=True))
-        profile = self._profile(likes, np.ones(len(likes), bool), 1)[0]
-        return profile._replace(walks=self._damped(profile.walks))
+        def by_source(pair_values: np.ndarray) -> np.ndarray:
+            return np.bincount(pairs.sources, pair_values, source_count)
+
+        pair_columns = []
+        traits = [_log_age(_first_ages(events.sources, ages, source_count, default=0))]
+        total_counts = np.zeros((len(pairs.sources), len(_HALF_LIVES)), np.float32)
+        for is_counted in by_direction(is_outgoing, self._directed):
+            counts = pairs.sums([weights * is_counted for weights in event_weights])
+            total_counts += counts[:, : len(_HALF_LIVES)]
+            latest = _latest_ages(pairs.pair_of_row[is_counted], ages[is_counted], len(counts))
+            first = _first_ages(pairs.pair_of_row[is_counted], ages[is_counted], len(counts), default=_AGE_OF_NEVER)
+            pair_columns += [counts, _log_age(latest), _log_age(first)]
+            traits += [by_source(column) for column in counts.T]
+            traits.append(_log_age(_latest_ages(pairs.sources, latest, source_count)))
+            # A partner is as new as the pair's first event.
+            traits += [by_source(newness * (first < _AGE_OF_NEVER)) for newness in decays(first, _HALF_LIVES[1:])]
+
+        weights = np.log1p(total_counts)
+        strengths = np.column_stack([by_source(column) for column in weights.T]).astype(np.float32) + _BASE_ACTIVITY
+        is_walked = pairs.strongest(weights[:, 1:].sum(axis=1), _MAX_DEGREE)
+        trait_table = np.column_stack(traits).astype(np.float32)
+        return _Activity(pairs, np.column_stack(pair_columns), trait_table, weights, strengths, is_walked)
+
+    def _profile(self, activity: _Activity) -> _RecencyProfile:
+        no_events = [0] * len(_HALF_LIVES_AND_TOTAL) + [np.log(_AGE_OF_NEVER + _AGE_OFFSET)] * 2
+        pair_columns = PairLookup(activity.pairs, activity.pair_columns, np.tile(no_events, 2 if self._directed else 1))
+        steps = _steps(activity, activity.is_walked)
+        # A search needs positive weights.
+        search_steps = steps._replace(weights=steps.weights[:, _MAIN] + np.float32(1e-6))
+        return _RecencyProfile(pair_columns, activity.traits, activity.strengths, self._damped(steps), search_steps)
+
+    def _damped(self, steps: WeightedSteps) -> WeightedSteps:
+        """Damp each step by the node that it leads to. That is for all of a path's steps but the last."""
+        return steps._replace(weights=steps.weights * self._damping[steps.nodes])
+
+    def visitor_profile(self, visitor: Visitor) -> _RecencyProfile:
+        likes = liked_events(visitor)
+        return self._profile(self._activity(likes, np.ones(len(likes), bool), 1))
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        own, lives = self.profile(batch), len(HALF_LIVES)
-        parts = [own.pairs(sources, targets)]
-        for sums in self._walks.sums(own.walks, sources, targets)[1 + self.context.is_bipartite :]:
-            chances = sums[:, lives:]
-            parts += [sums[:, :lives], chances / own.strengths[sources], chances / self.nodes.strengths[targets]]
-        return np.hstack([*parts, own.traits[sources], self.nodes.traits[targets]])
+        of_sources, of_targets = self.profile(batch), self.graph_profile
+        parts = [of_sources.pair_columns(sources, targets)]
+        _, two_steps, three_steps = self._walker.sums(of_sources.first_steps, sources, targets)
+        for sums in (two_steps, three_steps) if self._has_two_step_paths else (three_steps,):
+            counts, walks = sums[:, : len(_HALF_LIVES)], sums[:, len(_HALF_LIVES) :]
+            parts += [counts, walks / of_sources.strengths[sources], walks / of_targets.strengths[targets]]
+        return np.hstack([*parts, of_sources.traits[sources], of_targets.traits[targets]])
 
     def propose(self, batch: QueryBatch, pool: CandidatePool, sizes: np.ndarray) -> list[Candidates]:
+        """By recent paths, by recent popularity, and the nodes that have written to the source."""
         if self.name not in pool.kept:
             nodes = pool.by_popularity
-            pool.kept[self.name] = [nodes[np.argsort(-own[nodes], kind="stable")] for own in self._popularity[:3]]
-        own = self.profile(batch)
-        found = [self._search.best(own.search, batch.known, batch.rows, sizes, pool.allowed)]
+            pool.kept[self.name] = [
+                nodes[np.argsort(-popularity[nodes], kind="stable")] for popularity in self._popularity[: _MAIN + 1]
+            ]
+        steps = self.profile(batch).search_steps
+        found = [self._search.best(steps, batch.known, batch.rows, sizes, pool.allowed)]
         found += [most_popular(order, batch.known, batch.rows, sizes) for order in pool.kept[self.name]]
-        if self._directed:  # those who have written to the source
-            starts, counts = (
-                own.search.indptr[batch.rows],
-                own.search.indptr[batch.rows + 1] - own.search.indptr[batch.rows],
-            )
-            owners = np.repeat(np.arange(len(batch.rows)), counts)
-            partners = own.search.indices[np.arange(len(owners)) + (starts - counts.cumsum() + counts)[owners]]
-            is_new = pool.allowed[partners] & ~entries(batch.known, batch.rows[owners], partners)
-            found.append((owners[is_new], partners[is_new]))
+        if self._directed:
+            positions, partners = steps.neighbours(batch.rows)
+            is_new = pool.allowed[partners] & ~entries(batch.known, batch.rows[positions], partners)
+            found.append((positions[is_new], partners[is_new]))
         return found
 
     def baselines(self, values: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-        partners = values[:, _MIDDLE] + (values[:, len(_ALL_LIVES) + 2 + _MIDDLE] if self._directed else 0)
-        return {"recent popularity": self._popularity[_MIDDLE][targets], "recent partners": partners}
+        names = [f"{direction} events at {_HALF_LIVES[_MAIN]}" for direction in ("out", "in")]
+        pair_events = values[:, [column.name in names for column in self.columns]].sum(axis=1)
+        return {"recent popularity": self._popularity[_MAIN][targets], "recent partners": pair_events}
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
         source, likes = int(batch.rows[0]), self.context.likes
-        if evidence == PATHS:
-            return Reason(evidence, self._recent_ways(source, target))
-        if evidence in (PAIR, BACK):
-            forth, back = ((likes.sources == u) & (likes.targets == v) for u, v in ((source, target), (target, source)))
-            rows = forth | back if not self._directed else forth if evidence == PAIR else back
+        if evidence == _PATHS:
+            return Reason(evidence, self._partners_on_paths(source, target))
+        is_sent = (likes.sources == source) & (likes.targets == target)
+        is_received = (likes.sources == target) & (likes.targets == source)
+        if evidence == _PAIR:
+            is_meant = is_sent if self._directed else is_sent | is_received
+        elif evidence == _REVERSE_PAIR:
+            is_meant = is_received
         else:
             node = target if evidence.endswith("target") else source
-            rows = (likes.sources == node) | (likes.targets == node)
-        if not rows.any():
+            is_meant = (likes.sources == node) | (likes.targets == node)
+        if not is_meant.any():
             return Reason(f"no {evidence}", [])
-        age = self.context.now - np.asarray(likes.times)[rows].max()
-        return Reason(
-            f"{evidence}: {np.count_nonzero(rows):,}, the latest {ago(age, self.context.setting.seconds)}", []
-        )
+        latest = _time_ago(self.context.now - np.asarray(likes.times)[is_meant].max(), self.context.setting.seconds)
+        return Reason(f"{evidence}: {np.count_nonzero(is_meant):,}, the latest {latest}", [])
 
-    def _recent_ways(self, source: int, target: int) -> list[int]:
-        """The source's partners from which the most recent paths lead on."""
-        walks = self.nodes.walks
-        own = slice(walks.indptr[source], walks.indptr[source + 1])
-        count = own.stop - own.start
-        singly = Edges(np.arange(count + 1), walks.indices[own], walks.weights[own])
-        sums = self._walks.sums(singly, np.arange(count), np.full(count, target))[1:, :, _MIDDLE].sum(axis=0)
-        return [int(walks.indices[own][at]) for at in np.argsort(-sums, kind="stable")[:5] if sums[at] > 0]
+    def _partners_on_paths(self, source: int, target: int) -> list[int]:
+        """The source's partners that the strongest recent paths to the target go through."""
+        steps = self.graph_profile.first_steps
+        row = slice(steps.indptr[source], steps.indptr[source + 1])
+        _, two_steps, three_steps = self._walker.sums_by_first_step(steps.nodes[row], steps.weights[row], target)
+        return strongest_nodes(steps.nodes[row], two_steps[:, _MAIN] + three_steps[:, _MAIN], 5)
 
 
-def ago(age: float, seconds: float | None) -> str:
-    """Counted from the log's end. `seconds` is the length of a unit of time, if that is known."""
-    if age == 0 or seconds is None:
-        return f"{age:.3g} ago" if age else "just now"
-    unit, length = next((own for own in _UNITS if age * seconds >= own[1]), _UNITS[-1])
-    count = round(age * seconds / length)
-    return f"{count} {unit}{'s' * (count != 1)} ago"
+def by_direction(is_outgoing: np.ndarray, directed: bool) -> list[np.ndarray]:
+    """Flags for the events that are counted together: the outgoing and the incoming ones, or else all."""
+    return [is_outgoing, ~is_outgoing] if directed else [np.ones_like(is_outgoing)]
+
+
+def _steps(activity: _Activity, is_kept: np.ndarray) -> WeightedSteps:
+    """Some of the pairs as steps, with each half-life's weight in two lanes."""
+    return activity.pairs.steps(len(activity.strengths), is_kept, np.tile(activity.weights[is_kept], 2))
+
+
+def _latest_ages(groups: np.ndarray, ages: np.ndarray, group_count: int) -> np.ndarray:
+    """The age of each group's latest event."""
+    latest = np.full(group_count, _AGE_OF_NEVER)
+    np.minimum.at(latest, groups, ages)
+    return latest
+
+
+def _first_ages(groups: np.ndarray, ages: np.ndarray, group_count: int, default: float) -> np.ndarray:
+    """The age of each group's first event, or `default` if it has none."""
+    first = np.full(group_count, -1.0)
+    np.maximum.at(first, groups, ages)
+    return np.where(first < 0, default, first)
+
+
+def _log_age(ages: np.ndarray) -> np.ndarray:
+    return np.log(ages + _AGE_OFFSET)
+
+
+def _time_ago(duration: float, seconds_per_unit: float | None) -> str:
+    """A time before the log's end, in words. `seconds_per_unit` is None if the unit of the times is unknown."""
+    if duration == 0:
+        return "just now"
+    if seconds_per_unit is None:
+        return f"{duration:.3g} ago"
+    seconds = duration * seconds_per_unit
+    unit = next((unit for unit, length in _SECONDS.items() if seconds >= length), "second")
+    return f"{counted(round(seconds / _SECONDS[unit]), unit)} ago"

@@ -1,4 +1,4 @@
-"""What each end has of the relation that is asked about, and whether nodes like it have that relation."""
+"""How many edges of the asked relation each end has, and whether its other relations tend to come with that one."""
 
 from typing import Any
 
@@ -8,17 +8,20 @@ import scipy.sparse as sp
 from nx_rnce.links.context import Context, QueryBatch, Visitor
 from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
 
-_EVIDENCE, _SHAPE = "edges of this relation at the {}", "how common this relation is"
+_OF_AN_END = "edges of this relation at the {}"
+_OF_THE_RELATION = "how common this relation is"
 
 
 def asked_kinds(batch: QueryBatch) -> tuple[int, int]:
     """The kinds of step that lead from the batch's sources to their targets, and back."""
-    view, directed = batch.view, batch.view.context.graph.directed
-    forward = 2 * int(view.relation or 0) + (view.backward and directed)
-    return forward, forward ^ directed
+    directed = batch.view.context.graph.directed
+    kind = 2 * int(batch.view.relation or 0) + (batch.view.backward and directed)
+    return kind, kind ^ directed
 
 
 class RelationDegrees(Signal):
+    """Its profile is a matrix with each node's number of steps of each kind."""
+
     name = "relation degrees"
 
     @classmethod
@@ -27,47 +30,59 @@ class RelationDegrees(Signal):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        table, directed = context.relation_table, context.graph.directed
-        kinds, shape = 2 * np.asarray(table.relations), (len(context.graph), 2 * len(context.relations))
-        cells = np.append(table.sources, table.targets), np.append(kinds, kinds + directed)
-        self.nodes = sp.csr_array((np.ones(2 * len(table), np.float32), cells), shape=shape)
-        has = sp.csr_array(self.nodes > 0, dtype=np.float32)
-        self._owners, self._sizes = has.sum(axis=0), self.nodes.sum(axis=0)
-        # By kind: the share of the nodes with another kind that have this one too.
-        self._shares = sp.csr_array((has.T @ has).multiply(1 / (self._owners + 1)))
-        names = ["edges of the relation", "edges of its inverse"]
-        traits = [Column(name, _EVIDENCE, weight=0.3 * (name == names[0])) for name in names]
-        traits += [Column(name, _EVIDENCE) for name in ("lacks the relation", "best fit", "mean fit", "usual edges")]
-        self.columns = [*for_both_ends(traits), Column("size of the relation", _SHAPE)]
+        table = context.relation_table
+        forward_kinds = 2 * np.asarray(table.relations)
+        nodes = np.append(table.sources, table.targets)
+        kinds = np.append(forward_kinds, forward_kinds ^ context.graph.directed)
+        shape = len(context.graph), 2 * len(context.relations)
+        self.graph_profile = sp.csr_array((np.ones(len(nodes), np.float32), (nodes, kinds)), shape=shape)
+        has_kind = sp.csr_array(self.graph_profile > 0, dtype=np.float32)
+        self._node_counts = has_kind.sum(axis=0)
+        self._step_counts = self.graph_profile.sum(axis=0)
+        # The "fit": of the nodes that have the column's kind, the share that have the row's kind too.
+        self._fits = sp.csr_array((has_kind.T @ has_kind).multiply(1 / (self._node_counts + 1)))
 
-    def visitor_profile(self, batch: QueryBatch, visitor: Visitor) -> sp.csr_array:
+        names = "edges of its inverse", "lacks the relation", "best fit", "mean fit", "usual edges"
+        traits = [Column("edges of the relation", _OF_AN_END, fixed_weight=0.3)]
+        traits += [Column(name, _OF_AN_END) for name in names]
+        self.columns = [*for_both_ends(traits), Column("size of the relation", _OF_THE_RELATION)]
+
+    def visitor_profile(self, visitor: Visitor) -> sp.csr_array:
         history = visitor.history
         cells = history.sources, 2 * np.asarray(history.relations)
-        return sp.csr_array((np.ones(len(history), np.float32), cells), shape=(1, self.nodes.shape[1]))
+        return sp.csr_array((np.ones(len(history), np.float32), cells), shape=(1, self.graph_profile.shape[1]))
 
-    def _traits(self, table: sp.csr_array, nodes: np.ndarray, kind: int, inverse: int) -> np.ndarray:
-        rows, places = np.unique(nodes, return_inverse=True)
-        own, shares = table[rows], self._shares[[kind]].toarray()[0]
-        owners, shares[kind] = np.repeat(np.arange(len(rows)), np.diff(own.indptr)), 0
-        degrees = [np.bincount(owners, own.data * (own.indices == each), len(rows)) for each in (kind, inverse)]
-        best, total = np.zeros(len(rows)), np.bincount(owners, shares[own.indices], len(rows))
-        np.maximum.at(best, owners, shares[own.indices])
-        fits = np.log(np.column_stack([best, total / np.maximum(np.diff(own.indptr), 1)]) + 1e-3)
-        usual = np.full(len(rows), np.log1p(self._sizes[kind] / max(self._owners[kind], 1)))
-        return np.column_stack([*np.log1p(degrees), degrees[0] == 0, fits, usual]).astype(np.float32)[places]
+    def _traits(self, profile: sp.csr_array, nodes: np.ndarray, kind: int, inverse: int) -> np.ndarray:
+        """The columns about one end, for `nodes` that are asked for a step of this `kind`."""
+        distinct, row_of_node = np.unique(nodes, return_inverse=True)
+        counts, size = profile[distinct], len(distinct)
+        kind_counts = np.diff(counts.indptr)
+        rows = np.repeat(np.arange(size), kind_counts)
+        degrees = np.bincount(rows, counts.data * (counts.indices == kind), size)
+        inverse_degrees = np.bincount(rows, counts.data * (counts.indices == inverse), size)
+
+        fit_by_kind = self._fits[[kind]].toarray()[0]
+        fit_by_kind[kind] = 0
+        fits = fit_by_kind[counts.indices]
+        best_fits = np.zeros(size)
+        np.maximum.at(best_fits, rows, fits)
+        mean_fits = np.bincount(rows, fits, size) / np.maximum(kind_counts, 1)
+
+        usual_degree = self._step_counts[kind] / max(self._node_counts[kind], 1)
+        traits = [np.log1p(degrees), np.log1p(inverse_degrees), degrees == 0]
+        traits += [np.log(best_fits + 1e-3), np.log(mean_fits + 1e-3), np.full(size, np.log1p(usual_degree))]
+        return np.column_stack(traits).astype(np.float32)[row_of_node]
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        forward, backward = asked_kinds(batch)
-        size = np.full((len(sources), 1), np.log1p(self._sizes[forward]), np.float32)
-        ends = (
-            self._traits(self.profile(batch), sources, forward, backward),
-            self._traits(self.nodes, targets, backward, forward),
-        )
-        return np.hstack([*ends, size])
+        kind, inverse = asked_kinds(batch)
+        of_sources = self._traits(self.profile(batch), sources, kind, inverse)
+        of_targets = self._traits(self.graph_profile, targets, inverse, kind)
+        size = np.full((len(sources), 1), np.log1p(self._step_counts[kind]), np.float32)
+        return np.hstack([of_sources, of_targets, size])
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        if evidence == _SHAPE:
+        if evidence == _OF_THE_RELATION:
             return Reason(evidence, [])
-        is_target = evidence.endswith("target")
-        count = self.nodes[target if is_target else batch.rows[0], asked_kinds(batch)[is_target]]
-        return Reason(f"{evidence}: {int(count):,}", [])
+        kind, inverse = asked_kinds(batch)
+        cell = (target, inverse) if evidence.endswith("target") else (batch.rows[0], kind)
+        return Reason(f"{evidence}: {int(self.graph_profile[cell]):,}", [])

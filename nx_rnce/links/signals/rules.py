@@ -1,21 +1,36 @@
-"""Rules: sequences of relations that tend to run beside the relation that is asked about."""
+"""Rules: sequences of relations that tend to join the same pairs as the relation that is asked about."""
 
-import threading
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from nx_rnce.links.candidates import Candidates
 from nx_rnce.links.context import CandidatePool, Context, QueryBatch, Visitor
-from nx_rnce.links.paths import rule_mining, rule_walks
-from nx_rnce.links.paths.rule_walks import BEST_RULE, NO_STEP, Room, TypedSteps, reversed_bodies
-from nx_rnce.links.signals.signal import Candidates, Column, Reason, Signal
+from nx_rnce.links.paths import rule_walks
+from nx_rnce.links.paths.rule_mining import MinedRules, mine_rules
+from nx_rnce.links.paths.rule_walks import BEST_RULE, NO_RULE, NO_STEP, RuleBuffers, reversed_bodies
+from nx_rnce.links.paths.steps import TypedSteps
+from nx_rnce.links.paths.walking import PerThread
+from nx_rnce.links.signals.signal import Column, Reason, Signal, counted
+from nx_rnce.links.signals.visitor_edges import liked_events
 
-EVIDENCE = "rules"
-# Among the rules that fire, the one to name may give up this much in log-odds for each step that it is shorter.
-_BREVITY = 1.0
+_EVIDENCE = "rules"
+# An explanation names the rule with the highest log-odds, after adding this much for each step that it is shorter.
+_BREVITY_BONUS = 1.0
+
+
+class _AskedRules(NamedTuple):
+    """One relation's rules as its sources walk them, sorted by body."""
+
+    bodies: np.ndarray
+    odds: np.ndarray
+    numbers: np.ndarray  # their rows among all rules
 
 
 class Rules(Signal):
+    """Its profile is the sources' typed steps."""
+
     name = "rules"
 
     @classmethod
@@ -24,105 +39,101 @@ class Rules(Signal):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._directed, self._own = context.graph.directed, threading.local()
-        self.nodes = context.typed_steps
-
-        def mine() -> dict[str, Any]:
-            generator = context.stream.child(self.name).generator()
-            with context.threads() as pool:
-                return rule_mining.mine_rules(self.nodes, self._directed, pool, generator)._asdict()
-
-        self._rules = rule_mining.Rules(**context.remembered(self.name, mine))
+        self._directed = context.graph.directed
+        self._steps = self.graph_profile = context.typed_steps
+        self._memory = PerThread(partial(RuleBuffers.zeros, len(context.graph)))
+        self._rules = MinedRules(**context.remembered(self.name, self._mine))
         self.columns = [
-            Column(f"{place} rule", EVIDENCE, weight=0.3, stands_alone=place == "best")
-            for place in ("best", "second", "third")
+            Column("best rule", _EVIDENCE, fixed_weight=0.3, is_log_odds=True),
+            Column("second rule", _EVIDENCE, fixed_weight=0.3),
+            Column("third rule", _EVIDENCE, fixed_weight=0.3),
+            Column("any rule", _EVIDENCE, is_count=True),
+            Column("rules that fire", _EVIDENCE, is_count=True),
         ]
-        self.columns += [Column("any rule", EVIDENCE, True), Column("rules that fire", EVIDENCE, True)]
+
+    def _mine(self) -> dict[str, Any]:
+        generator = self.context.stream.child(self.name).generator()
+        with self.context.threads() as pool:
+            return mine_rules(self._steps, self._directed, pool, generator)._asdict()
 
     @classmethod
     def grown(cls, learnt: dict[str, Any], rows: np.ndarray, context: Context) -> dict[str, Any]:
-        return learnt
+        return learnt  # rules name no nodes
 
-    def _asked(self, batch: QueryBatch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The relation's bodies as its sources walk them, sorted; their odds; and their numbers."""
-        numbers = np.arange(
-            *np.searchsorted(self._rules.relations, [batch.view.relation or 0, (batch.view.relation or 0) + 1])
-        )
+    def visitor_profile(self, visitor: Visitor) -> TypedSteps:
+        return self._steps.of_new_node(liked_events(visitor), self._directed)
+
+    def _asked_rules(self, batch: QueryBatch) -> _AskedRules:
+        relation = batch.view.relation or 0
+        numbers = np.arange(*np.searchsorted(self._rules.relations, [relation, relation + 1]))
         bodies = self._rules.bodies[numbers]
-        bodies = reversed_bodies(bodies, self._directed) if batch.view.backward else bodies
+        if batch.view.backward:
+            bodies = reversed_bodies(bodies, self._directed)
         order = np.lexsort(bodies.T[::-1])
-        return bodies[order], self._rules.odds[numbers[order]], numbers[order]
-
-    def _room(self) -> tuple[Room, np.ndarray]:
-        if not hasattr(self._own, "room"):
-            self._own.room = Room.of(len(self.context.graph)), np.zeros(len(self.context.graph), np.float32)
-        return self._own.room
-
-    def visitor_profile(self, batch: QueryBatch, visitor: Visitor) -> TypedSteps:
-        return self.nodes.for_visitor(visitor.history, self._directed)
+        return _AskedRules(bodies[order], self._rules.odds[numbers[order]], numbers[order])
 
     def _fire(
-        self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray, brevity: float = 0.0
+        self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray, brevity_bonus: float = 0.0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The columns, and the number of each pair's best rule or -1."""
-        (bodies, odds, numbers), out = self._asked(batch), np.empty((len(sources), rule_walks.WIDTH), np.float32)
-        odds[:, 0] += brevity * (bodies == NO_STEP).sum(axis=1)
-        rule_walks.fire(self.profile(batch), self.nodes, bodies, odds, sources, targets, self._room()[0], out)
-        return out[:, :BEST_RULE], np.append(numbers, -1)[out[:, BEST_RULE].astype(int)]
+        """The columns, and the number of each pair's best rule or NO_RULE."""
+        bodies, odds, numbers = self._asked_rules(batch)
+        odds[:, 0] += brevity_bonus * (bodies == NO_STEP).sum(axis=1)
+        out = np.empty((len(sources), rule_walks.COLUMN_COUNT), np.float32)
+        buffers = self._memory.buffers
+        rule_walks.fire_rules(self.profile(batch), self._steps, bodies, odds, sources, targets, buffers, out)
+        # NO_RULE is -1, and so picks itself.
+        return out[:, :BEST_RULE], np.append(numbers, NO_RULE)[out[:, BEST_RULE].astype(int)]
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return self._fire(batch, sources, targets)[0]
 
     def propose(self, batch: QueryBatch, pool: CandidatePool, sizes: np.ndarray) -> list[Candidates]:
-        size, (bodies, odds, _) = int(sizes.min()), self._asked(batch)
-        found, scores = np.zeros(len(batch.rows) * size, np.int32), np.zeros(len(batch.rows) * size, np.float32)
-        known = tuple(own.astype(np.int32, copy=False) for own in (batch.known.indptr, batch.known.indices))
-        walks = self.profile(batch), self.nodes, bodies, odds, batch.rows.astype(np.int64)
-        rule_walks.likeliest(*walks, known, pool.allowed, *self._room(), found, scores)
-        return [(np.flatnonzero(scores) // size, found[scores > 0])]
+        bodies, odds, _ = self._asked_rules(batch)
+        shape = len(batch.rows), int(sizes.min())
+        found, scores = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+        # With one type of index, the kernel is compiled once.
+        known = batch.known.indptr.astype(np.int32, copy=False), batch.known.indices.astype(np.int32, copy=False)
+        walks = self.profile(batch), self._steps, bodies, odds, batch.rows.astype(np.int64)
+        rule_walks.best_by_rules(*walks, *known, pool.allowed, self._memory.buffers, found, scores)
+        return [(np.nonzero(scores)[0], found[scores > 0])]
 
     def baselines(self, values: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-        return {"rules alone": values[:, :3] @ np.array([1, 0.3, 0.1], np.float32) - 1.4 * rule_walks.NO_ODDS - 1e-4}
-
-    def _words(self, rule: int) -> str:
-        body = [kind for kind in self._rules.bodies[rule].tolist() if kind != NO_STEP]
-        return " → ".join(f"{'inverse ' * (kind % 2)}{self.context.relations[kind // 2]}" for kind in body)
+        # A weighted sum of the three highest log-odds, shifted so that it is positive only where a rule fires.
+        weighted = values[:, :3] @ np.array([1, 0.3, 0.1], np.float32)
+        return {"rules alone": weighted - 1.4 * rule_walks.MIN_LOG_ODDS - 1e-4}
 
     def details(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> list[str | None]:
-        relation = self.context.relations[batch.view.relation or 0]
-        rules = self._fire(batch, sources, targets, _BREVITY)[1]
-        if not self._directed:  # a body and its reverse are one rule
-            same = np.flatnonzero(self._rules.relations == batch.view.relation)
-            firsts = {
-                tuple(body): rule
-                for rule, body in zip(same[::-1], self._rules.bodies[same[::-1]].tolist(), strict=True)
-            }
-            turned = reversed_bodies(self._rules.bodies[rules[rules >= 0]], False).tolist()
-            rules[rules >= 0] = np.minimum(rules[rules >= 0], [firsts[tuple(body)] for body in turned])
-        return [None if rule < 0 else f"{self._words(rule)}, so {relation}" for rule in rules.tolist()]
+        relation = batch.view.relation or 0
+        rules = self._fire(batch, sources, targets, _BREVITY_BONUS)[1]
+        has_rule = rules != NO_RULE
+        if not self._directed:  # a body and its reverse are one rule, which is named by the earlier of the two
+            rules[has_rule] = np.minimum(rules[has_rule], self._reverse_rules(rules[has_rule], relation))
+        head = self.context.relations[relation]
+        return [None if rule == NO_RULE else f"{self._body_in_words(rule)}, so {head}" for rule in rules.tolist()]
+
+    def _reverse_rules(self, rules: np.ndarray, relation: int) -> list[int]:
+        """The numbers of the relation's rules that have these rules' bodies reversed."""
+        bodies = self._rules.bodies
+        numbers = np.flatnonzero(self._rules.relations == relation)[::-1]
+        number_of_body = dict(zip(map(tuple, bodies[numbers].tolist()), numbers.tolist(), strict=True))
+        return [number_of_body[tuple(body)] for body in reversed_bodies(bodies[rules], directed=False).tolist()]
+
+    def _body_in_words(self, rule: int) -> str:
+        names = []
+        for kind in self._rules.bodies[rule].tolist():
+            if kind != NO_STEP:
+                relation = self.context.relations[kind // 2]
+                names.append(f"inverse {relation}" if kind % 2 else f"{relation}")
+        return " → ".join(names)
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        values, (rule,) = self._fire(batch, batch.rows.astype(np.int64), np.array([target]), _BREVITY)
-        if rule < 0:
+        """Name the best rule, and the nodes on its strongest path."""
+        (values,), (rule,) = self._fire(batch, batch.rows.astype(np.int64), np.array([target]), _BREVITY_BONUS)
+        if rule == NO_RULE:
             return Reason("no rule applies", [])
-        others = int(values[0, rule_walks.FIRED]) - 1
-        words = f"{self._words(rule)} (confidence {self._rules.confidences[rule]:.2g})"
-        path = self._strongest_path(int(batch.rows[0]), self._rules.bodies[rule], target)
-        return Reason(words + f", and {others} more rule{'s' * (others > 1)}" * bool(others), path)
-
-    def _strongest_path(self, source: int, body: np.ndarray, target: int) -> list[int]:
-        """The nodes between the ends."""
-        steps, paths = self.nodes, {source: (1.0, [source])}
-        for kind in body[body != NO_STEP]:
-            reached: dict[int, tuple[float, list[int]]] = {}
-            for node, (strength, path) in paths.items():
-                own = steps.indptr[node] + np.flatnonzero(
-                    steps.kinds[steps.indptr[node] : steps.indptr[node + 1]] == kind
-                )
-                for other, weight in zip(steps.nodes[own].tolist(), steps.weights[own].tolist(), strict=True):
-                    # One that turns back tells less.
-                    longer = strength * weight * (1e-6 if other in path else 1)
-                    if longer > reached.get(other, (0.0,))[0]:
-                        reached[other] = longer, [*path, other]
-            paths = reached
-        return paths[target][1][1:-1]
+        words = f"{self._body_in_words(rule)} (confidence {self._rules.confidences[rule]:.2g})"
+        if other_rules := int(values[rule_walks.FIRED_COUNT]) - 1:
+            words += f", and {counted(other_rules, 'more rule')}"
+        return Reason(
+            words, rule_walks.strongest_path(self._steps, int(batch.rows[0]), self._rules.bodies[rule], target)
+        )

@@ -1,4 +1,4 @@
-"""What vectors that were trained on the sources' histories say about the next item."""
+"""What item vectors, trained to predict each next item of the sources' histories, say about a target."""
 
 from typing import Any
 
@@ -6,47 +6,45 @@ import numpy as np
 
 from nx_rnce._core.linalg.dense import unit_rows
 from nx_rnce._core.options.declarations import Options
-from nx_rnce.engine.sampling.histories import in_order, latest_items
-from nx_rnce.links.candidates import nearest, pool_rows
+from nx_rnce.engine.sampling.histories import NO_ITEM, in_order, latest_items
+from nx_rnce.links.candidates import Candidates, nearest
 from nx_rnce.links.context import NEXT, CandidatePool, Context, QueryBatch, Visitor
-from nx_rnce.links.signals.signal import Candidates, Column, Reason, Signal
+from nx_rnce.links.signals.signal import Column, Reason, Signal, strongest_nodes
+from nx_rnce.links.signals.visitor_edges import latest_likes
 from nx_rnce.methods.histories import TEMPERATURE, WEIGHTS, train_histories
 from nx_rnce.methods.new_nodes.fold_in import fold_in_by_histories
 
-EVIDENCE = "is like the latest items"
-_PROPOSED, _SHOWN = 3, 3
+_EVIDENCE = "is like the latest items"
 
 
 class Sequences(Signal):
+    """Its profile has each source's latest items: the latest first, padded with NO_ITEM. `WEIGHTS` has one for each."""
+
     name = "sequences"
-    has_mirror = False
-    effort = 5.0
+    is_reversible = False
 
     @classmethod
     def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
         return {} if context.setting.horizon == NEXT else None
 
+    @classmethod
+    def cost(cls, settings: dict[str, Any]) -> float:
+        return 5.0
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        # An item's row is its unit vector and then its bias. NO_ITEM is -1, and so reads the added row of zeros.
+        self._items = np.pad(context.remembered(self.name, self._train)["items"], ((0, 1), (0, 0)))
+        self.graph_profile = latest_items(in_order(context.likes), len(context.graph), len(WEIGHTS))
+        names = "last item", "item before", "all items", "closest item", "closest of the latest", "bias", "cohesion"
+        self.columns = [Column("vectors: history", _EVIDENCE, fixed_weight=0.3)]
+        self.columns += [Column(f"vectors: {name}", _EVIDENCE) for name in names]
+
+    def _train(self) -> dict[str, Any]:
+        context = self.context
         running: dict[str, Any] = {"workers": context.workers, "progress": context.progress}
         options = Options(seed=context.stream.child(self.name).generator(), **running)
-        learnt = context.remembered(
-            self.name, lambda: {"items": train_histories(context.graph, context.likes, options)}
-        )
-        # The last row serves the padding.
-        self._items = np.pad(learnt["items"], ((0, 1), (0, 0)))
-        self.nodes = latest_items(in_order(context.likes), len(context.graph), len(WEIGHTS))
-        names = (
-            "history",
-            "last item",
-            "item before",
-            "all items",
-            "closest item",
-            "closest of the latest",
-            "bias",
-            "cohesion",
-        )
-        self.columns = [Column(f"vectors: {name}", EVIDENCE, weight=0.3 * (name == "history")) for name in names]
+        return {"items": train_histories(context.graph, context.likes, options)}
 
     @classmethod
     def grown(cls, learnt: dict[str, Any], rows: np.ndarray, context: Context) -> dict[str, Any]:
@@ -54,30 +52,41 @@ class Sequences(Signal):
         fold_in_by_histories(items, context.likes)
         return {"items": items}
 
-    def visitor_profile(self, batch: QueryBatch, visitor: Visitor) -> np.ndarray:
-        return latest_items(in_order(visitor.history.take(~visitor.history.dislikes())), 1, len(WEIGHTS))
+    def visitor_profile(self, visitor: Visitor) -> np.ndarray:
+        return latest_likes(visitor, len(WEIGHTS))
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        latest, bounds = self.profile(batch), np.flatnonzero(np.diff(sources, prepend=-1, append=-1))
-        histories, items = self._items[latest[sources[bounds[:-1]]], :-1], self._items[targets]
-        cosines = np.empty((len(targets), len(WEIGHTS)), np.float32)
+        latest = self.profile(batch)
+        bounds = np.flatnonzero(np.diff(sources, prepend=-1, append=-1))  # of each source's pairs
+        histories = self._items[latest[sources[bounds[:-1]]], :-1]
+        target_rows = self._items[targets]
+        cosines = np.empty((len(targets), len(WEIGHTS)), np.float32)  # with each item of the history
         for history, start, stop in zip(histories, bounds, bounds[1:], strict=False):
-            np.matmul(items[start:stop, :-1], history.T, out=cosines[start:stop])
-        sizes, is_there = np.diff(bounds), latest[sources] >= 0
-        lengths = np.repeat(np.linalg.norm(WEIGHTS @ histories, axis=1), sizes) + 1e-6
-        columns = [cosines @ WEIGHTS / lengths / TEMPERATURE + items[:, -1], cosines[:, 0], cosines[:, 1]]
-        columns += [cosines.sum(axis=1) / np.maximum(is_there.sum(axis=1), 1), cosines.max(axis=1)]
-        columns += [(cosines * WEIGHTS**0.3).max(axis=1), items[:, -1], lengths / (is_there @ WEIGHTS + 1e-6)]
+            np.matmul(target_rows[start:stop, :-1], history.T, out=cosines[start:stop])
+
+        biases = target_rows[:, -1]
+        has_item = latest[sources] != NO_ITEM
+        history_lengths = np.repeat(np.linalg.norm(WEIGHTS @ histories, axis=1), np.diff(bounds)) + 1e-6
+        columns = [
+            cosines @ WEIGHTS / history_lengths / TEMPERATURE + biases,  # history: the score that was trained
+            cosines[:, 0],  # last item
+            cosines[:, 1],  # item before
+            cosines.sum(axis=1) / np.maximum(has_item.sum(axis=1), 1),  # all items
+            cosines.max(axis=1),  # closest item
+            (cosines * WEIGHTS**0.3).max(axis=1),  # closest of the latest
+            biases,
+            history_lengths / (has_item @ WEIGHTS + 1e-6),  # cohesion
+        ]
         return np.column_stack(columns).astype(np.float32)
 
     def propose(self, batch: QueryBatch, pool: CandidatePool, sizes: np.ndarray) -> list[Candidates]:
-        queries = unit_rows(WEIGHTS @ self._items[self.profile(batch)[batch.rows], :-1]) / np.float32(TEMPERATURE)
-        queries = np.column_stack([queries, np.ones(len(queries), np.float32)])
-        return [nearest(batch, pool, queries, pool_rows(pool, self.name, self._items), _PROPOSED * int(sizes.min()))]
+        histories = self._items[self.profile(batch)[batch.rows], :-1]
+        directions = unit_rows(WEIGHTS @ histories) / np.float32(TEMPERATURE)
+        queries = np.column_stack([directions, np.ones(len(directions), np.float32)])  # the 1 adds the bias
+        return [nearest(batch, pool, queries, self._items, self.name, 3 * int(sizes.min()))]
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        latest = self.nodes[batch.rows[0]]
-        shares = WEIGHTS * (self._items[latest, :-1] @ self._items[target, :-1]) * (latest != target)
-        return Reason(
-            evidence, list(dict.fromkeys(int(latest[at]) for at in np.argsort(-shares) if shares[at] > 0))[:_SHOWN]
-        )
+        """Name the items of the history that add most to the target's score."""
+        latest = self.graph_profile[batch.rows[0]]
+        cosines = self._items[latest, :-1] @ self._items[target, :-1]
+        return Reason(evidence, strongest_nodes(latest, WEIGHTS * cosines * (latest != target), 3))

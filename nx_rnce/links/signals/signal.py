@@ -1,74 +1,88 @@
-"""What a signal is: one piece of evidence about pairs, with named columns, that can put itself into words."""
+"""What a signal is: one kind of evidence about pairs of nodes. It gives named columns, and explains them in words."""
 
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from nx_rnce.links.candidates import Candidates
 from nx_rnce.links.context import CandidatePool, Context, QueryBatch, Visitor
-
-# Positions in a batch's rows, and nodes.
-Candidates = tuple[np.ndarray, np.ndarray]
 
 
 class Column(NamedTuple):
+    """One number that a signal gives for each pair."""
+
     name: str  # rankers save it, so it must not change
     evidence: str  # in plain words. Columns with the same words are explained together.
     is_count: bool = False  # a count enters the ranker by its logarithm
-    # The column that has this one's value when a pair's ends change places. By default itself.
-    mirror: str | None = None
-    weight: float = 0.0  # in the fixed rule for graphs that are too small to learn from
-    # Whether it is the log-odds of an edge by this evidence alone, which then has the first claim in an explanation.
-    stands_alone: bool = False
+    mirror: str | None = None  # the column that has this one's value when a pair's ends swap. None means itself.
+    fixed_weight: float = 0.0  # in the fixed rule, which ranks graphs that are too small to learn from
+    is_log_odds: bool = False  # of an edge, by this evidence alone. An explanation credits such a column first.
 
 
 class Reason(NamedTuple):
+    """A row of an explanation."""
+
     evidence: str
     via: list[int]  # the nodes behind it
 
 
 def for_both_ends(columns: list[Column]) -> list[Column]:
-    """Columns about a node by itself, once for the source and once for the target. `{}` stands for the end."""
+    """Columns about one node, once for the source and once for the target. `{}` in the evidence names the end."""
     return [
-        own._replace(name=f"{end} {own.name}", evidence=own.evidence.format(end), mirror=f"{other} {own.name}")
-        for end, other in (("source", "target"), ("target", "source"))
-        for own in columns
+        column._replace(
+            name=f"{end} {column.name}", evidence=column.evidence.format(end), mirror=f"{other_end} {column.name}"
+        )
+        for end, other_end in (("source", "target"), ("target", "source"))
+        for column in columns
     ]
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 edge" or "1,200 edges"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def strongest_nodes(nodes: np.ndarray, strengths: np.ndarray, count: int) -> list[int]:
+    """For a reason's `via`: up to `count` distinct nodes whose strength is positive, the strongest first."""
+    order = np.argsort(-strengths, kind="stable")
+    ranked = nodes[order][strengths[order] > 0]
+    return list(dict.fromkeys(ranked.tolist()))[:count]
 
 
 class Signal:
     """A new signal is a subclass in a file of its own, and a line in `catalogue.py`.
 
-    Its constructor takes the context and its settings, sets `columns`, and prepares what all queries share.
+    Its constructor takes the context and its settings, and sets `columns`. What it precomputes about sources is its
+    profile, with a row for each node. A visitor, which is a source outside the graph, gets a profile of one row.
     """
 
-    name: ClassVar[str]
-    # Whether it can be computed from a pair's target as well. If not, it needs a direction or two sides.
-    has_mirror = True
-    # Whether it proposes candidates only for the sources that the other signals have too few for.
+    name: ClassVar[str]  # predictors save it, so it must not change
+    # Whether it can be computed starting from a pair's target. If not, the graph needs a direction or two sides.
+    is_reversible = True
+    # Whether it proposes candidates only for the sources that the other signals find too few for.
     is_last_resort = False
-    effort = 1.0
     columns: list[Column]
-    nodes: Any = None  # what it knows of the graph's nodes as sources
+    graph_profile: Any = None
 
     def __init__(self, context: Context) -> None:
         self.context = context
 
     @classmethod
     def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
-        """Plain values for the constructor, or None if it has nothing to say about this graph."""
+        """The constructor's keyword arguments, as plain values. None if the signal does not apply to this graph."""
         return {}
 
     @classmethod
     def cost(cls, settings: dict[str, Any]) -> float:
-        """Of preparing it, in units of the path counts. The dearer the signals are, the fewer folds are hidden."""
-        return cls.effort
+        """The time to prepare it, relative to the path counts. With costly signals, a fit uses fewer folds."""
+        return 1.0
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """A row for each pair. `sources` are rows of `self.profile(batch)`, and each one's pairs stand together."""
+        """A row of its columns for each pair. `sources` are rows of `self.profile(batch)`; equal ones are adjacent."""
         raise NotImplementedError
 
     def propose(self, batch: QueryBatch, pool: CandidatePool, sizes: np.ndarray) -> list[Candidates]:
-        """About `sizes` new pairs for each source that are worth scoring."""
+        """Lists of new pairs that are worth scoring, each with about `sizes` pairs for each source."""
         return []
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
@@ -76,25 +90,29 @@ class Signal:
         return Reason(evidence, [])
 
     def details(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> list[str | None] | None:
-        """For each pair, a closer name for its evidence than the columns have."""
+        """For each pair, a more specific name for its evidence, such as the rule that fired. It serves `importance`."""
         return None
 
     def baselines(self, values: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-        """The scores of plain methods for the report, from what `compute` gave."""
+        """The scores of plain methods for the report, from the `values` that `compute` gave."""
         return {}
 
-    def visitor_profile(self, batch: QueryBatch, visitor: Visitor) -> Any:
-        """What `nodes` holds, in one row for a visitor."""
+    def visitor_profile(self, visitor: Visitor) -> Any:
+        """A profile like `graph_profile`, with one row."""
         return None
 
     def profile(self, batch: QueryBatch) -> Any:
+        """The profile that has the batch's sources."""
         if batch.visitor is None:
-            return self.nodes
+            return self.graph_profile
         if self.name not in batch.profiles:
-            batch.profiles[self.name] = self.visitor_profile(batch, batch.visitor)
+            batch.profiles[self.name] = self.visitor_profile(batch.visitor)
         return batch.profiles[self.name]
 
     @classmethod
     def grown(cls, learnt: dict[str, Any], rows: np.ndarray, context: Context) -> dict[str, Any] | None:
-        """What it has learnt, for a graph whose nodes had these `rows` before, or -1. None makes it learn again."""
+        """Carry what it has `learnt` over to an updated graph, or return None to learn again.
+
+        `rows` holds each node's row before the update, or -1 for a new node.
+        """
         return None

@@ -1,5 +1,6 @@
 """Cosines between a pair's ends and their neighbourhoods: of the nodes' vectors, and of their features."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,49 +14,58 @@ from nx_rnce._core.linalg.simd import Rows
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.graph.typed import type_codes
-from nx_rnce.links.candidates import nearest, pool_rows
+from nx_rnce.links.candidates import Candidates, nearest
 from nx_rnce.links.context import NEXT, CandidatePool, Context, QueryBatch, Visitor
 from nx_rnce.links.embedding import signal_embedding
-from nx_rnce.links.signals.paths import visitor_matrices
-from nx_rnce.links.signals.signal import Candidates, Column, Reason, Signal, for_both_ends
+from nx_rnce.links.paths.steps import Network
+from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends, strongest_nodes
+from nx_rnce.links.signals.visitor_edges import edge_matrices
 from nx_rnce.methods.recommender import USER_CONSTANT
 from nx_rnce.vectors.node_vectors import rows_of
 
+# The spaces that nodes are compared in.
 VECTORS, FEATURES, SMOOTHED = "vectors", "features", "smoothed features"
-_FEATURE_DAMPING, _FEATURE_STEPS = 0.7, 8
-# Searching by vectors is quadratic. Beyond so many targets, only a recommender does it.
-_MOST_SEARCHED = 50_000
-# A recommender's vectors propose this many times as many candidates as its paths.
-_RECOMMENDED = 3
-# Vectors know what lies beyond three steps. They are trained if so many edges have no shorter way round.
-_FAR_SHARE, _SAMPLE, _SHOWN = 0.12, 500, 3
+_SMOOTHING_DAMPING, _SMOOTHING_STEPS = 0.7, 8
+# A search by vectors takes quadratic time. Among more targets than this, only a recommender does it.
+_MAX_SEARCHED_TARGETS = 50_000
+# Vectors see further than path counts. They are trained if this share of the edges has no short path beside it.
+_MIN_DISTANT_SHARE = 0.12
 
 
-class Space(NamedTuple):
-    """Each node's unit vector, and the mean direction of its neighbours' vectors."""
+class _Space(NamedTuple):
+    """Nodes in one space."""
 
-    own: PaddedMatrix
-    around: PaddedMatrix
-    cohesion: np.ndarray  # the length of that mean, and the node's cosine with it
+    nodes: PaddedMatrix  # unit vectors
+    neighbourhoods: PaddedMatrix  # the mean of each node's neighbours' vectors, scaled to length 1
+    traits: np.ndarray  # "cohesion", the length of that mean; and "fit", the node's cosine with it
 
     @classmethod
-    def of(cls, vectors: np.ndarray, adjacency: sp.csr_array, pool: ThreadPool) -> "Space":
-        own, around = PaddedMatrix.of(vectors), PaddedMatrix(*vectors.shape)
-        unit_rows(own.values, out=own.values)
-        multiply_add(
-            scaled(adjacency, 1 / np.maximum(adjacency.sum(axis=1), 1e-30)), own, around, pool, (1.0, 0.0, 0.0)
-        )
-        return cls._finished(own, around)
+    def of_graph(cls, vectors: np.ndarray, adjacency: sp.csr_array, pool: ThreadPool) -> "_Space":
+        nodes, means = PaddedMatrix.of(vectors), PaddedMatrix(*vectors.shape)
+        unit_rows(nodes.values, out=nodes.values)
+        averaging = scaled(adjacency, 1 / np.maximum(adjacency.sum(axis=1), 1e-30))
+        multiply_add(averaging, nodes, means, pool, (1.0, 0.0, 0.0))
+        return cls._from_means(nodes, means)
+
+    def of_new_node(self, neighbours: np.ndarray, weights: np.ndarray, vector: np.ndarray | None) -> "_Space":
+        """One row for a node outside the graph. Without a `vector`, it takes the mean of its neighbours'."""
+        mean = (weights / max(weights.sum(), 1e-30) @ self.nodes.values[neighbours])[None]
+        node = unit_rows(mean if vector is None else vector[None])
+        return self._from_means(PaddedMatrix.of(node), PaddedMatrix.of(mean))
 
     @classmethod
-    def _finished(cls, own: PaddedMatrix, around: PaddedMatrix) -> "Space":
-        lengths = row_norms(around.values)
-        unit_rows(around.values, out=around.values)
-        return cls(own, around, np.column_stack([lengths, np.einsum("ij,ij->i", own.values, around.values)]))
+    def _from_means(cls, nodes: PaddedMatrix, means: PaddedMatrix) -> "_Space":
+        cohesion = row_norms(means.values)
+        unit_rows(means.values, out=means.values)
+        fit = np.einsum("ij,ij->i", nodes.values, means.values)
+        return cls(nodes, means, np.column_stack([cohesion, fit]))
 
-    def for_visitor(self, neighbours: np.ndarray, weights: np.ndarray, own: np.ndarray | None) -> "Space":
-        mean = (weights / max(weights.sum(), 1e-30) @ self.own.values[neighbours])[None]
-        return self._finished(PaddedMatrix.of(unit_rows(mean if own is None else own[None])), PaddedMatrix.of(mean))
+    def cosines(self, sources: np.ndarray, other: "_Space", targets: np.ndarray) -> np.ndarray:
+        """For each pair: the cosines of the source's two vectors here with the target's two in `other`."""
+        cosines = np.empty((len(sources), 4), np.float32)
+        tables = self.nodes.rows, self.neighbourhoods.rows, other.nodes.rows, other.neighbourhoods.rows
+        _fill_cosines(*tables, sources, targets, cosines)
+        return cosines
 
 
 class Similarity(Signal):
@@ -63,14 +73,15 @@ class Similarity(Signal):
 
     @classmethod
     def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
-        spaces = [FEATURES, SMOOTHED] if context.features is not None else []
         if context.is_bipartite:
             needs_vectors = context.setting.horizon != NEXT
+        elif context.relations or context.setting.horizon:
+            needs_vectors = False
         else:
-            needs_vectors = (
-                not (context.relations or context.setting.horizon) and _share_far_apart(context) > _FAR_SHARE
-            )
-        spaces = [VECTORS, *spaces] if needs_vectors else spaces
+            needs_vectors = _distant_share(context.network) > _MIN_DISTANT_SHARE
+        spaces = [VECTORS] if needs_vectors else []
+        if context.features is not None:
+            spaces += [FEATURES, SMOOTHED]
         return {"spaces": spaces} if spaces else None
 
     @classmethod
@@ -79,100 +90,117 @@ class Similarity(Signal):
 
     def __init__(self, context: Context, spaces: list[str]) -> None:
         super().__init__(context)
-        self._names, adjacency = spaces, context.network.adjacency
-        self._recommends = context.is_bipartite and VECTORS in spaces
-        self.is_last_resort = not self._recommends and FEATURES not in spaces
-        tables = dict.fromkeys([FEATURES], context.features)
+        self._is_recommender = context.is_bipartite and VECTORS in spaces
+        self.is_last_resort = not self._is_recommender and FEATURES not in spaces
+        self.columns = [column for name in spaces for column in space_columns(name)]
+        adjacency = context.network.adjacency
+        tables = {FEATURES: np.asarray(context.features)}
         if VECTORS in spaces:
-            kv = context.embedding = context.embedding or signal_embedding(context)
-            values = kv.vectors.copy()
-            values[rows_of(kv, kv.untrained)] = 0
-            # The last column of a recommender's vectors is popularity, which the degrees say better.
-            tables[VECTORS] = values[:, :-1] if self._recommends else values
+            vectors = _trained_vectors(context)
+            # The last column of a recommender's vectors is popularity, which the degrees give better.
+            tables[VECTORS] = vectors[:, :-1] if self._is_recommender else vectors
         with context.threads() as pool:
             if SMOOTHED in spaces:
-                smoothed = PaddedMatrix.of(np.asarray(context.features))
-                diffuse(adjacency, smoothed, _FEATURE_DAMPING, _FEATURE_STEPS, pool)
+                smoothed = PaddedMatrix.of(tables[FEATURES])
+                diffuse(adjacency, smoothed, _SMOOTHING_DAMPING, _SMOOTHING_STEPS, pool)
                 tables[SMOOTHED] = smoothed.values
-            self.nodes = [Space.of(np.asarray(tables[name]), adjacency, pool) for name in spaces]
-        self._searched = 0 if self._recommends else len(spaces) - 1
-        self._rows = values if self._recommends else self.nodes[self._searched].own.values
-        self.columns = [column for name in spaces for column in space_columns(name)]
+            self.graph_profile = {name: _Space.of_graph(tables[name], adjacency, pool) for name in spaces}
+        self._search_space = VECTORS if self._is_recommender else spaces[-1]
+        self._search_table = vectors if self._is_recommender else self.graph_profile[self._search_space].nodes.values
 
-    def visitor_profile(self, batch: QueryBatch, visitor: Visitor) -> list[Space]:
-        edges = sp.hstack(visitor_matrices(self.context, visitor), format="csr")
+    def visitor_profile(self, visitor: Visitor) -> dict[str, _Space]:
+        edges = sp.hstack(edge_matrices(visitor, self.context), format="csr")
         neighbours = edges.indices % len(self.context.graph)
         # A hub says less about its neighbours.
         weights = edges.data * np.maximum(self.context.network.degree[neighbours], 1) ** -0.25
-        return [
-            space.for_visitor(neighbours, weights, None if name == VECTORS else visitor.features)
-            for name, space in zip(self._names, self.nodes, strict=True)
-        ]
+        return {
+            name: space.of_new_node(neighbours, weights, None if name == VECTORS else visitor.features)
+            for name, space in self.graph_profile.items()
+        }
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         parts = []
-        for own, other in zip(self.profile(batch), self.nodes, strict=True):
-            cosines = np.empty((len(sources), 4), np.float32)
-            _cosines(own.own.rows, own.around.rows, sources, other.own.rows, other.around.rows, targets, cosines)
-            parts += [cosines, own.cohesion[sources], other.cohesion[targets]]
+        for name, of_sources in self.profile(batch).items():
+            of_targets = self.graph_profile[name]
+            cosines = of_sources.cosines(sources, of_targets, targets)
+            parts += [cosines, of_sources.traits[sources], of_targets.traits[targets]]
         return np.hstack(parts)
 
     def propose(self, batch: QueryBatch, pool: CandidatePool, sizes: np.ndarray) -> list[Candidates]:
-        if not self._recommends and len(pool.by_popularity) > _MOST_SEARCHED:
+        if not self._is_recommender and len(pool.by_popularity) > _MAX_SEARCHED_TARGETS:
             return []
         if batch.visitor is None:
-            queries = self._rows[batch.rows]
+            queries = self._search_table[batch.rows]
         else:
-            own = self.profile(batch)[self._searched].own.values
-            queries = np.pad(own, ((0, 0), (0, int(self._recommends))), constant_values=USER_CONSTANT)
-        count = int(sizes.min()) * (_RECOMMENDED if self._recommends else 1)
-        return [nearest(batch, pool, queries, pool_rows(pool, self.name, self._rows), count)]
+            queries = self.profile(batch)[self._search_space].nodes.values.copy()
+            if self._is_recommender:
+                queries = np.pad(queries, ((0, 0), (0, 1)), constant_values=USER_CONSTANT)
+        # A recommender's vectors find better candidates than its paths, so they propose more.
+        count = int(sizes.min()) * (3 if self._is_recommender else 1)
+        return [nearest(batch, pool, queries, self._search_table, self.name, count)]
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        vectors = self.nodes[self._names.index(VECTORS if VECTORS in evidence else FEATURES)].own.values
-        source, types = int(batch.rows[0]), type_codes(self.context.graph)
-        neighbours = self.context.network.adjacency[[source]].indices
+        """Name the source's neighbours that are most like the target."""
+        vectors = self.graph_profile[VECTORS if VECTORS in evidence else FEATURES].nodes.values
+        types = type_codes(self.context.graph)
+        neighbours = self.context.network.adjacency[[int(batch.rows[0])]].indices
         neighbours = neighbours[(types[neighbours] == types[target]) & (neighbours != target)]
-        cosines = vectors[neighbours] @ vectors[target]
-        closest = [at for at in np.argsort(-cosines, kind="stable")[:_SHOWN] if cosines[at] > 0]
-        return Reason(evidence, neighbours[closest].tolist())
+        return Reason(evidence, strongest_nodes(neighbours, vectors[neighbours] @ vectors[target], 3))
 
 
 def space_columns(space: str) -> list[Column]:
+    """The four cosines, and the two traits of each end."""
     evidence = f"similar {VECTORS if space == VECTORS else FEATURES}"
-    across = f"{space}: source and around target", f"{space}: around source and target"
+    around_target = f"{space}: source and around target"
+    around_source = f"{space}: around source and target"
     return [
-        Column(f"{space}: ends", evidence, weight=1.0 if space != SMOOTHED else 0.0),
-        Column(across[0], evidence, mirror=across[1]),
-        Column(across[1], evidence, mirror=across[0]),
+        Column(f"{space}: ends", evidence, fixed_weight=0.0 if space == SMOOTHED else 1.0),
+        Column(around_target, evidence, mirror=around_source),
+        Column(around_source, evidence, mirror=around_target),
         Column(f"{space}: around both", evidence),
-        *for_both_ends([Column(f"{space}: {name}", evidence) for name in ("cohesion", "fit")]),
+        *for_both_ends([Column(f"{space}: cohesion", evidence), Column(f"{space}: fit", evidence)]),
     ]
 
 
-def _share_far_apart(context: Context) -> float:
-    """Of a sample of the edges between nodes that have others too, the share that lie on no cycle of three or four."""
-    edges = sp.csr_array(context.network.narrowed(context.network.adjacency, 64) > 0, dtype=np.float32)
-    cells, degrees = context.network.adjacency.tocoo(), np.diff(context.network.adjacency.indptr)
-    eligible = np.flatnonzero((degrees[cells.row] > 1) & (degrees[cells.col] > 1))
+def _trained_vectors(context: Context) -> np.ndarray:
+    """The graph's embedding, which is trained once and kept in the context, with zeros for nodes without edges."""
+    embedding = context.embedding = context.embedding or signal_embedding(context)
+    vectors = embedding.vectors.copy()
+    vectors[rows_of(embedding, embedding.untrained)] = 0
+    return vectors
+
+
+def _distant_share(network: Network, sample_size: int = 500, max_degree: int = 64) -> float:
+    """The share of edges whose ends no other path of two or three steps joins. Edges to leaves are left out."""
+    edges = network.adjacency.tocoo()
+    degrees = np.diff(network.adjacency.indptr)
+    eligible = np.flatnonzero((degrees[edges.row] > 1) & (degrees[edges.col] > 1))
     if len(eligible) == 0:
         return 1.0
-    chosen = eligible[:: -(-len(eligible) // _SAMPLE)]
-    ends = [
-        sp.csr_array((np.ones(len(chosen)), (np.arange(len(chosen)), own[chosen])), (len(chosen), edges.shape[0]))
-        for own in cells.coords
-    ]
-    near, far = (
-        sp.csr_array((own @ edges) > other, dtype=np.float32) for own, other in zip(ends, ends[::-1], strict=True)
-    )
-    return float(np.mean((near + near @ edges).multiply(far).sum(axis=1) == 0))
+    sample = eligible[:: math.ceil(len(eligible) / sample_size)]
+    # Each of these matrices flags some nodes, in a row for each edge of the sample.
+    identity = sp.eye_array(len(degrees), format="csr")
+    sources, targets = identity[edges.row[sample]], identity[edges.col[sample]]
+    step = sp.csr_array(network.capped(network.adjacency, max_degree) > 0, dtype=np.float32)
+    beside_source = sp.csr_array((sources @ step) > targets, dtype=np.float32)
+    beside_target = sp.csr_array((targets @ step) > sources, dtype=np.float32)
+    path_counts = (beside_source + beside_source @ step).multiply(beside_target).sum(axis=1)
+    return float(np.mean(path_counts == 0))
 
 
 @compiled
-def _cosines(
-    X: Rows, near_x: Rows, sources: np.ndarray, Y: Rows, near_y: Rows, targets: np.ndarray, out: np.ndarray
+def _fill_cosines(
+    source_vectors: Rows,
+    around_sources: Rows,
+    target_vectors: Rows,
+    around_targets: Rows,
+    sources: np.ndarray,
+    targets: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    for p in range(len(sources)):
-        i, j = sources[p], targets[p]
-        out[p, 0], out[p, 1] = dot(X, i, Y, j), dot(X, i, near_y, j)
-        out[p, 2], out[p, 3] = dot(near_x, i, Y, j), dot(near_x, i, near_y, j)
+    for pair in range(len(sources)):
+        source, target = sources[pair], targets[pair]
+        out[pair, 0] = dot(source_vectors, source, target_vectors, target)
+        out[pair, 1] = dot(source_vectors, source, around_targets, target)
+        out[pair, 2] = dot(around_sources, source, target_vectors, target)
+        out[pair, 3] = dot(around_sources, source, around_targets, target)

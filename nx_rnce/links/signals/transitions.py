@@ -5,40 +5,65 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.engine.sampling.histories import in_order, latest_items
+from nx_rnce.engine.sampling.histories import NO_ITEM, in_order, latest_items
+from nx_rnce.graph.edge_table import EdgeTable
+from nx_rnce.links.candidates import Candidates
 from nx_rnce.links.context import NEXT, CandidatePool, Context, QueryBatch, Visitor
-from nx_rnce.links.paths.lanes import Edges, Pairs, Walks
+from nx_rnce.links.paths.lanes import LaneWalker, lane_steps
+from nx_rnce.links.paths.pairs import DistinctPairs
 from nx_rnce.links.paths.search import PathSearch
-from nx_rnce.links.paths.steps import Steps
-from nx_rnce.links.signals.signal import Candidates, Column, Reason, Signal
+from nx_rnce.links.paths.steps import WeightedSteps
+from nx_rnce.links.signals.signal import Column, Reason, Signal, strongest_nodes
+from nx_rnce.links.signals.visitor_edges import latest_likes
 
-_REACH, _REMEMBERED, _WIDEST_NODE = 6, 24, 256
-EVIDENCE, OWN = "often follows the latest items", "is among the latest items"
-# For each lane: what an item counts for each later one, and the weights of the forward, next and backward counts.
-_LANES = {
-    "after the last": (0.0, 1, 0, 0),
-    "right after the last": (0.0, 0, 1, 0),
-    "before the last": (0.0, 0, 0, 1),
-    "after the latest": (0.6, 1, 0, 0),
-    "right after the latest": (0.6, 0, 1, 0),
-    "before the latest": (0.6, 0, 0, 1),
-    "beside the recent": (0.9, 1, 0, 0.5),
-}
-_FADING, _MIXES = np.array([own[0] for own in _LANES.values()]), np.array([own[1:] for own in _LANES.values()]).T
-_GAP_DISCOUNT = 0.7
-# Of a longer log, the latest third tells what will follow what in the next period.
-_MANY_EVENTS = 100_000
+_HISTORY_LENGTH = 24
+# Two items of a history are a transition if they are at most so far apart. Each item between them discounts it.
+_MAX_GAP, _GAP_DISCOUNT = 6, 0.7
+# An item keeps so many of its strongest transitions.
+_MAX_DEGREE = 256
+# To predict a period, only the latest third of a log is counted, but at least so many events.
+_MIN_COUNTED_EVENTS = 100_000
+# An item of a history counts so much less for each later item: only the last counts, the latest, or the recent.
+_DECAYS = _LAST, _LATEST, _RECENT = 0.0, 0.6, 0.9
+
+_FOLLOWS = "often follows the latest items"
+_IS_IN_HISTORY = "is among the latest items"
 
 
-class Profile(NamedTuple):
-    latest: np.ndarray  # each source's items, the latest first, padded with -1
-    edges: Edges
-    search: Steps
+class _Lane(NamedTuple):
+    """A column: a sum over the source's history of the transitions between each item and the target."""
+
+    name: str
+    decay: float
+    # The weights of three counts: the target came soon after the item, right after it, or soon before it.
+    after: float = 0
+    right_after: float = 0
+    before: float = 0
+
+
+_NORMALIZED_LANES = [
+    _Lane("after the last", _LAST, after=1),
+    _Lane("right after the last", _LAST, right_after=1),
+    _Lane("before the last", _LAST, before=1),
+    _Lane("after the latest", _LATEST, after=1),
+    _Lane("right after the latest", _LATEST, right_after=1),
+    _Lane("before the latest", _LATEST, before=1),
+    _Lane("beside the recent", _RECENT, after=1, before=0.5),
+]
+# One more lane has the counts of the last one without dividing by popularity. It says how much the others rest on.
+_LANES = [*_NORMALIZED_LANES, _NORMALIZED_LANES[-1]._replace(name="times beside the latest", decay=_LATEST)]
+_AFTER, _BEFORE, _BESIDE, _RAW = 3, 5, 6, 7  # positions in `_LANES`
+
+
+class _HistoryProfile(NamedTuple):
+    latest: np.ndarray  # each source's items, the latest first, padded with NO_ITEM
+    first_steps: WeightedSteps  # to those items, with each lane's decay
+    search_steps: WeightedSteps
 
 
 class Transitions(Signal):
     name = "transitions"
-    has_mirror = False
+    is_reversible = False
 
     @classmethod
     def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
@@ -46,73 +71,85 @@ class Transitions(Signal):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        events, count = in_order(context.likes), len(context.graph)
-        self.nodes = self._profile(latest_items(events, count, _REMEMBERED))
-        if context.has_periods and len(events) > _MANY_EVENTS:
-            events = events.take(context.ages(events) * context.setting.events < max(len(events) / 3, _MANY_EVENTS))
-        items, times = events.targets, np.asarray(events.times)
-        counts = [sp.csr_array((count, count), dtype=np.float32)] * 2
-        for gap in range(1, _REACH + 1):
-            at = np.flatnonzero(events.sources[gap:] == events.sources[:-gap])
-            # Items of one moment have no order, so they count half each way.
-            is_tied = times[at] == times[at + gap]
-            ends = np.append(items[at], items[at + gap][is_tied]), np.append(items[at + gap], items[at][is_tied])
-            weights = np.append(np.where(is_tied, 0.5, 1), np.full(is_tied.sum(), 0.5)).astype(np.float32)
-            found = sp.csr_array((weights, ends), shape=(count, count))
-            counts = [counts[0] + found * _GAP_DISCOUNT ** (gap - 1), found if gap == 1 else counts[1]]
-        parts = [own.tocoo() for own in (*counts, counts[0].T)]
-        pairs = Pairs.of(*(np.concatenate([own.coords[end] for own in parts]) for end in (0, 1)))
-        kinds, values = np.repeat(np.arange(3), [own.nnz for own in parts]), np.concatenate([own.data for own in parts])
-        lanes, uses = (
-            pairs.sums([values * (kinds == kind) for kind in range(3)]) @ _MIXES,
-            np.bincount(items, minlength=count),
-        )
-        beside = lanes[:, -1].copy()
-        lanes *= (uses[pairs.owners] ** -0.6 * uses[pairs.nodes] ** -0.2)[:, None]
-        kept = pairs.strongest(lanes[:, -1], _WIDEST_NODE)
-        # The last lane has the plain counts, which say how much the others rest on.
-        self._follows = Edges.of(count, pairs.owners[kept], pairs.nodes[kept], np.column_stack([lanes, beside])[kept])
-        self._walks, self._search = (
-            Walks(self._follows),
-            PathSearch(_steps(self._follows, len(_LANES) - 1), np.ones(count), far=False),
-        )
-        self.columns = [Column(name, EVIDENCE, True, weight=0.3) for name in [*_LANES, "times beside the latest"]]
-        self.columns += [Column(f"own uses at {own}", OWN, True, weight=0.3) for own in (0.0, 0.6, 0.9)]
+        events, node_count = in_order(context.likes), len(context.graph)
+        self.graph_profile = _history_profile(latest_items(events, node_count, _HISTORY_LENGTH))
+        if context.has_periods and len(events) > _MIN_COUNTED_EVENTS:
+            later_events = context.ages(events) * context.setting.events
+            events = events.take(later_events < max(len(events) / 3, _MIN_COUNTED_EVENTS))
+        transitions = _transition_steps(events, node_count)
+        self._walker = LaneWalker(transitions)
+        self._search = PathSearch(_for_search(transitions, _BESIDE), np.ones(node_count), three_steps=False)
+        self.columns = [Column(lane.name, _FOLLOWS, is_count=True, fixed_weight=0.3) for lane in _LANES]
+        self.columns += [
+            Column(f"own uses at {decay}", _IS_IN_HISTORY, is_count=True, fixed_weight=0.3) for decay in _DECAYS
+        ]
 
-    def _profile(self, latest: np.ndarray) -> Profile:
-        owners, ages = np.nonzero(latest >= 0)
-        edges = Edges.of(len(latest), owners, latest[owners, ages], np.append(_FADING, 0.6) ** ages[:, None])
-        return Profile(latest, edges, _steps(edges, -1))
-
-    def visitor_profile(self, batch: QueryBatch, visitor: Visitor) -> Profile:
-        return self._profile(latest_items(in_order(visitor.history.take(~visitor.history.dislikes())), 1, _REMEMBERED))
+    def visitor_profile(self, visitor: Visitor) -> _HistoryProfile:
+        return _history_profile(latest_likes(visitor, _HISTORY_LENGTH))
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        own = self.profile(batch)
-        uses = (own.latest[sources] == targets[:, None]).astype(np.float32)
-        fading = np.array([0.0, 0.6, 0.9], np.float32) ** np.arange(_REMEMBERED, dtype=np.float32)[:, None]
-        return np.hstack([self._walks.sums(own.edges, sources, targets)[0], uses @ fading])
+        profile = self.profile(batch)
+        transitions = self._walker.sums(profile.first_steps, sources, targets).first_middle
+        is_target = (profile.latest[sources] == targets[:, None]).astype(np.float32)
+        weights_by_age = np.array(_DECAYS, np.float32) ** np.arange(_HISTORY_LENGTH, dtype=np.float32)[:, None]
+        return np.hstack([transitions, is_target @ weights_by_age])
 
     def propose(self, batch: QueryBatch, pool: CandidatePool, sizes: np.ndarray) -> list[Candidates]:
-        return [self._search.best(self.profile(batch).search, batch.known, batch.rows, sizes, pool.allowed)]
+        return [self._search.best(self.profile(batch).search_steps, batch.known, batch.rows, sizes, pool.allowed)]
 
     def baselines(self, values: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-        return {"what follows the latest items": values[:, 3] + values[:, 5] / 2}
+        return {"what follows the latest items": values[:, _AFTER] + values[:, _BEFORE] / 2}
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        latest = self.nodes.latest[batch.rows[0]]
-        if evidence == OWN:
-            return Reason(evidence if target in latest else "is not among the latest items", [])
-        singly = self._profile(latest[latest >= 0][:, None]).edges
-        count = len(singly.indices)
-        sums = self._walks.sums(singly, np.arange(count), np.full(count, target))[
-            0, :, len(_LANES) - 1
-        ] * 0.6 ** np.arange(count)
-        via = list(dict.fromkeys(int(latest[at]) for at in np.argsort(-sums, kind="stable") if sums[at] > 0))[:3]
+        """Name the items of the history that lead to the target most strongly."""
+        latest = self.graph_profile.latest[batch.rows[0]]
+        items = latest[latest != NO_ITEM]
+        if evidence == _IS_IN_HISTORY:
+            return Reason(evidence if target in items else "is not among the latest items", [])
+        sums = self._walker.sums_by_first_step(items, np.ones((len(items), len(_LANES))), target).first_middle
+        via = strongest_nodes(items, sums[:, _BESIDE] * _LATEST ** np.arange(len(items)), 3)
         return Reason(evidence if via else "never follows the latest items", via)
 
 
-def _steps(edges: Edges, lane: int) -> Steps:
-    return Steps(
-        edges.indptr, edges.indices, edges.weights[:, lane] + np.float32(1e-9), np.zeros(len(edges.indices), np.uint8)
-    )
+def _history_profile(latest: np.ndarray) -> _HistoryProfile:
+    sources, ages = np.nonzero(latest != NO_ITEM)
+    weights = np.array([lane.decay for lane in _LANES]) ** ages[:, None]
+    steps = lane_steps(len(latest), sources, latest[sources, ages], weights)
+    return _HistoryProfile(latest, steps, _for_search(steps, _RAW))
+
+
+def _for_search(steps: WeightedSteps, lane: int) -> WeightedSteps:
+    """The steps with one lane's weights, which a search needs to be positive."""
+    return steps._replace(weights=steps.weights[:, lane] + np.float32(1e-9))
+
+
+def _transition_steps(events: EdgeTable, node_count: int) -> WeightedSteps:
+    """Steps from each item to those that come near it in the histories, with a weight for each of `_LANES`."""
+    after = right_after = _transition_counts(events, node_count, gap=1)
+    for gap in range(2, _MAX_GAP + 1):
+        after = after + _transition_counts(events, node_count, gap) * _GAP_DISCOUNT ** (gap - 1)
+    matrices = [after.tocoo(), right_after.tocoo(), after.T.tocoo()]
+    rows = np.concatenate([matrix.row for matrix in matrices])
+    columns = np.concatenate([matrix.col for matrix in matrices])
+    values = np.concatenate([matrix.data for matrix in matrices])
+    matrix_numbers = np.repeat(np.arange(len(matrices)), [matrix.nnz for matrix in matrices])
+    pairs = DistinctPairs.of(rows, columns)
+    counts = pairs.sums([values * (matrix_numbers == number) for number in range(len(matrices))])
+
+    weights = counts @ np.array([(lane.after, lane.right_after, lane.before) for lane in _LANES]).T
+    popularity = np.bincount(events.targets, minlength=node_count)
+    weights[:, :_RAW] *= (popularity[pairs.sources] ** -0.6 * popularity[pairs.targets] ** -0.2)[:, None]
+    is_kept = pairs.strongest(weights[:, _BESIDE], _MAX_DEGREE)
+    return pairs.steps(node_count, is_kept, weights[is_kept])
+
+
+def _transition_counts(events: EdgeTable, node_count: int, gap: int) -> sp.csr_array:
+    """How often the column's item came `gap` events after the row's. `events` are sorted by source and time."""
+    starts = np.flatnonzero(events.sources[gap:] == events.sources[:-gap])
+    earlier, later = events.targets[starts], events.targets[starts + gap]
+    # Items with the same time have no order, so they count half each way.
+    times = np.asarray(events.times)
+    is_tied = times[starts] == times[starts + gap]
+    cells = np.append(earlier, later[is_tied]), np.append(later, earlier[is_tied])
+    weights = np.append(np.where(is_tied, 0.5, 1), np.full(is_tied.sum(), 0.5)).astype(np.float32)
+    return sp.csr_array((weights, cells), shape=(node_count, node_count))

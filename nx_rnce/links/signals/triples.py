@@ -8,57 +8,71 @@ import scipy.sparse as sp
 from scipy.special import logsumexp
 
 from nx_rnce._core.linalg.dense import row_norms, unit_rows
-from nx_rnce._core.linalg.simd import Rows, lane_sum, load, partial_dot, tile_count
+from nx_rnce._core.linalg.rows import dot
+from nx_rnce._core.linalg.simd import Rows
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.engine.training.encoders import rotated
-from nx_rnce.links.candidates import nearest, pool_rows
+from nx_rnce.links.candidates import Candidates, nearest
 from nx_rnce.links.context import CandidatePool, Context, QueryBatch, View, Visitor
 from nx_rnce.links.embedding import embed_quietly
-from nx_rnce.links.signals.signal import Candidates, Column, Reason, Signal, for_both_ends
+from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends, strongest_nodes
 from nx_rnce.methods.new_nodes.fold_in import fold_in_by_relations
 
-EVIDENCE = "entity and relation vectors"
-_FEWEST_EDGES, _SHOWN = 200, 3
+_MIN_TRIPLES = 200
+_DIM = 256
 # A small graph is trained once for each of its many folds, and has too few triples to fill long vectors.
-_DIM, _SMALL_DIM, _SMALL_GRAPH = 256, 64, 4000
-# A softmax over all entities is taken to be one over a query's known answers and so many of the usual ones.
-_USUAL_ANSWERS = 384
-_NOTHING = -30.0
+_SMALL_GRAPH_TRIPLES, _SMALL_GRAPH_DIM = 4000, 64
+# A softmax over all entities is approximated by one over a query's known answers and so many popular ones.
+_POPULAR_ANSWERS = 384
+# A score that adds nothing to a softmax.
+_MIN_SCORE = -30.0
 
 
 class Triples(Signal):
+    """Its profile is the entities' vectors."""
+
     name = "triples"
-    effort = 10.0
 
     @classmethod
     def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
-        is_worth_it = by_relation and context.setting.horizon is None and len(context.relation_table) >= _FEWEST_EDGES
-        return {} if is_worth_it else None
+        applies = by_relation and context.setting.horizon is None and len(context.relation_table) >= _MIN_TRIPLES
+        return {} if applies else None
+
+    @classmethod
+    def cost(cls, settings: dict[str, Any]) -> float:
+        return 10.0
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         learnt = context.remembered(self.name, self._train)
-        self.nodes, self._relations = learnt["entities"], learnt["relations"]
+        self._entities = self.graph_profile = learnt["entities"]
+        self._relations = learnt["relations"]  # a table for asking for tails, and one for heads
         names = "score", "chance", "chance among the new", "lead over the known"
-        self.columns = for_both_ends([Column(f"as the query: {name}", EVIDENCE) for name in names])
+        self.columns = for_both_ends([Column(f"as the query: {name}", "entity and relation vectors") for name in names])
 
     def _train(self) -> dict[str, Any]:
-        context, options = self.context, dict[str, Any]()
-        # Other folds have seen the edges that this one hides, so it takes only their settings.
-        if (before := context.earlier.get(self.name)) is not None:
-            options = (
-                {name: before.info[name] for name in ("penalty", "samples")} if context.whole else {"init": before}
-            )
+        context = self.context
+        previous = context.earlier.get(self.name)  # the last fold's vectors
+        options: dict[str, Any]
+        if previous is None:
+            options = {}
+        elif context.whole is None:
+            options = {"init": previous}
+        else:
+            # Those vectors have seen the edges that this fold hides, so it takes only their settings.
+            options = {name: previous.info[name] for name in ("penalty", "samples")}
+        is_small = len((context.whole or context).relation_table) < _SMALL_GRAPH_TRIPLES
+        dim = _SMALL_GRAPH_DIM if is_small else _DIM
         graph = dataclasses.replace(context.graph, features=None)
-        dim = _SMALL_DIM if len((context.whole or context).relation_table) < _SMALL_GRAPH else _DIM
-        kv = context.earlier[self.name] = embed_quietly(context, graph, task="triples", dim=dim, **options)
-        assert kv.relation_vectors is not None
-        relations = np.zeros((2, len(context.relations), dim), np.float32)
+        embedding = context.earlier[self.name] = embed_quietly(context, graph, task="triples", dim=dim, **options)
+
+        assert embedding.relation_vectors is not None
         numbers = {name: number for number, name in enumerate(context.relations)}
-        relations[:, [numbers[name] for name in kv.relation_vectors.names]] = kv.relation_vectors.values
+        relations = np.zeros((2, len(context.relations), dim), np.float32)
+        relations[:, [numbers[name] for name in embedding.relation_vectors.names]] = embedding.relation_vectors.values
         table = context.relation_table
         has_edges = np.bincount(np.append(table.sources, table.targets), minlength=len(graph)) > 0
-        return {"entities": kv.vectors * has_edges[:, None], "relations": relations}
+        return {"entities": embedding.vectors * has_edges[:, None], "relations": relations}
 
     @classmethod
     def grown(cls, learnt: dict[str, Any], rows: np.ndarray, context: Context) -> dict[str, Any]:
@@ -66,73 +80,79 @@ class Triples(Signal):
         fold_in_by_relations(entities, learnt["relations"], context.relation_table, entities.any(axis=1))
         return learnt | {"entities": entities}
 
-    def visitor_profile(self, batch: QueryBatch, visitor: Visitor) -> np.ndarray:
-        tails = self.nodes[visitor.history.targets]
+    def visitor_profile(self, visitor: Visitor) -> np.ndarray:
+        """The direction of the heads that its tails predict, at the mean length of those tails."""
+        tails = self._entities[visitor.history.targets]
         direction = rotated(tails, self._relations[1, visitor.history.relations]).sum(axis=0, keepdims=True)
         return unit_rows(direction) * row_norms(tails).sum() / max(len(tails), 1)
 
     def _queries(self, view: View, vectors: np.ndarray) -> np.ndarray:
+        """For entities with these vectors: vectors whose dot product with an answer is the triple's score."""
         return rotated(vectors, self._relations[int(view.backward), view.relation])
 
-    def _from_one_end(
+    def _columns_of_one_end(
         self,
         view: View,
         vectors: np.ndarray,
-        known: sp.csr_array,
-        places: np.ndarray,
-        answers: tuple[np.ndarray, np.ndarray],
+        edges: sp.csr_array,
+        ends: np.ndarray,
+        answer_vectors: np.ndarray,
+        answers: np.ndarray,
     ) -> np.ndarray:
-        """The queries have a row of `vectors` and of `known` each, and the pairs have `places` among them.
+        """Ask from each pair's end, a row of `vectors` and `edges`, for its answer, a row of `answer_vectors`."""
+        distinct, query_of_pair = np.unique(ends, return_inverse=True)
+        queries, known = self._queries(view, vectors[distinct]), edges[distinct]
+        scores = _dot_products(queries, query_of_pair, answer_vectors, answers)
 
-        `answers` is a table, and each pair's row in it.
-        """
-        queries, usual = self._queries(view, vectors), view.most_popular[:_USUAL_ANSWERS]
-        scores = _dots(queries, places, *answers)
-        owners = np.repeat(np.arange(len(queries)), np.diff(known.indptr))
-        of_known = _dots(queries, owners, self.nodes, known.indices)
-        old = np.full(len(queries), _NOTHING, np.float32)
-        np.logaddexp.at(old, owners, of_known)
-        of_usual = queries @ self.nodes[usual].T
-        of_usual[known[:, usual].nonzero()] = _NOTHING
-        new, counts = logsumexp(of_usual, axis=1), np.diff(known.indptr)
-        lead = (scores - (old - np.log(np.maximum(counts, 1)))[places]) * (counts > 0)[places]
-        return np.column_stack([scores, scores - np.logaddexp(old, new)[places], scores - new[places], lead])
+        # For each query, the log-sum-exp of the scores of its known answers, and of the popular ones that are new.
+        known_counts = np.diff(known.indptr)
+        query_of_known = np.repeat(np.arange(len(queries)), known_counts)
+        known_total = np.full(len(queries), _MIN_SCORE, np.float32)
+        known_scores = _dot_products(queries, query_of_known, self._entities, known.indices)
+        np.logaddexp.at(known_total, query_of_known, known_scores)
+        popular = view.most_popular[:_POPULAR_ANSWERS]
+        popular_scores = queries @ self._entities[popular].T
+        popular_scores[known[:, popular].nonzero()] = _MIN_SCORE
+        new_total = logsumexp(popular_scores, axis=1)
+
+        chance = scores - np.logaddexp(known_total, new_total)[query_of_pair]
+        chance_among_new = scores - new_total[query_of_pair]
+        known_mean = known_total - np.log(np.maximum(known_counts, 1))
+        lead_over_known = (scores - known_mean[query_of_pair]) * (known_counts > 0)[query_of_pair]
+        return np.column_stack([scores, chance, chance_among_new, lead_over_known])
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        view, own, opposite = batch.view, self.profile(batch), batch.view.opposite()
-        (rows, places), (others, other_places) = (np.unique(end, return_inverse=True) for end in (sources, targets))
-        forth = self._from_one_end(view, own[rows], batch.edges[rows], places, (self.nodes, targets))
-        back = self._from_one_end(opposite, self.nodes[others], opposite.edges[others], other_places, (own, sources))
-        return np.hstack([forth, back]).astype(np.float32)
+        source_vectors, opposite = self.profile(batch), batch.view.opposite()
+        of_sources = self._columns_of_one_end(batch.view, source_vectors, batch.edges, sources, self._entities, targets)
+        of_targets = self._columns_of_one_end(
+            opposite, self._entities, opposite.edges, targets, source_vectors, sources
+        )
+        return np.hstack([of_sources, of_targets]).astype(np.float32)
 
     def propose(self, batch: QueryBatch, pool: CandidatePool, sizes: np.ndarray) -> list[Candidates]:
         queries = self._queries(batch.view, self.profile(batch)[batch.rows])
-        return [nearest(batch, pool, queries, pool_rows(pool, self.name, self.nodes), 2 * int(sizes.min()))]
+        return [nearest(batch, pool, queries, self._entities, self.name, 2 * int(sizes.min()))]
 
     def baselines(self, values: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
+        # In the order of the scores, but positive, as a plain method's must be.
         return {"vectors alone": np.exp(np.clip(values[:, 0] / 8, -80, 80))}
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
+        """Name the source's known answers that are most like the target."""
         known = batch.edges[batch.rows].indices
-        cosines = unit_rows(self.nodes[known]) @ self.nodes[target]
-        return Reason(
-            evidence,
-            [int(known[at]) for at in np.argsort(-cosines)[:_SHOWN] if cosines[at] > 0 and known[at] != target],
-        )
+        similarities = unit_rows(self._entities[known]) @ self._entities[target]
+        return Reason(evidence, [node for node in strongest_nodes(known, similarities, 3) if node != target])
 
 
-def _dots(left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray) -> np.ndarray:
+def _dot_products(left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray) -> np.ndarray:
+    """Of `left[left_rows]` and `right[right_rows]`, row by row, without copying those rows."""
     out = np.empty(len(left_rows), np.float32)
-    left, right = (np.ascontiguousarray(own, np.float32) for own in (left, right))
-    _fill_dots(Rows(left), left_rows.astype(np.int64), Rows(right), right_rows.astype(np.int64), out)
+    left, right = np.ascontiguousarray(left, np.float32), np.ascontiguousarray(right, np.float32)
+    _fill_dot_products(Rows(left), left_rows.astype(np.int64), Rows(right), right_rows.astype(np.int64), out)
     return out
 
 
 @compiled
-def _fill_dots(left: Rows, left_rows: np.ndarray, right: Rows, right_rows: np.ndarray, out: np.ndarray) -> None:
-    for p in range(len(out)):
-        i, j = left_rows[p], right_rows[p]
-        total = partial_dot(load(left, i, 0), load(right, j, 0))
-        for t in range(1, tile_count(left)):
-            total = total + partial_dot(load(left, i, t), load(right, j, t))
-        out[p] = lane_sum(total)
+def _fill_dot_products(left: Rows, left_rows: np.ndarray, right: Rows, right_rows: np.ndarray, out: np.ndarray) -> None:
+    for pair in range(len(out)):
+        out[pair] = dot(left, left_rows[pair], right, right_rows[pair])
