@@ -9,6 +9,7 @@ import pandas as pd
 import protocol
 
 import nx_rnce
+from nx_rnce.links.queries import link_table
 from nx_rnce.links.ranking import in_batches, plain_lists
 from nx_rnce.validation.metrics import Scored
 
@@ -52,9 +53,11 @@ def top_by_one_signal(links, method, relation, sources=None, targets=None):
         return found._replace(sources=batch.rows[found.sources])
 
     with server.context.threads() as pool:
-        rows = server.nodes.index.get_indexer(targets if backward else sources)
+        rows = server.nodes.rows(targets if backward else sources)
         found = Scored.joined(in_batches(view, rows, of_batch, pool, LIST_LENGTH))
-    return server.nodes.table(Scored(found.targets, found.sources, found.scores) if backward else found, False)
+    if backward:
+        found = Scored(found.targets, found.sources, found.scores)
+    return link_table(server.nodes, found, bare_ids=False)
 
 
 def completion(data, name):
