@@ -93,7 +93,7 @@ class RankerTrainer:
         """The ranker's present scores for some of the examples."""
         inputs, relations = self.examples.features, self.examples.relations
         chunks = np.split(rows, range(_CHUNK_SIZE, len(rows), _CHUNK_SIZE))
-        return np.concatenate([_forward(self.ranker, inputs.take(chunk, 0), relations[chunk])[0] for chunk in chunks])
+        return np.concatenate([self.ranker.forward(inputs.take(chunk, 0), relations[chunk]).scores for chunk in chunks])
 
     def train_on_edges(self, rows: np.ndarray, effort: float, rate: float = 1.0) -> None:
         """Train on some of the examples, for the share `effort` of a full round. A third of each batch are edges."""
@@ -150,27 +150,11 @@ class RankerTrainer:
         self._is_trained = True
 
 
-def _forward(ranker: Ranker, inputs: np.ndarray, relations: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The scores, and the activations of the hidden layers."""
-    scores, values = inputs @ ranker.weights[0], inputs @ ranker.weights[1]
-    values += ranker.weights[2]
-    if len(ranker.by_relation):
-        added = ranker.by_relation[relations]
-        scores += np.einsum("ij,ij->i", inputs, added[:, : inputs.shape[1]]) + added[:, -1]
-        values += added[:, inputs.shape[1] : -1]
-    activations = []
-    for matrix, biases in ranker.layers()[1:]:
-        activations.append(np.maximum(values, 0, out=values))
-        values = activations[-1] @ matrix
-        values += biases
-    return scores + values[:, 0], activations
-
-
 def gradients(
     ranker: Ranker, inputs: np.ndarray, relations: np.ndarray, offsets: np.ndarray, truth: np.ndarray
 ) -> list[np.ndarray]:
     """The gradient of the mean logistic loss for each of the ranker's `weights`, and then for `by_relation`."""
-    scores, activations = _forward(ranker, inputs, relations)
+    scores, _, activations = ranker.forward(inputs, relations)
     probabilities = 0.5 + 0.5 * np.tanh((scores + offsets) / 2)  # the sigmoid, without overflow
     score_errors = (probabilities - truth) / len(scores)
 
