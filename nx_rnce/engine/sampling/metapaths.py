@@ -6,13 +6,10 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce._core.linalg.products import scaled
-from nx_rnce._core.runtime.jit import compiled
 from nx_rnce._core.runtime.messages import suggestion
-from nx_rnce.engine.sampling.alias import alias_table, equal_weights
-from nx_rnce.engine.sampling.steps import StepTable, degree, pick_edge
-from nx_rnce.engine.sampling.streams import Stream, word
-from nx_rnce.engine.sampling.walks import WalkBatch
+from nx_rnce.engine.sampling.steps import StepTable
+from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.engine.sampling.walks import WalkBatch, unbiased_walks
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
 
@@ -33,33 +30,40 @@ class MetapathWalker:
     def __init__(self, graph: CSRGraph, metapaths: Sequence[Sequence[Hashable]] | None) -> None:
         types, names = graph.node_types or NodeTypes(np.zeros(len(graph), np.int32), (None,))
         matrix = measures.symmetric_matrix(graph)
-        # Row `t * nodes + i` holds the edges from node i to the nodes of type t.
-        by_target_type = [scaled(matrix, np.ones(len(graph)), types == code) for code in range(len(names))]
-        stacked = sp.vstack(by_target_type, format="csr")
-        del by_target_type
-        stacked.eliminate_zeros()
-        table = alias_table(stacked.data, stacked.indptr) if np.ptp(stacked.data) else equal_weights()
-        self._steps = StepTable(stacked.indptr.astype(np.uint32), stacked.indices.astype(np.uint32), table)
-        leads_to = np.diff(stacked.indptr).reshape(len(names), -1) > 0  # by type and node
+        # Layer t holds the edges to the nodes of type t.
+        self._steps = StepTable.of_layers([_edges_to(matrix, types == code) for code in range(len(names))])
+        leads_to = np.diff(self._steps.indptr).reshape(len(names), -1) > 0  # by type and node
         if metapaths is None:
             metapaths = [[names[code] for code in path] for path in _default_metapaths(types, leads_to)]
-        # The places of all the metapaths, end to end: the type that each leads to, and the place that follows it.
-        wanted, following, fits = list[int](), list[int](), list[np.ndarray]()
+        # A route is a metapath from one of its positions on: the first row of each layer that it steps in.
+        self._routes: list[np.ndarray] = []
+        can_start = []
         for metapath in metapaths:
             cycle = _as_cycle(metapath, names)
             _require_walk(metapath, cycle, names, types, matrix)
-            following += [len(wanted) + (place + 1) % (len(cycle) - 1) for place in range(len(cycle) - 1)]
-            wanted += cycle[1:]
-            fits += [(types == here) & leads_to[there] for here, there in itertools.pairwise(cycle)]
-        self._offsets, self._following = np.array(wanted, np.int64) * len(graph), np.array(following, np.int64)
-        self._fits = np.column_stack(fits)
-        self.starts = self._fits.any(axis=1)
+            for position, (here, there) in enumerate(itertools.pairwise(cycle)):
+                self._routes.append(np.roll(cycle[1:], -position) * len(graph))
+                can_start.append((types == here) & leads_to[there])
+        self._can_start = np.column_stack(can_start)  # by node and route
+        self.starts = self._can_start.any(axis=1)
+        self._route_tables: dict[int, np.ndarray] = {}  # the routes, repeated to a walk's length
 
     def walk(self, starts: np.ndarray, length: int, stream: Stream) -> WalkBatch:
-        fits, walks = self._fits[starts], WalkBatch.allocate(len(starts), length)
-        places = (fits * (1 + stream.child("places").generator().random(fits.shape))).argmax(axis=1)
-        _walk(self._steps, self._offsets, self._following, starts, places, length, stream.key, walks)
-        return walks.trimmed()
+        if length not in self._route_tables:
+            self._route_tables[length] = np.array([np.resize(route, length) for route in self._routes], np.uint32)
+        # Choose uniformly among the routes that fit.
+        can_start = self._can_start[starts]
+        priorities = can_start * (1 + stream.child("places").generator().random(can_start.shape))
+        layer_starts = self._route_tables[length][priorities.argmax(axis=1)]
+        return unbiased_walks(self._steps, starts, length, stream, layer_starts)
+
+
+def _edges_to(matrix: sp.csr_array, is_target: np.ndarray) -> sp.csr_array:
+    """The matrix with only the edges to the flagged nodes."""
+    edges = matrix.copy()
+    edges.data *= is_target[edges.indices]
+    edges.eliminate_zeros()
+    return edges
 
 
 def _default_metapaths(types: np.ndarray, leads_to: np.ndarray) -> list[tuple[int, ...]]:
@@ -96,26 +100,3 @@ def _require_walk(
                 f"No walk can follow the metapath {metapath!r}: on its way, no edge leads from {names[here]!r} "
                 f"to {names[there]!r}. Name the type that stands between them."
             )
-
-
-@compiled
-def _walk(
-    steps: StepTable,
-    offsets: np.ndarray,
-    following: np.ndarray,
-    starts: np.ndarray,
-    places: np.ndarray,
-    length: int,
-    key: np.uint64,
-    walks: WalkBatch,
-) -> None:
-    filled = 0
-    for w in range(len(starts)):
-        node, place = starts[w], places[w]
-        for _ in range(length):
-            walks.nodes[filled], row = node, np.uint32(offsets[place] + node)
-            filled += 1
-            if degree(steps, row) == 0:
-                break
-            node, place = steps.indices[pick_edge(steps, row, word(key, filled))], following[place]
-        walks.bounds[w + 1] = filled

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from nx_rnce._core.runtime.jit import inline
 from nx_rnce.engine.sampling.alias import alias_table, equal_weights, pick
@@ -21,6 +22,13 @@ class StepTable(NamedTuple):
         table = alias_table(graph.weights, graph.indptr) if graph.weighted else equal_weights()
         # Unsigned, so that numba does not check them for wrapping around.
         return cls(graph.indptr.view(np.uint32), graph.indices.view(np.uint32), table)
+
+    @classmethod
+    def of_layers(cls, layers: list[sp.csr_array]) -> "StepTable":
+        """Several sets of edges on the same nodes. Row `layer * nodes + node` has a node's edges within one layer."""
+        stacked = sp.vstack(layers, format="csr")
+        table = alias_table(stacked.data, stacked.indptr) if np.ptp(stacked.data) else equal_weights()
+        return cls(stacked.indptr.astype(np.uint32), stacked.indices.astype(np.uint32), table)
 
 
 @inline

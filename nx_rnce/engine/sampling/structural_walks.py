@@ -11,7 +11,6 @@ import scipy.sparse as sp
 
 from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce._core.runtime.threads import ThreadPool
-from nx_rnce.engine.sampling.alias import alias_table
 from nx_rnce.engine.sampling.steps import StepTable, degree, pick_edge
 from nx_rnce.engine.sampling.streams import Stream, uniform, word
 from nx_rnce.engine.sampling.walks import WalkBatch
@@ -50,9 +49,7 @@ class StructuralWalker:
         views = [graph, measures.reverse(graph)] if graph.directed else [graph]
         distances = np.cumsum(sum(ring_distances(view, order, pool) for view in views), axis=0)
         layers = [_transition_matrix(distance, order, len(graph)) for distance in distances]
-        stacked = sp.vstack(layers, format="csr")
-        table = alias_table(stacked.data, stacked.indptr)
-        self._steps = StepTable(stacked.indptr.astype(np.uint32), stacked.indices.astype(np.uint32), table)
+        self._steps = StepTable.of_layers(layers)
         self._chances_to_rise = np.array([_chance_to_rise(layer) for layer in layers])
 
     def walk(self, starts: np.ndarray, length: int, stream: Stream) -> WalkBatch:

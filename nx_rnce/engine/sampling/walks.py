@@ -59,34 +59,61 @@ class _PlainWalker:
         self._steps = StepTable.of(graph)
 
     def walk(self, starts: np.ndarray, length: int, stream: Stream) -> WalkBatch:
-        walks = WalkBatch.allocate(len(starts), length)
-        _walk_plainly(self._steps, starts, length, stream.key, walks)
-        return walks.trimmed()
+        return unbiased_walks(self._steps, starts, length, stream)
+
+
+def unbiased_walks(
+    steps: StepTable, starts: np.ndarray, length: int, stream: Stream, layer_starts: np.ndarray | None = None
+) -> WalkBatch:
+    """Walks that follow the edges by weight, and end where there is none.
+
+    If `steps` has layers, `layer_starts[w, i]` is the first row of the layer in which walk `w` leaves its node `i`.
+    """
+    walks = WalkBatch.allocate(len(starts), length)
+    _walk_unbiased(steps, starts, length, layer_starts, stream.key, walks)
+    return walks.trimmed()
 
 
 @compiled
-def _walk_plainly(steps: StepTable, starts: np.ndarray, length: int, key: np.uint64, walks: WalkBatch) -> None:
-    # All walkers take a step before any takes the next, so that their cache misses overlap.
-    nodes, sizes, edges = walks.nodes, walks.bounds[1:], np.empty(len(starts), np.uint64)
+def _walk_unbiased(
+    steps: StepTable, starts: np.ndarray, length: int, layer_starts: np.ndarray | None, key: np.uint64, walks: WalkBatch
+) -> None:
+    nodes = walks.nodes
+    sizes = walks.bounds[1:]  # the walks' lengths, until they are summed at the end
+    edges = np.empty(len(starts), np.uint64)
     for w in range(len(starts)):
-        nodes[w * length], sizes[w] = starts[w], 1
+        nodes[w * length] = starts[w]
+        sizes[w] = 1
+    # All walkers take a step before any takes the next, so that their cache misses overlap.
     for step in range(1, length):
         for w in range(len(starts)):
-            at = w * length + step
-            if sizes[w] == step and degree(steps, nodes[index(at - 1)]):
-                edges[w] = pick_edge(steps, nodes[index(at - 1)], word(key, at))
-                prefetch_item(steps.indices, edges[w])
-                sizes[w] += 1
+            if sizes[w] == step:
+                position = w * length + step
+                row = _row_in_layer(nodes[index(position - 1)], layer_starts, w, step - 1)
+                if degree(steps, row):
+                    edges[w] = pick_edge(steps, row, word(key, position))
+                    prefetch_item(steps.indices, edges[w])
+                    sizes[w] += 1
         for w in range(len(starts)):
             if sizes[w] > step:
-                nodes[index(w * length + step)] = node = steps.indices[edges[w]]
-                prefetch_item(steps.indptr, node)
+                node = steps.indices[edges[w]]
+                nodes[index(w * length + step)] = node
+                prefetch_item(steps.indptr, _row_in_layer(node, layer_starts, w, step))
+    # Close the gaps after the walks that ended early.
     for w in range(len(starts)):
         first = walks.bounds[w]
         if first < w * length:
             for step in range(sizes[w]):
                 nodes[first + step] = nodes[w * length + step]
         walks.bounds[w + 1] += first
+
+
+@inline
+def _row_in_layer(node: np.uint32, layer_starts: np.ndarray | None, w: int, step: int) -> np.uint32:
+    """The row of the step table from which walk `w` leaves `node`. numba compiles a version without layers."""
+    if layer_starts is None:
+        return node
+    return np.uint32(layer_starts[index(w), index(step)] + node)
 
 
 class _WalkBias(NamedTuple):
