@@ -10,7 +10,8 @@ import scipy.sparse as sp
 
 from nx_rnce._core.linalg.dense import unit_rows
 from nx_rnce._core.linalg.padded import PaddedMatrix
-from nx_rnce._core.linalg.spectral import extreme_eigenpairs, inner_products, regularized_adjacency
+from nx_rnce._core.linalg.principal import gram
+from nx_rnce._core.linalg.spectral import extreme_eigenpairs, regularized_adjacency
 from nx_rnce.engine.job import Job
 
 _EIGENPAIRS = 16
@@ -44,7 +45,7 @@ def add_negative_end(job: Job, matrix: sp.csr_array, table: PaddedMatrix) -> flo
         return 0.0
     values, vectors = eigenpairs(-1, _PRECISE_CYCLES)
     gains = np.maximum(values[:count], 0).astype(np.float32)
-    _, axes = np.linalg.eigh(inner_products(table, table, job.pool))
+    _, axes = np.linalg.eigh(gram(table.values, table.values, job.pool))
     weakest = axes[:, :count].astype(np.float32)
     for rows in table.slices():
         block = table.values[rows]

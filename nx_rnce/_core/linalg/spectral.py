@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce._core.linalg.principal import gram, times
 from nx_rnce._core.linalg.products import multiply_add, normalize, scaled
 from nx_rnce._core.runtime.threads import ThreadPool
 
@@ -16,7 +17,6 @@ _PRODUCTS_PER_CYCLE = 4
 # Directions with less than this share of the largest variance are rounding noise, so whitening does not amplify them.
 _MIN_VARIANCE_SHARE = 1e-5
 _CHEBYSHEV_DEGREE = 6
-_MOST_SUMS = 32
 
 
 def regularized_adjacency(matrix: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
@@ -80,22 +80,9 @@ def extreme_eigenpairs(
         _whiten(table, pool)
         _whiten(table, pool)
         multiply_add(matrix, table, spare, pool, (sign, 0.0, 0.0), order=order)
-        values, directions = np.linalg.eigh(inner_products(table, spare, pool))
+        values, directions = np.linalg.eigh(gram(table.values, spare.values, pool))
         values, directions = values[::-1], directions[:, ::-1]
     return values, table.values @ directions.astype(np.float32)
-
-
-def inner_products(left: PaddedMatrix, right: PaddedMatrix, pool: ThreadPool) -> np.ndarray:
-    """Of each column of `left` with each of `right`. The sums have one order on any number of threads."""
-    slices = left.slices()
-    totals = np.zeros((min(len(slices), _MOST_SUMS), left.values.shape[1], right.values.shape[1]))
-
-    def add_up(number: int) -> None:
-        for rows in slices[number :: len(totals)]:
-            totals[number] += left.values[rows].T @ right.values[rows]
-
-    pool.for_each(add_up, range(len(totals)))
-    return totals.sum(axis=0)
 
 
 def _fill_at_random(table: PaddedMatrix, pool: ThreadPool, generator: np.random.Generator) -> None:
@@ -112,7 +99,6 @@ def _fill_at_random(table: PaddedMatrix, pool: ThreadPool, generator: np.random.
 
 def _whiten(table: PaddedMatrix, pool: ThreadPool) -> None:
     """Make the columns orthonormal without changing their span."""
-    variances, directions = np.linalg.eigh(inner_products(table, table, pool))
+    variances, directions = np.linalg.eigh(gram(table.values, table.values, pool))
     deviations = np.sqrt(np.maximum(variances, _MIN_VARIANCE_SHARE * variances[-1]))
-    mixing = ((directions / deviations) @ directions.T).astype(np.float32)
-    pool.for_each(lambda rows: np.matmul(table.values[rows], mixing, out=table.values[rows]), table.slices())
+    times(table.values, (directions / deviations) @ directions.T, pool, out=table.values)
