@@ -35,8 +35,8 @@ def factors(score):
 
 @pytest.mark.parametrize("score", ["cosine", "dot", "distance"])
 def test_most_of_the_best_are_found_with_their_true_scores(score, monkeypatch):
-    monkeypatch.setattr(inverted_file, "_PROBES_A_BLOCK", 4000)
-    monkeypatch.setattr(inverted_file, "_QUERIES_A_TASK", 300)
+    monkeypatch.setattr(inverted_file, "_PROBES_PER_BLOCK", 4000)
+    monkeypatch.setattr(inverted_file, "_QUERIES_PER_TASK", 300)
     monkeypatch.setattr(inverted_file, "_TILE_CANDIDATES", 40)
     X, Y = factors(score)
     all_scores = X @ Y.T
@@ -63,7 +63,7 @@ def test_ties_zeros_and_too_few_candidates(queries, candidates, spread, k):
 
 
 def test_any_number_of_threads_gives_one_result(monkeypatch):
-    monkeypatch.setattr(inverted_file, "_QUERIES_A_TASK", 100)
+    monkeypatch.setattr(inverted_file, "_QUERIES_PER_TASK", 100)
     results = []
     for cores in 1, 3:
         monkeypatch.setattr(inverted_file, "usable_cores", lambda cores=cores: cores)

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from nx_rnce._core.linalg.dense import row_norms, unit_rows
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.principal import gram, leading_axes, times
-from nx_rnce._core.linalg.search import best_scores
+from nx_rnce._core.linalg.search import nearest_others
 from nx_rnce._core.options.declarations import LARGEST_GROUP, Call, Options
 from nx_rnce._core.options.signatures import Seed
 from nx_rnce._core.runtime.messages import some
@@ -98,7 +98,7 @@ def finite_vectors(kv: NodeVectors, rows: np.ndarray) -> np.ndarray:
 
 def nearest_rows(unit: np.ndarray, **search: Any) -> tuple[np.ndarray, np.ndarray]:
     """Each unit row's ten nearest others, the nearest first, and their cosines."""
-    found, cosines = best_scores(unit, unit, _NEIGHBOURS, sp.eye_array(len(unit), dtype=bool, format="csr"), **search)
+    found, cosines = nearest_others(unit, _NEIGHBOURS, **search)
     return found[:, : len(unit) - 1], cosines[:, : len(unit) - 1]
 
 

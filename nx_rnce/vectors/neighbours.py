@@ -9,7 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce._core.linalg.dense import unit_rows
-from nx_rnce._core.linalg.search import best_scores
+from nx_rnce._core.linalg.search import nearest_others
+from nx_rnce._core.linalg.top_k import empty_heaps
 from nx_rnce._core.options import checks
 from nx_rnce._core.options.checks import flag, positive, refuse_unused, whole
 from nx_rnce._core.options.signatures import Seed
@@ -73,13 +74,12 @@ def _nearest(kv: NodeVectors, rows: np.ndarray, k: int, **search: Any) -> tuple[
     """For each of `rows`, the positions of its nearest among them, and their cosines."""
     unit = kv.vectors[rows].astype(np.float32, copy=False)
     unit_rows(unit, out=unit)
-    return best_scores(unit, unit, k, sp.eye_array(len(rows), dtype=bool, format="csr"), **search)
+    return nearest_others(unit, k, **search)
 
 
 def _nearest_in_component(kv: NodeVectors, k: int, exact: bool | None) -> tuple[np.ndarray, np.ndarray]:
     """For each row, the nearest rows in the same component, and their cosines. Where there are too few, -inf."""
-    found = np.zeros((len(kv), k), np.int32)
-    cosines = np.full((len(kv), k), -np.inf, np.float32)
+    found, cosines = empty_heaps(len(kv), k)
     trained = trained_rows(kv)
     component = component_of_rows(kv)[trained]
     order = np.argsort(component, kind="stable")

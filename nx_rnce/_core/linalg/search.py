@@ -1,5 +1,7 @@
 """The choice between exact and approximate search."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -31,3 +33,8 @@ def best_scores(
     if exact or min(len(queries), len(candidates)) == 0:
         return top_scores(queries, candidates, k, barred)
     return approximate_top_scores(queries, candidates, k, barred, recall)
+
+
+def nearest_others(rows: np.ndarray, k: int, **search: Any) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the `k` other rows with the highest dot product, as `best_scores` finds them."""
+    return best_scores(rows, rows, k, sp.eye_array(len(rows), dtype=bool, format="csr"), **search)
