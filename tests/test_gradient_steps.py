@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import logsumexp
 
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.options.declarations import DISTANCES
@@ -11,6 +12,7 @@ from nx_rnce.engine.training.hierarchical_softmax import HierarchicalSoftmax
 from nx_rnce.engine.training.model import Model
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 from nx_rnce.engine.training.objectives import kernel_loss, nce, pair_loss
+from nx_rnce.engine.training.softmax_loss import ScoreCorrection, SoftmaxLoss
 from nx_rnce.methods.line import rns_penalty
 
 NODES, NEGATIVES, RATE, BETA, GAMMA, CAP = 40, 3, 0.05, 0.04, 0.7, 0.1
@@ -230,6 +232,39 @@ def test_hierarchical_softmax(dim):
     for before, table, rows in (X, model.nodes, [7]), (F, model.contexts, forks[::9]):
         slopes = gradient(lambda: -np.log(chance(3)), before, rows)
         np.testing.assert_allclose((before - table.values)[rows], 0.5 * slopes, atol=1e-5)
+
+
+@pytest.mark.parametrize(("spread", "temperature", "corrected"), [(0.3, 0.5, False), (0.3, 1, True), (10, 1, True)])
+def test_the_sampled_softmax_and_its_gradients(spread, temperature, corrected):
+    rng = np.random.default_rng(0)
+    vectors = [rng.normal(0, spread, (count, 5)).astype(np.float32).astype(float) for count in (3, 6, 4)]
+    queries, answers, negatives = vectors
+    bounds, query_of = np.array([0, 1, 4, 6]), [0, 1, 1, 1, 2, 2]
+    # Query 0 is left with no negative at all.
+    correction = ScoreCorrection(np.log(rng.random(4), dtype=np.float32), ([0, 0, 0, 0, 2], [0, 1, 2, 3, 1]))
+
+    def losses():
+        negative_scores = queries @ negatives.T / temperature
+        if corrected:
+            negative_scores -= correction.log_chances
+            negative_scores[correction.excluded] = -np.inf
+        scores = (queries[query_of] * answers).sum(axis=1) / temperature
+        return logsumexp(np.column_stack([scores, negative_scores[query_of]]), axis=1) - scores
+
+    def total():
+        return temperature * losses().sum() + BETA * ((queries[query_of] - answers) ** 2).sum() / 2
+
+    loss = SoftmaxLoss(8, 6, 5, temperature)
+    # A larger group comes first, and must leave no trace.
+    loss.set_vectors(*(rng.normal(size=(count, 5)) for count in (8, 8, 6)))
+    loss.forward(np.arange(9), 6, ScoreCorrection(np.zeros(6, np.float32), ([0], [0])))
+    loss.backward(nce())
+    loss.set_vectors(*vectors)
+    loss.forward(bounds, 4, correction if corrected else None)
+    assert loss.mean() == pytest.approx(losses().mean(), rel=1e-5)
+    for matrix, computed in zip(vectors, loss.backward(nce("w2", BETA)), strict=True):
+        expected = gradient(total, matrix, range(len(matrix)))
+        np.testing.assert_allclose(computed.values[: len(matrix)], expected, atol=1e-4 * spread)
 
 
 def test_figure_6_w3_closes_a_pair_a_hundred_times_sooner():

@@ -69,9 +69,12 @@ class NegativeSampling:
         rows = model.take(CONTEXTS, np.concatenate([pairs[:, 1], self._noise.draw(stream, _PROBE_NEGATIVES)]))
         h, noise = rows[: len(x)], rows[len(x) :]
         loss = pair_loss(self.objective, x, h, noise, self.negatives)
-        x, h, noise = unit_rows(x), unit_rows(h), unit_rows(noise)
-        return {
-            "loss": loss,
-            "positive_cosine": float(np.einsum("ij,ij->", x, h) / len(x)),
-            "negative_cosine": float(x.mean(axis=0) @ noise.mean(axis=0)),
-        }
+        return {"loss": loss, **mean_cosines(unit_rows(x), unit_rows(h), unit_rows(noise))}
+
+
+def mean_cosines(x: np.ndarray, h: np.ndarray, noise: np.ndarray) -> dict[str, float]:
+    """For the training curves, from unit rows: the mean cosine of the pairs `x[i], h[i]`, and of `x` with `noise`."""
+    return {
+        "positive_cosine": float(np.einsum("ij,ij->", x, h) / len(x)),
+        "negative_cosine": float(x.mean(axis=0) @ noise.mean(axis=0)),
+    }
