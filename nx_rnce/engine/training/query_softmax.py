@@ -61,7 +61,7 @@ class Encoder(Protocol):
         """From the gradient for `answers(rows)` to that for `rows`."""
 
 
-class _ForwardPass(NamedTuple):
+class _ScoredGroup(NamedTuple):
     """What the gradient needs from one group's forward pass."""
 
     queries: EncodedQueries
@@ -112,7 +112,7 @@ class QuerySoftmax:
         """Take one AdaGrad step."""
         _adagrad(model.nodes.rows, model.contexts.rows, gradient.rows, gradient.values.rows, rate)
 
-    def _forward(self, model: TableReader, pairs: np.ndarray, stream: Stream) -> _ForwardPass:
+    def _forward(self, model: TableReader, pairs: np.ndarray, stream: Stream) -> _ScoredGroup:
         queries = self.encoder.queries(model, pairs, stream.child("queries"))
         negative_rows, log_chances = self._draw_negatives(stream)
         rows = np.concatenate([pairs[:, ANSWER], negative_rows])
@@ -126,7 +126,7 @@ class QuerySoftmax:
         loss.set_vectors(queries.values, answers, negatives)
         correction = ScoreCorrection(log_chances, excluded=(hits, positions[hits]))
         loss.forward(np.arange(len(pairs) + 1), len(negatives), correction)
-        return _ForwardPass(queries, answers, rows, row_values, loss)
+        return _ScoredGroup(queries, answers, rows, row_values, loss)
 
     def _thread_loss(self, pairs: int, dim: int) -> SoftmaxLoss:
         """The calling thread's `SoftmaxLoss`. Making one for each group would slow a small graph by a tenth."""
