@@ -292,6 +292,16 @@ def test_node_data_in_any_form(call, name, world, tmp_path):
         assert answer(call, world, **given, **{name: form}) == expected, repr(form)
 
 
+@pytest.mark.parametrize(
+    "call", [call for call in CALLS if {"G", "init"} <= {*call.parameters}], ids=lambda call: call.name
+)
+def test_a_warm_start_in_any_form(call):
+    world = "typed" if call.name == "metapath2vec" else "ints"
+    start = dict(enumerate(np.random.default_rng(0).normal(size=(SIZE, 8)) / 8))
+    expected = answer(call, world, init={WORLDS[world].key(at): vector for at, vector in start.items()})
+    assert answer(call, world, init={str(at): vector for at, vector in reversed(start.items())}) == expected
+
+
 def test_positions_that_could_mean_two_orders_are_refused():
     G = nx.Graph([(2, 0), (0, 1), (1, 3)])
     kv = nx_rnce.embed(G, dim=4, seed=0)

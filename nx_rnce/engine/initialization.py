@@ -1,6 +1,6 @@
 """The tables that training starts from."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from nx_rnce.engine.job import Job
 from nx_rnce.engine.training.model import Model
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.index import UNKNOWN, NodeIndex
 
 
 def initial_model(
@@ -60,19 +61,18 @@ def _model_of(nodes: PaddedMatrix, tables: int) -> Model:
 
 def earlier_rows(job: Job, init: Any) -> tuple[Any, np.ndarray, np.ndarray]:
     """For a warm start: the rows that `init` has vectors for, those vectors, and their context rows."""
-    nodes = job.data.nodes
     context = None
     if isinstance(init, KeyedVectors):
-        rows = _known_rows(nodes, init.key_to_index)
-        init_rows = [init.key_to_index[nodes[row]] for row in rows]
+        rows, init_rows = _shared_rows(job, init.index_to_key)
         vectors = init.vectors[init_rows]
         if getattr(init, "context", None) is not None:
             context = init.context[init_rows]
     elif isinstance(init, Mapping):
-        rows = _known_rows(nodes, init)
-        vectors = np.array([init[nodes[row]] for row in rows])
+        rows, init_rows = _shared_rows(job, list(init))
+        given = list(init.values())
+        vectors = np.array([given[row] for row in init_rows])
     else:
-        rows = list(range(len(nodes)))
+        rows = np.arange(len(job.data.nodes))
         vectors = init
     if vectors.shape != (len(rows), job.options.dim):
         raise ValueError(
@@ -84,8 +84,11 @@ def earlier_rows(job: Job, init: Any) -> tuple[Any, np.ndarray, np.ndarray]:
     return rows, vectors, vectors if context is None else context
 
 
-def _known_rows(nodes: Sequence[Hashable], known: Mapping) -> list[int]:
-    rows = [row for row, node in enumerate(nodes) if node in known]
-    if not rows:
-        raise ValueError(f"init has a vector for none of the graph's nodes, such as {nodes[0]!r}.")
-    return rows
+def _shared_rows(job: Job, ids: list[Hashable]) -> tuple[np.ndarray, np.ndarray]:
+    """The job's rows that some `ids` name, rising, and the position of each among the ids."""
+    rows = NodeIndex(job.data.nodes, job.data.node_types).distinct_rows(ids)
+    positions = np.flatnonzero(rows != UNKNOWN)
+    if len(positions) == 0:
+        raise ValueError(f"init has a vector for none of the graph's nodes, such as {job.data.nodes[0]!r}.")
+    positions = positions[np.argsort(rows[positions])]
+    return rows[positions], positions
