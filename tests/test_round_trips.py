@@ -95,7 +95,7 @@ def graphs(draw, writer):
     count = draw(st.integers(2, 6))
     texts = st.text(writer.letters or "a", max_size=4).map(lambda text: f"n{text}x")
     names = st.one_of(
-        st.lists(each, min_size=count, max_size=count, unique=True) for each in (texts, st.integers(-9, 2**40))
+        st.lists(ids, min_size=count, max_size=count, unique=True) for ids in (texts, st.integers(-9, 2**40))
     )
     nodes = list(range(count)) if writer.letters is None else draw(names)
     G = draw(st.sampled_from([nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph]))()

@@ -7,12 +7,14 @@ import warnings
 from collections.abc import Iterable, Sequence
 
 NO_EDGE = "have no edge to another"
-_SHOWN, _MOST_LISTED = 5, 40
+_SHOWN = 5
+_MOST_LISTED = 40  # of the values to choose from
 
 
-def some(items: Sequence[object]) -> str:
-    """The first few items."""
-    return ", ".join(map(repr, items[:_SHOWN])) + (", ..." if len(items) > _SHOWN else "")
+def some(values: Sequence[object]) -> str:
+    """The first few values, with commas between."""
+    shown = ", ".join(map(repr, values[:_SHOWN]))
+    return f"{shown}, ..." if len(values) > _SHOWN else shown
 
 
 def printable(text: str) -> str:
@@ -21,18 +23,20 @@ def printable(text: str) -> str:
 
 
 def suggestion(given: object, valid: Iterable[object]) -> str:
-    """The valid values, and the one that `given` may have meant."""
+    """Sentences that list the `valid` values, and name the one that `given` may have meant."""
     valid = list(valid)
     close = difflib.get_close_matches(str(given).lower(), [name for name in valid if isinstance(name, str)], 1)
     listed = ", ".join(map(repr, valid)) if len(valid) <= _MOST_LISTED else f"{len(valid):,}: {some(valid)}"
-    return (f"Did you mean {close[0]!r}? " if close else "") + f"Choose from {listed}."
+    return f"Did you mean {close[0]!r}? Choose from {listed}." if close else f"Choose from {listed}."
 
 
 def warn(message: str) -> None:
     """Warn at the user's own line, however many wrappers lie between."""
-    frame, level = sys._getframe(), 1
+    frame = sys._getframe()
+    level = 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("nx_rnce", "networkx"):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, stacklevel=level)
 
 

@@ -21,7 +21,8 @@ from nx_rnce.vectors.node_vectors import (
 )
 
 FORMAT = 1
-_MARK, _TUPLE = "nx_rnce_format", "__tuple__"
+_FORMAT_KEY = "nx_rnce_format"
+_TUPLE_KEY = "__tuple__"  # JSON has only lists, so a tuple is saved as a dict with this one key
 
 
 def write_arrays(arrays: dict[str, Any], path: Path) -> None:
@@ -30,7 +31,9 @@ def write_arrays(arrays: dict[str, Any], path: Path) -> None:
 
 
 def vector_arrays(kv: NodeVectors) -> dict[str, Any]:
-    keys, untrained = [_plain_key(key) for key in kv.index_to_key], set(kv.untrained)
+    """The arrays that a file of these vectors holds, by name."""
+    keys = [_plain_key(key) for key in kv.index_to_key]
+    untrained = set(kv.untrained)
     if len({_as_key(key) for key in keys}) < len(keys):
         raise ValueError("Cannot save: several nodes are NaN, and could not be told apart again. Rename them.")
     if kv.context is not None and (np.shape(kv.context) != kv.vectors.shape or np.asarray(kv.context).dtype.hasobject):
@@ -39,9 +42,9 @@ def vector_arrays(kv: NodeVectors) -> dict[str, Any]:
             f"and it has {np.shape(kv.context)}. Edit both alike, or set kv.context = None."
         )
     arrays: dict[str, Any] = {
-        _MARK: np.int64(FORMAT),
+        _FORMAT_KEY: np.int64(FORMAT),
         "vectors": kv.vectors,
-        "keys": _as_json(keys),
+        "keys": _json_bytes(keys),
         "untrained": np.flatnonzero([node in untrained for node in kv]).astype(np.int64),
         "info": as_json(dict(kv.info)),
     }
@@ -57,12 +60,12 @@ def vector_arrays(kv: NodeVectors) -> dict[str, Any]:
 
 
 def read_native(path: Path, build: Callable[[NodeVectors, Any], Any]) -> Any:
-    """`build(vectors, all the file's arrays)`."""
+    """Read the file's vectors, and return `build(vectors, arrays)`, which may take more from the open file."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            version = int(arrays[_MARK]) if _MARK in arrays else None
+            version = int(arrays[_FORMAT_KEY]) if _FORMAT_KEY in arrays else None
             if version is not None and version <= FORMAT:
-                return build(_from_arrays(arrays), arrays)
+                return build(_vectors_from_arrays(arrays), arrays)
     except NotImplementedError as error:
         raise ValueError(f"{path} holds {error}, which this nx_rnce cannot read. Upgrade nx_rnce.") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, IndexError, TypeError, ValueError) as error:
@@ -74,19 +77,20 @@ def read_native(path: Path, build: Callable[[NodeVectors, Any], Any]) -> Any:
     raise ValueError(f"{path} has format {version}, and this nx_rnce reads up to {FORMAT}. Upgrade nx_rnce.")
 
 
-def _from_arrays(arrays: Any) -> NodeVectors:
+def _vectors_from_arrays(arrays: Any) -> NodeVectors:
     keys = [_as_key(key) for key in json.loads(arrays["keys"].tobytes())]
     info = from_json(arrays["info"])
-    vectors, context = arrays["vectors"], arrays.get("context")
+    vectors = arrays["vectors"]
+    context = arrays.get("context")
     kv = node_vectors(keys, vectors, context, info, [keys[row] for row in arrays["untrained"]])
     if vectors.ndim != 2 or vectors.dtype.kind not in "biuf" or not isinstance(info, dict):
         raise ValueError("its vectors are no matrix of numbers, or its info is no dictionary")
-    if not len(keys) == len(kv.key_to_index) == len(vectors) or (
-        context is not None and context.shape != vectors.shape
-    ):
+    has_row_for_each_key = len(keys) == len(kv.key_to_index) == len(vectors)
+    if not has_row_for_each_key or (context is not None and context.shape != vectors.shape):
         raise ValueError("its keys and tables do not match")
     if "components" in arrays:
-        kv.minor_components = {key: own for key, own in zip(keys, arrays["components"].tolist(), strict=True) if own}
+        components = zip(keys, arrays["components"].tolist(), strict=True)
+        kv.minor_components = {key: component for key, component in components if component}
     if "types" in arrays:
         types = NodeTypes(arrays["types"], tuple(from_json(arrays["type_names"])))
         if types.codes.shape != (len(kv),) or not ((types.codes >= -1) & (types.codes < len(types.names))).all():
@@ -100,23 +104,30 @@ def _from_arrays(arrays: Any) -> NodeVectors:
 
 
 def from_json(array: np.ndarray) -> Any:
-    return json.loads(array.tobytes(), object_hook=lambda each: tuple(each[_TUPLE]) if _TUPLE in each else each)
+    """The value that `as_json` has saved."""
+    return json.loads(array.tobytes(), object_hook=_tuple_or_dict)
+
+
+def _tuple_or_dict(entries: dict[str, Any]) -> Any:
+    return tuple(entries[_TUPLE_KEY]) if _TUPLE_KEY in entries else entries
 
 
 def as_json(value: object) -> np.ndarray:
     """Plain values as bytes. Tuples stay tuples."""
-    return _as_json(_plain_info(value))
+    return _json_bytes(_plain_info(value))
 
 
-def _as_json(value: object) -> np.ndarray:
+def _json_bytes(value: object) -> np.ndarray:
     return np.frombuffer(json.dumps(value, separators=(",", ":")).encode(), np.uint8)
 
 
 def _plain_key(key: Any) -> Any:
+    """A node as a value that JSON can hold. `_as_key` turns it back."""
     if isinstance(key, np.integer | np.floating | np.bool_):
         key = key.item()
     if isinstance(key, str | int | float | None):
-        return math.nan if key != key else key  # JSON gives back one and the same NaN
+        # JSON gives back one object for every NaN, so several would become one key.
+        return math.nan if isinstance(key, float) and math.isnan(key) else key
     if isinstance(key, tuple):
         return [_plain_key(part) for part in key]
     raise ValueError(
@@ -130,13 +141,14 @@ def _as_key(value: Any) -> Hashable:
 
 
 def _plain_info(value: Any) -> Any:
+    """A value of `kv.info` as one that JSON can hold."""
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, dict) and all(isinstance(name, str) and name != _TUPLE for name in value):
-        return {name: _plain_info(each) for name, each in value.items()}
+    if isinstance(value, dict) and all(isinstance(name, str) and name != _TUPLE_KEY for name in value):
+        return {name: _plain_info(entry) for name, entry in value.items()}
     if isinstance(value, list | tuple):
-        items = [_plain_info(each) for each in value]
-        return items if isinstance(value, list) else {_TUPLE: items}
+        entries = [_plain_info(entry) for entry in value]
+        return entries if isinstance(value, list) else {_TUPLE_KEY: entries}
     if isinstance(value, str | int | float | None):
         return value
     raise ValueError(
