@@ -28,10 +28,8 @@ def test_a_transposed_adjacency_matrix():
 def test_times_relations_and_signs():
     log = pyg.data.TemporalData(src=torch.tensor([0, 1]), dst=torch.tensor([2, 2]), t=torch.tensor([5, 9]))
     assert nx_rnce.to_csr(log).to_dataframe().time.tolist() == [5, 9]
-    assert list(nx_rnce.to_csr(pyg.data.Data(edge_index=ENDS, edge_type=torch.tensor([0, 0, 1, 1]))).relations) == [
-        0,
-        1,
-    ]
+    typed = pyg.data.Data(edge_index=ENDS, edge_type=torch.tensor([0, 0, 1, 1]))
+    assert list(nx_rnce.to_csr(typed).relations) == [0, 1]
     signed = pyg.data.Data(edge_index=ENDS, edge_attr=torch.tensor([1, 1, -5, -5]))
     with pytest.raises(ValueError, match="rating='weight'"):
         nx_rnce.to_csr(signed)
@@ -46,6 +44,49 @@ def test_hetero_data_with_only_edges():
     data["item", "rev_buys", "user"].edge_index = torch.tensor([[2, 0], [0, 1]])
     assert list(nx_rnce.to_csr(data).relations) == ["buys"]
     assert (("item", 2), ("user", 0)) in edge_weights(nx_rnce.to_csr(data, directed=True))
+
+
+@pytest.mark.parametrize("name", ["node_id", "n_id", "pos", "batch"])
+def test_nodes_without_edges_are_kept(name):
+    assert len(nx_rnce.to_csr(pyg.data.Data(edge_index=ENDS, **{name: torch.arange(7)}))) == 7
+    data = pyg.data.HeteroData()
+    data["user"][name] = torch.arange(7)
+    data["user", "buys", "item"].edge_index = ENDS
+    assert len(nx_rnce.to_csr(data)) == 7 + 3
+
+
+def test_a_matrix_or_an_edge_index_may_know_the_number_of_nodes():
+    square, rectangle = (torch.sparse_coo_tensor(ENDS, WEIGHTS, (7, width)) for width in (7, 5))
+    for given in {"adj_t": square}, {"adj": square}, {"edge_index": pyg.EdgeIndex(ENDS, sparse_size=(7, 7))}:
+        assert len(nx_rnce.to_csr(pyg.data.Data(**given))) == 7
+    data = pyg.data.HeteroData()
+    data["user", "buys", "item"].adj_t = rectangle
+    assert np.bincount(nx_rnce.to_csr(data).node_types.codes).tolist() == [5, 7]
+
+
+def test_only_num_nodes_and_x_limit_the_nodes():
+    assert len(nx_rnce.to_csr(pyg.data.Data(edge_index=ENDS, root_node=torch.tensor([0])))) == 3
+    for given in {"num_nodes": 2}, {"x": torch.eye(2)}:
+        with pytest.raises(ValueError, match="has only 2 nodes"):
+            nx_rnce.to_csr(pyg.data.Data(edge_index=ENDS, **given))
+
+
+@pytest.mark.parametrize("name", ["edge_weight", "edge_time"])
+def test_a_relation_with_other_values_is_no_mirror(name):
+    data = pyg.data.HeteroData()
+    data["user", "rates", "item"].update({"edge_index": torch.tensor([[0, 1], [2, 0]]), name: torch.tensor([1, 2])})
+    way_back = data["item", "shown to", "user"]
+    way_back.edge_index = torch.tensor([[0, 2], [1, 0]])
+    assert list(nx_rnce.to_csr(data).relations) == ["rates"]
+    for values, relations in ([2, 1], ["rates"]), ([1, 2], ["rates", "shown to"]):
+        way_back[name] = torch.tensor(values)
+        assert list(nx_rnce.to_csr(data).relations) == relations
+
+
+def test_two_undirected_relations_may_join_the_same_pairs():
+    data = pyg.data.HeteroData()
+    data["person", "likes", "person"].edge_index = data["person", "meets", "person"].edge_index = ENDS
+    assert list(nx_rnce.to_csr(data).relations) == ["likes", "meets"]
 
 
 @pytest.mark.parametrize("form", [torch.Tensor.bfloat16, torch.Tensor.to_sparse, torch.Tensor.to_sparse_csr])
