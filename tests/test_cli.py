@@ -1,5 +1,4 @@
 import os
-import shlex
 import subprocess
 import sys
 from unittest.mock import Mock
@@ -133,15 +132,13 @@ def test_no_input_is_overwritten(run, tmp_path, line):
     assert (tmp_path / "nodes.csv").read_text() == "id,age\n0,1\n"
 
 
-def test_a_question_offers_commands_that_work(run, tmp_path):
+def test_a_question_names_flags_that_work(run, tmp_path):
     rows = "".join(f"{n % 40}::{n * 7 % 23}::{1 + n % 5}::{970000000 + n}\n" for n in range(400))
-    (tmp_path / "my ratings.dat").write_text(rows)
-    assert main(["embed", "my ratings.dat", "-o", "v.npz", "--method", "line1", "--dim", "4"]) == 1
-    commands = [
-        shlex.split(line) for line in run("similar nothing.npz 1")[2].splitlines() if line.startswith("    nx-")
-    ]
-    assert len(commands) == 3
-    assert main(commands[0][1:]) == 0
+    (tmp_path / "ratings.dat").write_text(rows)
+    command = "embed ratings.dat -o v.npz --method line1 --dim 4"
+    status, _, err = run(command)
+    assert status == 1 and all(flag in err for flag in ("--rating", "--time", "--bipartite"))
+    assert run(f"{command} --rating 2 --time 3 --bipartite")[0] == 0
     assert len(nx_rnce.load("v.npz")) == 63
 
 

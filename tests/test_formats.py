@@ -2,6 +2,7 @@
 
 import json
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,6 +124,25 @@ def test_json_keeps_the_types_of_ids(read):
     nodes = [1, "1", (0, 1)]
     links = [{"source": 1, "target": node} for node in nodes]
     assert read(json.dumps({"nodes": [{"id": node} for node in nodes], "links": links})).nodes == nodes
+
+
+@pytest.mark.parametrize("escaped", [r"\u00FC\U0001F600", r"\U000000fc\uD83D\uDE00"])
+def test_n_triples_are_a_set_and_their_escapes_are_resolved(read, escaped):
+    name = "ü\U0001f600"
+    graph = read(f"<{escaped}> <{escaped}> <a> .\n<{name}> <{name}> <a> .\n<a> <{name}> <{escaped}> .\n", "g.nt")
+    assert edge_weights(graph) == {(name, "a"): 1, ("a", name): 1} and list(graph.relations) == [name]
+    for broken in r"\UFFFFFFFF", r"\uD83D":
+        with pytest.raises(ValueError, match="line 1 has an escape that is no character"):
+            read(f"<{broken}> <p> <a> .\n", "g.nt")
+
+
+@pytest.mark.parametrize(
+    "lifetimes",
+    [[{"start": 2001, "end": 2005}, {"start": 2003}], [{"spells": [(2001, 2002), (2004, 2005)]}, {"start": 2003}]],
+)
+def test_gexf_edges_have_their_start(tmp_path, lifetimes):
+    nx.write_gexf(nx.Graph([("a", "b", lifetimes[0]), ("b", "c", lifetimes[1])]), tmp_path / "g.gexf")
+    assert read_graph(tmp_path / "g.gexf", time="start").to_dataframe().time.tolist() == [2001, 2003]
 
 
 def test_the_flag_format(tmp_path, capsys):

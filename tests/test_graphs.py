@@ -4,6 +4,7 @@ import igraph
 import networkx as nx
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 import scipy.sparse as sp
 from helpers import both_ways, edge_weights
@@ -33,6 +34,7 @@ def test_every_kind_of_graph_agrees_with_networkx(edges, kind):
         np.testing.assert_allclose(to_csr(matrix).weights, to_csr(G).weights, 1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:The ids .* look the same")
 @given(EDGES, st.booleans())
 def test_a_table_is_a_multigraph(edges, directed):
     G = nx.MultiDiGraph() if directed else nx.MultiGraph()
@@ -99,6 +101,13 @@ def test_the_ends_may_be_in_the_index():
     assert edge_weights(to_csr(table.groupby(["source", "target"]).sum())) == edge_weights(to_csr(table))
 
 
+def test_polars_categories():
+    types = {"source": polars.Categorical, "target": polars.Categorical, "time": polars.Enum(["spring", "autumn"])}
+    table = polars.DataFrame({"source": ["a", "b"], "target": ["b", "c"], "time": ["autumn", "spring"]}, types)
+    for form in table, table.to_arrow():
+        assert to_csr(form).to_dataframe().to_numpy().tolist() == [["a", "b", 1, 1], ["b", "c", 1, 0]]
+
+
 def test_a_matrix_as_pandas_makes_it():
     G = nx.DiGraph([(7, 8, {"weight": 2}), (8, 9), (9, 7)])
     table = nx.to_pandas_adjacency(G)
@@ -131,7 +140,7 @@ def test_an_unknown_weight_lists_those_there_are():
         (pd.DataFrame({"source": [], "target": []}), "no rows"),
         (pd.DataFrame({"source": [1, None], "target": [2, 3]}), "Row 1 is the first.*dropna=True"),
         (pd.DataFrame({"source": [2.0**60], "target": [2]}), "too large to be exact"),
-        (pd.DataFrame({"id": [0], "x": [1], "y": [2]}), "source='x', target='y'"),
+        (pd.DataFrame({"id": [0], "x": [1], "y": [2]}), "which columns hold the nodes"),
         (igraph.Graph([(0, 1)], vertex_attrs={"name": ["a", "a"]}), "2 vertices are named 'a'"),
         (igraph.Graph([(0, 1)], vertex_attrs={"name": ["a", None]}), "Vertex 1 has no name"),
     ],
@@ -181,6 +190,6 @@ def test_the_callers_matrix_is_not_changed():
 @pytest.mark.parametrize("lowest", [-5, 2**63 - 2000, -(2**63)])
 def test_a_long_table_of_close_integers_is_numbered_like_any_other(lowest, bipartite):
     table = pd.DataFrame(lowest + np.random.default_rng(0).integers(1000, size=(2**20, 2)), columns=["u", "v"])
-    fast, hashed = (to_csr(each, bipartite=bipartite) for each in (table, table.astype("Int64")))
+    fast, hashed = (to_csr(form, bipartite=bipartite) for form in (table, table.astype("Int64")))
     assert fast.nodes == hashed.nodes
     assert (fast.to_scipy() != hashed.to_scipy()).nnz == 0

@@ -17,7 +17,7 @@ def contents(graph):
     return (
         list(map(repr, graph.nodes)),
         graph.directed,
-        *(each.tolist() for each in (graph.indptr, graph.indices, graph.weights)),
+        *(array.tolist() for array in (graph.indptr, graph.indices, graph.weights)),
     )
 
 
@@ -25,7 +25,7 @@ def outcome(job):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            return contents(job()), [str(each.message) for each in caught]
+            return contents(job()), [str(warning.message) for warning in caught]
         except ValueError as error:
             return str(error)
 
@@ -37,8 +37,8 @@ def both(monkeypatch):
     def run(job):
         plain = outcome(job)
         with monkeypatch.context() as patch:
-            patch.setattr(build, "_FEWEST_FOR_THREADS", 1)
-            patch.setattr(ids, "_FEWEST_FOR_A_TABLE", 1)
+            patch.setattr(build, "_MIN_EDGES_FOR_THREADS", 1)
+            patch.setattr(ids, "LONG_COLUMN", 1)
             patch.setattr(sorting, "_SLICE", 70)
             patch.setattr(sorting, "_BUCKET_BITS", 3)
             return plain, outcome(job)
@@ -59,7 +59,7 @@ def test_building(both, count, weighted):
 
     for make in build.from_edges, from_table:
         for edges, directed in ((tails, heads, weights), True), ((tails, heads, weights), False), (doubled, False):
-            plain, quick = (each[0] for each in both(lambda: make(range(count), *edges, directed)))  # noqa: B023
+            plain, quick = (result[0] for result in both(lambda: make(range(count), *edges, directed)))  # noqa: B023
             assert plain == quick
 
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 import nx_rnce
+from nx_rnce.io.files.node_tables import read_node_table
 
 PATH = nx.path_graph(4)
 DAYS = [dt.date(2020, 1, day) for day in (1, 2, 4, 8)]
@@ -52,7 +53,9 @@ def test_each_side_has_its_own_table():
     users, items = pd.DataFrame({"age": [20, 30]}), pd.DataFrame({"id": [2, 1], "price": [2, 1]})
     for features in {"user": users, "item": items}, [users.rename_axis("user"), items.rename(columns={"id": "item"})]:
         graph = nx_rnce.to_csr(SHOP, features=features)
-        values = {graph.nodes[row]: own[0] for block in graph.features for row, own in zip(*block[2:], strict=True)}
+        values = {}
+        for block in graph.features:
+            values |= {graph.nodes[row]: value for row, (value,) in zip(block.rows, block.values, strict=True)}
         assert values == {("user", 0): 20, ("user", 1): 30, ("item", 1): 1, ("item", 2): 2}
 
 
@@ -86,6 +89,7 @@ def test_numbers_as_people_type_them(cells):
     [
         [*map(str, range(1990, 2009)), "unknown"],
         [f"{n} {'kg' if n % 2 else 'lb'}" for n in range(20)],
+        [f"{n}k" if n % 2 else f"{n}0.5" for n in range(20)],
         [f"{1 + n % 12:02}/{1 + n % 11:02}/2020" for n in range(20)],
     ],
 )
@@ -97,8 +101,9 @@ def test_numbers_that_are_in_doubt_name_their_column(cells):
 @pytest.mark.parametrize("form", ["|".join, "; ".join, ", ".join, str])
 def test_tags_in_one_cell(form):
     tags = [["rock", "live"], ["jazz", "live"], ["rock"], ["jazz", "rock"]]
-    (own,), (lists,) = (nx_rnce.to_csr(PATH, features=pd.Series(each)).features for each in (map(form, tags), tags))
-    assert own.columns == lists.columns and (own.values != lists.values).nnz == 0
+    (from_texts,) = nx_rnce.to_csr(PATH, features=pd.Series(map(form, tags))).features
+    (from_lists,) = nx_rnce.to_csr(PATH, features=pd.Series(tags)).features
+    assert from_texts.columns == from_lists.columns and (from_texts.values != from_lists.values).nnz == 0
 
 
 @pytest.mark.parametrize("suffix", ["graphml", "gexf", "gml"])
@@ -107,12 +112,12 @@ def test_a_declared_type_is_kept(tmp_path, suffix):
     nx.set_node_attributes(G, {node: {"zip": str(10115 + node % 2), "size": 10115 + node} for node in G})
     getattr(nx, f"write_{suffix}")(G, tmp_path / f"g.{suffix}")
     blocks = nx_rnce.read_graph(tmp_path / f"g.{suffix}", features=["zip", "size"]).features
-    assert [(own.name, len(own.columns)) for own in blocks] == [("numbers", 1), ("categories", 2)]
+    assert [(block.name, len(block.columns)) for block in blocks] == [("numbers", 1), ("categories", 2)]
 
 
 def test_text_takes_memory_in_proportion_to_its_size():
     words = np.random.default_rng(0).integers(999, size=(100, 1000))
-    texts = pd.Series([" ".join(f"w{word}" for word in own) for own in words])
+    texts = pd.Series([" ".join(f"w{word}" for word in row) for row in words])
     nx_rnce.to_csr(PATH, features=texts[:4])
     tracemalloc.start()
     nx_rnce.to_csr(nx.path_graph(100), features=texts)
@@ -166,12 +171,16 @@ def test_a_column_of_any_name_holds_the_ids_if_it_names_more_nodes_than_the_inde
     people = pd.DataFrame({"spouse_id": [1, 0, 3, 2], "age": [20, 30, 40, 50]})
     with pytest.raises(ValueError, match="Both the index"):
         nx_rnce.to_csr(nx.path_graph(4), features=people)
-    assert nx_rnce.to_csr(nx.path_graph(4), features=people.rename_axis("node")).features[0].values[:, 1].tolist() == [
-        20,
-        30,
-        40,
-        50,
-    ]
+    (block,) = nx_rnce.to_csr(nx.path_graph(4), features=people.rename_axis("node")).features
+    assert block.values[:, 1].tolist() == [20, 30, 40, 50]
+
+
+@pytest.mark.parametrize(("header_end", "row_end"), [("\t", ""), ("\t\t", ""), ("", "\t"), ("\t", "\t")])
+def test_a_node_files_lines_may_end_in_a_separator(tmp_path, header_end, row_end):
+    rows = "".join(f"{node}\tK{node}\tdrug{row_end}\n" for node in range(4))
+    (tmp_path / "nodes.txt").write_text(f"index\tcode\tkind{header_end}\n{rows}")
+    table = read_node_table(tmp_path / "nodes.txt", set("0123"))
+    assert table.to_dict("records") == [{"index": node, "code": f"K{node}", "kind": "drug"} for node in range(4)]
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_it_is_read_without_a_message(read, kind):
 
 def test_names_of_columns_in_a_comment(read):
     ends = {"source": "Symbol A", "target": "Symbol B"}
-    with pytest.raises(ValueError, match="source='Symbol A', target='Symbol B'"):
+    with pytest.raises(ValueError, match=r"column 2 +Symbol A: +a +b"):
         read(BIOGRID)
     assert edge_weights(read(BIOGRID, **ends, weight=None, header=True)) == PATH
     assert edge_weights(read(BIOGRID, source=2, target=3, weight=None)) == PATH
@@ -98,9 +98,9 @@ def test_parts_of_parquet_that_differ(tmp_path):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (pd.DataFrame({"a": [0, 1, 0], "b": [1, 0, 5], "c": [0, 5, 0]}), "adjacency matrix:\n.*to_numpy"),
-        (pd.DataFrame(np.eye(4, 3), columns=list("xyz")), "users by items:\n.*bipartite=True"),
-        (pd.DataFrame([(node, "knows", node + 1) for node in range(5)]), "source=0, target=2"),
+        (pd.DataFrame({"a": [0, 1, 0], "b": [1, 0, 5], "c": [0, 5, 0]}), "If it is a matrix, pass table.to_numpy"),
+        (pd.DataFrame(np.eye(4, 3), columns=list("xyz")), "If it is a matrix.*bipartite=True"),
+        (pd.DataFrame([(node, "knows", node + 1) for node in range(5)]), "which columns hold the nodes"),
         (pd.DataFrame({"source": [1, 2], "target": [[2, 3], [3]]}), "explode"),
         (np.array([[2e7, 1], [1, 2], [2, 3]], np.float32), "too large to be exact"),
     ],

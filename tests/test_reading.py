@@ -43,6 +43,8 @@ SAVED = {
     "comments": "# a, b\n% c\n" + CLEAN + "# the end",
     "header in a comment": "#" + CLEAN,
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators on the rows": "source,target,weight\n" + ROWS.replace("\n", ",\n"),
+    "trailing separator on the header": CLEAN.replace("weight", "weight,"),
     "trailing separators on one line": CLEAN.replace("NA,2", "NA,2,,"),
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.split()),
     "index of pandas": ",source,target,weight\n0,Zoë,007,0.5\n1,007,NA,2\n2,NA,Zoë,\n",
@@ -93,7 +95,7 @@ def test_other_encodings(read, encoding):
         (str(2**64 - 1), [1, 2, 2**64 - 1]),
         (str(2**70), [1, 2, 2**70]),
         ("-3", [1, 2, -3]),
-        *((text, ["1", "2", text]) for text in ("02", "+2", "-0", "2.0", "1e3", "NA", "True", "C#")),
+        *((text, ["1", "2", text]) for text in ("02", "+2", "-0", "1e3", "True", "C#")),
     ],
 )
 @pytest.mark.parametrize("rows_before", [1, 1000])
@@ -118,6 +120,7 @@ def test_whatever_a_csv_writer_writes(tmp_path_factory, edges, sep):
         ("", "no rows"),
         ("source,target\n", "no rows"),
         ("a\nb\n", "one column"),
+        ('"', "one column"),
         ("left,right\nann,bob\n", "Line 1 .* header=True or header=False"),
         ("source,target\n1,2\nsource,target\n3,4\n", "Line 3 .* repeats the header"),
         ("buyer,good\n1,2\nbuyer,good\n3,4\n", "Line 1 .* could be a header"),
@@ -129,10 +132,10 @@ def test_whatever_a_csv_writer_writes(tmp_path_factory, edges, sep):
         ("created_at,buyer,good\n1,2,3\n", "which columns hold the nodes"),
         ("Interaction,Gene Interactor A,Gene Interactor B\n1,2,3\n", "which columns hold the nodes"),
         ("source,target,2020\na,b,1\n", "Line 1 .* could be a header"),
-        ("1,2,1700000000\n2,3,1700000009\n", "(?s)what is in column 2.*time=2"),
-        ("1,2,2019\n2,3,2021\n", "(?s)what is in column 2.*time=2"),
+        ("1,2,1700000000\n2,3,1700000009\n", "(?s)what is in column 2.*time="),
+        ("1,2,2019\n2,3,2021\n", "(?s)what is in column 2.*time="),
         ("1,2,5,17\n2,3,1,18\n", "what is in column 2 and 3"),
-        ("a b likes\nb c hates\n", "edge_type=2"),
+        ("a b likes\nb c hates\n", "edge_type= for relations"),
         ("# note\n1,2\n\n3\n4,5\n", "Line 4 .* 1 cell where 2"),
         ("1,2\n2,3\n3,4,5\n4,5\n", "Line 3 .* 3 cells where 2"),
         ("1,2,3\n2,3\n3,4\n4,5\n", "Line 1 .* 3 cells where 2"),
@@ -167,6 +170,13 @@ def test_a_message_names_the_cause(read, content, message):
 def test_a_warning_names_what_may_be_misread(read, content, options, message):
     with pytest.warns(UserWarning, match=message):
         read(content, **options)
+
+
+@pytest.mark.parametrize("words", [30_000, 1_000_000])
+def test_a_cell_may_have_any_length(read, words):
+    limit = csv.field_size_limit()
+    assert read(f'source,target,text\na,b,"{"word " * words}"\nb,c,word\n').nodes == list("abc")
+    assert csv.field_size_limit() == limit
 
 
 def test_each_side_has_its_own_kind_of_ids(read):

@@ -120,9 +120,10 @@ def test_print_says_what_was_taken_and_left_out():
     ]
 
 
-def test_a_word_for_a_missing_id_among_integers_is_no_node(read):
-    with pytest.raises(ValueError, match="1 of 31 rows lack an id"):
-        read("customer,product\nNULL,x\n" + "".join(f"{n},x\n" for n in range(30)))
+@pytest.mark.parametrize("count", [1, 30])
+def test_a_word_for_a_missing_id_among_integers_is_no_node(read, count):
+    with pytest.raises(ValueError, match=f"1 of {count + 1} rows lack an id"):
+        read("customer,product\nNULL,x\n" + "".join(f"{n},x\n" for n in range(count)))
 
 
 def test_triples_are_directed_from_head_to_tail():
@@ -178,14 +179,16 @@ def test_a_code_for_no_rating_is_asked_about_and_a_typo_leaves_the_scale():
     for code, count in (0, 220), (-1, 1):
         with pytest.raises(ValueError, match=f"{code} stands apart"):
             nx_rnce.to_csr(table.assign(stars=table.stars.mask(table.index < count, code)))
-    assert nx_rnce.to_csr(table.assign(stars=table.stars.mask(table.index == 0, 7))).log.neutral_rating == 3
+    with pytest.warns(UserWarning, match="Very few values of 'stars' are above 5"):
+        assert nx_rnce.to_csr(table.assign(stars=table.stars.mask(table.index == 0, 7))).log.neutral_rating == 3
 
 
 def test_unused_relations_and_signs_are_pointed_out():
     table = pd.DataFrame({"source": list("abc"), "target": list("bca")})
     with pytest.warns(UserWarning, match="edge_type='metaedge'"):
         nx_rnce.to_csr(table.assign(metaedge=list("xyx")))
-    for G in table.assign(weight=1, trust=[1, -1, 1]), nx.Graph([(0, 1, {"score": -1}), (1, 2, {"score": 1})]):
+    scored = nx.Graph([(0, 1, {"score": -1}), (1, 2, {"score": 1})])
+    for G in table.assign(weight=1, trust=[1, -1, 1]), table.assign(verdict=[1, -1, 0]), scored:
         with pytest.raises(ValueError, match="negative values"):
             nx_rnce.to_csr(G)
 
@@ -193,6 +196,29 @@ def test_unused_relations_and_signs_are_pointed_out():
 def test_cytoscapes_edge_table(read):
     graph = read("SUID,name,selected\n71,a (pp) b,false\n72,b (pp) c,false\n", weight=None)
     assert sorted(graph.nodes) == list("abc")
+    with pytest.warns(UserWarning, match="weight='level'"):
+        assert sorted(read("key\tlevel\na (pp) b\t300\nb (pd) c\t500\n").nodes) == list("abc")
+    assert len(read("Paris (TX) East,Rome (GA) North\n", header=False).nodes[0]) > len("Paris")
+
+
+def test_no_flag_and_no_row_number_is_offered_as_the_weight():
+    rows = np.arange(200)
+    log = pd.DataFrame({"u": rows % 50, "i": 50 + rows % 37, "ts": 60.0 * rows, "label": rows % 90 // 89, "idx": rows})
+    assert to_csr(log).reading.unused == ["ts", "label", "idx"]
+    with pytest.warns(UserWarning, match="Pass weight='visits' to use"):
+        to_csr(log.assign(visits=1 + rows % 4))
+
+
+def test_the_first_file_tells_whether_a_later_one_has_a_header(read, tmp_path):
+    def new_nodes(first, later, **options):
+        kv = nx_rnce.embed(read(first, "first.txt", **options), dim=4, seed=0)
+        (tmp_path / "later.csv").write_text(later)
+        return set(nx_rnce.update(kv, tmp_path / "later.csv", keep=True)) - set(kv)
+
+    assert new_nodes("a,b\nb,c\nc,a\n", "x,a\ny,b\n") == {"x", "y"}
+    assert new_nodes("left,right\na,b\nb,c\n", "LEFT,RIGHT\nx,a\n", header=True) == {"x"}
+    with pytest.raises(ValueError, match="could be a header"):  # it has none of the names, so it may be a row
+        new_nodes("left,right\na,b\nb,c\n", "x,a\ny,b\n", header=True)
 
 
 def test_later_rows_are_read_with_the_roles_scale_and_keys_of_the_first(read):

@@ -15,11 +15,14 @@ from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.edge_table import EdgeTable, neutral_rating
 from nx_rnce.io.cells.names import find_column
-from nx_rnce.io.edges import edge_table, rating_values
+from nx_rnce.io.edges import edge_table
 from nx_rnce.io.from_table import frame_rows, rows_with_ids, side_names, table_edges
-from nx_rnce.io.question import Roles
+from nx_rnce.io.ratings import rating_values
+from nx_rnce.io.rows import Roles
 
-_SAMPLE = 100_000
+# So many of the first rows come to the client, which gives the columns their roles.
+_FIRST_ROWS = 100_000
+_TOTALS_PER_MERGE = 4
 
 
 class Shard(NamedTuple):
@@ -29,35 +32,38 @@ class Shard(NamedTuple):
     rows: np.ndarray
 
 
-class _Reader(NamedTuple):
-    """How each partition is read. The first rows have settled that."""
+class _PartitionReader(NamedTuple):
+    """Reads each partition as the first rows were read."""
 
     roles: Roles
-    options: GraphOptions  # `bipartite` says whether there are two sides
+    options: GraphOptions  # `directed` and `bipartite` are settled
+    sides: tuple[Hashable, Hashable]
 
-    def rows(self, partition: pd.DataFrame) -> tuple[EdgeTable, list[pd.Index]]:
-        """Each end is numbered by itself. Dislikes weigh nothing, nor do self-loops, whose share all rows decide."""
-        rows, ends, _ = rows_with_ids(frame_rows(partition, self.options), self.roles, self.options)
-        table = edge_table(rows, self.roles, ends[0].codes, ends[1].codes, self.options)[0]
-        sources, targets = (own.distinct for own in ends)
-        is_loop = (sources.get_indexer(targets)[table.targets] == table.sources) & (not self.options.bipartite)
-        return table.replace(weights=np.where(is_loop | table.disliked_pairs(directed=True), 0, table.weights)), [
-            sources,
-            targets,
-        ]
+    def edges(self, partition: pd.DataFrame) -> tuple[EdgeTable, pd.Index, pd.Index]:
+        """The rows, and the distinct sources and targets, among which the table has each end's position.
 
-    def extreme_ratings(self, partition: pd.DataFrame) -> np.ndarray:
-        rows = frame_rows(partition, self.options)
-        return pd.Series(rating_values(rows.column(self.roles["rating"]), rows)).agg(["min", "max"]).to_numpy()
+        Dislikes get the weight zero. So do self-loops, from which nothing is learnt.
+        """
+        rows, (sources, targets), _ = rows_with_ids(frame_rows(partition, self.options), self.roles, self.options)
+        table, _ = edge_table(rows, self.roles, sources.codes, targets.codes, self.options)
+        is_left_out = table.disliked_pairs(directed=True)
+        if not self.options.bipartite:
+            is_left_out = is_left_out | (sources.distinct.get_indexer(targets.distinct)[table.targets] == table.sources)
+        return table.replace(weights=np.where(is_left_out, 0, table.weights)), sources.distinct, targets.distinct
+
+    def rating_range(self, partition: pd.DataFrame) -> np.ndarray:
+        ratings = rating_values(frame_rows(partition, self.options), self.roles["rating"])
+        return pd.Series(ratings).agg(["min", "max"]).to_numpy()
 
 
-class _Tally(NamedTuple):
-    """Of some partitions."""
+class _PartitionTotals(NamedTuple):
+    """What one or several partitions hold."""
 
-    ends: list[pd.Series]  # the weight at each node, as a source and as a target
-    weights: list[float]
-    rows: int
-    fingerprints: list[int]
+    as_source: pd.Series  # the weight of each node's edges, sorted by node
+    as_target: pd.Series
+    edge_count: int
+    weights: list[float]  # of each partition
+    fingerprints: list[int]  # of each partition
 
 
 @dataclass(frozen=True)
@@ -65,98 +71,129 @@ class DaskEdges:
     """The nodes of a distributed table, in sorted order, and their weighted degrees."""
 
     partitions: list[Any]
-    reader: _Reader
+    reader: _PartitionReader
     sides: tuple[Hashable, Hashable] | None  # if they are part of the nodes' keys
     index: list[pd.Index]  # one, or one for each side of a bipartite graph
     out_strength: np.ndarray
     strength: np.ndarray
     weights: list[float]  # of each partition
-    entries: int
+    entries: int  # of the adjacency matrix
     fingerprints: np.ndarray
 
     @cached_property
     def nodes(self) -> list[Hashable]:
         if self.sides is None:
-            return [node for own in self.index for node in own.tolist()]
-        return [(side, node) for side, own in zip(self.sides, self.index, strict=True) for node in own.tolist()]
+            return [node for ids in self.index for node in ids.tolist()]
+        return [(side, node) for side, ids in zip(self.sides, self.index, strict=True) for node in ids.tolist()]
 
     @cached_property
     def isolated(self) -> np.ndarray:
         return self.strength == 0
 
     def shards(self, index: Any) -> Iterator[tuple[Any, float]]:
-        """For each partition with edges, a task that makes its Shard, and its share of the weight."""
-        delayed = import_extra("dask", "dask", "A Dask DataFrame").delayed
+        """For each partition with edges, a task that makes its Shard, and its share of the weight.
+
+        `index` is this object's own, or a future of it on the cluster.
+        """
         for partition, weight in zip(self.partitions, self.weights, strict=True):
             if weight > 0:
-                yield delayed(_shard)(partition, self.reader, index), weight / sum(self.weights)
+                yield _delayed(_shard)(partition, self.reader, index), weight / sum(self.weights)
 
 
 def scan_edges(frame: Any, options: GraphOptions, client: Any) -> DaskEdges:
-    """Check every edge, and count."""
-    delayed, partitions = import_extra("dask", "dask", "A Dask DataFrame").delayed, list(frame.to_delayed())
-    # Anew, since the client cannot travel to the workers.
+    """Check every edge on the cluster, and collect the nodes with their weighted degrees."""
+    partitions = list(frame.to_delayed())
+    reader = _partition_reader(frame, partitions, options, client)
+    tasks = [_delayed(_totals_of_partition)(partition, reader) for partition in partitions]
+    while len(tasks) > 1:
+        groups = (tasks[start : start + _TOTALS_PER_MERGE] for start in range(0, len(tasks), _TOTALS_PER_MERGE))
+        tasks = [_delayed(_merged_totals)(*group) for group in groups]
+    totals: _PartitionTotals = client.compute(tasks[0]).result()
+    if not any(totals.weights):
+        raise ValueError("The graph has no edges between distinct nodes, so there is nothing to learn from.")
+
+    sources, targets = totals.as_source.index, totals.as_target.index
+    sides = None
+    if reader.options.bipartite:
+        index = [sources, targets]
+        outward = np.pad(totals.as_source, (0, len(targets)))
+        inward = np.pad(totals.as_target, (len(sources), 0))
+        if options.bipartite or sources.astype(str).isin(targets.astype(str)).any():
+            sides = reader.sides
+    else:
+        if sources.inferred_type != targets.inferred_type:
+            kinds = [sources.inferred_type, targets.inferred_type]
+            raise ValueError(f"The two columns of nodes hold values of the kinds {kinds}. Give them one type.")
+        index = [sources.union(targets)]
+        outward = totals.as_source.reindex(index[0], fill_value=0).to_numpy()
+        inward = totals.as_target.reindex(index[0], fill_value=0).to_numpy()
+    build.check_size(len(outward), 0)
+    strength = outward + inward
+    return DaskEdges(
+        partitions,
+        reader,
+        sides,
+        index,
+        out_strength=outward if reader.options.directed else strength,
+        strength=strength,
+        weights=totals.weights,
+        entries=totals.edge_count if reader.options.directed else 2 * totals.edge_count,
+        fingerprints=np.array(totals.fingerprints, np.uint64),
+    )
+
+
+def _delayed(function: Any) -> Any:
+    return import_extra("dask", "dask", "A Dask DataFrame").delayed(function)
+
+
+def _partition_reader(frame: Any, partitions: list[Any], options: GraphOptions, client: Any) -> _PartitionReader:
+    """Read the first rows as any table is read. Only the scale of the ratings needs all rows."""
+    # Only the options for tables travel to the workers. The others include the client, which cannot.
     options = GraphOptions(weight=options.weight, **options.for_tables() | {"time": False})
-    heads = (client.compute(own.head(_SAMPLE)).result() for own in partitions)
-    sample = frame_rows(next(filter(len, heads), frame._meta), options)
-    first = table_edges(sample, options)
+    heads = (client.compute(partition.head(_FIRST_ROWS)).result() for partition in partitions)
+    first_rows = frame_rows(next(filter(len, heads), frame._meta), options)
+    first = table_edges(first_rows, options)
     if len(first.table.relation_names) > 1:
         raise ValueError(
             "Relations need the whole graph in one place. Pass the DataFrame's compute(), or edge_type=False."
         )
-    roles = {role: find_column(sample.names, name, role) for role, name in first.reading.roles.items()}
-    settled = {"directed": first.directed, "bipartite": first.node_types is not None}
-    reader = _Reader(roles, dataclasses.replace(options, **settled))
-    if "rating" in roles:
-        extremes = client.gather(client.compute([delayed(reader.extreme_ratings)(own) for own in partitions]))
-        neutral = neutral_rating(np.nanmin(extremes), np.nanmax(extremes))
-        reader = reader._replace(
-            options=dataclasses.replace(reader.options, schema=first.reading._replace(neutral_rating=neutral))
-        )
-    tallies = [delayed(_tally)(partition, reader) for partition in partitions]
-    while len(tallies) > 1:
-        tallies = [delayed(_merge)(*tallies[at : at + 4]) for at in range(0, len(tallies), 4)]
-    total = client.compute(tallies[0]).result()
-    if not any(total.weights):
-        raise ValueError("The graph has no edges between distinct nodes, so there is nothing to learn from.")
-    (sources, targets), sides = total.ends, None
-    if reader.options.bipartite:
-        index = [sources.index, targets.index]
-        outward, inward = np.pad(sources, (0, len(targets))), np.pad(targets, (len(sources), 0))
-        if options.bipartite or index[0].astype(str).isin(index[1].astype(str)).any():
-            sides = side_names(sample.names, roles)
-    else:
-        if (kinds := [own.index.inferred_type for own in total.ends])[0] != kinds[1]:
-            raise ValueError(f"The two columns of nodes hold values of the kinds {kinds}. Give them one type.")
-        index = [sources.index.union(targets.index)]
-        outward, inward = (own.reindex(index[0], fill_value=0).to_numpy() for own in total.ends)
-    build.check_size(len(outward), 0)
-    strength, entries = outward + inward, total.rows * (1 if first.directed else 2)
-    degrees, fingerprints = (outward if first.directed else strength, strength), np.array(total.fingerprints, np.uint64)
-    return DaskEdges(partitions, reader, sides, index, *degrees, total.weights, entries, fingerprints)
+    roles = {role: find_column(first_rows.names, name, role) for role, name in first.reading.roles.items()}
+    options = dataclasses.replace(options, directed=first.directed, bipartite=first.node_types is not None)
+    reader = _PartitionReader(roles, options, side_names(first_rows.names, roles))
+    if "rating" not in roles:
+        return reader
+    ranges = client.gather(client.compute([_delayed(reader.rating_range)(partition) for partition in partitions]))
+    schema = first.reading._replace(neutral_rating=neutral_rating(np.nanmin(ranges), np.nanmax(ranges)))
+    return reader._replace(options=dataclasses.replace(options, schema=schema))
 
 
-def _tally(partition: pd.DataFrame, reader: _Reader) -> _Tally:
-    table, ids = reader.rows(partition)
-    ends = zip((table.sources, table.targets), ids, strict=True)
-    totals = [pd.Series(np.bincount(codes, table.weights, len(own)), own).sort_index() for codes, own in ends]
+def _totals_of_partition(partition: pd.DataFrame, reader: _PartitionReader) -> _PartitionTotals:
+    table, sources, targets = reader.edges(partition)
     pairs = frame_rows(partition, reader.options).frame.iloc[:, [reader.roles["source"], reader.roles["target"]]]
-    fingerprint = pd.util.hash_pandas_object(pairs, index=False).to_numpy().sum()
-    return _Tally(totals, [float(table.weights.sum())], int(np.count_nonzero(table.weights)), [int(fingerprint)])
+    return _PartitionTotals(
+        as_source=pd.Series(np.bincount(table.sources, table.weights, len(sources)), sources).sort_index(),
+        as_target=pd.Series(np.bincount(table.targets, table.weights, len(targets)), targets).sort_index(),
+        edge_count=int(np.count_nonzero(table.weights)),
+        weights=[float(table.weights.sum())],
+        fingerprints=[int(pd.util.hash_pandas_object(pairs, index=False).to_numpy().sum())],
+    )
 
 
-def _merge(*tallies: _Tally) -> _Tally:
-    ends = [pd.concat([tally.ends[side] for tally in tallies]).groupby(level=0).sum() for side in (0, 1)]
-    weights = [weight for tally in tallies for weight in tally.weights]
-    fingerprints = [each for tally in tallies for each in tally.fingerprints]
-    return _Tally(ends, weights, sum(tally.rows for tally in tallies), fingerprints)
+def _merged_totals(*parts: _PartitionTotals) -> _PartitionTotals:
+    return _PartitionTotals(
+        as_source=pd.concat([part.as_source for part in parts]).groupby(level=0).sum(),
+        as_target=pd.concat([part.as_target for part in parts]).groupby(level=0).sum(),
+        edge_count=sum(part.edge_count for part in parts),
+        weights=[weight for part in parts for weight in part.weights],
+        fingerprints=[fingerprint for part in parts for fingerprint in part.fingerprints],
+    )
 
 
-def _shard(partition: pd.DataFrame, reader: _Reader, index: list[pd.Index]) -> Shard:
-    table, (sources, targets) = reader.rows(partition)
-    offset = len(index[0]) if reader.options.bipartite else 0
-    found = np.concatenate([index[0].get_indexer(sources), index[-1].get_indexer(targets) + offset])
-    rows, local = np.unique(found, return_inverse=True)
-    ends = local[table.sources], local[len(sources) + table.targets]
+def _shard(partition: pd.DataFrame, reader: _PartitionReader, index: list[pd.Index]) -> Shard:
+    table, sources, targets = reader.edges(partition)
+    first_target_row = len(index[0]) if reader.options.bipartite else 0
+    global_rows = np.concatenate([index[0].get_indexer(sources), first_target_row + index[-1].get_indexer(targets)])
+    rows, local_rows = np.unique(global_rows, return_inverse=True)
+    ends = local_rows[table.sources], local_rows[len(sources) + table.targets]
     graph = build.from_edges(range(len(rows)), *ends, table.weights, bool(reader.options.directed))
     return Shard(graph, rows.astype(np.uint32))

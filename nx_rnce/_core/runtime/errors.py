@@ -1,38 +1,36 @@
-"""Mistakes of the user that must be told from faults of ours with the same built-in type."""
+"""Errors of our own type, so that the command can tell a user's mistake from a fault in this library."""
 
-from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from collections.abc import Hashable
 
 
 class MissingNodeError(KeyError):
-    """A node has no vector."""
-
-
-class Choice(NamedTuple):
-    """One way to read a table."""
-
-    label: str
-    call: str  # up to its first option
-    options: dict[str, Any]
-    unused: list[Hashable]
-
-    def as_python(self) -> str:
-        return f"nx_rnce.{', '.join([self.call, *(f'{name}={value!r}' for name, value in self.options.items())])})"
+    """A node is not in the graph, or has no vector."""
 
 
 class UnclearTableError(ValueError):
-    """The roles of a table's columns are unclear. Its message has a call for each likely reading."""
+    """Nothing tells how to read a table.
 
-    def __init__(self, question: str, choices: list[Choice]) -> None:
-        super().__init__(question, choices)
-        self.question, self.choices = question, choices
+    Attributes
+    ----------
+    question : what is unclear, and the table's numbered columns
+    advice : the options that would settle it
+    reading : the values of those options, if only one reading fits
+    call : the same as a line of Python
+    """
+
+    def __init__(self, question: str, advice: str, reading: dict[str, Hashable] | None = None, call: str = "") -> None:
+        super().__init__(question, advice, reading, call)
+        self.question = question
+        self.advice = advice
+        self.reading = reading
+        self.call = call
 
     def __str__(self) -> str:
-        return self.message(Choice.as_python)
+        return self.message(self.advice, self.call)
 
-    def message(self, spell: Callable[[Choice], str]) -> str:
-        lines = [self.question, "Choose a reading:"]
-        for choice in self.choices:
-            unused = ", ".join(map(repr, choice.unused))
-            lines += [f"  {choice.label}" + f", without column {unused}" * bool(unused) + ":", f"    {spell(choice)}"]
+    def message(self, advice: str, call: str) -> str:
+        """The text, with the advice and the call spelt for Python or for the command line."""
+        lines = [self.question, advice]
+        if self.reading:
+            lines += ["Only this reading fits:", f"    {call}"]
         return "\n".join(lines)

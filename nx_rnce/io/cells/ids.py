@@ -1,9 +1,7 @@
-"""The ids of a table's two ends as row numbers, in the order in which they first appear."""
+"""A column of ids as numbers, in the order in which the ids first appear."""
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
@@ -11,15 +9,14 @@ import numpy as np
 
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce._core.runtime.lazy import pa, pc, pd
-from nx_rnce._core.runtime.messages import warn
 from nx_rnce.graph.index import PLAIN_INTEGER
 from nx_rnce.io.cells.values import NO_VALUE
 
-_SPOILT = r"^(\d[.,]\d+E\+\d\d|[1-9](\.\d{0,5}[1-9])?e\+\d\d|#(N/A|REF!|NAME\?|VALUE!))$"
-# Below this, hashing takes less time than loading the compiled loop.
-_FEWEST_FOR_A_TABLE = 1 << 20
-# Among so many integers, NA is no id.
-_MANY_INTEGERS = 20
+# In a shorter column, the faster ways to number ids save less time than it takes to load them.
+LONG_COLUMN = 1 << 20
+# By the bytes of a float type, the bits that it has for a whole number.
+_EXACT_BITS = {2: 11, 4: 24, 8: 53}
+_WORD_BYTES = 8
 
 
 class Ids(NamedTuple):
@@ -35,21 +32,21 @@ def typed_ids(texts: Sequence[str]) -> list:
 
 
 def as_index(ids: Sequence[Hashable]) -> pd.Index:
-    """Left to itself, pandas would turn 1 beside 0.5 into a float, and tuples into levels."""
+    """An Index of exactly these objects. pandas alone would turn 1 beside 0.5 into a float, and tuples into levels."""
     return pd.Index(np.fromiter(ids, object, len(ids)), object, tupleize_cols=False)
 
 
 def as_list(ids: pd.Index) -> list[Hashable]:
-    # pandas would take Arrow's texts one by one.
+    """`ids.tolist()`, which for Arrow's texts is faster by way of NumPy."""
     return ids.to_numpy(object).tolist() if ids.inferred_type == "string" else ids.tolist()
 
 
 def column_ids(column: pd.Series, is_text: bool = False) -> Ids:
-    """Blank cells are missing ids. If the column `is_text` from a file, ids lose their padding, and may be ints."""
-    if (numbered := _close_integers(column)) is not None:
-        return numbered
-    if is_text and (numbered := _short_texts(column)) is not None:
-        return _tidy_texts(numbered, is_text)
+    """Number a column's ids. Blank cells are missing. If it `is_text` from a file, ids are trimmed, and may be ints."""
+    if (ids := _number_dense_integers(column)) is not None:
+        return ids
+    if is_text and (ids := _number_short_texts(column)) is not None:
+        return _as_ids_of_file(ids)
     try:
         codes, distinct = pd.factorize(column)
     except (TypeError, NotImplementedError) as error:
@@ -57,110 +54,99 @@ def column_ids(column: pd.Series, is_text: bool = False) -> Ids:
             f"Column {column.name!r} holds what cannot be a node ({error}). "
             "If a cell lists several nodes, give each a row, as DataFrame.explode does."
         ) from None
-    ids = Ids(codes.astype(np.int32), distinct)
     if isinstance(distinct, pd.CategoricalIndex):
-        ids = ids._replace(distinct=distinct.astype(distinct.categories.dtype))
-    if ids.distinct.dtype.kind == "f":
-        return _exact_floats(ids, column)
-    return _tidy_texts(ids, is_text) if len(distinct) and ids.distinct.inferred_type == "string" else ids
-
-
-def _exact_floats(ids: Ids, column: pd.Series) -> Ids:
-    kind = column.dtype if column.dtype.kind == "f" else ids.distinct.dtype
-    floats = ids.distinct.to_numpy(np.float64)
-    if np.abs(floats).max(initial=0) >= 2.0 ** {2: 11, 4: 24}.get(kind.itemsize, 53):
-        raise ValueError(
-            f"Column {column.name!r} holds ids as floats ({kind}), which are too large to be exact. "
-            "Read it again with dtype='Int64' or str, or with nx_rnce.read_graph."
-        )
-    # One missing id makes pandas turn a column of integers into floats.
-    return ids._replace(distinct=pd.Index(floats.astype(np.int64))) if not (floats % 1).any() else ids
-
-
-def _tidy_texts(ids: Ids, is_text: bool) -> Ids:
-    written = pa.array(ids.distinct, pa.large_string())
-    trimmed = pc.utf8_trim_whitespace(written)
-    missing = np.asarray(pc.equal(trimmed, ""))
-    if is_text:
-        _warn_of_altered_ids(trimmed)
-        others = np.flatnonzero(~np.asarray(pc.match_substring_regex(trimmed, f"^({PLAIN_INTEGER.pattern})$")))
-        are_gaps = len(others) < 10 and all(NO_VALUE.fullmatch(trimmed[at].as_py()) for at in others)
-        if are_gaps and len(trimmed) >= _MANY_INTEGERS:
-            missing = np.isin(np.arange(len(trimmed)), others)
-        if len(others) == missing.sum():
-            cells = [None if gap else int(text) for text, gap in zip(trimmed.to_pylist(), missing, strict=True)]
-            return _recoded(ids, pd.Series(cells, dtype=object))
-    if missing.any() or (is_text and not trimmed.equals(written)):
-        return _recoded(ids, pd.Series((trimmed if is_text else written).to_pylist(), dtype=object).mask(missing))
-    return ids
-
-
-def _recoded(ids: Ids, replacements: pd.Series) -> Ids:
-    codes, distinct = pd.factorize(replacements)
-    return Ids(np.append(codes, -1).astype(np.int32)[ids.codes], distinct.infer_objects())
-
-
-def _warn_of_altered_ids(texts: pa.Array) -> None:
-    """Warn of ids that another program has changed, so that they split or merge nodes."""
-    if len(spoilt := texts.filter(pc.match_substring_regex(texts, _SPOILT))):
-        warn(f"A spreadsheet or R may have put the id {spoilt[0].as_py()!r} in place of others. Save the ids as text.")
+        distinct = distinct.astype(distinct.categories.dtype)
+    ids = Ids(codes.astype(np.int32), distinct)
+    if distinct.dtype.kind == "f":
+        return _floats_as_integers(ids, column)
+    if len(distinct) == 0 or distinct.inferred_type != "string":
+        return ids
+    return _as_ids_of_file(ids) if is_text else _without_blank_ids(ids)
 
 
 def in_one_set(first: pd.Index, second: pd.Index) -> tuple[list[Hashable], np.ndarray]:
-    """The ids of both columns, and where those of the second stand among them."""
-    if first.dtype != second.dtype:  # NumPy would meet int64 and uint64 in floats
+    """The distinct ids of two columns together, and the position of each of the `second` among them."""
+    if first.dtype != second.dtype:  # NumPy would join int64 and uint64 as floats
         first, second = as_index(first.tolist()), as_index(second.tolist())
     codes, merged = pd.factorize(first.append(second))
     return as_list(merged), codes[len(first) :].astype(np.int32)
 
 
-def warn_of_split_nodes(nodes: Sequence[Hashable], first: pd.Index, second: pd.Index) -> None:
-    """Warn of ids that look the same and are not: 2 and "2", "2" and "2.0", or two ways to write an accent."""
-    if all(own.dtype.kind in "iu" for own in (first, second)):
-        return
-    kinds, joined = {own.inferred_type for own in (first, second)}, "".join(map(str, nodes))
-    has_decimals = any(re.fullmatch(r"\d+\.0", str(own[0])) for own in (first, second))
-    seen: dict[str, Hashable] = {}
-    for node in nodes if kinds == {"integer", "string"} or has_decimals or not joined.isascii() else ():
-        spelling = unicodedata.normalize("NFC", str(node)).replace("\xa0", " ").removesuffix(".0")
-        if (twin := seen.setdefault(spelling, node)) != node:
-            warn(f"The ids {twin!a} and {node!a} look the same, but are two nodes. Write them alike, in one type.")
-            return
+def _floats_as_integers(ids: Ids, column: pd.Series) -> Ids:
+    """One missing id makes pandas turn a column of integers into floats. Undo that, if no digits were lost."""
+    dtype = column.dtype if column.dtype.kind == "f" else ids.distinct.dtype
+    floats = ids.distinct.to_numpy(np.float64)
+    if np.abs(floats).max(initial=0) >= 2.0 ** _EXACT_BITS.get(dtype.itemsize, _EXACT_BITS[8]):
+        raise ValueError(
+            f"Column {column.name!r} holds ids as floats ({dtype}), which are too large to be exact. "
+            "Read it again with dtype='Int64' or str, or with nx_rnce.read_graph."
+        )
+    return ids if (floats % 1).any() else Ids(ids.codes, pd.Index(floats.astype(np.int64)))
 
 
-def _short_texts(column: pd.Series) -> Ids | None:
-    """The same for texts of up to eight bytes. As integers they hash twice as fast, since none has to be looked up."""
-    if len(column) < _FEWEST_FOR_A_TABLE or column.dtype != pd.ArrowDtype(pa.string()):
+def _without_blank_ids(ids: Ids) -> Ids:
+    texts = pa.array(ids.distinct, pa.large_string())
+    is_blank = np.asarray(pc.equal(pc.utf8_trim_whitespace(texts), ""))
+    return _replaced(ids, texts.to_pylist(), is_blank) if is_blank.any() else ids
+
+
+def _as_ids_of_file(ids: Ids) -> Ids:
+    """Trim the texts. If all are integers, or else words such as NA, they become ints and missing ids."""
+    written = pa.array(ids.distinct, pa.large_string())
+    texts = pc.utf8_trim_whitespace(written)
+    is_integer = np.asarray(pc.match_substring_regex(texts, f"^({PLAIN_INTEGER.pattern})$"))
+    if is_integer.any() and all(NO_VALUE.fullmatch(texts[at].as_py()) for at in np.flatnonzero(~is_integer)):
+        integers = [int(text) if is_int else None for text, is_int in zip(texts.to_pylist(), is_integer, strict=True)]
+        return _replaced(ids, integers, ~is_integer)
+    is_blank = np.asarray(pc.equal(texts, ""))
+    return _replaced(ids, texts.to_pylist(), is_blank) if is_blank.any() or not texts.equals(written) else ids
+
+
+def _replaced(ids: Ids, replacements: list, is_missing: np.ndarray) -> Ids:
+    """With another value for each distinct id. Those that become equal merge."""
+    codes, distinct = pd.factorize(pd.Series(replacements, dtype=object).mask(is_missing))
+    return Ids(np.append(codes, -1).astype(np.int32)[ids.codes], distinct.infer_objects())
+
+
+def _number_short_texts(column: pd.Series) -> Ids | None:
+    """`pandas.factorize` for a long column of texts of up to eight bytes. As integers, they hash twice as fast."""
+    if len(column) < LONG_COLUMN or column.dtype != pd.ArrowDtype(pa.string()):
         return None
     texts = column.array.__arrow_array__()
-    if texts.null_count or pc.max(pc.binary_length(texts)).as_py() > 8:
+    if texts.null_count or pc.max(pc.binary_length(texts)).as_py() > _WORD_BYTES:
         return None
-    words = [pc.ascii_rpad(own, 8, "\0").cast(pa.binary(8)).view(pa.uint64()) for own in texts.chunks]
-    coded = pa.chunked_array(words).dictionary_encode().combine_chunks()
-    distinct = pc.ascii_rtrim(coded.dictionary.view(pa.binary(8)).cast(pa.binary()).cast(pa.string()), "\0")
+    word = pa.binary(_WORD_BYTES)
+    integers = [pc.ascii_rpad(chunk, _WORD_BYTES, "\0").cast(word).view(pa.uint64()) for chunk in texts.chunks]
+    coded = pa.chunked_array(integers).dictionary_encode().combine_chunks()
+    distinct = pc.ascii_rtrim(coded.dictionary.view(word).cast(pa.binary()).cast(pa.string()), "\0")
     return Ids(np.asarray(coded.indices), pd.Index(pd.arrays.ArrowExtensionArray(distinct)))
 
 
-def _close_integers(column: pd.Series) -> Ids | None:
-    """What `pandas.factorize` gives, several times as fast, for a long column of integers that lie close together."""
-    if len(column) < _FEWEST_FOR_A_TABLE or column.dtype not in (np.int32, np.int64):
+def _number_dense_integers(column: pd.Series) -> Ids | None:
+    """`pandas.factorize` for a long column of integers in a narrow range. An array replaces the hash table."""
+    if len(column) < LONG_COLUMN or column.dtype not in (np.int32, np.int64):
         return None
-    array = column.to_numpy()
-    low, high = int(array.min()), int(array.max())
-    if high - low >= min(2 * len(array), 2**31 - 1):
+    integers = column.to_numpy()
+    lowest = int(integers.min())
+    span = int(integers.max()) - lowest + 1
+    if span > min(2 * len(integers), 2**31 - 1):
         return None
-    code_of, distinct = np.full(high - low + 1, -1, np.int32), np.empty(high - low + 1, np.int64)
-    codes = np.empty(len(array), np.int32)
-    return Ids(codes, pd.Index(distinct[: _number(array, low, code_of, distinct, codes)]))
+    code_of = np.full(span, -1, np.int32)
+    distinct = np.empty(span, np.int64)
+    codes = np.empty(len(integers), np.int32)
+    count = _fill_codes(integers, lowest, code_of, distinct, codes)
+    return Ids(codes, pd.Index(distinct[:count]))
 
 
 @compiled
-def _number(array: np.ndarray, low: int, code_of: np.ndarray, distinct: np.ndarray, codes: np.ndarray) -> int:
+def _fill_codes(integers: np.ndarray, lowest: int, code_of: np.ndarray, distinct: np.ndarray, codes: np.ndarray) -> int:
+    """Fill `distinct` and `codes`, and return the number of distinct integers."""
     count = 0
-    for i in range(len(array)):
-        slot = np.uint64(array[i] - low)
+    for i in range(len(integers)):
+        slot = np.uint64(integers[i] - lowest)
         if code_of[slot] < 0:
-            code_of[slot], distinct[count] = count, array[i]
+            code_of[slot] = count
+            distinct[count] = integers[i]
             count += 1
         codes[i] = code_of[slot]
     return count

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from nx_rnce._core.options.declarations import DEFAULT_WEIGHT, FileOptions
 from nx_rnce.io.cells.names import usual_ends
-from nx_rnce.io.files.sniffing import METIS
+from nx_rnce.io.files.headers import METIS_ADVICE
 from nx_rnce.io.files.text import format_suffix
 
 
 class Format(NamedTuple):
+    """A file format, and how it is recognized. Lists are texts with blanks between their entries."""
+
     title: str
     suffixes: str
     start: str = ""  # a pattern for how such a file begins
@@ -20,16 +22,25 @@ class Format(NamedTuple):
 
 
 def _after_comments(markers: str) -> str:
+    """A pattern for any number of lines that begin with one of the `markers`."""
     return rf"(?:\s*+[{markers}].*+)*+\s*+"
 
 
+# Up to the name of the first element.
 _XML = r"\s*+(?:<\?[^>]*+>\s*+|<!--(?s:.*?)-->\s*+|<!DOCTYPE[^>]*+>\s*+)*+<(?:\w+:)?"
+# The three comments above NetworkX's adjacency lists, and the beginning of the multiline kind.
 _WRITTEN_BY_NETWORKX = r"#.*\n# GMT .*\n#.*\n"
 _MULTILINE = r"(?:.* 0\r?\n)*+.* \d+\r?\n.* \{"
+# Lines like "a: b c".
 _WITH_COLONS = r"(?:[^\s:,;#]++:(?: .*+)?\r?\n){2,}+(?:[^\s:]++(?::.*+)?)?\s*\Z"
+# Two or more times "# node", each with lines of a neighbour and perhaps a weight.
 _LGL = r"(?=.*\n[^#])(?:# \S++\r?\n(?:[^\s#]++(?: [-+.\de]++)?\r?\n)*+){2,}+.*\Z"
+
+# Groups of options.
 _ROLES = "edge_type time rating"
 _LINES = "bipartite sep comments encoding"
+_FOR_ALL_FORMATS = {"weight", "directed", "format", "features", "node_type", "schema"}
+_FOR_TABLES = {"source", "target", "sep", "header", "comments"}
 
 EDGE_LIST = "edgelist"
 FORMATS = {
@@ -68,7 +79,7 @@ _FOREIGN = {
         "Its lines 'e 1 2' or 'a 1 2' are a table: pass comments='cpn', source=1, target=2, weight=None. "
         "If a fourth column holds strengths, make that weight=3, and for arcs add directed=True."
     ),
-    Format("a METIS file", ".metis"): METIS,
+    Format("a METIS file", ".metis"): METIS_ADVICE,
     Format("a UCINET DL file", ".dl", r"\s*dl[\s,]+(?:n[rcm]?|format)\s*[=\s]\s*\w"): (
         "Convert it with igraph.Graph.Read_DL, and pass that graph on."
     ),
@@ -114,60 +125,69 @@ _FOREIGN = {
 
 
 def given_options(options: FileOptions) -> set[str]:
-    """Those that only some formats take."""
-    for_all = {"weight", "directed", "format", "features", "node_type", "schema"}
-    given = {name: value for name, value in vars(options).items() if value is not None and name not in for_all}
-    return {name for name, value in given.items() if value is not False or name in ("header", "bipartite")}
+    """The names of the given options that only some formats take. Any format allows turning a role off."""
+    given = {name for name, value in vars(options).items() if value is not None} - _FOR_ALL_FORMATS
+    return {name for name in given if vars(options)[name] is not False or name in ("header", "bipartite")}
 
 
 def recognize(path: Path, head: str, options: FileOptions) -> str:
     """The format's name: by how the file begins, or else by its extension, or else an edge list."""
-    suffix, given = format_suffix(path), given_options(options)
-    known = [*FORMATS.values(), *_FOREIGN]
-    by_suffix = [each for each in known if suffix in each.suffixes.split()]
-    by_start = [each for each in known if each.start and re.match(each.start, head, re.IGNORECASE)]
-    # A workbook is an archive too, and GraphML is XML, so the beginnings of foreign formats come late.
-    for found in (
-        *(each for each in by_start if each not in _FOREIGN),
-        *(each for each in by_suffix + by_start if each in _FOREIGN),
-        *by_suffix,
-    ):
-        if found in _FOREIGN:
-            if given & {"source", "target", "sep", "header", "comments"}:
-                continue  # the caller has said how to read it as a table
-            raise ValueError(
-                f"{path} is {found.title}, which read_graph does not read. {_FOREIGN[found]} "
-                "If it does list one edge a line, pass format='edgelist'."
-            )
-        name = next(name for name, each in FORMATS.items() if each is found)
-        takes_options = given <= set(found.options.split())
-        if name in ("adjlist", "sif", "lgl"):
-            if takes_options and not _is_table(head, options):
-                return name
-        elif takes_options or found in by_suffix:
+    suffix = format_suffix(path)
+    given = given_options(options)
+    by_suffix = [name for name, known in FORMATS.items() if suffix in known.suffixes.split()]
+
+    def fits(name: str) -> bool:
+        takes_options = given <= set(FORMATS[name].options.split())
+        if name in ("adjlist", "sif", "lgl"):  # people also give these extensions to edge lists
+            return takes_options and not _is_table(head, options)
+        return takes_options or name in by_suffix
+
+    # Our formats come first, since SciPy's .npz is an archive too, and GraphML is XML.
+    for name, known in FORMATS.items():
+        if _begins_like(known, head) and fits(name):
             return name
-    return EDGE_LIST
+    if given.isdisjoint(_FOR_TABLES):  # or else the caller has said how to read it as a table
+        _refuse_foreign_format(path, suffix, head)
+    return next(filter(fits, by_suffix), EDGE_LIST)
+
+
+def _begins_like(known: Format, head: str) -> bool:
+    return bool(known.start and re.match(known.start, head, re.IGNORECASE))
+
+
+def _refuse_foreign_format(path: Path, suffix: str, head: str) -> None:
+    # The extension comes first, since a workbook begins like any archive.
+    found = [foreign for foreign in _FOREIGN if suffix in foreign.suffixes.split()]
+    found += [foreign for foreign in _FOREIGN if _begins_like(foreign, head)]
+    if found:
+        raise ValueError(
+            f"{path} is {found[0].title}, which read_graph does not read. {_FOREIGN[found[0]]} "
+            "If it does list one edge a line, pass format='edgelist'."
+        )
 
 
 def _is_table(head: str, options: FileOptions) -> bool:
-    """Whether lines that an extension calls lists have a header or a column of weights, as only tables do."""
+    """Whether a file has a header or a column of weights, which lists of neighbours do not."""
+    if head.startswith("#"):
+        return False
     cells = re.split(r"[\s,;]+", head.partition("\n")[0].strip())
-    has_weights = options.weight not in (None, DEFAULT_WEIGHT) or (
-        len(cells) == 3 and re.fullmatch(r"\d*\.\d+", cells[2])
-    )
-    return not head.startswith("#") and bool(has_weights or (len(cells) > 2 and usual_ends(cells)))
+    has_header = len(cells) > 2 and usual_ends(cells) is not None
+    ends_in_fraction = len(cells) == 3 and re.fullmatch(r"\d*\.\d+", cells[2]) is not None
+    return has_header or ends_in_fraction or options.weight not in (None, DEFAULT_WEIGHT)
 
 
-def unreadable(path: Path, kind: str, cause: object) -> ValueError:
-    return ValueError(f"{path} cannot be read as a{'n' * (kind[0] in 'aeiou')} {kind} file: {cause}")
+def unreadable(path: Path, format_title: str, cause: object) -> ValueError:
+    """The error about a file that does not follow its format."""
+    article = "an" if format_title[0] in "aeiou" else "a"
+    return ValueError(f"{path} cannot be read as {article} {format_title} file: {cause}")
 
 
 @contextlib.contextmanager
-def reading_as(path: Path, kind: str) -> Iterator[None]:
+def reading_as(path: Path, format_title: str) -> Iterator[None]:
     """Other libraries' parsers raise all kinds of errors on a bad file, and none names it."""
     try:
         yield
     except (MemoryError, ImportError):
         raise
     except Exception as error:
-        raise unreadable(path, kind, error) from error
+        raise unreadable(path, format_title, error) from error

@@ -4,8 +4,9 @@ import dataclasses
 import os
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import networkx as nx
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset
@@ -26,6 +27,7 @@ from nx_rnce.io.files.matrices import read_matrix, read_text_matrix
 from nx_rnce.io.files.node_link import parse_json
 from nx_rnce.io.files.ntriples import parse_ntriples
 from nx_rnce.io.files.pajek import parse_pajek
+from nx_rnce.io.files.sniffing import cells_of_any_length
 from nx_rnce.io.files.text import File
 from nx_rnce.io.files.xml_graphs import parse_gexf, parse_graphml
 from nx_rnce.io.node_data.attributes import are_names
@@ -101,54 +103,74 @@ def read_graph(
     return read_and_describe(Path(options.pop("path")), FileOptions.checked(**options))[0]
 
 
+class _FileGraph(NamedTuple):
+    graph: CSRGraph
+    how: str  # how the file was understood, for the command to print
+    attributes: nx.Graph | None = None  # the nodes', if the format has them and an option may name them
+
+
 def read_and_describe(path: Path, options: FileOptions, defaults: FileOptions | None = None) -> tuple[CSRGraph, str]:
     """The graph, and how the file was understood. Of the `defaults`, those apply that the file's format takes."""
-    graph, how, attributes = _read(Path(os.path.expanduser(path)), options, defaults or FileOptions())
-    for name in "features", "node_type":
-        if attributes is None and are_names(given := vars(options)[name]):
-            if name == "node_type" and (hasattr(options.features, "columns") or not isinstance(given, str)):
-                continue
-            raise ValueError(
-                f"{name}={given!r} names a node attribute, and {path} has none. "
-                "Pass a table of nodes: a DataFrame or Series, or for the command a file by --node-file."
-            )
+    with cells_of_any_length():
+        graph, how, attributes = _read(Path(os.path.expanduser(path)), options, defaults or FileOptions())
+    if attributes is None:
+        _refuse_names_of_attributes(path, options)
     graph = with_node_data(graph, attributes, options, is_table=attributes is None)
     return with_options_recorded(graph, options, extension_of(path)), how
 
 
-def _read(path: Path, options: FileOptions, defaults: FileOptions) -> tuple[CSRGraph, str, Any]:
-    """Also the nodes' attributes, if the format has them and an option may name them."""
+def _refuse_names_of_attributes(path: Path, options: FileOptions) -> None:
+    """For a file without node attributes. There `node_type` may still name a column of features, or two of edges."""
+    if are_names(options.features):
+        option = "features"
+    elif isinstance(options.node_type, str) and not hasattr(options.features, "columns"):
+        option = "node_type"
+    else:
+        return
+    raise ValueError(
+        f"{option}={vars(options)[option]!r} names a node attribute, and {path} has none. "
+        "Pass a table of nodes: a DataFrame or Series, or for the command a file by --node-file."
+    )
+
+
+def _read(path: Path, options: FileOptions, defaults: FileOptions) -> _FileGraph:
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}.")
     options = options.with_defaults(FileOptions(format=defaults.format, encoding=defaults.encoding))
-    name = EDGE_LIST if options.format in ("csv", "tsv") else options.format
     if path.is_dir():
-        if name != "parquet" and (name or not any(path.rglob("*.parquet"))) and path.suffix not in (".parquet", ".pq"):
-            raise IsADirectoryError(
-                f"{path} is a folder. Name a file in it, or pass format='parquet' if it holds Parquet in parts. "
-                "Parts of text must be joined first, as by pandas.concat."
-            )
-        options = _for_format("parquet", options, defaults)
-        if (path / "_delta_log").is_dir():
-            warn(f"{path} is a Delta table, and rows that it has deleted or replaced are read too. Export it first.")
-        return from_frame(read_parquet(path), options, str(path)), "a folder of Parquet files", None
+        return _read_folder(path, options, defaults)
     file = File(path, options.encoding)
-    name = name or recognize(path, file.head(), options)
+    name = EDGE_LIST if options.format in ("csv", "tsv") else options.format or recognize(path, file.head(), options)
     options = _for_format(name, options, defaults)
+    title = FORMATS[name].title
     if name == EDGE_LIST:
-        return *read_edge_list(file, options), None
+        return _FileGraph(*read_edge_list(file, options))
     if name == "parquet":
-        graph = from_frame(read_parquet(path, file.take_bytes()), options, str(path))
-    elif name == "matrix":
-        graph = read_text_matrix(path, file.take_text(), options)
-    elif name in _PARSERS:
-        listing = _PARSERS[name](file, options)
-        graph = from_listing(path, listing, options)
-        if "node_name" in FORMATS[name].options and (are_names(options.features) or are_names(options.node_type)):
-            return graph, FORMATS[name].title, node_attributes(listing, graph.nodes)
-    else:
-        graph = read_matrix(file, name, options)
-    return graph, FORMATS[name].title, None
+        return _FileGraph(from_frame(read_parquet(path, file.take_bytes()), options, str(path)), title)
+    if name == "matrix":
+        return _FileGraph(read_text_matrix(path, file.take_text(), options), title)
+    if name not in _PARSERS:
+        return _FileGraph(read_matrix(file, name, options), title)
+    listing = _PARSERS[name](file, options)
+    graph = from_listing(path, listing, options)
+    has_node_attributes = "node_name" in FORMATS[name].options
+    if has_node_attributes and (are_names(options.features) or are_names(options.node_type)):
+        return _FileGraph(graph, title, node_attributes(listing, graph.nodes))
+    return _FileGraph(graph, title)
+
+
+def _read_folder(path: Path, options: FileOptions, defaults: FileOptions) -> _FileGraph:
+    """A table in parts, as Spark and Dask write Parquet."""
+    is_parquet = options.format == "parquet" or path.suffix in (".parquet", ".pq")
+    if not is_parquet and (options.format or not any(path.rglob("*.parquet"))):
+        raise IsADirectoryError(
+            f"{path} is a folder. Name a file in it, or pass format='parquet' if it holds Parquet in parts. "
+            "Parts of text must be joined first, as by pandas.concat."
+        )
+    options = _for_format("parquet", options, defaults)
+    if (path / "_delta_log").is_dir():
+        warn(f"{path} is a Delta table, and rows that it has deleted or replaced are read too. Export it first.")
+    return _FileGraph(from_frame(read_parquet(path), options, str(path)), "a folder of Parquet files")
 
 
 def _for_format(name: str, options: FileOptions, defaults: FileOptions) -> FileOptions:
@@ -161,7 +183,7 @@ def _for_format(name: str, options: FileOptions, defaults: FileOptions) -> FileO
 
 
 def read_parquet(path: Path, content: bytes | None = None) -> pd.DataFrame:
-    """A Parquet file, or a folder of them."""
+    """A Parquet file, whose `content` may have been read already, or a folder of such files."""
     with reading_as(path, "Parquet"):
         if content is None and path.is_dir():
             # Arrow would take the first part's columns and types for those of all.
@@ -169,6 +191,6 @@ def read_parquet(path: Path, content: bytes | None = None) -> pd.DataFrame:
             schemas = [part.physical_schema for part in parts.get_fragments()]
             if any(schema != schemas[0] for schema in schemas):
                 schema = pa.unify_schemas(schemas, promote_options="permissive")
-                keys = [field for field in parts.schema if field.name not in schema.names]
-                return pd.read_parquet(path, schema=pa.schema([*schema, *keys]))
+                partition_keys = [field for field in parts.schema if field.name not in schema.names]
+                return pd.read_parquet(path, schema=pa.schema([*schema, *partition_keys]))
         return pd.read_parquet(path if content is None else pa.BufferReader(content))

@@ -14,7 +14,7 @@ import smart_open
 # smart_open 7.3 knows neither .xz nor upper case.
 _OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _COMPRESSIONS = *_OPENERS, ".zip"
-_HEAD = 1 << 14
+_HEAD_BYTES = 1 << 14
 
 
 def format_suffix(path: Path) -> str:
@@ -33,6 +33,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _only_member(path: Path) -> bytes:
+    """The content of the one file in a zip archive."""
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
         if len(names) != 1:
@@ -65,21 +66,26 @@ class File:
     """A file's content, read once because it may be a pipe, and handed out once because it may be large."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
-        self.path, self._encoding, self._held = path, encoding, [read_bytes(path)]
+        self.path = path
+        self._encoding = encoding
+        self._content = read_bytes(path)
 
     def head(self) -> str:
-        """The first bytes, a character each."""
-        return self._held[0][:_HEAD].removeprefix(codecs.BOM_UTF8).decode("latin-1")
+        """The first bytes, a character each, to tell the format by."""
+        return self._content[:_HEAD_BYTES].removeprefix(codecs.BOM_UTF8).decode("latin-1")
 
     def take_bytes(self) -> bytes:
-        return self._held.pop()
+        """The content, which this object then forgets."""
+        content = self._content
+        del self._content
+        return content
 
     def take_text(self) -> str:
-        return _decoded(self.path, self._held.pop(), self._encoding)
+        return _decoded(self.path, self.take_bytes(), self._encoding)
 
     def take_utf8(self) -> bytes:
-        """The bytes of `take_text`, without two copies where they would be the same."""
-        if self._encoding is None and self._held[0].isascii() and b"\0" not in self._held[0]:
-            data = self._held.pop()
+        """`take_text` as UTF-8. Plain ASCII is spared the decoding and encoding."""
+        if self._encoding is None and self._content.isascii() and b"\0" not in self._content:
+            data = self.take_bytes()
             return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
         return self.take_text().encode()

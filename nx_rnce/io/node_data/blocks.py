@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import re
-import unicodedata
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from decimal import Decimal
 from itertools import count
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,28 +15,20 @@ import scipy.sparse as sp
 
 from nx_rnce._core.linalg.dense import row_slices
 from nx_rnce._core.runtime.lazy import pd
-from nx_rnce._core.runtime.messages import some, warn
+from nx_rnce._core.runtime.messages import some
 from nx_rnce.graph.csr import CSRGraph, FeatureBlock
-from nx_rnce.io.cells import values as typed
-from nx_rnce.io.cells.dates import is_date, times
+from nx_rnce.io.node_data.columns import COLLECTIONS, are_vectors, as_measurements, with_lists_opened
 
 # A column with a text of so many words is read word by word.
 _FEWEST_WORDS = 3
+# A sparse matrix with more columns than this, and than cells, loses its empty columns. Hashed features have billions.
 _MANY_COLUMNS = 1 << 20
-_COLLECTIONS = list, tuple, set, frozenset, np.ndarray
-# From this share of numbers or dates on, the other cells are strays.
-_MOSTLY = 0.8
-_LONGEST_VALUE = 40
-# A vector as NumPy or a list prints it.
-_NUMBERS = re.compile(r"[\[(]?\s*{0}(?:[,;\s]+{0})+\s*[\])]?".format(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"))
-# A postcode, a stock code or an ISBN; and what may be a price.
-_CODE, _PRICE = re.compile(r"\d{5,}[A-Z]?|\d+[A-Z]"), re.compile(r"\D{0,4} ?\d[\d,' ]*(\.\d\d)? ?\D{0,4}")
 
 
 def matrix_block(
     name: Hashable, values: Any, rows: np.ndarray, columns: Sequence[Hashable] | None = None
 ) -> FeatureBlock:
-    """A dense float32 matrix is not copied."""
+    """A dense or sparse matrix as float32. Its row `i` is about the graph's row `rows[i]`."""
     if values.dtype.kind not in "biuf":
         raise ValueError(f"A matrix of features must hold numbers, not {values.dtype}. Pass categories in a DataFrame.")
     with np.errstate(over="ignore"):  # what overflows is refused as infinite
@@ -49,200 +37,111 @@ def matrix_block(
             values.sum_duplicates()
             values.data[np.isnan(values.data)] = 0
             values.eliminate_zeros()
-            if values.shape[1] > max(values.nnz, _MANY_COLUMNS):  # hashed features may have billions
-                used, indices = np.unique(values.indices, return_inverse=True)
-                columns = used.tolist() if columns is None else [columns[at] for at in used]
-                values = sp.csr_array((values.data, indices, values.indptr), shape=(values.shape[0], len(used)))
         else:
             values = np.asarray(np.ma.filled(values.astype(np.float32, copy=False), np.nan))
+    if sp.issparse(values) and values.shape[1] > max(values.nnz, _MANY_COLUMNS):
+        used, indices = np.unique(values.indices, return_inverse=True)
+        columns = used.tolist() if columns is None else [columns[at] for at in used]
+        values = sp.csr_array((values.data, indices, values.indptr), shape=(values.shape[0], len(used)))
     return FeatureBlock(name, range(values.shape[1]) if columns is None else columns, rows, values)
 
 
 def table_blocks(table: pd.DataFrame, rows: np.ndarray) -> Iterator[FeatureBlock]:
-    """Numbers together, each column of ready-made vectors by itself, categories together, and words together."""
+    """A block each for sparse columns, numbers, categories and words, and one for each column of vectors."""
     if not table.columns.is_unique:
         raise ValueError(f"Two features are called {table.columns[table.columns.duplicated()][0]!r}. Rename one.")
-    is_sparse = np.array([isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in table.dtypes], bool)
+    is_sparse = np.array([isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in table.dtypes], bool)
     if is_sparse.any():
         yield matrix_block("sparse", table.loc[:, is_sparse].sparse.to_coo(), rows, table.columns[is_sparse].tolist())
+
     numbers: dict[Hashable, np.ndarray] = {}
-    categories, words = _Counts(), _Counts()
+    categories, words = _TokenCounts(), _TokenCounts()
     for name in table.columns[~is_sparse]:
         column = table[name].sparse.to_dense() if isinstance(table[name].dtype, pd.SparseDtype) else table[name]
-        if (measured := _as_numbers(column.infer_objects())) is not None:
+        if (measurements := as_measurements(column.infer_objects())) is not None:
             with np.errstate(over="ignore"):
-                numbers[name] = measured.astype(np.float32)
+                numbers[name] = measurements.astype(np.float32)
             continue
-        present = np.flatnonzero(column.notna().to_numpy())
-        cells = column.iloc[present].tolist()
-        cells = cells if column.dtype == "category" else _with_lists_opened(cells)
-        if column.dtype != "category" and _are_vectors(cells):
-            yield matrix_block(("vector", name), _stacked(name, cells), rows[present])
-        elif any(isinstance(cell, Mapping) for cell in cells):
+        filled = np.flatnonzero(column.notna().to_numpy())
+        cells = column.iloc[filled].tolist()
+        if column.dtype != "category":
+            cells = with_lists_opened(cells)
+            if are_vectors(cells):
+                yield matrix_block(("vector", name), _stacked(name, cells), rows[filled])
+                continue
+        if any(isinstance(cell, Mapping) for cell in cells):
             raise ValueError(f"The feature {name!r} holds records. Give each of their fields a column.")
-        else:
-            _count_tokens(name, present, cells, categories, words)
+        _count_tokens(name, filled, cells, categories, words)
+
     if numbers:
         yield matrix_block("numbers", np.column_stack(list(numbers.values())), rows, list(numbers))
-    yield from (own.block(name, rows) for name, own in (("categories", categories), ("words", words)) if own.columns)
+    for name, counts in ("categories", categories), ("words", words):
+        if counts.column_of:
+            yield counts.block(name, rows)
 
 
-def _as_numbers(column: pd.Series) -> np.ndarray | None:
-    """Measurements and dates, also as people type them. Texts of bare digits are names, as postcodes are."""
-
-    def name_row(at: int) -> str:
-        return f"In the feature {column.name!r}, node {column.index[at]!r}"
-
-    if column.dtype == "category":
-        return None
-    if column.dtype.kind in "biuf":
-        return column.to_numpy(np.float64, na_value=np.nan)
-    cells = column.dropna().tolist()
-    if column.dtype.kind in "mM" or pd.api.types.infer_dtype(cells) in ("date", "datetime", "timedelta", "period"):
-        return times(column, name_row).values
-    if all(isinstance(cell, Real | Decimal | np.bool_) for cell in cells):
-        return np.array(column.astype(object).where(column.notna(), np.nan), np.float64)
-    if not all(isinstance(cell, str | Real) for cell in cells):
-        return None
-    spelt = (unicodedata.normalize("NFKC", str(cell)[:_LONGEST_VALUE]).strip() for cell in cells)
-    texts = [text for text in spelt if not typed.NO_VALUE.fullmatch(text)]
-    if not texts or (all(isinstance(cell, str) for cell in cells) and all(map(str.isdecimal, texts))):
-        return None
-    if (
-        all(isinstance(cell, str) for cell in cells)
-        and np.mean([bool(_CODE.fullmatch(text)) for text in texts]) > _MOSTLY
-    ):
-        lengths = Counter(map(len, texts))
-        if max(lengths.values()) > _MOSTLY * len(texts):
-            return None
-    try:
-        if np.mean([is_date(text) and len(text) < _LONGEST_VALUE - 1 for text in texts]) > _MOSTLY:
-            return times(column, name_row).values
-        if np.mean([typed.is_number(text) for text in texts]) > _MOSTLY:
-            return typed.numbers(column, name_row, "value")
-    except ValueError as error:
-        # A few in several units, such as 1st, 2nd and 3rd, make good categories.
-        if len(set(texts)) > 8 or not all(text[-1].isalpha() and typed.is_number(text) for text in texts):
-            raise ValueError(f"{error} If these are names, make the column a category.") from None
-    if (
-        len(set(texts)) > 8
-        and np.mean([bool(_PRICE.fullmatch(text) and re.search("[ .,$€£¥₹]", text)) for text in texts]) > 0.5
-    ):
-        warn(
-            f"The feature {column.name!r} is read as categories, since not all of it is plain numbers. "
-            "If it should be, convert it."
-        )
-    return None
-
-
-def _with_lists_opened(cells: list[Any]) -> list[Any]:
-    """Texts like `Action|Comedy` or `[0.5, 2]` as lists."""
-    if not cells or not all(isinstance(cell, str) for cell in cells):
-        return cells
-    if all(map(_NUMBERS.fullmatch, cells)) and any("." in cell for cell in cells):
-        vectors = [np.array(re.split(r"[,;\s]+", cell.strip("[]() \n")), float) for cell in cells]
-        if len(set(map(len, vectors))) == 1:
-            return vectors
-    if all(cell.startswith("[") and cell.endswith("]") for cell in cells):
-        try:
-            return [json.loads(cell) for cell in cells]
-        except ValueError:
-            return [[tag for part in cell[1:-1].split(",") if (tag := part.strip(" '\""))] for cell in cells]
-    for separator in "|;,":
-        if any(separator in cell for cell in cells) and max(map(len, cells)) < 1000:
-            lists = [[tag for part in cell.split(separator) if (tag := part.strip())] for cell in cells]
-            tags = [tag for own in lists for tag in own]
-            # Tags are short and come again, where the clauses of a sentence do not.
-            are_short = sum(tag.count(" ") for tag in tags) < len(tags)
-            if are_short and (separator == "|" or 2 * len(set(tags)) <= len(tags)):
-                return lists
-    return cells
-
-
-def _are_vectors(cells: list[Any]) -> bool:
-    """Lists of numbers. Lists of whole numbers that differ in length are tags."""
-    if not all(isinstance(cell, list | tuple | np.ndarray) for cell in cells):
-        return False
-    if any(
-        isinstance(own, _COLLECTIONS) and not all(isinstance(each, Real) for each in own)
-        for cell in cells
-        for own in cell[:1]
-    ):
-        return False
-    kinds = {np.asarray(cell).dtype.kind for cell in cells if len(cell)}
-    return bool(kinds) and kinds <= set("biuf") and ("f" in kinds or len(set(map(len, cells))) == 1)
-
-
-def _stacked(name: Hashable, cells: list[Any]) -> np.ndarray:
-    if len(shapes := {np.shape(cell) for cell in cells}) > 1 or len(min(shapes)) > 1:
+def _stacked(name: Hashable, vectors: list[Any]) -> np.ndarray:
+    shapes = {np.shape(vector) for vector in vectors}
+    if len(shapes) > 1 or len(min(shapes)) > 1:
         raise ValueError(f"The vectors in {name!r} have the shapes {sorted(shapes)[:3]}. Give them one length.")
-    return np.array(cells)
+    return np.array(vectors)
 
 
-class _Counts:
-    """A sparse matrix of tokens that grows row by row, in twelve bytes a cell."""
+class _TokenCounts:
+    """A sparse matrix that counts categories or words. It grows cell by cell, in twelve bytes for each."""
 
     def __init__(self) -> None:
-        self.columns: dict[Hashable, int] = defaultdict(count().__next__)
-        self._owners, self._indices, self._counts = array("i"), array("i"), array("f")
+        # By the feature's name and the token. A new token gets the next column.
+        self.column_of: dict[Hashable, int] = defaultdict(count().__next__)
+        self._rows = array("i")
+        self._columns = array("i")
+        self._counts = array("f")
 
-    def add(self, owner: int, feature: Hashable, tokens: Iterable[str]) -> None:
+    def add(self, row: int, feature: Hashable, tokens: Iterable[str]) -> None:
         counts = Counter(tokens)
-        self._owners.extend([owner] * len(counts))
-        self._indices.extend(self.columns[feature, token] for token in counts)
+        self._rows.extend([row] * len(counts))
+        self._columns.extend(self.column_of[feature, token] for token in counts)
         self._counts.extend(counts.values())
 
-    def block(self, name: str, rows: np.ndarray) -> FeatureBlock:
-        # Sorted, since a set's order changes from one process to the next.
-        tokens = sorted(self.columns, key=repr)
-        places = np.argsort([self.columns[token] for token in tokens]).astype(np.int32)
-        cells = np.asarray(self._counts), (np.asarray(self._owners), places[np.asarray(self._indices)])
-        return matrix_block(name, sp.coo_array(cells, shape=(len(rows), len(tokens))), rows, tokens)
+    def block(self, name: str, graph_rows: np.ndarray) -> FeatureBlock:
+        # Sorted, since the order of a set of tags changes from one process to the next.
+        tokens = sorted(self.column_of, key=repr)
+        sorted_column = np.argsort([self.column_of[token] for token in tokens]).astype(np.int32)
+        positions = np.asarray(self._rows), sorted_column[np.asarray(self._columns)]
+        matrix = sp.coo_array((np.asarray(self._counts), positions), shape=(len(graph_rows), len(tokens)))
+        return matrix_block(name, matrix, graph_rows, tokens)
 
 
-def _count_tokens(name: Hashable, owners: np.ndarray, cells: list[Any], categories: _Counts, words: _Counts) -> None:
-    texts = Counter(cell for cell in cells if isinstance(cell, str))
-    is_text = any(len(text.split(None, _FEWEST_WORDS)) >= _FEWEST_WORDS for text in texts)
-    for owner, cell in zip(owners.tolist(), cells, strict=True):
-        if is_text and isinstance(cell, str):
-            words.add(owner, name, re.findall(r"\w+", cell.casefold()))
-        if not (is_text and isinstance(cell, str) and texts[cell] == 1):
-            categories.add(owner, name, map(str, _flattened(cell)))
+def _count_tokens(
+    name: Hashable, rows: np.ndarray, cells: list[Any], categories: _TokenCounts, words: _TokenCounts
+) -> None:
+    """Each value or tag is a category. Text counts by its words, and a text that repeats is a category too."""
+    occurrences = Counter(cell for cell in cells if isinstance(cell, str))
+    is_text_column = any(len(text.split(None, _FEWEST_WORDS)) >= _FEWEST_WORDS for text in occurrences)
+    for row, cell in zip(rows.tolist(), cells, strict=True):
+        is_text = is_text_column and isinstance(cell, str)
+        if is_text:
+            words.add(row, name, re.findall(r"\w+", cell.casefold()))
+        if not is_text or occurrences[cell] > 1:
+            categories.add(row, name, map(str, _flattened(cell)))
 
 
 def _flattened(cell: Any) -> list[Any]:
-    return [each for own in cell for each in _flattened(own)] if isinstance(cell, _COLLECTIONS) else [cell]
+    return [tag for part in cell for tag in _flattened(part)] if isinstance(cell, COLLECTIONS) else [cell]
 
 
 def with_more_rows(old: Sequence[FeatureBlock], new: Sequence[FeatureBlock]) -> tuple[FeatureBlock, ...]:
     """Each new block joins the old one that has most of its columns, where its rows replace those of the same nodes."""
-    blocks, used = list(old), 0
+    blocks = list(old)
+    has_joined = False
     for block in new:
-        shared = [len({*own.columns} & {*block.columns}) * (own.name == block.name) for own in blocks]
-        if max(shared) == 0:
-            continue
-        at, used = int(np.argmax(shared)), used + 1
-        own, place = blocks[at], {name: column for column, name in enumerate(blocks[at].columns)}
-        if isinstance(own.columns, range) and isinstance(block.columns, range) and own.columns != block.columns:
-            raise ValueError(
-                f"The features have {len(block.columns):,} columns, and those of the graph {len(own.columns):,}. "
-                "Give them the same."
-            )
-        known, kept = (
-            [column for column, name in enumerate(block.columns) if name in place],
-            ~np.isin(own.rows, block.rows),
-        )
-        places = [place[block.columns[column]] for column in known]
-        if sp.issparse(own.values):
-            moves = sp.csr_array((np.ones(len(known), np.float32), (known, places)), (len(block.columns), len(place)))
-            values = sp.vstack([own.values[kept], sp.csr_array(block.values) @ moves], format="csr")
-        else:
-            added = np.full((len(block.rows), len(place)), np.nan, np.float32)
-            added[:, places] = block.values[:, known].toarray() if sp.issparse(block.values) else block.values[:, known]
-            values = np.vstack([own.values[kept], added])
-        blocks[at] = own._replace(rows=np.append(own.rows[kept], block.rows), values=values)
-    if not used:
-        names = some([name for own in old for name in own.columns[:6]])
+        shared = [len({*known.columns} & {*block.columns}) if known.name == block.name else 0 for known in blocks]
+        if max(shared) > 0:
+            best = int(np.argmax(shared))
+            blocks[best] = _joined(blocks[best], block)
+            has_joined = True
+    if not has_joined:
+        names = some([name for known in old for name in known.columns[:6]])
         raise ValueError(
             f"The features have nothing in common with those of the graph, which are {names}. "
             "Name and write them alike."
@@ -250,8 +149,32 @@ def with_more_rows(old: Sequence[FeatureBlock], new: Sequence[FeatureBlock]) -> 
     return tuple(blocks)
 
 
+def _joined(old: FeatureBlock, new: FeatureBlock) -> FeatureBlock:
+    """The old block with the new one's rows. Columns that only the new one has are dropped."""
+    if isinstance(old.columns, range) and isinstance(new.columns, range) and old.columns != new.columns:
+        raise ValueError(
+            f"The features have {len(new.columns):,} columns, and those of the graph {len(old.columns):,}. "
+            "Give them the same."
+        )
+    old_position = {name: at for at, name in enumerate(old.columns)}
+    from_columns = [at for at, name in enumerate(new.columns) if name in old_position]
+    to_columns = [old_position[new.columns[at]] for at in from_columns]
+    is_kept = ~np.isin(old.rows, new.rows)
+    if sp.issparse(old.values):
+        ones = np.ones(len(from_columns), np.float32)
+        reordering = sp.csr_array((ones, (from_columns, to_columns)), (len(new.columns), len(old_position)))
+        values = sp.vstack([old.values[is_kept], sp.csr_array(new.values) @ reordering], format="csr")
+    else:
+        known_values = new.values[:, from_columns]
+        added = np.full((len(new.rows), len(old_position)), np.nan, np.float32)
+        added[:, to_columns] = known_values.toarray() if sp.issparse(known_values) else known_values
+        values = np.vstack([old.values[is_kept], added])
+    return old._replace(rows=np.append(old.rows[is_kept], new.rows), values=values)
+
+
 def with_blocks(graph: CSRGraph, blocks: Sequence[FeatureBlock]) -> CSRGraph:
-    blocks = [block for block in blocks if min(block.values.shape)]
+    """The graph with these features, once they are checked."""
+    blocks = [block for block in blocks if 0 not in block.values.shape]
     if not blocks:
         raise ValueError("features holds no values. Name at least one feature that the nodes have.")
     for block in blocks:
@@ -260,14 +183,15 @@ def with_blocks(graph: CSRGraph, blocks: Sequence[FeatureBlock]) -> CSRGraph:
 
 
 def _refuse_infinity(block: FeatureBlock, nodes: Sequence[Hashable]) -> None:
-    values = block.values
-    for part in row_slices(
-        values.shape[0], values.nnz // max(values.shape[0], 1) if sp.issparse(values) else values.shape[1]
-    ):
-        piece = values[part]
-        if np.isinf(piece.data if sp.issparse(piece) else piece).any():
-            row, column = (own[0] for own in (abs(piece) == np.inf).nonzero())
+    """It looks at a slice of the rows at a time, to spare memory."""
+    height, width = block.values.shape
+    is_sparse = sp.issparse(block.values)
+    for rows in row_slices(height, block.values.nnz // height if is_sparse else width):
+        values = block.values[rows]
+        if np.isinf(values.data if is_sparse else values).any():
+            bad_rows, bad_columns = (abs(values) == np.inf).nonzero()
+            node = nodes[block.rows[rows][bad_rows[0]]]
             raise ValueError(
-                f"The feature {block.columns[column]!r} of node {nodes[block.rows[part][row]]!r} is infinite, "
+                f"The feature {block.columns[bad_columns[0]]!r} of node {node!r} is infinite, "
                 "or beyond 3e38. Replace it, by NaN if it is missing."
             )
