@@ -6,6 +6,7 @@ import signal
 import dask.dataframe as dd
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from helpers import groups, nearest_in_own_group
@@ -99,6 +100,8 @@ def test_a_bipartite_weighted_dask_dataframe(client, tmp_path):
     kv = nx_rnce.line2(dd.from_dict(rows, 2), bipartite=True, client=client, dim=16, seed=0, samples=4000)
     assert kv.index_to_key == [("user", 1), ("user", 2), ("user", 3), ("item", 1), ("item", 2)]
     assert kv.most_similar(("user", 1))[0][0] == ("user", 3)
+    later = pd.DataFrame({"item": [2], "user": [4]})
+    assert nx_rnce.update(kv, later, keep=True).node_types.tail(1).to_dict() == {("user", 4): "user"}
     written = nx_rnce.line2(
         dd.from_dict(rows, 2), bipartite=True, client=client, dim=2, output=tmp_path / "out", samples=99
     )

@@ -37,8 +37,11 @@ def prepare_frame(frame: Any, options: Options) -> tuple[DaskEdges, Dataset]:
     """Find the nodes of a DataFrame and their strengths, on the cluster."""
     edges = scan_edges(frame, options, options.client)
     contents = edges.out_strength, edges.strength, edges.fingerprints
-    directed = bool(edges.reader.options.directed)
-    return edges, Dataset(edges.nodes, edges.isolated, entries=0, directed=directed, contents=contents)
+    schema = edges.reader.options.schema
+    data = Dataset(
+        edges.nodes, edges.isolated, 0, schema.directed, contents, node_types=edges.node_types, schema=schema
+    )
+    return edges, data
 
 
 def output_folder(options: Options) -> Path | None:

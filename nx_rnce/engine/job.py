@@ -90,8 +90,6 @@ class Job(contextlib.ExitStack):
             info |= {"weight": _plain(self.options.weight), "directed": self.data.directed}
         if self.data.schema:
             info["schema"] = self.data.schema.to_plain()
-        elif table := self.options.for_tables():
-            info["table"] = {name: _plain(value) for name, value in table.items()}
         for name in "features", "node_type", "edge_type", "small_steps":
             if (given := vars(self.options)[name]) is not None:
                 info[name] = _names_or_plain(given)

@@ -106,19 +106,21 @@ def _read(G: Any, options: GraphOptions) -> CSRGraph:
 
 
 def with_options_recorded(graph: CSRGraph, options: GraphOptions, extension: str | None = None) -> CSRGraph:
-    """Add to the graph's schema what the options said, beside what its columns showed."""
-    schema = graph.reading or Schema.empty()
+    schema = recorded_schema(graph.reading or Schema.empty(), options, graph.directed)
+    return dataclasses.replace(graph, reading=schema if extension is None else schema._replace(extension=extension))
+
+
+def recorded_schema(schema: Schema, options: GraphOptions, directed: bool) -> Schema:
+    """Add to a schema what the options said, beside what the columns showed."""
     turned_off = [role for role in OPTIONAL_ROLES if vars(options)[role] is False]
     if options.weight is None:
         turned_off.append("weight")
-    schema = schema._replace(
+    return schema._replace(
         roles={role: name for role, name in schema.roles.items() if role not in turned_off},
         turned_off=tuple(sorted({*schema.turned_off, *turned_off})),
-        directed=graph.directed,
+        directed=directed,
         options=(schema.options or {}) | _options_to_remember(options),
-        extension=schema.extension if extension is None else extension,
     )
-    return dataclasses.replace(graph, reading=schema)
 
 
 def _options_to_remember(options: GraphOptions) -> dict[str, Any]:
@@ -126,7 +128,7 @@ def _options_to_remember(options: GraphOptions) -> dict[str, Any]:
     given = {name: vars(options).get(name) for name in ("dropna", *FILE_SETTINGS)}
     if options.features is False or are_names(options.features):
         given["features"] = options.features
-    if are_names(options.node_type):
+    if isinstance(options.node_type, str):
         given["type_column" if names_feature_column(options) else "node_type"] = options.node_type
     return {name: value for name, value in given.items() if value is not None}
 

@@ -12,9 +12,10 @@ import pandas as pd
 from nx_rnce._core.options.declarations import GraphOptions
 from nx_rnce._core.runtime.extras import import_extra
 from nx_rnce.graph import build
-from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.csr import CSRGraph, NodeTypes
 from nx_rnce.graph.edge_table import EdgeTable, neutral_rating
 from nx_rnce.io.cells.names import find_column
+from nx_rnce.io.convert import recorded_schema
 from nx_rnce.io.edges import edge_table
 from nx_rnce.io.from_table import frame_rows, rows_with_ids, side_names, table_edges
 from nx_rnce.io.ratings import rating_values
@@ -85,6 +86,12 @@ class DaskEdges:
         if self.sides is None:
             return [node for ids in self.index for node in ids.tolist()]
         return [(side, node) for side, ids in zip(self.sides, self.index, strict=True) for node in ids.tolist()]
+
+    @property
+    def node_types(self) -> NodeTypes | None:
+        if len(self.index) == 1:
+            return None
+        return NodeTypes(np.repeat(np.arange(2, dtype=np.int32), [len(ids) for ids in self.index]), self.reader.sides)
 
     @cached_property
     def isolated(self) -> np.ndarray:
@@ -160,11 +167,13 @@ def _partition_reader(frame: Any, partitions: list[Any], options: GraphOptions, 
     roles = {role: find_column(first_rows.names, name, role) for role, name in first.reading.roles.items()}
     options = dataclasses.replace(options, directed=first.directed, bipartite=first.node_types is not None)
     reader = _PartitionReader(roles, options, side_names(first_rows.names, roles))
-    if "rating" not in roles:
-        return reader
-    ranges = client.gather(client.compute([_delayed(reader.rating_range)(partition) for partition in partitions]))
-    schema = first.reading._replace(neutral_rating=neutral_rating(np.nanmin(ranges), np.nanmax(ranges)))
-    return reader._replace(options=dataclasses.replace(options, schema=schema))
+    schema = recorded_schema(first.reading, options, first.directed)._replace(
+        sides=reader.sides if options.bipartite else ()
+    )
+    if "rating" in roles:
+        ranges = client.gather(client.compute([_delayed(reader.rating_range)(partition) for partition in partitions]))
+        schema = schema._replace(neutral_rating=neutral_rating(np.nanmin(ranges), np.nanmax(ranges)))
+    return reader._replace(options=dataclasses.replace(options, schema=schema._replace(left_out={})))
 
 
 def _totals_of_partition(partition: pd.DataFrame, reader: _PartitionReader) -> _PartitionTotals:
