@@ -1,5 +1,6 @@
 """Sampling from one fold: examples for the rankers to learn from, and shortlists for the report."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -28,12 +29,10 @@ _MAX_SOURCES = 14_000
 _MAX_LISTED_PAIRS = 300_000
 _MAX_REPORTED_SOURCES = 1500
 _MAX_RATINGS = 60_000
-# What a relation gets in each fold and direction, however small its share of the budgets.
-_MIN_SOURCES, _MIN_REPORTED_SOURCES = 12, 6
+# For a relation in each fold and direction, however small its share of the budget.
+_MIN_REPORTED_SOURCES = 6
 # Beside its shortlist, a source gets about so many random pairs, from which the ranker learns to score any pair.
 _RANDOM_PAIRS_PER_SOURCE = 8
-# Sources without a hidden edge are idle. Their budgets, relative to the others': if they have edges, and if not.
-_IDLE_BUDGETS = 0.7, 0.3
 
 
 @dataclass
@@ -128,11 +127,12 @@ class FoldSampler:
         shuffled = stream.generator().permutation(view.usual_sources())
         hidden_counts = np.diff(answers.hidden.indptr)
         active = shuffled[hidden_counts[shuffled] > 0]
+        idle = shuffled[hidden_counts[shuffled] == 0]
         if len(active) == 0:
             return TrainingData()
 
         budget = min(_MAX_HIDDEN_EDGES / hidden_counts[active].mean(), _MAX_SOURCES) * question.share
-        sources, source_weights = _choose_sources(view, active, shuffled[hidden_counts[shuffled] == 0], budget)
+        sources, source_weights = _choose_sources(active, idle, math.ceil(budget), len(hidden_counts))
         listed_per_source = _MAX_LISTED_PAIRS * question.share / len(sources)
 
         def examples_of(batch: QueryBatch) -> tuple[Examples, Examples]:
@@ -262,20 +262,19 @@ class FoldSampler:
         return [examples]
 
 
-def _choose_sources(view: View, active: np.ndarray, idle: np.ndarray, budget: float) -> tuple[np.ndarray, np.ndarray]:
-    """Take about `budget` of the shuffled sources that have hidden edges, and some of the shuffled `idle` ones.
+def _choose_sources(
+    active: np.ndarray, idle: np.ndarray, budget: int, node_count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Take up to `budget` of the shuffled sources that have hidden edges, and up to as many `idle` ones that have none.
 
-    Returns them sorted, and by node the weights that restore the proportion of idle sources.
+    Returns them sorted, and by node the weights that restore the proportion of the idle sources.
     """
-    chosen = [active[: max(int(budget), _MIN_SOURCES)]]
-    weights = np.ones(len(view.context.graph), np.float32)
-    has_edges = np.diff(view.edges.indptr)[idle] > 0
-    for group, relative_budget in zip((idle[has_edges], idle[~has_edges]), _IDLE_BUDGETS, strict=True):
-        proportional_count = len(group) * len(chosen[0]) / len(active)
-        count = int(np.ceil(min(proportional_count, relative_budget * max(budget, 4))))
-        chosen.append(group[:count])
-        weights[group[:count]] = proportional_count / max(count, 1)
-    return np.sort(np.concatenate(chosen)), weights
+    active_count = min(budget, len(active))
+    proportional_count = len(idle) * active_count / len(active)
+    idle_count = min(budget, math.ceil(proportional_count))
+    weights = np.ones(node_count, np.float32)
+    weights[idle] = proportional_count / max(idle_count, 1)
+    return np.sort(np.append(active[:active_count], idle[:idle_count])), weights
 
 
 def _random_pairs(

@@ -17,14 +17,12 @@ _BATCH_SIZE = 512
 _LEARNING_RATE = 0.01
 # A full round of training takes so many epochs, within these limits on its steps.
 _EPOCHS, _MIN_STEPS, _MAX_STEPS = 40, 200, 700
-# Hard negatives are oversampled: a non-edge is drawn in proportion to its predicted odds to this power.
-_HARD_NEGATIVE_POWER = 0.8
-# L2 penalties, against the loss summed over all examples: usually, for data that drifts, and for a relation's weights.
-_PENALTY, _DRIFT_PENALTY, _RELATION_PENALTY = 10.0, 60.0, 30.0
+# The L2 penalty, against the loss summed over all examples: usually, and for data that drifts.
+_PENALTY, _DRIFT_PENALTY = 10.0, 60.0
 # The prior standard deviation of a query's intercept, in log-odds.
 _QUERY_INTERCEPT_SD = 1.5
-# The dropout on the inputs: for data that drifts, and for ratings.
-_DRIFT_DROPOUT, _RATING_DROPOUT = 0.15, 0.6
+# The dropout on the inputs, for data that drifts and for ratings.
+_DROPOUT = 0.15
 # The inputs are standardized on a sample of so many examples.
 _SCALING_SAMPLE_SIZE = 20_000
 # A pass over all examples takes so many at a time, to stay in the cache.
@@ -66,7 +64,7 @@ class RankerTrainer:
         """If the data `drifts`, as a log does, what will be asked differs from the examples, so it regularizes more."""
         self.examples = examples
         self._generator = generator
-        self._dropout = _DRIFT_DROPOUT if drifts else 0.0
+        self._dropout = _DROPOUT if drifts else 0.0
         self._query_numbers = np.unique(examples.queries, return_inverse=True)[1] if drifts else None
         self._is_trained = False
 
@@ -78,11 +76,9 @@ class RankerTrainer:
             matrix[:] = generator.standard_normal(matrix.shape) / np.sqrt(len(matrix))
         weights[-1][:] = np.log(examples.truth.mean() + 1e-9) - examples.offsets.mean()
 
-        self._penalties = np.zeros_like(self._parameters)
-        *weight_penalties, relation_penalties = _views(self._penalties, shapes)
-        for penalties in weight_penalties[0], *weight_penalties[1::2]:  # all but the biases
-            penalties[:] = _DRIFT_PENALTY if drifts else _PENALTY
-        relation_penalties[:] = _RELATION_PENALTY
+        self._penalties = np.full_like(self._parameters, _DRIFT_PENALTY if drifts else _PENALTY)
+        for of_biases in _views(self._penalties, shapes)[2:-1:2]:
+            of_biases[:] = 0
 
         self.ranker = _standardizing(examples, columns, generator)._replace(weights=weights, by_relation=by_relation)
         for start in range(0, len(examples.truth), _CHUNK_SIZE):
@@ -95,33 +91,27 @@ class RankerTrainer:
         chunks = np.split(rows, range(_CHUNK_SIZE, len(rows), _CHUNK_SIZE))
         return np.concatenate([self.ranker.forward(inputs.take(chunk, 0), relations[chunk]).scores for chunk in chunks])
 
-    def train_on_edges(self, rows: np.ndarray, effort: float, rate: float = 1.0) -> None:
+    def train_on_edges(self, rows: np.ndarray, effort: float) -> None:
         """Train on some of the examples, for the share `effort` of a full round. A third of each batch are edges."""
         is_edge = self.examples.truth[rows] > 0
         weights, offsets = self.examples.weights[rows], self.examples.offsets[rows]
         scores = self.scores(rows)
         if self._query_numbers is not None and self._is_trained:
             offsets = offsets + _query_intercepts(scores + offsets, is_edge, self._query_numbers[rows])
-        # How often each non-edge is drawn, relative to an edge. The offsets correct for that.
-        frequencies = np.exp(_HARD_NEGATIVE_POWER * np.minimum(scores + offsets, 0), dtype=float) + 1e-6
+        # Oversample hard negatives: draw a non-edge in proportion to its odds, up to 1. The offsets correct for that.
+        frequencies = np.exp(np.minimum(scores + offsets, 0), dtype=float) + 1e-6
         frequencies *= 2 * weights[is_edge].sum() / (frequencies @ (weights * ~is_edge))
         offsets = offsets - np.log(frequencies, dtype=np.float32)
         sample_size = 3 * int(np.count_nonzero(is_edge))
-        self._descend(rows, weights * np.where(is_edge, 1, frequencies), offsets, sample_size, effort, rate)
+        self._descend(rows, weights * np.where(is_edge, 1, frequencies), offsets, sample_size, effort)
 
     def train_on_ratings(self) -> None:
-        self._dropout = _RATING_DROPOUT
+        self._dropout = _DROPOUT
         rows = np.arange(len(self.examples.truth))
-        self._descend(rows, self.examples.weights.astype(float), self.examples.offsets, len(rows), 0.5, 1.0)
+        self._descend(rows, self.examples.weights.astype(float), self.examples.offsets, len(rows), effort=0.5)
 
     def _descend(
-        self,
-        rows: np.ndarray,
-        frequencies: np.ndarray,
-        offsets: np.ndarray,
-        sample_size: int,
-        effort: float,
-        rate: float,
+        self, rows: np.ndarray, frequencies: np.ndarray, offsets: np.ndarray, sample_size: int, effort: float
     ) -> None:
         """Run Adam on `rows`, drawn by their `frequencies`. Against the penalties, they count as `sample_size`."""
         examples, parameters = self.examples, self._parameters
@@ -143,7 +133,7 @@ class RankerTrainer:
             # Adam with β₁ = 0.9 and β₂ = 0.99, at a rate that falls linearly to 0.
             mean += 0.1 * (gradient - mean)
             mean_square += 0.01 * (gradient**2 - mean_square)
-            step_size = rate * _LEARNING_RATE * (1 - step / step_count) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+            step_size = _LEARNING_RATE * (1 - step / step_count) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
             parameters -= step_size * mean / (np.sqrt(mean_square) + 1e-7)
             # Weights that only the penalty moves would become subnormal, which is slow.
             parameters[np.abs(parameters) < 1e-8] = 0
@@ -189,7 +179,7 @@ def _views(flat: np.ndarray, shapes: list[tuple[int, ...]]) -> list[np.ndarray]:
 
 
 def _systematic_sample(frequencies: np.ndarray, count: int, generator: np.random.Generator) -> np.ndarray:
-    """Draw positions by their frequencies, and shuffle them. Even spacing is less noisy than independent draws."""
+    """Draw positions by their frequencies, and shuffle them. Even spacing is several times faster than `choice`."""
     points = (np.arange(count) + generator.random()) * (frequencies.sum() / count)
     return generator.permutation(np.searchsorted(frequencies.cumsum(), points).clip(max=len(frequencies) - 1))
 

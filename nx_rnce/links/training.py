@@ -124,12 +124,15 @@ def _has_both_classes(truth: np.ndarray) -> bool:
 
 
 def _finish_and_calibrate(trainer: RankerTrainer) -> Calibration:
-    """Train on all examples, and calibrate on the validation ones. Cap the slope at its value before they were seen."""
+    """Train on all examples, and calibrate on the validation ones.
+
+    The slope is capped at its value before those were seen. Otherwise a ranker that overfits would look certain.
+    """
     examples = trainer.examples
     rows = np.flatnonzero(examples.is_validation)
     truth, offsets, weights = examples.truth[rows] > 0, examples.offsets[rows], examples.weights[rows]
     unseen = calibrate(trainer.scores(rows), truth, offsets, weights)
-    trainer.train_on_edges(np.arange(len(examples.truth)), 1.0, rate=0.6)
+    trainer.train_on_edges(np.arange(len(examples.truth)), effort=1.0)
     return calibrate(trainer.scores(rows), truth, offsets, weights, steepest=unseen.slope)
 
 

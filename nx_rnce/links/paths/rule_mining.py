@@ -27,8 +27,8 @@ _BIN_COUNT, _BIN_OF_ONE = 24, 21
 _EXTRA_MISSES = 5.0
 # In log-odds, for each step after the first. Of two rules that say the same, the shorter is the better explanation.
 _STEP_PENALTY = 0.3
-# The Gaussian prior on the slope of a rule's log-odds, and the limit of that slope.
-_USUAL_SLOPE, _SLOPE_PRECISION, _MAX_SLOPE = 0.3, 10, 1.5
+# The Gaussian prior on the slope of a rule's log-odds.
+_USUAL_SLOPE, _SLOPE_PRECISION = 0.3, 10
 # The marks of the nodes that a source has the relation with. `follow_body` avoids the edges to negative marks.
 _HELD_OUT, _KNOWN = -1, 1
 
@@ -62,11 +62,13 @@ def mine_rules(steps: TypedSteps, directed: bool, pool: ThreadPool, generator: n
     relations, bodies = candidate_rules(steps, directed, pool, generator)
     counts = _count_rules(steps, relations, bodies, pool, generator)
     hits = counts.hits.sum(axis=1)
-    pairs = np.stack([counts.hits, counts.misses], axis=1).sum(axis=(1, 2)) + 1e-9
-    confidences = hits / pairs * counts.sampled_hits / (counts.sampled_hits + _EXTRA_MISSES * hits / pairs + 1e-9)
+    precisions = hits / (hits + counts.misses.sum(axis=1) + 1e-9)
+    # sampled hits / (sampled pairs + extra misses), where the sampled pairs are the sampled hits / precision
+    confidences = precisions * counts.sampled_hits / (counts.sampled_hits + _EXTRA_MISSES * precisions + 1e-9)
 
+    # A rule must do clearly better than picking pairs at random.
     densities = np.bincount(steps.kinds)[2 * relations] / len(steps.indptr) ** 2
-    is_usable = (counts.sampled_hits >= 2) & (counts.work < _MAX_WORK_PER_SOURCE) & (confidences > 2 * densities)
+    is_usable = (counts.work < _MAX_WORK_PER_SOURCE) & (confidences > 2 * densities)
     quality = np.where(is_usable, hits**0.5 * confidences, 0)
     kept = best_in_groups(relations, quality, _RULES_PER_RELATION if directed else _RULES_PER_RELATION // 2)
     kept = kept[quality[kept] > 0]
@@ -211,5 +213,5 @@ def _fit_odds(counts: _RuleCounts, confidences: np.ndarray) -> np.ndarray:
         # Move an intercept by at most 1, and a slope by at most a quarter.
         moves /= np.maximum(np.abs(moves * [[1], [4]]).max(axis=0, initial=0), 1)
         intercepts = intercepts - moves[0]
-        slopes = np.clip(slopes - moves[1], 0, _MAX_SLOPE)
+        slopes = np.maximum(slopes - moves[1], 0)
     return np.column_stack([intercepts - slopes * centres, slopes]).astype(np.float32)

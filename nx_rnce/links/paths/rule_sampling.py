@@ -15,8 +15,8 @@ _SAMPLED_EDGES, _MIN_EDGES_PER_RELATION, _MAX_EDGES_PER_RELATION = 40_000, 40, 1
 # Each end of an edge starts a walk along each of its steps, within these limits.
 _MIN_WALKS, _MAX_WALKS_FROM_HEAD, _MAX_WALKS_FROM_TAIL = 96, 480, 1920
 _PATHS_PER_LENGTH = 12
-# What a path of each length adds to its body's support. Long paths are common, and seldom informative.
-_SUPPORT_BY_LENGTH = np.array([0, 20, 4, 1, 0.4, 0.2])
+# Long paths are common and seldom informative, so each step multiplies a body's support by this.
+_LENGTH_DISCOUNT = 0.25
 _CANDIDATES_PER_RELATION = 400
 # A way from a node to the tail of an edge: which edge it is for, the kinds of its steps, and the node between them.
 _EDGE, _FIRST_KIND, _SECOND_KIND, _BETWEEN, _WAY_SIZE = range(5)
@@ -40,20 +40,20 @@ def candidate_rules(
     relations = rules[firsts, 0].astype(np.int32)
     bodies = rules[firsts, 1:].astype(np.int32)
     # A body that was found beside only one edge has no support.
-    support = (edge_counts - 1) * _SUPPORT_BY_LENGTH[body_lengths(bodies)]
+    support = (edge_counts - 1) * _LENGTH_DISCOUNT ** body_lengths(bodies)
     kept = best_in_groups(relations, support, _CANDIDATES_PER_RELATION)
     kept = kept[support[kept] > 0]
     return relations[kept], bodies[kept]
 
 
 def _sample_edges(steps: TypedSteps, generator: np.random.Generator) -> np.ndarray:
-    """The positions of random forward steps, by relation. A relation's share grows with the root of its size."""
+    """The positions of random forward steps, sorted by relation. Each relation has the same quota."""
     edges = generator.permutation(np.flatnonzero(steps.kinds % 2 == 0))
     edges = edges[np.argsort(steps.kinds[edges], kind="stable")]
     kinds = steps.kinds[edges]
-    roots = np.bincount(kinds) ** 0.5
-    quotas = np.clip(_SAMPLED_EDGES * roots / roots.sum(), _MIN_EDGES_PER_RELATION, _MAX_EDGES_PER_RELATION)
-    return edges[ranks_in_groups(kinds) < quotas[kinds]]
+    relation_count = len(np.unique(kinds))
+    quota = np.clip(_SAMPLED_EDGES / max(relation_count, 1), _MIN_EDGES_PER_RELATION, _MAX_EDGES_PER_RELATION)
+    return edges[ranks_in_groups(kinds) < quota]
 
 
 def _rules_beside(

@@ -43,7 +43,7 @@ HEURISTICS = {
 def path_types(network: Network, is_bipartite: bool, by_relation: bool) -> list[PathType]:
     """The paths to count in a new fit. A saved predictor has its own list."""
     types = [*HEURISTICS.values(), PathType((ANY, ANY), (0.0,), weighted=False), PathType((ANY, ANY), (2.0,))]
-    types += [PathType((ANY, ANY, ANY), dampings) for dampings in ((0, 0), (1, 1), (0.5, 1), (1, 0.5), (1.5, 1.5))]
+    types += [PathType((ANY, ANY, ANY), (damping, damping)) for damping in (0, 1, 1.5)]
     if network.weighted:
         types += [path._replace(weighted=False) for path in HEURISTICS.values()]
     if len(network.matrices) > 1:
