@@ -125,9 +125,8 @@ def _column_groups(signals: list[Signal]) -> list[_ColumnGroup]:
     groups = []
     for signal in signals:
         for words in dict.fromkeys(column.evidence for column in signal.columns):
-            groups.append(
-                _ColumnGroup(signal, words, [column for column in signal.columns if column.evidence == words])
-            )
+            columns = [column for column in signal.columns if column.evidence == words]
+            groups.append(_ColumnGroup(signal, words, columns))
     return groups
 
 

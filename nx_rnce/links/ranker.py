@@ -64,9 +64,11 @@ class Ranker(NamedTuple):
         if relation is None or len(self.by_relation) == 0 or np.any(relation >= len(self.by_relation)):
             return self, np.zeros((), np.float32)
         linear, matrix, biases, *later_layers = self.weights
-        added = self.by_relation[relation]
-        linear_part, bias_part, constant = added[..., : len(linear)], added[..., len(linear) : -1], added[..., -1]
-        return self._replace(weights=[linear + linear_part, matrix, biases + bias_part, *later_layers]), constant
+        # Adding before selecting is faster for many rows.
+        shared = np.concatenate([linear, biases, np.zeros(1, np.float32)])
+        rows = (shared + self.by_relation)[relation]
+        linear, biases, constant = rows[..., : len(linear)], rows[..., len(linear) : -1], rows[..., -1]
+        return self._replace(weights=[linear, matrix, biases, *later_layers]), constant
 
     def forward(self, inputs: np.ndarray, relation: int | np.ndarray | None = None) -> ForwardPass:
         """Score the `inputs` for one relation, or for an array with the relation of each row."""

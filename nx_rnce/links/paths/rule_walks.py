@@ -204,9 +204,8 @@ def strongest_path(steps: TypedSteps, source: int, body: np.ndarray, target: int
         reached: dict[int, tuple[float, list[int]]] = {}
         for node, (strength, path) in frontier.items():
             positions = steps.positions_of(node, kind)
-            for neighbour, weight in zip(
-                steps.nodes[positions].tolist(), steps.weights[positions].tolist(), strict=True
-            ):
+            neighbours, weights = steps.nodes[positions].tolist(), steps.weights[positions].tolist()
+            for neighbour, weight in zip(neighbours, weights, strict=True):
                 new_strength = strength * weight
                 if neighbour in path:  # such a path is shown only if there is no other
                     new_strength *= 1e-6

@@ -134,6 +134,5 @@ class Rules(Signal):
         words = f"{self._body_in_words(rule)} (confidence {self._rules.confidences[rule]:.2g})"
         if other_rules := int(values[rule_walks.FIRED_COUNT]) - 1:
             words += f", and {counted(other_rules, 'more rule')}"
-        return Reason(
-            words, rule_walks.strongest_path(self._steps, int(batch.rows[0]), self._rules.bodies[rule], target)
-        )
+        via = rule_walks.strongest_path(self._steps, int(batch.rows[0]), self._rules.bodies[rule], target)
+        return Reason(words, via)
