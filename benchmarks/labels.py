@@ -126,9 +126,9 @@ def wrong_labels(data):
     A, X, labels = attributed(data, "photo")
     random = np.random.default_rng(0)
     wrong = random.permutation(len(labels))[: len(labels) // 20]
-    spoilt = labels.copy()
-    spoilt[wrong] = (labels[wrong] + random.integers(1, labels.nunique(), len(wrong))) % labels.nunique()
-    found = nx_rnce.NodeClassifier(A, spoilt, features=X, seed=0).doubtful(len(wrong))
+    corrupted = labels.copy()
+    corrupted[wrong] = (labels[wrong] + random.integers(1, labels.nunique(), len(wrong))) % labels.nunique()
+    found = nx_rnce.NodeClassifier(A, corrupted, features=X, seed=0).doubtful(len(wrong))
     print(f"photo, 5% wrong: {found.node.isin(wrong).mean():.3f} of as many doubtful labels are wrong")
     shuffled = pd.Series(random.permutation(labels), labels.index)
     print("photo, shuffled:", nx_rnce.NodeClassifier(A, shuffled, features=X, seed=0).report.round(3), sep="\n")

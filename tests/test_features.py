@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import cross_val_score
+from sklearn.metrics import r2_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_val_score
 
 import nx_rnce
 from nx_rnce._core.linalg.dense import unit_rows
@@ -203,16 +204,16 @@ def test_edges_are_predictable_in_groups_and_not_at_random():
     assert groups > 0.55 and random < 0.12
 
 
-def test_ridge_is_scikit_learns_with_its_error_by_leaving_one_out(monkeypatch):
-    monkeypatch.setattr(regression, "_RIDGES", [0.3])
+def test_the_regression_for_new_nodes_is_scikit_learns_with_its_held_out_r2(monkeypatch):
+    monkeypatch.setattr(regression, "_PENALTIES", [0.3])
     generator = np.random.default_rng(0)
     X, queries = generator.normal(size=(30, 4)), generator.normal(size=(5, 4))
     Y = X[:, :2] + generator.normal(size=(30, 2))
     model = Ridge(alpha=0.3 * 30 * X.var(axis=0).mean())
-    predicted, explained = regression.ridge(X, Y, queries)
-    np.testing.assert_allclose(predicted, model.fit(X, Y).predict(queries))
-    errors = [Y[at] - model.fit(np.delete(X, at, 0), np.delete(Y, at, 0)).predict(X[[at]]) for at in range(30)]
-    assert explained == pytest.approx(1 - np.sum(np.square(errors)) / (30 * Y.var(axis=0).sum()))
+    predicted, explained = regression.ridge_predictions(X, Y, queries, POOL)
+    np.testing.assert_allclose(predicted, model.fit(X, Y).predict(queries), atol=1e-4)
+    held_out = cross_val_predict(model, X, Y, cv=PredefinedSplit(np.arange(30) % 5))
+    assert explained == pytest.approx(r2_score(Y, held_out, multioutput="variance_weighted"), abs=1e-4)
 
 
 def test_update_places_new_nodes_by_their_features_after_saving(tmp_path):

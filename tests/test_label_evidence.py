@@ -24,7 +24,7 @@ from nx_rnce.labels.members import fit_member_models
 from nx_rnce.labels.models import fit_label_models
 from nx_rnce.labels.node_inputs import NodeInputs
 from nx_rnce.labels.place import clustering
-from nx_rnce.labels.ridge import FoldRidge, wide_ridge
+from nx_rnce.labels.ridge import fit_label_ridge, wide_ridge_estimates
 from nx_rnce.labels.task import task_of
 from nx_rnce.validation import label_metrics
 from nx_rnce.validation.node_folds import stratified_folds
@@ -86,20 +86,23 @@ def test_trees_credit_the_columns_that_tell_and_their_parts_add_up_to_the_chance
 
 
 @given(seeds)
-def test_ridge_without_some_folds_is_scikit_learns(seed):
+def test_ridge_estimates_are_held_out_for_examples_and_from_all_labels_for_other_nodes(seed):
     generator = np.random.default_rng(seed)
-    X, task = generator.standard_normal((70, 6), np.float32) / 2 + 1, task_for(np.arange(60) % 3, 70)
-    ridge = FoldRidge(X.__getitem__, task, POOL)
-
-    def fitted(hidden, penalty=ridge.penalty):
-        return Ridge(penalty).fit(X[:60][task.visible(hidden)], task.truth[task.visible(hidden)])
-
+    X = generator.standard_normal((70, 6), np.float32) / 2 + 1
+    basis = generator.standard_normal((6, 4), np.float32)
+    task = task_for(np.arange(60) % 3, 70)
     fold = task.query_rows((1,))
-    np.testing.assert_allclose(ridge.of_fold(1, (1, 3)), fitted((1, 3)).predict(X[fold]), atol=1e-4)
-    np.testing.assert_allclose(ridge.estimates()[fold], fitted((1,)).predict(X[fold]), atol=1e-4)
-    np.testing.assert_allclose(ridge.estimates()[60:], fitted(()).predict(X[60:]), atol=1e-4)
-    parts = [sp.csr_array(X[:, :2]), X[:, 2:]]
-    np.testing.assert_allclose(wide_ridge(parts, task, (1,)), fitted((1,), 1.0).predict(X[fold]), atol=2e-2)
+
+    def predicted(inputs, hidden, penalty):
+        visible = task.visible(hidden)
+        return Ridge(penalty).fit(inputs[:60][visible], task.truth[visible]).predict(inputs)
+
+    for inputs, given_basis in (X, None), (X @ basis, basis):
+        regression, estimates = fit_label_ridge(X.__getitem__, task, POOL, given_basis)
+        np.testing.assert_allclose(estimates[fold], predicted(inputs, (1,), regression.penalty)[fold], atol=1e-4)
+        np.testing.assert_allclose(estimates[60:], predicted(inputs, (), regression.penalty)[60:], atol=1e-4)
+    wide = wide_ridge_estimates([sp.csr_array(X[:, :2]), X[:, 2:]], task, (1,))
+    np.testing.assert_allclose(wide, predicted(X, (1,), 1.0)[fold], atol=2e-2)
 
 
 def test_spreading_is_zhous():

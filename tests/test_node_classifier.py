@@ -149,11 +149,11 @@ def test_members_alone_find_the_rest_of_their_group():
 
 
 def test_doubtful_finds_wrong_labels():
-    spoilt = LABELS.copy()
-    spoilt[::40] = (spoilt[::40] + 1) % 4
-    found = classifier(blocks(0.1, 0.01), spoilt).doubtful(10)
+    corrupted = LABELS.copy()
+    corrupted[::40] = (corrupted[::40] + 1) % 4
+    found = classifier(blocks(0.1, 0.01), corrupted).doubtful(10)
     assert (found.node % 40 == 0).sum() >= 9
-    assert (found.label.to_numpy() == spoilt[found.node]).all() and (found.predicted != found.label).all()
+    assert (found.label.to_numpy() == corrupted[found.node]).all() and (found.predicted != found.label).all()
 
 
 def test_only_the_labelled_type_is_classified_and_bare_ids_will_do():
@@ -194,7 +194,8 @@ def test_missing_labels_and_unknown_nodes_are_left_out():
         ({"x": 1, "y": 2}, "none of the graph's nodes"),
         (pd.Series(np.linspace(0, 1, 34)), "measurements"),
         ("clubs", "Did you mean 'club'"),
-        (CLUBS.tolist(), "not a list"),
+        (CLUBS[:20].tolist(), "lists 20 values, and the graph has 34"),
+        (CLUBS.to_frame(), "not a DataFrame"),
     ],
 )
 def test_bad_labels_are_named(labels, message):

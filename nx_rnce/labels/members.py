@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from nx_rnce._core.linalg.dense import divisors, row_slices
 from nx_rnce._core.linalg.principal import mean_and_covariance
+from nx_rnce._core.linalg.ridge import solve_ridge
 from nx_rnce.labels.evidence_kinds import LABELS_NEARBY, NODE_FEATURES, PLACE, SIMILAR_VECTORS
 from nx_rnce.labels.models import ModelScores
 from nx_rnce.labels.node_inputs import NodeInputs
@@ -84,8 +85,8 @@ def _flag_unlabelled(task: LabelTask) -> np.ndarray:
 def _discriminant(inputs: NodeInputs, table: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """Score by Fisher's linear discriminant between the members and all nodes."""
     mean, covariance = mean_and_covariance(table, inputs.pool)
-    covariance += (_DISCRIMINANT_PENALTY * np.trace(covariance) / len(mean) + 1e-6) * np.eye(len(mean))
-    return table @ np.linalg.solve(covariance, table.T @ seeds - mean[:, None]).astype(np.float32)
+    penalty = _DISCRIMINANT_PENALTY * np.trace(covariance) / len(mean) + 1e-6
+    return table @ solve_ridge(covariance, table.T @ seeds - mean[:, None], penalty).astype(np.float32)
 
 
 def _log_density(inputs: NodeInputs, seeds: np.ndarray) -> np.ndarray:

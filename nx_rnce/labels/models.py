@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from nx_rnce._core.linalg.dense import row_norms, row_slices
 from nx_rnce.labels.evidence_kinds import FEATURES_NEARBY, LABELS_NEARBY, NODE_FEATURES, SIMILAR_VECTORS
 from nx_rnce.labels.node_inputs import NodeInputs
-from nx_rnce.labels.ridge import FoldRidge, wide_ridge
+from nx_rnce.labels.ridge import LabelRidge, fit_label_ridge, wide_ridge_estimates
 from nx_rnce.labels.task import HiddenFolds, LabelTask
 from nx_rnce.labels.tree_inputs import TreeInputs
 from nx_rnce.labels.trees import boosted_scores, forest_scores
@@ -60,21 +60,20 @@ def fit_label_models(inputs: NodeInputs, task: LabelTask) -> Iterator[ModelScore
     yield model(SIMILAR_VECTORS, task.cross_predict(partial(_logistic_regression, inputs, task)), 0.5)
 
     kernel = _kernel_ridge(inputs, task)
-    kernel_estimates = kernel.estimates()
-    yield model(SIMILAR_VECTORS, _soft_log_ratio(kernel_estimates, prior), 0.3)
+    yield model(SIMILAR_VECTORS, _soft_log_ratio(kernel.estimates, prior), 0.3)
 
     evidence = FEATURES_NEARBY if inputs.feature_matrices else SIMILAR_VECTORS
-    yield model(evidence, _soft_log_ratio(_linear_ridge(inputs, task).estimates(), prior), 0.3)
+    yield model(evidence, _soft_log_ratio(_linear_ridge(inputs, task).estimates, prior), 0.3)
 
     if inputs.feature_matrices:
-        estimates = task.cross_predict(partial(wide_ridge, inputs.feature_matrices, task), inputs.pool)
+        estimates = task.cross_predict(partial(wide_ridge_estimates, inputs.feature_matrices, task), inputs.pool)
         baselines = {"features alone": estimates[task.rows]}
         yield model(NODE_FEATURES, _soft_log_ratio(estimates, prior), 0.1)._replace(baselines=baselines)
 
     # The trees' inputs hide two folds at once, so they need a third.
     if task.truth.shape[1] <= _MAX_LABELS_FOR_TREES and task.fold_count > 2:
-        explained = 1 - np.mean((kernel_estimates[task.rows] - task.truth) ** 2) / np.mean(prior * (1 - prior))
-        yield from _tree_models(inputs, task, TreeInputs(inputs, task, kernel, kernel_estimates), float(explained))
+        explained = 1 - kernel.regression.squared_error / np.mean(prior * (1 - prior))
+        yield from _tree_models(inputs, task, TreeInputs(inputs, task, kernel), float(explained))
 
 
 def _soft_log_ratio(estimates: np.ndarray, prior: np.ndarray) -> np.ndarray:
@@ -112,7 +111,7 @@ def _logistic_regression(inputs: NodeInputs, task: LabelTask, hidden: HiddenFold
     return scores
 
 
-def _kernel_ridge(inputs: NodeInputs, task: LabelTask) -> FoldRidge:
+def _kernel_ridge(inputs: NodeInputs, task: LabelTask) -> LabelRidge:
     """Fit ridge regression with a Gaussian kernel on the vectors, by Nyström's approximation."""
     vectors = inputs.vectors
     # The floor keeps rounding errors from being magnified where nearly all vectors are the same.
@@ -130,10 +129,10 @@ def _kernel_ridge(inputs: NodeInputs, task: LabelTask) -> FoldRidge:
     identity = np.eye(len(landmarks))
     factor = scipy.linalg.cholesky(kernel(landmark_rows) + _KERNEL_JITTER * identity)
     whitening = scipy.linalg.solve_triangular(factor, identity).astype(np.float32)
-    return FoldRidge(kernel, task, inputs.pool, whitening)
+    return fit_label_ridge(kernel, task, inputs.pool, whitening)
 
 
-def _linear_ridge(inputs: NodeInputs, task: LabelTask) -> FoldRidge:
+def _linear_ridge(inputs: NodeInputs, task: LabelTask) -> LabelRidge:
     """Fit ridge regression on the vectors, the features, and the features' means one and two steps away."""
     tables = [inputs.vectors]
     for features in inputs.feature_tables:
@@ -146,7 +145,7 @@ def _linear_ridge(inputs: NodeInputs, task: LabelTask) -> FoldRidge:
     def columns(rows: np.ndarray) -> np.ndarray:
         return np.hstack([table[rows] * scale for table, scale in zip(tables, scales, strict=True)])
 
-    return FoldRidge(columns, task, inputs.pool)
+    return fit_label_ridge(columns, task, inputs.pool)
 
 
 def _tree_models(inputs: NodeInputs, task: LabelTask, columns: TreeInputs, explained: float) -> Iterator[ModelScores]:

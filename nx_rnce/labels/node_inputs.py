@@ -7,10 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce._core.linalg.dense import divisors, unit_rows
-from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.principal import exact_components, principal_components
 from nx_rnce._core.linalg.products import (
-    multiply_add,
+    propagate,
     row_sums,
     scaled,
     sparse_product,
@@ -66,16 +65,14 @@ class NodeInputs:
 
     def spread(self, values: np.ndarray, steps: int) -> np.ndarray:
         """Diffuse `values` as label spreading does (Zhou et al. 2004), up to a constant factor."""
-        start, current, spare = PaddedMatrix.of(values), PaddedMatrix.of(values), PaddedMatrix(*values.shape)
-        for _ in range(steps):
-            multiply_add(self._normalized_adjacency, current, spare, self.pool, (_SPREADING_DAMPING, 1.0, 0.0), start)
-            current, spare = spare, current
-        return current.values
+        spread = values.copy()
+        propagate(self._spreading_step, spread, restart=1.0, steps=steps, pool=self.pool)
+        return spread
 
     @cached_property
-    def _normalized_adjacency(self) -> sp.csr_array:
+    def _spreading_step(self) -> sp.csr_array:
         scale = divisors(self.strengths) ** -0.5
-        return scaled(self.adjacency, scale, scale)
+        return scaled(self.adjacency, _SPREADING_DAMPING * scale, scale)
 
     @cached_property
     def channels(self) -> list[EdgeChannel]:

@@ -13,6 +13,8 @@ import numpy as np
 from nx_rnce._core.linalg.dense import divisors, row_slices
 from nx_rnce._core.linalg.principal import exact_components
 from nx_rnce._core.linalg.products import sparse_product
+from nx_rnce._core.linalg.ridge import LinearModel, RidgeMoments
+from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.labels.evidence_kinds import (
     FEATURES_NEARBY,
     LABELS_AND_FEATURES,
@@ -23,7 +25,7 @@ from nx_rnce.labels.evidence_kinds import (
 )
 from nx_rnce.labels.node_inputs import TREE_COMPONENTS, NodeInputs
 from nx_rnce.labels.place import place_columns
-from nx_rnce.labels.ridge import FoldRidge
+from nx_rnce.labels.ridge import LabelRidge
 from nx_rnce.labels.task import HiddenFolds, LabelTask
 from nx_rnce.labels.trees import TreeData
 
@@ -31,6 +33,7 @@ from nx_rnce.labels.trees import TreeData
 _MAX_LABELS = 16
 _MAX_LABEL_COLUMNS = 96
 _MAX_INTERACTIONS = 64
+_PENALTY_PER_COLUMN = 0.1
 _SPREADING_STEPS = 7
 
 
@@ -54,11 +57,10 @@ class TreeInputs:
     need no labels, the kernel model's estimates, and a linear model's estimates.
     """
 
-    def __init__(self, inputs: NodeInputs, task: LabelTask, kernel: FoldRidge, kernel_estimates: np.ndarray) -> None:
+    def __init__(self, inputs: NodeInputs, task: LabelTask, kernel: LabelRidge) -> None:
         self._inputs = inputs
         self._task = task
         self._kernel = kernel
-        self._kernel_estimates = kernel_estimates
         route_count = 3 + 2 * len(inputs.channels)  # see `_propagate`
         self._labels = _commonest_labels(task, min(_MAX_LABELS, max(_MAX_LABEL_COLUMNS // route_count, 1)))
         label_count = len(self._labels)
@@ -99,10 +101,10 @@ class TreeInputs:
         visible = task.visible(hidden)
         columns, linear_inputs = self._example_columns(hidden)
         # Trees are slow to learn a sum of many columns, so they get a linear model's estimates too.
-        weights, intercepts = _standardized_ridge(linear_inputs[visible], task.truth[visible][:, self._labels])
+        linear = _standardized_ridge(linear_inputs[visible], task.truth[visible][:, self._labels], self._inputs.pool)
 
         def with_estimates(columns: np.ndarray, linear_inputs: np.ndarray) -> np.ndarray:
-            return np.hstack([columns, linear_inputs @ weights + intercepts], dtype=np.float32)
+            return np.hstack([columns, linear.predict(linear_inputs)], dtype=np.float32)
 
         if hidden:
             queries = with_estimates(columns[~visible], linear_inputs[~visible])
@@ -110,7 +112,7 @@ class TreeInputs:
             queries = np.empty((len(task.candidates), len(self._groups)), np.float32)
             for rows in row_slices(*queries.shape):
                 propagated = self._from_all_folds.take(rows)
-                queries[rows] = with_estimates(*self._columns(rows, propagated, self._kernel_estimates[rows], ()))
+                queries[rows] = with_estimates(*self._columns(rows, propagated, self._kernel.estimates[rows], ()))
         examples = with_estimates(columns[visible], linear_inputs[visible])
         return TreeData(examples, task.truth[visible], queries, self._groups)
 
@@ -122,7 +124,7 @@ class TreeInputs:
             in_fold = task.folds == fold
             unseen = tuple({fold, *hidden})
             seen = [sent.take(in_fold) for sender, sent in enumerate(self._from_each_fold) if sender not in unseen]
-            estimates = self._kernel.of_fold(fold, unseen)
+            estimates = self._kernel.regression.predict_fold(fold, hidden)
             of_fold = self._columns(task.rows[in_fold], reduce(_Propagated.plus, seen), estimates, unseen)
             columns.append(of_fold[0])
             linear_inputs.append(of_fold[1])
@@ -186,11 +188,11 @@ def _number_groups(blocks: list[tuple[str, int]]) -> tuple[list[str], np.ndarray
     return kinds, np.array([kinds.index(kind) for kind, width in blocks for _ in range(width)])
 
 
-def _standardized_ridge(columns: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fit ridge regression with a slight penalty on standardized columns. Returns the weights and the intercepts."""
+def _standardized_ridge(columns: np.ndarray, truth: np.ndarray, pool: ThreadPool) -> LinearModel:
+    """Fit ridge regression on standardized columns, and return it as a model of the columns as they are."""
     means = columns.mean(axis=0)
     deviations = columns.std(axis=0) + np.float32(1e-5)
-    standard = ((columns - means) / deviations).astype(float)
-    weights = np.linalg.solve(standard.T @ standard + len(means) * np.eye(len(means)) / 10, standard.T @ truth)
-    weights = (weights / deviations[:, None]).astype(np.float32)
-    return weights, truth.mean(axis=0, dtype=np.float32) - means @ weights
+    moments = RidgeMoments.of((columns - means) / deviations, truth.astype(np.float32), pool)
+    weights, intercepts = moments.fit(_PENALTY_PER_COLUMN * len(means))
+    weights /= deviations[:, None]
+    return LinearModel(weights, intercepts - means @ weights)

@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from nx_rnce._core.linalg.dense import row_norms, unit_rows
+from nx_rnce._core.linalg.ridge import FoldRidge
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.methods.features.encoding import encode
 
-_MIN_EXAMPLES = 5
+_FOLDS = 5
 _MAX_EXAMPLES = 20_000
 # In units of the mean eigenvalue of the inputs' Gram matrix.
-_RIDGES = 0.01, 0.1, 0.3, 1.0, 3.0, 10.0
+_PENALTIES = 0.01, 0.1, 0.3, 1.0, 3.0, 10.0
 
 
 class GuessedVectors(NamedTuple):
@@ -44,22 +45,23 @@ def guess_vectors(
         is_usable = features.present & (types == node_type)
         examples = np.flatnonzero(known & is_usable)
         rows = np.flatnonzero(wanted & is_usable)
-        if len(examples) < _MIN_EXAMPLES or len(rows) == 0:
+        if len(examples) < _FOLDS or len(rows) == 0:
             continue
         examples = generator.permutation(examples)[:_MAX_EXAMPLES]
-        predicted, explained = ridge(inputs[examples], vectors[examples], inputs[rows])
+        predicted, explained = ridge_predictions(inputs[examples], vectors[examples], inputs[rows], pool)
         # Regression shrinks its predictions, so they are scaled to the usual length.
         predicted = row_norms(vectors[examples]).mean() * unit_rows(predicted)
         guesses.append(GuessedVectors(rows, predicted, np.full(len(rows), explained)))
     return GuessedVectors(*map(np.concatenate, zip(*guesses, strict=True)))
 
 
-def ridge(inputs: np.ndarray, targets: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, float]:
-    """Predictions for `queries` with the penalty that does best by leave-one-out, and that fit's R², at least 0."""
-    from sklearn.linear_model import RidgeCV  # slow to import, and only new nodes need it
-
-    inputs, targets = inputs.astype(float), targets.astype(float)
-    unit = len(inputs) * inputs.var(axis=0).mean() + 1e-12
-    model = RidgeCV(unit * np.array(_RIDGES)).fit(inputs, targets)
-    explained = 1 + model.best_score_ / (targets.var(axis=0).mean() or 1)
-    return model.predict(queries).reshape(len(queries), -1), max(float(explained), 0.0)
+def ridge_predictions(
+    inputs: np.ndarray, targets: np.ndarray, queries: np.ndarray, pool: ThreadPool
+) -> tuple[np.ndarray, float]:
+    """Predict the `queries` from examples that are in random order. Also returns the held-out R², or 0 if negative."""
+    centre = inputs.mean(axis=0)
+    mean_eigenvalue = len(inputs) * inputs.var(axis=0).mean(dtype=np.float64) + 1e-12
+    penalties = [penalty * mean_eigenvalue for penalty in _PENALTIES]
+    regression = FoldRidge(inputs - centre, targets, np.arange(len(inputs)) % _FOLDS, penalties, pool)
+    explained = 1 - regression.squared_error / (targets.var(axis=0).mean() or 1)
+    return regression.fit().predict(queries - centre), max(float(explained), 0.0)

@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 
 from nx_rnce._core.linalg.dense import divisors, row_norms, unit_rows
 from nx_rnce._core.linalg.products import scaled
+from nx_rnce._core.linalg.ridge import solve_ridge
 from nx_rnce.engine.training.encoders import rotated
 from nx_rnce.graph.edge_table import EdgeTable
 
@@ -138,8 +139,8 @@ def _means_to_vectors(means: np.ndarray, vectors: np.ndarray, queries: np.ndarra
     targets = unit_rows(centred @ of_targets.forward)
     dim = vectors.shape[1]
     # The weights shrink toward the identity, so with few examples a mean stays much as it is.
-    penalty = _RIDGE_PENALTY * (len(inputs) / dim + dim / 4) * np.eye(dim)
-    weights = np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ targets + penalty)
+    penalty = _RIDGE_PENALTY * (len(inputs) / dim + dim / 4)
+    weights = solve_ridge(inputs.T @ inputs, inputs.T @ targets + penalty * np.eye(dim), penalty)
     return of_targets.mean + row_norms(centred).mean() * unit_rows(queries @ weights @ of_targets.backward)
 
 
