@@ -234,7 +234,8 @@ def test_the_command_reads_labels_or_members(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("size", [20, 35, 60])
 @pytest.mark.parametrize("form", ["names", "dense identity", "sparse identity"])
 def test_features_that_only_identify_the_nodes_do_no_harm(size, form):
-    G = nx.planted_partition_graph(3, size, 9 / size, 0.6 / size, seed=1)
+    G = nx.empty_graph(3 * size)  # so that the nodes are in the order of the matrices' rows
+    G.add_edges_from(nx.planted_partition_graph(3, size, 9 / size, 0.6 / size, seed=1).edges)
     features = {
         "names": pd.DataFrame({"name": [f"person {node}" for node in G]}),
         "dense identity": np.eye(len(G)),
