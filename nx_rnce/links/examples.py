@@ -33,6 +33,8 @@ _MAX_RATINGS = 60_000
 _MIN_REPORTED_SOURCES = 6
 # Beside its shortlist, a source gets about so many random pairs, from which the ranker learns to score any pair.
 _RANDOM_PAIRS_PER_SOURCE = 8
+# Sources without a hidden edge give only non-edges, so their budget is this share of the others'.
+_IDLE_BUDGET_SHARE = 0.7
 
 
 @dataclass
@@ -265,13 +267,13 @@ class FoldSampler:
 def _choose_sources(
     active: np.ndarray, idle: np.ndarray, budget: int, node_count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Take up to `budget` of the shuffled sources that have hidden edges, and up to as many `idle` ones that have none.
+    """Take up to `budget` of the shuffled sources that have hidden edges, and some of the `idle` ones, which have none.
 
     Returns them sorted, and by node the weights that restore the proportion of the idle sources.
     """
     active_count = min(budget, len(active))
     proportional_count = len(idle) * active_count / len(active)
-    idle_count = min(budget, math.ceil(proportional_count))
+    idle_count = math.ceil(min(proportional_count, _IDLE_BUDGET_SHARE * budget))
     weights = np.ones(node_count, np.float32)
     weights[idle] = proportional_count / max(idle_count, 1)
     return np.sort(np.append(active[:active_count], idle[:idle_count])), weights
