@@ -11,7 +11,7 @@ import protocol
 import nx_rnce
 from nx_rnce.links.queries import link_table
 from nx_rnce.links.ranking import in_batches, plain_lists
-from nx_rnce.validation.metrics import Scored
+from nx_rnce.validation.ranking_metrics import Scored
 
 GRAPHS = "umls", "kinship", "codex-s", "wn18rr", "fb15k-237"
 COLUMNS = ["head", "relation", "tail"]
@@ -42,9 +42,9 @@ def filtered_mrr(top, train, valid, test):
 
 def top_by_one_signal(links, method, relation, sources=None, targets=None):
     """As `links.top`, by one of the plain methods of its report."""
-    server, backward = links._server, targets is not None
-    number = server.relation_number(relation)
-    view, evidence = server.view(number, backward), server.scorer(number)[0]
+    engine, backward = links._engine, targets is not None
+    view = engine.view(relation, backward)
+    evidence = engine.scorer(view.relation).evidence
 
     def of_batch(batch):
         pairs = evidence.candidates(batch, view.pool(batch.type), evidence.list_sizes(batch, LIST_LENGTH), False)
@@ -52,12 +52,12 @@ def top_by_one_signal(links, method, relation, sources=None, targets=None):
         found = by_method.get(method, Scored.joined([]))
         return found._replace(sources=batch.rows[found.sources])
 
-    with server.context.threads() as pool:
-        rows = server.nodes.rows(targets if backward else sources)
+    with evidence.workspace.threads() as pool:
+        rows = engine.nodes.rows(targets if backward else sources)
         found = Scored.joined(in_batches(view, rows, of_batch, pool, LIST_LENGTH))
     if backward:
         found = Scored(found.targets, found.sources, found.scores)
-    return link_table(server.nodes, found, bare_ids=False)
+    return link_table(engine.nodes, found, bare_ids=False)
 
 
 def completion(data, name):

@@ -8,6 +8,7 @@ import pytest
 
 import nx_rnce
 from nx_rnce.links import training
+from nx_rnce.links.views import Views
 
 
 def messages(events=4000, nodes=120, seed=0):
@@ -69,9 +70,9 @@ def test_nothing_after_a_cut_off_reaches_what_is_learnt_before_it(monkeypatch):
         """The predictor, and the features of some pairs in each fold and then in the whole log."""
         features = []
 
-        def record(context, signals, progress):
-            evidence = prepare_signals(context, signals, progress)
-            batch = context.view(None, False).batch(np.arange(120))
+        def record(snapshot, *arguments):
+            evidence = prepare_signals(snapshot, *arguments)
+            batch = Views(snapshot)().batch(np.arange(120))
             features.append(evidence.pair_features(batch, np.arange(120), 120 + np.arange(120)))
             return evidence
 

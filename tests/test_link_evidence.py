@@ -9,6 +9,7 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import ndcg_score
 
 import nx_rnce
 from nx_rnce._core.linalg.padded import PaddedMatrix
@@ -22,7 +23,6 @@ from nx_rnce.engine.training.softmax import SampledSoftmax
 from nx_rnce.graph import build
 from nx_rnce.graph.edge_table import EdgeTable, unit_weights
 from nx_rnce.links.candidates import most_popular
-from nx_rnce.links.context import Context, View
 from nx_rnce.links.fitting import Examples, RankerTrainer, gradients
 from nx_rnce.links.paths import rule_walks, steps
 from nx_rnce.links.paths.counts import PathCounter
@@ -31,12 +31,14 @@ from nx_rnce.links.paths.rule_mining import mine_rules
 from nx_rnce.links.paths.search import PathSearch
 from nx_rnce.links.paths.types import ANY, LOGARITHM, path_types
 from nx_rnce.links.paths.walking import PerThread
+from nx_rnce.links.preparation import prepare_link_task
 from nx_rnce.links.ranker import Ranker
-from nx_rnce.links.setting import settled
 from nx_rnce.links.signals.entity_rules import EntityRules
 from nx_rnce.links.signals.signal import Column
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import Views
 from nx_rnce.validation.calibration import calibrate, chance_of_missing
-from nx_rnce.validation.metrics import Scored, filtered_ranks, measure
+from nx_rnce.validation.ranking_metrics import RankingScores, Scored, filtered_places
 from nx_rnce.validation.splitters import EdgeFolds
 
 
@@ -169,10 +171,10 @@ def test_an_edge_is_hidden_with_the_edges_that_imply_it():
     sources, relations, targets = np.array(rows).T
     table = EdgeTable(sources, targets, unit_weights(len(rows)), relations, relation_names=("cart", "buy", "sold to"))
     folds = EdgeFolds(table, True, np.random.default_rng(0))
-    bought = folds.split(0, 0.2, relation=1)
+    bought = folds.split(0, 0.2, ["buy"])
     assert rows_of(bought.withheld) == sorted((v, 2, u) for u, _, v in rows_of(bought.hidden))
     assert np.count_nonzero(bought.train.relations == 0) == 500
-    carted = folds.split(0, 0.2, relation=0)
+    carted = folds.split(0, 0.2, ["cart"])
     assert len(carted.withheld) and set(carted.hidden.sources).isdisjoint(carted.train.sources)
 
 
@@ -360,8 +362,24 @@ def test_metrics_by_hand():
     hidden = sp.csr_array(np.array([[0, 0, 1, 0, 1, 1], [0, 0, 0, 1, 0, 0]]))
     lists = Scored(np.array([0, 0, 0, 1]), np.array([2, 3, 4, 5]), np.array([0.5, 0.9, 0.1, 1.0])).top(2)
     gain = 1 / np.log2(3)
-    np.testing.assert_allclose(measure(lists, hidden, np.arange(2), 2), [[1 / 3, gain / (1 + gain), 0.5], [0, 0, 0]])
-    assert filtered_ranks(lists, hidden, np.arange(2)).tolist() == [2, 4.5, 4.5, 4.5]
+    scores = RankingScores(2)
+    scores.add({"mine": lists}, hidden, np.arange(2))
+    np.testing.assert_allclose(list(scores.means("mine").values()), [1 / 6, gain / (1 + gain) / 2, 0.25])
+    assert scores.filtered_means("mine") == pytest.approx({"mrr": (1 / 2 + 3 / 4.5) / 4, "hits@1": 0, "hits@2": 0.25})
+    scores.add({}, hidden, np.arange(2))
+    assert scores.means("mine")["mrr@2"] == 0.125 and np.isnan(scores.means("another")["mrr@2"])
+
+
+@given(st.integers(0, 999), st.integers(1, 12))
+def test_ranking_scores_are_those_of_scikit_learn_and_of_whole_rows(seed, k):
+    generator = np.random.default_rng(seed)
+    values, is_hidden = generator.random((9, 9)), (generator.random((9, 9)) < 0.3) | np.eye(9, dtype=bool)
+    scores = RankingScores(k)
+    scores.add({"mine": Scored(*all_pairs(9), values.ravel()).top(9)}, sp.csr_array(is_hidden), np.arange(9))
+    assert scores.means("mine")[f"ndcg@{k}"] == pytest.approx(ndcg_score(is_hidden, values, k=k))
+    sources, targets = is_hidden.nonzero()
+    places = filtered_places(values[sources], values[sources, targets], sp.csr_array(is_hidden[sources]))
+    assert scores.filtered_means("mine")["mrr"] == pytest.approx(np.mean(1 / places))
 
 
 def test_the_softmax_step_descends_its_loss():
@@ -388,9 +406,9 @@ def test_the_softmax_step_descends_its_loss():
 def test_rules_that_name_an_entity_are_shares_among_peers(seed):
     graph = random_graph(seed, 8, directed=True, relations=2)
     edges = [(matrix.toarray() > 0) & ~np.eye(8, dtype=bool) for matrix in graph.relations.values()]
-    context = Context(graph, settled(graph, None, False)[1], Stream.from_seed(0), 1)
+    snapshot = Snapshot(graph, prepare_link_task(graph)[1])
     sources, targets = np.nonzero(~edges[0] & ~np.eye(8, dtype=bool))
-    found = EntityRules(context).compute(View(context, 0, False).batch(np.arange(8)), sources, targets)
+    found = EntityRules(snapshot).compute(Views(snapshot)(0).batch(np.arange(8)), sources, targets)
     for source, target, columns in zip(sources, targets, found, strict=True):
         shares = [0.0, 0.0]
         for kind in *edges, *(matrix.T for matrix in edges):

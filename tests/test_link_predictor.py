@@ -10,8 +10,6 @@ import scipy.sparse as sp
 
 import nx_rnce
 from nx_rnce.cli.main import main
-from nx_rnce.links.signals import catalogue
-from nx_rnce.links.signals.signal import Column, Signal
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*too few edges")
 
@@ -351,17 +349,3 @@ def test_the_command_writes_probabilities_and_reasons(tmp_path, monkeypatch):
     found = pd.read_csv("links.csv")
     assert found.columns.tolist() == ["user", "item", "score", "probability", "reasons"]
     assert found.probability.between(0, 1).all() and found.reasons.str.len().min() > 5
-
-
-def test_a_new_signal_is_a_class_and_a_line(monkeypatch):
-    class Parity(Signal):
-        name, columns = "parity", [Column("same parity", "same parity")]
-
-        def compute(self, batch, sources, targets):
-            return (sources % 2 == targets % 2)[:, None]
-
-    G = nx.gnm_random_graph(1500, 4000, seed=0)
-    G.remove_edges_from([(u, v) for u, v in G.edges if (u + v) % 2])
-    monkeypatch.setattr(catalogue, "SIGNALS", [Parity, *catalogue.SIGNALS])
-    links = nx_rnce.LinkPredictor(G, seed=0)
-    assert links.importance.index[0] == links.explain(0, 2).evidence[0] == "same parity"

@@ -41,12 +41,12 @@ def test_a_predictor_is_saved_without_pickle_and_can_be_pickled(options, tmp_pat
     news = log(610)[-10:].drop(columns=["stars"] * ("rating" in options))
     for copy in nx_rnce.load(tmp_path / "links.npz"), pickle.loads(pickle.dumps(links)):
         for ask in (
-            lambda own: own.top(3, relation=None if "edge_type" in options else "saw"),
-            lambda own: own.report,
-            lambda own: own.importance.to_frame(),
-            lambda own: own.explain(1, 4),
-            lambda own: pd.DataFrame(own.probability(log()[:9])),
-            lambda own: nx_rnce.update(own, news, keep=True).top(3),
+            lambda model: model.top(3, relation=None if "edge_type" in options else "saw"),
+            lambda model: model.report,
+            lambda model: model.importance.to_frame(),
+            lambda model: model.explain(1, 4),
+            lambda model: pd.DataFrame(model.probability(log()[:9])),
+            lambda model: nx_rnce.update(model, news, keep=True).top(3),
         ):
             pd.testing.assert_frame_equal(ask(copy), ask(links), check_exact=True)
         assert copy.vectors.index_to_key == links.vectors.index_to_key
@@ -58,8 +58,8 @@ def test_a_predictor_is_saved_without_pickle_and_can_be_pickled(options, tmp_pat
 def test_a_saved_predictor_gives_its_old_scores(name, tmp_path):
     expected, links = pd.read_csv(DATA / f"{name}.csv"), nx_rnce.load(DATA / f"{name}.npz")
     nx_rnce.save(links, tmp_path / "again.npz")
-    for own in links, pickle.loads((DATA / f"{name}.pickle").read_bytes()), nx_rnce.load(tmp_path / "again.npz"):
-        np.testing.assert_allclose(own.score(expected), expected.score, atol=1e-3)
+    for model in links, pickle.loads((DATA / f"{name}.pickle").read_bytes()), nx_rnce.load(tmp_path / "again.npz"):
+        np.testing.assert_allclose(model.score(expected), expected.score, atol=1e-3)
     first = expected.iloc[0]
     assert links.explain(first.source, first.target, first.get("relation")).contribution.sum() == pytest.approx(
         first.score, abs=1e-3
@@ -72,7 +72,7 @@ def test_a_damaged_file_is_refused(name, tmp_path):
     arrays = dict(np.load(DATA / f"{name}.npz"))
     for part in arrays.keys() - {"info", "keys", "type_names", "nx_rnce_format", "untrained"}:
         spoilt = np.full_like(arrays[part], np.nan if arrays[part].dtype.kind == "f" else 99)
-        damages = [arrays | {part: spoilt}, {own: array for own, array in arrays.items() if own != part}]
+        damages = [arrays | {part: spoilt}, {name: array for name, array in arrays.items() if name != part}]
         if name == "predictor-1-relations" and (
             part.endswith("joins") or part in ("features", "types", "components", "context")
         ):

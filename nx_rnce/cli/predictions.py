@@ -14,6 +14,7 @@ from nx_rnce._core.runtime.files import replacing, writable
 from nx_rnce._core.runtime.messages import printable, suggestion
 from nx_rnce.cli.commands import NO_FLAGS, Flags, read_graph, say
 from nx_rnce.graph.index import node_text
+from nx_rnce.graph.measures import has_times
 from nx_rnce.graph.typed import is_bipartite
 from nx_rnce.vectors.tables import as_cell
 
@@ -40,7 +41,7 @@ def links(
     if relation is not None and relation not in relations:
         advice = suggestion(relation, relations) if relations else "Name the column of relations by --edge-type."
         raise ValueError(f"The graph has no relation {relation!r}. {advice}")
-    if repeats and (read.log is None or read.log.times is None):
+    if repeats and not has_times(read):
         raise ValueError("--repeats needs times. Name their column by --time.")
     length = float(horizon) if horizon and horizon.replace(".", "", 1).isdecimal() else horizon
     predictor = nx_rnce.LinkPredictor(read, horizon=length, **embedding)

@@ -17,14 +17,14 @@ from nx_rnce.evaluate.graph_reconstruction import reconstruction
 from nx_rnce.evaluate.link_auc import CONTROL, score_split
 from nx_rnce.evaluate.link_ranking import score_method, score_plain_methods
 from nx_rnce.evaluate.node_classification import MAX_LABELS, classification
-from nx_rnce.evaluate.ranking_splits import RankingSplit, Splitter
+from nx_rnce.evaluate.ranking_trials import RankingTrial, RankingTrials
 from nx_rnce.evaluate.scoring import mean_and_spread, one_or_many
 from nx_rnce.evaluate.splits import split_edges
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.index import NodeIndex
 from nx_rnce.io.convert import convert, pop_graph_options
 from nx_rnce.io.node_data.labels import known_labels
-from nx_rnce.links.reports import OWN_NAME
+from nx_rnce.links.reports import PREDICTOR_NAME
 from nx_rnce.methods.catalogue import embed, method_named
 from nx_rnce.vectors.node_vectors import NodeVectors
 
@@ -102,11 +102,12 @@ def compare(
     repeats, seed = whole()("repeats", repeats), whole(0)("seed", seed)
     reading = pop_graph_options(options, weight=weight, edge_type=edge_type, time=time, rating=rating)
     if "ranking" in tasks:
-        splitter = Splitter(G, reading, _HIDDEN_FOR_RANKING)
-        graph, lists = splitter.as_read, [splitter.split(seed + repeat) for repeat in range(repeats)]
+        ranking_trials = RankingTrials(G, reading, _HIDDEN_FOR_RANKING)
+        graph = ranking_trials.graph_as_read
+        trials = [ranking_trials.trial(seed + repeat) for repeat in range(repeats)]
     else:
         refuse_unused("without the task 'ranking'", time=time)
-        graph, lists = convert(G, reading), []
+        graph, trials = convert(G, reading), []
     if labels is not None:  # checked before anything long has run
         _, rows, truth, _ = known_labels(labels, NodeIndex.of(graph), G, MAX_LABELS)
         labels = {graph.nodes[row]: np.flatnonzero(flags) for row, flags in zip(rows.tolist(), truth, strict=True)}
@@ -114,7 +115,7 @@ def compare(
     entries = list(_entries(methods, sweep or {}, options | {"seed": seed}))
     for _, settings in entries:
         whole(0)("seed", settings["seed"])
-        if settings["method"] != OWN_NAME:
+        if settings["method"] != PREDICTOR_NAME:
             _rehearse(settings, graph)
         elif tasks != ["ranking"]:
             raise ValueError("LinkPredictor ranks links, and has no other task. Pass tasks='ranking'.")
@@ -130,7 +131,7 @@ def compare(
                     table = mean_and_spread(scores, "operator")
                     row |= table.loc["l2"].to_dict() | {"degree_auc": table.auc[CONTROL]}
                 elif task == "ranking":
-                    row |= _ranking_scores(row, lists, settings)
+                    row |= _ranking_scores(row, trials, settings)
                 elif task == "classification":
                     kv, protocol = _timed(row, graph, task, settings), {"repeats": repeats, "seed": seed}
                     row |= classification(kv, labels, train=train, normalize=normalize, **protocol).iloc[0].to_dict()
@@ -138,19 +139,19 @@ def compare(
                     row["precision"] = reconstruction(_timed(row, graph, task, settings), graph, normalize=normalize)
         except (MemoryError, FloatingPointError) as error:  # the other rows are still worth having
             warn(f"{row['method']} has no scores. {error}")
-    plain = [{"method": name, **row} for split in lists for name, row in score_plain_methods(split, _RANKED).items()]
+    plain = [{"method": name, **row} for trial in trials for name, row in score_plain_methods(trial, _RANKED).items()]
     plain = mean_and_spread(plain, "method").reset_index().to_dict("records") if plain else []
     return pd.DataFrame([row for row, _ in entries] + plain)
 
 
-def _ranking_scores(row: dict[str, Any], splits: list[RankingSplit], settings: dict[str, Any]) -> dict[str, float]:
-    scores, started, options = [], perf_counter(), dict(settings)
+def _ranking_scores(row: dict[str, Any], trials: list[RankingTrial], settings: dict[str, Any]) -> dict[str, float]:
+    options = dict(settings)
     method = options.pop("method")
-    for repeat, split in enumerate(splits):
-        scores.append(
-            {"method": method} | score_method(split, method, _RANKED, options | {"seed": options["seed"] + repeat})
-        )
-    row.setdefault("seconds", (perf_counter() - started) / len(splits))
+    scores, started = [], perf_counter()
+    for repeat, trial in enumerate(trials):
+        seeded_options = options | {"seed": options["seed"] + repeat}
+        scores.append({"method": method} | score_method(trial, method, _RANKED, seeded_options))
+    row.setdefault("seconds", (perf_counter() - started) / len(trials))
     return mean_and_spread(scores, "method").iloc[0].to_dict()
 
 

@@ -9,32 +9,35 @@ import pandas as pd
 import scipy.sparse as sp
 
 from nx_rnce._core.options.checks import flag, one_of, refuse_unused, whole
-from nx_rnce.evaluate.ranking_splits import RankingSplit, Splitter
-from nx_rnce.graph.edge_table import EdgeTable
+from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.evaluate.ranking_trials import RankingTrial, RankingTrials
 from nx_rnce.graph.index import NodeIndex
 from nx_rnce.io.convert import pop_graph_options
 from nx_rnce.links.by_vectors import predict_links
-from nx_rnce.links.context import QueryBatch, View
 from nx_rnce.links.embedding import quiet_about_isolated_nodes
 from nx_rnce.links.evidence import Evidence
 from nx_rnce.links.predictor import LinkPredictor
 from nx_rnce.links.ranking import in_batches, plain_lists
-from nx_rnce.links.reports import OWN_NAME
-from nx_rnce.links.signals.catalogue import plain_signals
+from nx_rnce.links.reports import PREDICTOR_NAME
+from nx_rnce.links.signals.catalogue import settings_by_name
+from nx_rnce.links.views import QueryBatch, View
+from nx_rnce.links.workspace import Workspace
 from nx_rnce.methods.catalogue import BY_NAME, embed
-from nx_rnce.validation.metrics import Scored, entries, filtered_ranks, measure, metric_names
+from nx_rnce.validation.ranking_metrics import RankingScores, Scored, entries
 
-_MOST_SOURCES = 10_000
-# A filtered rank beyond this many wrong answers counts as a tie for the last place.
-_DEPTH = 100
+_MAX_SOURCES = 10_000
+# For filtered ranks, lists are long enough for so many wrong answers. A hidden edge beyond those ties for last place.
+_FILTERED_DEPTH = 100
 
 
 class _Queries(NamedTuple):
+    """The sources that ask about one relation in one direction."""
+
     view: View
     sources: np.ndarray
     wanted: sp.csr_array
-    neutral: sp.csr_array
-    length: int  # of the lists that it takes
+    ignored: sp.csr_array  # the pairs that are neither right nor wrong
+    list_length: int
 
 
 def ranking(
@@ -92,118 +95,110 @@ def ranking(
     >>> bool(table["recall@5"]["LinkPredictor"] > table["recall@5"]["popularity"])
     True
     """
-    method, k = one_of([OWN_NAME, *BY_NAME])("method", method), whole()("k", k)
+    method, k = one_of([PREDICTOR_NAME, *BY_NAME])("method", method), whole()("k", k)
     seed, repeats = whole(0)("seed", seed), flag("repeats", repeats)
-    splitter = Splitter(
-        G,
-        pop_graph_options(options, weight=weight, edge_type=edge_type, time=time, rating=rating),
-        test,
-        relation,
-        known,
-    )
-    split, own = splitter.split(seed), {"seed": seed, **({"horizon": splitter.horizon} if method == OWN_NAME else {})}
-    if repeats and split.context.now is None:
+    graph_options = pop_graph_options(options, weight=weight, edge_type=edge_type, time=time, rating=rating)
+    trials = RankingTrials(G, graph_options, test, relation, known)
+    trial = trials.trial(seed)
+    if repeats and not trial.task.predicts_repeats:
         raise ValueError("repeats=True needs times. Name their column by time.")
-    scores = {method: score_method(split, method, k, own | options, repeats)} | score_plain_methods(split, k, repeats)
+    defaults = {"seed": seed, "horizon": trials.horizon} if method == PREDICTOR_NAME else {"seed": seed}
+    scores = {method: score_method(trial, method, k, defaults | options, repeats)}
+    scores |= score_plain_methods(trial, k, repeats)
     return pd.DataFrame.from_dict(scores, orient="index").rename_axis("method")
 
 
-def _queries(split: RankingSplit, k: int, repeats: bool) -> Iterator[_Queries]:
-    context, directed = split.context, split.context.graph.directed
-    hidden = context.numbered(split.hidden) if split.by_relation else split.hidden
-    relations = np.unique(np.asarray(hidden.relations)).tolist() if split.by_relation else [None]
-
-    def flags(table: EdgeTable, view: View) -> sp.csr_array:
-        if view.relation is not None and table.relations is not None:
-            table = table.take(
-                np.array([own == context.relations[view.relation] for own in table.relation_names])[table.relations]
-            )
-        return (table.reversed() if view.backward else table).flags(len(context.graph), directed)
-
-    for relation in relations:
-        for backward in (False, True)[: 1 + (split.by_relation and directed)]:
-            view = context.view(relation, backward)
-            wanted, neutral = (
-                sp.csr_array(flags(hidden, view) > (view.barred if repeats else view.known)),
-                flags(split.neutral, view),
-            )
-            sources = np.intersect1d(np.flatnonzero(np.diff(wanted.indptr)), view.usual_sources())
-            sources = np.sort(np.random.default_rng([split.seed, 2]).permutation(sources)[:_MOST_SOURCES])
-            spare = np.diff(neutral.indptr) + split.by_relation * (np.diff(wanted.indptr) + _DEPTH)
-            if len(sources):
-                yield _Queries(view, sources, wanted, sp.csr_array(neutral > wanted), k + int(spare[sources].max()))
-
-
 def score_method(
-    split: RankingSplit, method: str, k: int, options: dict[str, Any], repeats: bool = False
+    trial: RankingTrial, method: str, k: int, options: dict[str, Any], repeats: bool = False
 ) -> dict[str, float]:
-    """Fit on the split's training graph, and measure."""
-    context, train = split.context, split.context.graph
-    if method != OWN_NAME:
-        refuse_unused(
-            f"with method={method!r}, only with LinkPredictor",
-            relation=split.by_relation or None,
-            repeats=repeats or None,
-        )
-        options = ({"task": "recommend" if context.is_bipartite else "links"} if method == "auto" else {}) | options
+    """Fit a method on the trial's training graph, and measure its lists."""
+    snapshot = trial.hold_out.snapshot
+    train = snapshot.graph
+    if method != PREDICTOR_NAME:
+        unused = {"relation": trial.task.relations, "repeats": repeats or None}
+        refuse_unused(f"with method={method!r}, only with LinkPredictor", **unused)
+    if method == "auto":
+        options = {"task": "recommend" if snapshot.is_bipartite else "links"} | options
     with quiet_about_isolated_nodes():
-        fitted: Any = LinkPredictor(train, **options) if method == OWN_NAME else embed(train, method, **options)
+        fitted: Any = LinkPredictor(train, **options) if method == PREDICTOR_NAME else embed(train, method, **options)
     nodes = NodeIndex.of(train)
 
     def lists(queries: _Queries) -> dict[str, Scored]:
-        view, ends = queries.view, ("source", "target")[:: -1 if queries.view.backward else 1]
-        asked: dict[str, Any] = {f"{ends[0]}s": nodes.ids_at(queries.sources).tolist()}
-        if not context.has_appeared.all():
-            asked["candidates"] = nodes.ids_at(context.has_appeared).tolist()
-        relation = None if view.relation is None else context.relations[view.relation]
-        if method != OWN_NAME:
-            found = predict_links(fitted, train, queries.length, **asked)
+        view = queries.view
+        asking_end, other_end = ("target", "source") if view.backward else ("source", "target")
+        request: dict[str, Any] = {f"{asking_end}s": nodes.ids_at(queries.sources).tolist()}
+        if not snapshot.has_appeared.all():
+            request["candidates"] = nodes.ids_at(snapshot.has_appeared).tolist()
+        relation = None if view.relation is None else snapshot.relations[view.relation]
+        if method != PREDICTOR_NAME:
+            found = predict_links(fitted, train, queries.list_length, **request)
         elif relation is None or relation in (train.relations or ()):
-            found = fitted.top(queries.length, relation=relation, repeats=repeats, **asked)
-        else:
+            found = fitted.top(queries.list_length, relation=relation, repeats=repeats, **request)
+        else:  # all edges of the relation are hidden
             return {method: Scored.joined([])}
-        sources, targets = (nodes.rows(found[end]) for end in ends)
-        return {method: Scored(sources, targets, found.score.to_numpy())}
+        return {method: Scored(nodes.rows(found[asking_end]), nodes.rows(found[other_end]), found.score.to_numpy())}
 
-    return _means(split, k, repeats, lists)[method]
+    return _measure(trial, k, repeats, lists)[method]
 
 
-def score_plain_methods(split: RankingSplit, k: int, repeats: bool = False) -> dict[str, dict[str, float]]:
-    evidence = Evidence(split.context, plain_signals(split.context))
+def score_plain_methods(trial: RankingTrial, k: int, repeats: bool = False) -> dict[str, dict[str, float]]:
+    """Measure popularity, and the plain methods that the task's signals give."""
+    snapshot = trial.hold_out.snapshot
+    signals = trial.plain_task.signals(snapshot)
+    with_baselines = {signal: settings for signal, settings in signals.items() if signal.has_baselines()}
+    workspace = Workspace(Stream.from_seed(trial.seed), workers=None)
+    evidence = Evidence(snapshot, workspace, settings_by_name(with_baselines))
 
     def lists(queries: _Queries) -> dict[str, Scored]:
-        def of_batch(batch: QueryBatch) -> dict[str, Scored]:
-            sizes = evidence.list_sizes(batch, 2 * queries.length)
-            owners, targets = evidence.candidates(batch, batch.view.pool(batch.type), sizes, repeats)
-            found = plain_lists(
-                evidence, batch, owners, targets, evidence.as_asked(batch, owners, targets), queries.length, repeats
-            )
-            return {name: own._replace(sources=batch.rows[own.sources]) for name, own in found[-1].items()}
+        def lists_of_batch(batch: QueryBatch) -> dict[str, Scored]:
+            sizes = evidence.list_sizes(batch, 2 * queries.list_length)
+            positions, targets = evidence.candidates(batch, batch.view.pool(batch.type), sizes, repeats)
+            parts = evidence.as_asked(batch, positions, targets)
+            by_method = plain_lists(evidence, batch, positions, targets, parts, queries.list_length, repeats)[-1]
+            return {method: found._replace(sources=batch.rows[found.sources]) for method, found in by_method.items()}
 
-        with split.context.threads() as pool:
-            parts = in_batches(queries.view, queries.sources, of_batch, pool, queries.length)
-        return {
-            name: Scored.joined([own[name] for own in parts if name in own])
-            for name in dict.fromkeys(name for own in parts for name in own)
-        }
+        with workspace.threads() as pool:
+            batches = in_batches(queries.view, queries.sources, lists_of_batch, pool, queries.list_length)
+        parts_by_method = defaultdict[str, list[Scored]](list)
+        for by_method in batches:
+            for method, found in by_method.items():
+                parts_by_method[method].append(found)
+        return {method: Scored.joined(parts) for method, parts in parts_by_method.items()}
 
-    return _means(split, k, repeats, lists)
+    return _measure(trial, k, repeats, lists)
 
 
-def _means(
-    split: RankingSplit, k: int, repeats: bool, lists: Callable[[_Queries], dict[str, Scored]]
+def _measure(
+    trial: RankingTrial, k: int, repeats: bool, lists: Callable[[_Queries], dict[str, Scored]]
 ) -> dict[str, dict[str, float]]:
-    """A method that has no list for some queries has missed those."""
-    sums, counts = defaultdict[str, np.ndarray](lambda: np.zeros(6)), np.zeros(6)
-    for queries in _queries(split, k, repeats):
-        _, sources, wanted, neutral, _ = queries
-        counts += np.repeat([len(sources), np.diff(wanted.indptr)[sources].sum()], 3)
-        for name, found in lists(queries).items():
-            found = found.take(~entries(neutral, found.sources, found.targets))
-            ranks = filtered_ranks(found, wanted, sources)
-            sums[name][:3] += measure(found.take(found.ranks() < k), wanted, sources, k).sum(axis=0)
-            sums[name][3:] += np.sum([1 / ranks, ranks <= 1, ranks <= k], axis=1)
-    if not sums:
+    """The metrics of each method that `lists` answers for."""
+    scores = RankingScores(k)
+    for queries in _queries(trial, k, repeats):
+        counted = {
+            method: found.take(~entries(queries.ignored, found.sources, found.targets))
+            for method, found in lists(queries).items()
+        }
+        scores.add(counted, queries.wanted, queries.sources)
+    if not scores.methods:
         raise ValueError("No hidden edge is a new pair of known nodes, so there is nothing to find. Raise test.")
-    names = [*metric_names(k), *["mrr", "hits@1", f"hits@{k}"] * split.by_relation]
-    return {name: dict(zip(names, (own / counts).tolist(), strict=False)) for name, own in sums.items()}
+    if trial.task.relations is None:
+        return {method: scores.means(method) for method in scores.methods}
+    return {method: scores.means(method) | scores.filtered_means(method) for method in scores.methods}
+
+
+def _queries(trial: RankingTrial, k: int, repeats: bool) -> Iterator[_Queries]:
+    hold_out = trial.hold_out
+    for relation, backward, _ in trial.task.questions(hold_out):
+        view = hold_out.views(relation, backward)
+        never_listed = view.barred if repeats else view.known
+        wanted = sp.csr_array(view.flags(hold_out.answers) > never_listed)
+        withheld = view.flags(hold_out.withheld)
+        sources = np.intersect1d(np.flatnonzero(np.diff(wanted.indptr)), view.usual_sources())
+        if len(sources) == 0:
+            continue
+        sources = np.sort(np.random.default_rng([trial.seed, 2]).permutation(sources)[:_MAX_SOURCES])
+        # A list needs room for the pairs that do not count against it.
+        extra_lengths = np.diff(withheld.indptr)
+        if relation is not None:
+            extra_lengths = extra_lengths + np.diff(wanted.indptr) + _FILTERED_DEPTH
+        yield _Queries(view, sources, wanted, sp.csr_array(withheld > wanted), k + int(extra_lengths[sources].max()))

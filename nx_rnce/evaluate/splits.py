@@ -4,14 +4,14 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
-import scipy.sparse as sp
-from scipy.sparse.csgraph import minimum_spanning_tree
 
 from nx_rnce._core.options.checks import fraction, whole
 from nx_rnce._core.options.declarations import TableOptions
 from nx_rnce.graph import build, measures
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.edge_table import EdgeTable, pair_codes, pair_ends, unit_weights
 from nx_rnce.io.convert import to_csr
+from nx_rnce.validation.splitters import split_keeping_connected
 
 Pairs = list[tuple[Hashable, Hashable]]
 
@@ -79,47 +79,45 @@ def split_edges(
     >>> len(split.test_edges), len(split.test_non_edges)
     (7, 7)
     """
-    graph, generator = (
-        to_csr(G, weight=weight, edge_type=edge_type, time=time, rating=rating, **table),
-        np.random.default_rng(whole(0)("seed", seed)),
-    )
-    tails, heads, size = measures.sources(graph), graph.indices, len(graph)
-    codes = _pair_codes(tails, heads, size)
-    joined = generator.permutation(np.unique(codes[tails != heads]))
-    # Over random ranks, the minimum spanning forest is a random one.
-    ends = [end.astype(np.int32) for end in np.divmod(joined, size)]
-    forest = minimum_spanning_tree(sp.csr_array((np.arange(1.0, len(joined) + 1), ends), shape=(size, size)))
-    spare = np.delete(joined, forest.data.astype(np.int64) - 1)
-    hidden = np.isin(codes, spare[::-1][: max(int(fraction("test", test) * len(joined)), 1)])
-    if not hidden.any():
+    graph = to_csr(G, weight=weight, edge_type=edge_type, time=time, rating=rating, **table)
+    generator = np.random.default_rng(whole(0)("seed", seed))
+    edges = np.column_stack([measures.sources(graph), graph.indices])
+    edges = edges[edges[:, 0] != edges[:, 1] if graph.directed else edges[:, 0] < edges[:, 1]]
+    pairs = EdgeTable(edges[:, 0], edges[:, 1], unit_weights(len(edges)))
+    hidden_codes = split_keeping_connected(pairs, fraction("test", test), generator).hidden.pair_codes(directed=False)
+    if len(hidden_codes) == 0:
         raise ValueError("The graph is a forest: no edge can be hidden without cutting it apart.")
     rows = graph.edge_table()
-    left = rows.take(~np.isin(_pair_codes(rows.sources, rows.targets, size), codes[hidden]))
-    listed, edges = (tails != heads) if graph.directed else (tails < heads), np.column_stack([tails, heads])
-    absent = _non_edges(np.flatnonzero(~measures.isolated(graph)), joined, size, int(listed.sum()), generator)
-    cut = min(max(round(len(absent) * (hidden & listed).sum() / listed.sum()), 1), len(absent) - 1)
-    lists = edges[listed & ~hidden], absent[cut:], edges[listed & hidden], absent[:cut]
-    named = ([(graph.nodes[u], graph.nodes[v]) for u, v in pairs.tolist()] for pairs in lists)
-    return EdgeSplit(build.with_edges(graph, left), *named)
+    train = build.with_edges(graph, rows.take(~np.isin(rows.pair_codes(directed=False), hidden_codes)))
+
+    codes = pairs.pair_codes(directed=False)
+    is_hidden = np.isin(codes, hidden_codes)
+    non_edges = _non_edges(np.flatnonzero(~measures.isolated(graph)), np.unique(codes), len(edges), generator)
+    test_count = int(np.clip(round(len(non_edges) * is_hidden.sum() / len(edges)), 1, len(non_edges) - 1))
+
+    def named(ends: np.ndarray) -> Pairs:
+        return [(graph.nodes[source], graph.nodes[target]) for source, target in ends.tolist()]
+
+    return EdgeSplit(
+        train,
+        train_edges=named(edges[~is_hidden]),
+        train_non_edges=named(non_edges[test_count:]),
+        test_edges=named(edges[is_hidden]),
+        test_non_edges=named(non_edges[:test_count]),
+    )
 
 
-def _pair_codes(tails: np.ndarray, heads: np.ndarray, size: int) -> np.ndarray:
-    """One number for a pair, whichever way round."""
-    return np.minimum(tails, heads).astype(np.int64) * size + np.maximum(tails, heads)
-
-
-def _non_edges(
-    members: np.ndarray, joined: np.ndarray, size: int, wanted: int, generator: np.random.Generator
-) -> np.ndarray:
-    """`wanted` distinct pairs, or all that there are."""
-    if len(members) ** 2 < 8 * (len(joined) + wanted):
-        tails, heads = members[np.array(np.triu_indices(len(members), 1))]
-        codes = np.setdiff1d(_pair_codes(tails, heads, size), joined)
+def _non_edges(nodes: np.ndarray, edge_codes: np.ndarray, count: int, generator: np.random.Generator) -> np.ndarray:
+    """Draw `count` distinct pairs of the `nodes` that no edge joins, or all that there are."""
+    if len(nodes) ** 2 < 8 * (len(edge_codes) + count):  # rejection sampling would be slow, so list them all
+        sources, targets = nodes[np.array(np.triu_indices(len(nodes), 1))]
+        codes = np.setdiff1d(pair_codes(sources, targets), edge_codes)
     else:
         codes = np.empty(0, np.int64)
-        while len(codes) < wanted:
-            tails, heads = generator.choice(members, (2, 2 * wanted))
-            codes = np.union1d(codes, np.setdiff1d(_pair_codes(tails, heads, size)[tails != heads], joined))
+        while len(codes) < count:
+            sources, targets = generator.choice(nodes, (2, 2 * count))
+            drawn = pair_codes(sources, targets, directed=False)[sources != targets]
+            codes = np.union1d(codes, np.setdiff1d(drawn, edge_codes))
     if len(codes) < 2:
         raise ValueError("Nearly every pair of nodes is joined, so there are no non-edges to tell edges from.")
-    return generator.permuted(np.column_stack(np.divmod(generator.permutation(codes)[:wanted], size)), axis=1)
+    return generator.permuted(np.column_stack(pair_ends(generator.permutation(codes)[:count])), axis=1)

@@ -84,11 +84,20 @@ class EdgeTable:
         codes = self.pair_codes(directed)
         return np.isin(codes, codes[dislikes])
 
+    def links(self, directed: bool) -> np.ndarray:
+        """Flag the rows that link two nodes: they are neither self-loops nor of a disliked pair."""
+        return ~self.disliked_pairs(directed) & (self.sources != self.targets)
+
 
 def pair_codes(sources: np.ndarray, targets: np.ndarray, directed: bool = True) -> np.ndarray:
     if not directed:
         sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
     return sources.astype(np.int64) << 32 | targets.astype(np.int64)
+
+
+def pair_ends(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sources and the targets that have these `pair_codes`."""
+    return (codes >> 32).astype(np.int32), (codes & 0xFFFFFFFF).astype(np.int32)
 
 
 def unit_weights(count: int) -> np.ndarray:

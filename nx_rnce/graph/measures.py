@@ -87,6 +87,10 @@ def step_entropy(graph: CSRGraph) -> float:
     return float((xlogy(strengths, strengths).sum() - weight_terms) / strengths.sum())
 
 
+def has_times(graph: CSRGraph) -> bool:
+    return graph.log is not None and graph.log.times is not None
+
+
 def dislikes(graph: CSRGraph) -> sp.csr_array:
     """Flag the disliked pairs. They are no edges, and are never offered as new links."""
     if graph.log is None or graph.log.ratings is None:

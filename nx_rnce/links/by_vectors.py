@@ -21,7 +21,7 @@ from nx_rnce.io.embedded_graph import embedded_graph
 from nx_rnce.io.later_rows import AS_BEFORE
 from nx_rnce.io.pairs import read_pairs
 from nx_rnce.links.queries import link_table, one_end
-from nx_rnce.validation.metrics import Scored
+from nx_rnce.validation.ranking_metrics import Scored
 from nx_rnce.vectors.node_vectors import (
     NodeVectors,
     as_node_vectors,

@@ -5,8 +5,8 @@ import scipy.sparse as sp
 
 from nx_rnce._core.linalg.top_k import unordered_top_scores
 from nx_rnce._core.runtime.jit import compiled
-from nx_rnce.links.context import CandidatePool, QueryBatch
 from nx_rnce.links.paths.walking import lower_bound
+from nx_rnce.links.views import CandidatePool, QueryBatch
 
 # Pairs as two arrays: the position of each one's source among a batch's rows, and its target.
 # As a single number, a pair's code is `position × number of nodes + target`.
@@ -21,21 +21,21 @@ def nearest(
     The pool keeps its nodes' vectors under this `name`.
     """
     nodes = pool.by_popularity
-    if name not in pool.kept:
-        pool.kept[name] = vectors[nodes]
+    if name not in pool.cache:
+        pool.cache[name] = vectors[nodes]
     barred = _columns_in_pool(batch.known[batch.rows], pool)
-    found, scores = unordered_top_scores(queries, pool.kept[name], count, barred, np.arange(len(queries)))
+    found, scores = unordered_top_scores(queries, pool.cache[name], count, barred, np.arange(len(queries)))
     is_found = np.isfinite(scores)
     return np.nonzero(is_found)[0], nodes[found[is_found]]
 
 
 def _columns_in_pool(matrix: sp.csr_array, pool: CandidatePool) -> sp.csr_array:
     """`matrix[:, pool.by_popularity]` with sorted indices, in a time that does not grow with the number of nodes."""
-    if "positions" not in pool.kept:
+    if "positions" not in pool.cache:
         positions = np.full(len(pool.allowed), -1, np.int32)
         positions[pool.by_popularity] = np.arange(len(pool.by_popularity))
-        pool.kept["positions"] = positions
-    columns = pool.kept["positions"][matrix.indices]
+        pool.cache["positions"] = positions
+    columns = pool.cache["positions"][matrix.indices]
     is_kept = columns >= 0
     indptr = np.concatenate([[0], np.cumsum(is_kept)])[matrix.indptr]
     result = sp.csr_array((matrix.data[is_kept], columns[is_kept], indptr), (matrix.shape[0], len(pool.by_popularity)))

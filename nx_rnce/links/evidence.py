@@ -1,13 +1,13 @@
 """A set of signals on one graph: the candidates that they propose, and their columns for each pair."""
 
-from typing import Any
-
 import numpy as np
 
 from nx_rnce.links.candidates import Candidates, most_popular, union_codes
-from nx_rnce.links.context import CandidatePool, Context, QueryBatch
-from nx_rnce.links.signals.catalogue import prepared_signal
-from nx_rnce.validation.metrics import entries
+from nx_rnce.links.signals.catalogue import SignalSettings, prepared_signal
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import CandidatePool, QueryBatch
+from nx_rnce.links.workspace import Workspace
+from nx_rnce.validation.ranking_metrics import entries
 
 # In a graph with at most so many possible pairs, all are candidates.
 _MAX_PAIRS_WITHOUT_SEARCH = 500_000
@@ -24,10 +24,10 @@ class Evidence:
     place : the position of each column, by its name
     """
 
-    def __init__(self, context: Context, settings: dict[str, dict[str, Any]]) -> None:
-        """`settings` has those of each signal, by its name."""
-        self.context = context
-        self.signals = [prepared_signal(context, name, settings[name]) for name in settings]
+    def __init__(self, snapshot: Snapshot, workspace: Workspace, settings: SignalSettings) -> None:
+        self.snapshot = snapshot
+        self.workspace = workspace
+        self.signals = [prepared_signal(snapshot, workspace, name, settings[name]) for name in settings]
         self.columns = [column for signal in self.signals for column in signal.columns]
         self.names = tuple(column.name for column in self.columns)
         self.place = {name: place for place, name in enumerate(self.names)}
@@ -41,7 +41,7 @@ class Evidence:
 
         `by_degree` gives a hub more, since it has more missing edges than other nodes.
         """
-        size = max(3 * min(k, len(self.context.graph)) // 2, _MIN_LIST_SIZE)
+        size = max(3 * min(k, len(self.snapshot.graph)) // 2, _MIN_LIST_SIZE)
         sizes = np.full(len(batch.rows), size, np.int64)
         if by_degree:
             degrees = batch.edges.indptr[batch.rows + 1] - batch.edges.indptr[batch.rows]
@@ -117,11 +117,11 @@ class Evidence:
         It sees a directed pair in the direction of its edge. An undirected pair begins at its end of the lower type,
         or else of the lower degree, or else of the lower row.
         """
-        context = self.context
-        if context.graph.directed:
+        snapshot = self.snapshot
+        if snapshot.graph.directed:
             return np.full(len(targets), batch.view.backward)
-        source_degrees = context.network.degree[sources] if batch.visitor is None else batch.edges.nnz
-        target_degrees = context.network.degree[targets]
+        source_degrees = snapshot.network.degree[sources] if batch.visitor is None else batch.edges.nnz
+        target_degrees = snapshot.network.degree[targets]
         by_degree = (source_degrees > target_degrees) | ((source_degrees == target_degrees) & (sources > targets))
-        target_types = context.types[targets]
+        target_types = snapshot.types[targets]
         return np.where(target_types == batch.type, by_degree, target_types < batch.type)

@@ -9,17 +9,16 @@ import scipy.sparse as sp
 
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.links.candidates import are_among, row_codes, sorted_distinct
-from nx_rnce.links.context import QueryBatch, View
 from nx_rnce.links.evidence import Evidence
 from nx_rnce.links.fitting import Examples
-from nx_rnce.links.folds import Fold
+from nx_rnce.links.hold_out import HoldOut
 from nx_rnce.links.model import NEW, RATINGS, REPEATS
 from nx_rnce.links.ranking import in_batches, map_in_threads, pairs_in_batches, plain_lists
-from nx_rnce.links.reports import REPORTED_K, Check
-from nx_rnce.validation.metrics import Scored, entries
-from nx_rnce.validation.splitters import Split
+from nx_rnce.links.reports import REPORTED_K, ValidationLists
+from nx_rnce.links.tasks.task import Fold, LinkTask, Question
+from nx_rnce.links.views import QueryBatch, View
+from nx_rnce.validation.ranking_metrics import entries
 
 # The share of the sources that the report is about. The ranker that it describes does not learn from them.
 _VALIDATION_SHARE = 0.2
@@ -42,25 +41,17 @@ class TrainingData:
     """What is sampled from the folds: examples by what their ranker predicts, and the shortlists for the report."""
 
     examples: dict[str, list[Examples]] = field(default_factory=lambda: {NEW: [], REPEATS: [], RATINGS: []})
-    checks: list[Check] = field(default_factory=list)
+    validation: list[ValidationLists] = field(default_factory=list)
 
     def extend(self, other: "TrainingData") -> None:
         for name, parts in other.examples.items():
             self.examples[name] += parts
-        self.checks += other.checks
+        self.validation += other.validation
 
     def pop_examples(self, name: str) -> Examples | None:
         """Join one ranker's examples, and free their parts."""
         parts = self.examples.pop(name)
         return Examples.joined(parts) if parts else None
-
-
-class _Question(NamedTuple):
-    """A relation, asked about in one direction, and its share of the budgets."""
-
-    relation: int | None
-    backward: bool
-    share: float
 
 
 class _Answers(NamedTuple):
@@ -73,32 +64,27 @@ class _Answers(NamedTuple):
 class FoldSampler:
     """Asks the graph that is left in one fold about its hidden edges."""
 
-    def __init__(self, evidence: Evidence, fold: Fold, split: Split, share: float, stream: Stream) -> None:
-        """`evidence` is on the graph that is left. The fold has this `share` of the budgets."""
-        self._evidence = evidence
-        self._context = context = evidence.context
+    def __init__(
+        self, task: LinkTask, fold: Fold, hold_out: HoldOut, evidence: Evidence, whole: Stream, share: float
+    ) -> None:
+        """`whole` is the stream of the whole fit. The fold has this `share` of the budgets."""
+        self._task = task
         self._fold = fold
+        self._hold_out = hold_out
+        self._snapshot = hold_out.snapshot
+        self._evidence = evidence
         self._share = share
-        self._stream = stream
-        self._learns_repeats = context.setting.horizon is not None
-
-        hidden = split.hidden
-        ends_are_known = context.has_appeared[hidden.sources] & context.has_appeared[hidden.targets]
-        can_be_asked = ends_are_known & (hidden.sources != hidden.targets)
-        self._hidden_rows = hidden.take(can_be_asked)
-        self._hidden_likes = hidden.take(can_be_asked & ~hidden.disliked_pairs(context.graph.directed))
-        self._withheld = split.withheld
-        if fold.is_checked is None:
-            # The whole graph's stream picks the same sources in every fold.
-            generator = (context.whole or context).stream.child("checked").generator()
-            self._is_validation = generator.random(len(context.graph)) < _VALIDATION_SHARE
+        self._stream = evidence.workspace.stream.child("examples")
+        node_count = len(self._snapshot.graph)
+        if fold.is_validation is None:  # the same sources in every fold
+            self._is_validation = whole.child("checked").generator().random(node_count) < _VALIDATION_SHARE
         else:
-            self._is_validation = np.full(len(context.graph), fold.is_checked)
+            self._is_validation = np.full(node_count, fold.is_validation)
 
-    def sample_edges(self, by_relation: bool) -> TrainingData:
+    def sample_edges(self) -> TrainingData:
         """The examples of new pairs and of repeats, and the shortlists for the report."""
-        questions = self._relation_questions() if by_relation else [_Question(None, False, self._share)]
-        with self._context.threads() as threads:
+        questions = self._task.questions(self._hold_out)
+        with self._evidence.workspace.threads() as threads:
             # The threads share out the questions if there are many, and otherwise each question's batches.
             if len(questions) > 2 * threads.size:
                 parts = map_in_threads(lambda question: self._sample(question, None), questions, threads)
@@ -109,21 +95,12 @@ class FoldSampler:
             data.extend(part)
         return data
 
-    def _relation_questions(self) -> list[_Question]:
-        """Each relation's share grows with the root of its size, so that rare relations are learnt too."""
-        roots = np.bincount(np.asarray(self._context.numbered(self._hidden_likes).relations)) ** 0.5
-        directions = [False, True] if self._context.graph.directed else [False]
-        return [
-            _Question(relation, direction, self._share * roots[relation] / roots.sum() / len(directions))
-            for relation in np.flatnonzero(roots).tolist()
-            for direction in directions
-        ]
-
-    def _sample(self, question: _Question, threads: ThreadPool | None) -> TrainingData:
-        view = self._context.view(question.relation, question.backward)
+    def _sample(self, question: Question, threads: ThreadPool | None) -> TrainingData:
+        view = self._hold_out.views(question.relation, question.backward)
+        share = self._share * question.share
         answers = _Answers(
-            hidden=sp.csr_array(self._flags(self._hidden_likes, view) > view.barred),
-            ignored=sp.csr_array(self._flags(self._withheld, view) + view.barred),
+            hidden=sp.csr_array(view.flags(self._hold_out.answers) > view.barred),
+            ignored=sp.csr_array(view.flags(self._hold_out.withheld) + view.barred),
         )
         stream = self._stream.child(str(question.relation), question.backward)
         shuffled = stream.generator().permutation(view.usual_sources())
@@ -133,9 +110,9 @@ class FoldSampler:
         if len(active) == 0:
             return TrainingData()
 
-        budget = min(_MAX_HIDDEN_EDGES / hidden_counts[active].mean(), _MAX_SOURCES) * question.share
+        budget = min(_MAX_HIDDEN_EDGES / hidden_counts[active].mean(), _MAX_SOURCES) * share
         sources, source_weights = _choose_sources(active, idle, math.ceil(budget), len(hidden_counts))
-        listed_per_source = _MAX_LISTED_PAIRS * question.share / len(sources)
+        listed_per_source = _MAX_LISTED_PAIRS * share / len(sources)
 
         def examples_of(batch: QueryBatch) -> tuple[Examples, Examples]:
             generator = stream.child(batch.rows[0]).generator()
@@ -145,21 +122,12 @@ class FoldSampler:
         for new, repeats in in_batches(view, sources, examples_of, threads):
             data.examples[NEW].append(new)
             data.examples[REPEATS].append(repeats)
-        reported = self._reported_sources(active, question.share)
-        data.checks = in_batches(view, reported, lambda batch: self._check(batch, answers), threads)
+        # A fold that is kept for validation is the only one that the report is about, so it has the whole budget.
+        reported = self._reported_sources(active, question.share if self._fold.is_validation else share)
+        data.validation = in_batches(view, reported, lambda batch: self._validation_lists(batch, answers), threads)
         return data
 
-    def _flags(self, rows: EdgeTable, view: View) -> sp.csr_array:
-        """Flag the pairs of the rows that have the view's relation, as the view sees them."""
-        if view.relation is not None:
-            rows = rows.take(rows.relations == rows.relation_names.index(self._context.relations[view.relation]))
-        if view.backward:
-            rows = rows.reversed()
-        return rows.flags(len(self._context.graph), self._context.graph.directed)
-
     def _reported_sources(self, active: np.ndarray, share: float) -> np.ndarray:
-        if self._fold.is_checked:  # the only fold that is reported on has the whole budget
-            share /= self._share
         count = max(int(_MAX_REPORTED_SOURCES * share), _MIN_REPORTED_SOURCES)
         return np.sort(active[self._is_validation[active]][:count])
 
@@ -172,10 +140,10 @@ class FoldSampler:
         generator: np.random.Generator,
     ) -> tuple[Examples, Examples]:
         """The batch's examples of new pairs, and of repeats: all its hidden edges, and a sample of its other pairs."""
-        evidence, node_count = self._evidence, len(self._context.graph)
+        evidence, node_count = self._evidence, len(self._snapshot.graph)
         pool = batch.view.pool(batch.type)
         sizes = evidence.list_sizes(batch, 1, by_degree=True)
-        positions, targets = evidence.candidates(batch, pool, sizes, self._learns_repeats)
+        positions, targets = evidence.candidates(batch, pool, sizes, self._task.predicts_repeats)
 
         # Non-edges come from two strata, each with its own sampling probability: the shortlists, and all other pairs.
         listed = positions * node_count + targets
@@ -189,7 +157,7 @@ class FoldSampler:
         codes = sorted_distinct(np.concatenate([hidden, sampled_listed, sampled_unlisted]))
         codes = codes[~are_among(codes, row_codes(answers.ignored, batch.rows))]
         existing = row_codes(batch.edges, batch.rows)
-        if not self._learns_repeats:
+        if not self._task.predicts_repeats:
             codes = codes[~are_among(codes, existing)]
         positions, targets = np.divmod(codes, node_count)
         sources = batch.rows[positions]
@@ -208,31 +176,33 @@ class FoldSampler:
 
     def _are_validation_pairs(self, view: View, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Where both ends of a pair ask about it, a validation source's pair must not be learnt from its other end."""
-        both_ends_ask = view.relation is not None or not (self._context.graph.directed or self._context.is_bipartite)
+        both_ends_ask = view.relation is not None or not (self._snapshot.graph.directed or self._snapshot.is_bipartite)
         return self._is_validation[sources] | (self._is_validation[targets] & both_ends_ask)
 
-    def _check(self, batch: QueryBatch, answers: _Answers) -> Check:
+    def _validation_lists(self, batch: QueryBatch, answers: _Answers) -> ValidationLists:
         """The batch's shortlists as a request would make them, with all that the report needs to score them."""
         evidence, rows = self._evidence, batch.rows
         sizes = evidence.list_sizes(batch, REPORTED_K)
-        positions, targets = evidence.candidates(batch, batch.view.pool(batch.type), sizes, self._learns_repeats)
+        positions, targets = evidence.candidates(batch, batch.view.pool(batch.type), sizes, self._task.predicts_repeats)
         is_kept = ~entries(answers.ignored, rows[positions], targets)
         positions, targets = positions[is_kept], targets[is_kept]
         parts = evidence.as_asked(batch, positions, targets)
 
         wanted = [sp.csr_array(answers.hidden[rows] > batch.edges[rows])]
-        if self._learns_repeats:
+        if self._task.predicts_repeats:
             wanted.append(answers.hidden[rows])
         is_hit = entries(wanted[-1], positions, targets)
         details = {
             signal.name: signal.details(batch, rows[positions[is_hit]], targets[is_hit]) for signal in evidence.signals
         }
-        return Check(
+        return ValidationLists(
             relation=batch.view.relation,
-            pairs=Scored(positions, targets, evidence.oriented(batch, positions, targets, parts)),
+            positions=positions,
+            targets=targets,
+            features=evidence.oriented(batch, positions, targets, parts),
             is_repeat=entries(batch.edges, rows[positions], targets),
             wanted=wanted,
-            plain=plain_lists(evidence, batch, positions, targets, parts, REPORTED_K, self._learns_repeats),
+            plain=plain_lists(evidence, batch, positions, targets, parts, REPORTED_K, self._task.predicts_repeats),
             details={name: names for name, names in details.items() if names is not None},
             rows=rows,
             backward=batch.view.backward,
@@ -240,15 +210,16 @@ class FoldSampler:
 
     def sample_ratings(self, lowest: float, highest: float) -> list[Examples]:
         """Examples of the hidden ratings, dislikes included. Of signed ratings, only the sign is learnt."""
-        rated = self._hidden_rows.take(~np.isnan(np.asarray(self._hidden_rows.ratings)))
+        hidden = self._hold_out.hidden
+        rated = hidden.take(~np.isnan(np.asarray(hidden.ratings)))
         order = self._stream.child("ratings").generator().permutation(len(rated))
         rated = rated.take(order[: int(_MAX_RATINGS * self._share)])
         count = len(rated)
         if count == 0:
             return []
         features = np.empty((count, len(self._evidence.names)), np.float32)
-        view = self._context.view(None, False)
-        with self._context.threads() as threads:
+        view = self._hold_out.views()
+        with self._evidence.workspace.threads() as threads:
             pairs_in_batches(view, rated.sources, rated.targets, self._evidence.pair_features, features, threads)
         ratings = np.asarray(rated.ratings)
         truth = ratings >= 0 if lowest < 0 <= highest else (ratings - lowest) / (highest - lowest)

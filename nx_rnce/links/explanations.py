@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nx_rnce.links.context import QueryBatch
 from nx_rnce.links.evidence import Evidence
-from nx_rnce.links.model import NEW, REPEATS, Model
-from nx_rnce.links.reports import Check
+from nx_rnce.links.model import NEW, REPEATS, LinkModel
+from nx_rnce.links.reports import ValidationLists
 from nx_rnce.links.signals.signal import Column, Reason, Signal
-from nx_rnce.validation.metrics import entries
+from nx_rnce.links.views import QueryBatch
+from nx_rnce.validation.ranking_metrics import entries
 
 _BASELINE = "baseline"
 # A smaller contribution gets no row in an explanation, and is left in the baseline.
@@ -26,7 +26,7 @@ class _ColumnGroup(NamedTuple):
     columns: list[Column]
 
 
-def explain(model: Model, evidence: Evidence, batch: QueryBatch, target: int) -> list[tuple[Reason, float]]:
+def explain(model: LinkModel, evidence: Evidence, batch: QueryBatch, target: int) -> list[tuple[Reason, float]]:
     """The reasons for the score of the batch's one source and a target: the strongest first, and the baseline last."""
     positions, targets, relation = np.zeros(1, np.int64), np.array([target]), batch.view.relation
     features = evidence.pair_features(batch, positions, targets)
@@ -45,23 +45,23 @@ def explain(model: Model, evidence: Evidence, batch: QueryBatch, target: int) ->
     return [*reasons, (Reason(_BASELINE, []), baseline)]
 
 
-def importance_of_checks(
-    model: Model, evidence: Evidence, checks: Sequence[Check], hidden_counts: np.ndarray
+def mean_contributions(
+    model: LinkModel, evidence: Evidence, validation: Sequence[ValidationLists], hidden_counts: np.ndarray
 ) -> dict[str, float]:
     """The mean contribution of each kind of evidence to the hidden edges that are in the shortlists.
 
     Each relation is weighted by its number of hidden edges, since a rare one is oversampled.
     """
-    hit_flags = [entries(check.wanted[-1], check.pairs.sources, check.pairs.targets) for check in checks]
-    relations = [check.relation or 0 for check in checks]
+    hit_flags = [entries(lists.wanted[-1], lists.positions, lists.targets) for lists in validation]
+    relations = [lists.relation or 0 for lists in validation]
     hit_counts = np.bincount(relations, [is_hit.sum() for is_hit in hit_flags], len(hidden_counts) or 1)
     relation_weights = np.where(hit_counts > 0, 1.0 if model.relations is None else hidden_counts, 0)
     means = defaultdict[str, float](float)
-    for check, relation, is_hit in zip(checks, relations, hit_flags, strict=True):
+    for lists, relation, is_hit in zip(validation, relations, hit_flags, strict=True):
         if is_hit.any():
-            features = check.pairs.scores[is_hit]
+            features = lists.features[is_hit]
             sums = summed_contributions(
-                model, evidence, features, check.relation, check.is_repeat[is_hit], check.details
+                model, evidence, features, lists.relation, lists.is_repeat[is_hit], lists.details
             )
             weight = relation_weights[relation] / relation_weights.sum() / hit_counts[relation]
             for name, total in sums.items():
@@ -70,7 +70,7 @@ def importance_of_checks(
 
 
 def summed_contributions(
-    model: Model,
+    model: LinkModel,
     evidence: Evidence,
     features: np.ndarray,
     relation: int | None,
@@ -78,7 +78,7 @@ def summed_contributions(
     details: dict[str, list[str | None]],
 ) -> dict[str, float]:
     """Sum some pairs' contributions by their evidence. `details` has, by signal, a more specific name for each pair."""
-    ends_are_alike = not (evidence.context.graph.directed or evidence.context.is_bipartite)
+    ends_are_alike = not (evidence.snapshot.graph.directed or evidence.snapshot.is_bipartite)
     groups, contributions = _group_contributions(model, evidence, features, relation, is_repeat)
     totals = defaultdict[str, float](float)
     for (signal, words, _), by_pair in zip(groups, contributions.T.tolist(), strict=True):
@@ -90,7 +90,7 @@ def summed_contributions(
 
 
 def _group_contributions(
-    model: Model, evidence: Evidence, features: np.ndarray, relation: int | None, is_repeat: np.ndarray
+    model: LinkModel, evidence: Evidence, features: np.ndarray, relation: int | None, is_repeat: np.ndarray
 ) -> tuple[list[_ColumnGroup], np.ndarray]:
     """The groups of columns, and a row for each pair with what each group adds to its score."""
     by_column = _column_contributions(model, evidence, features, relation, is_repeat)
@@ -109,7 +109,7 @@ def _group_contributions(
 
 
 def _column_contributions(
-    model: Model, evidence: Evidence, features: np.ndarray, relation: int | None, is_repeat: np.ndarray
+    model: LinkModel, evidence: Evidence, features: np.ndarray, relation: int | None, is_repeat: np.ndarray
 ) -> np.ndarray:
     """What each feature adds to its pair's score, by the ranker that scores that pair."""
     contributions = np.zeros(features.shape)

@@ -13,16 +13,18 @@ from nx_rnce.graph.growth import appended, warn_of_dropped_nodes
 from nx_rnce.graph.index import UNKNOWN, NodeIndex
 from nx_rnce.io.later_rows import grown_graph
 from nx_rnce.io.node_data.blocks import with_more_rows
-from nx_rnce.links.context import Context
-from nx_rnce.links.setting import from_users
+from nx_rnce.links.embedding import encoded_features
+from nx_rnce.links.preparation import with_users_as_sources
 from nx_rnce.links.signals.catalogue import signal_named
-from nx_rnce.methods.features.encoding import encode
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.state import PredictorState
+from nx_rnce.links.workspace import Workspace
 from nx_rnce.methods.new_nodes.placing import placed
 
 
-def grown(context: Context, known: NodeIndex, G: Any, keep: bool, options: GraphOptions) -> Context:
+def grown(state: PredictorState, known: NodeIndex, G: Any, keep: bool, options: GraphOptions) -> PredictorState:
     """Unless it is to `keep` the old rows, `G` is the whole graph."""
-    old = context.graph
+    old = state.snapshot.graph
     if options.features is not None and options.features is not False and not old.features:
         raise ValueError("This predictor has no features to compare the new ones with. Fit again, with features.")
     graph = grown_graph(G, known, typed.schema_of(old), options, keep, old)
@@ -30,7 +32,7 @@ def grown(context: Context, known: NodeIndex, G: Any, keep: bool, options: Graph
         graph = _in_place_of(old, known, graph)
     if not old.node_types:
         graph = dataclasses.replace(graph, node_types=None)
-    _check_types(context, graph)
+    _check_types(state.snapshot, graph)
     old_rows = known.exact_rows(graph.nodes)
     warn_of_dropped_nodes(known, graph, old_rows, "nodes")
     old_features = features = _renumbered_features(old, old_rows)
@@ -38,7 +40,9 @@ def grown(context: Context, known: NodeIndex, G: Any, keep: bool, options: Graph
         features = with_more_rows(old_features, graph.features)
     has_new_features = not all(map(_are_equal, old_features or (), features or ()))
     graph = dataclasses.replace(graph, features=features, reading=old.reading)
-    return _carried_over(context, from_users(graph) if context.is_bipartite else graph, old_rows, has_new_features)
+    if state.snapshot.is_bipartite:
+        graph = with_users_as_sources(graph)
+    return _carried_over(state, graph, old_rows, has_new_features)
 
 
 def _in_place_of(old: CSRGraph, known: NodeIndex, later: CSRGraph) -> CSRGraph:
@@ -53,14 +57,14 @@ def _in_place_of(old: CSRGraph, known: NodeIndex, later: CSRGraph) -> CSRGraph:
     return typed.with_rows(graph, np.union1d(kept, np.arange(len(known), len(graph))))
 
 
-def _check_types(context: Context, graph: CSRGraph) -> None:
-    old_types, types = context.graph.node_types, graph.node_types
+def _check_types(snapshot: Snapshot, graph: CSRGraph) -> None:
+    old_types, types = snapshot.graph.node_types, graph.node_types
     if old_types and types and len(untyped := np.flatnonzero(~np.isin(types.codes, range(len(old_types.names))))):
         raise ValueError(
             f"The new node {graph.nodes[untyped[0]]!r} needs one of the types {list(old_types.names)}. "
             "Pass them by node_type, as a dict or Series."
         )
-    if context.is_bipartite and not typed.is_bipartite(graph):
+    if snapshot.is_bipartite and not typed.is_bipartite(graph):
         raise ValueError(
             "A new row joins two nodes of one side, or an id has changed sides. "
             "To keep users and items apart, fit again with bipartite=True."
@@ -81,27 +85,29 @@ def _are_equal(first: FeatureBlock, second: FeatureBlock) -> bool:
     return (left != right).nnz == 0 if sp.issparse(left) else np.array_equal(left, right, equal_nan=True)
 
 
-def _carried_over(old: Context, graph: CSRGraph, rows: np.ndarray, has_new_features: bool) -> Context:
-    """`rows` holds each node's earlier row, or UNKNOWN."""
+def _carried_over(
+    state: PredictorState, graph: CSRGraph, old_rows: np.ndarray, has_new_features: bool
+) -> PredictorState:
+    """The state on the new graph. `old_rows` holds each node's earlier row, or UNKNOWN."""
+    old, old_workspace = state.snapshot, state.workspace
     relations = list(graph.relations or [None])
-    kind_of = dict(zip(old.relations or [None], old.setting.kinds, strict=True))
     if gone := [name for name in old.relations if name not in relations]:
         raise ValueError(f"The graph has no edge of the relation {gone[0]!r} any more. Fit again, or pass keep=True.")
-    context = Context(
-        graph,
-        old.setting._replace(kinds=[kind_of.get(name, 0) for name in relations]),
-        old.stream,
-        old.workers,
-    )
+    kind_of = dict(zip(old.relations or [None], old.conventions.kinds, strict=True))
+    conventions = old.conventions._replace(kinds=[kind_of.get(name, 0) for name in relations])
+
+    workspace = Workspace(old_workspace.stream, old_workspace.workers)
+    features = None
     if old.features is not None and has_new_features:
-        with context.threads() as pool:
-            context.features = encode(graph, 0, pool, old.stream.child("features").generator()).table.values
+        features = encoded_features(graph, workspace)
     elif old.features is not None:
-        context.features = old.features[rows] * (rows != UNKNOWN)[:, None]
-    if old.embedding is not None:
-        context.embedding = placed(old.embedding, graph, rows, context.stream)[0]
-    # A new relation has no rules or vectors yet, so those are learnt again.
-    for name, learnt in old.learnt.items() if context.relations == old.relations else ():
-        if (own := signal_named(name).grown(learnt, rows, context)) is not None:
-            context.learnt[name] = own
-    return context
+        features = old.features[old_rows] * (old_rows != UNKNOWN)[:, None]
+    snapshot = Snapshot(graph, conventions, features)
+
+    if old_workspace.embedding is not None:
+        workspace.embedding = placed(old_workspace.embedding, graph, old_rows, workspace.stream)[0]
+    if snapshot.relations == old.relations:  # a new relation has no rules or vectors, so all are learnt again
+        for name, learnt in old_workspace.learnt.items():
+            if (carried := signal_named(name).grown(learnt, old_rows, snapshot)) is not None:
+                workspace.learnt[name] = carried
+    return state._replace(snapshot=snapshot, workspace=workspace)

@@ -11,8 +11,8 @@ from nx_rnce.validation.calibration import Calibration
 NEW, REPEATS, RATINGS = "new", "repeats", "ratings"
 
 
-class Model(NamedTuple):
-    """The rankers for one question about a graph. Saved predictors refer to the fields by name."""
+class LinkModel(NamedTuple):
+    """The rankers for one task. Saved predictors refer to the fields by name."""
 
     relations: list[int] | None  # those that it can be asked about. None means an edge of any relation.
     signals: dict[str, dict[str, Any]]  # each one's settings, by its name
@@ -40,7 +40,7 @@ class Model(NamedTuple):
         return self._asdict() | {"rankers": rankers, "calibrations": calibrations}
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> "Model":
+    def from_plain(cls, plain: dict[str, Any]) -> "LinkModel":
         rankers = {name: Ranker(**fields) for name, fields in plain["rankers"].items()}
         calibrations = {name: Calibration(*values) for name, values in plain["calibrations"].items()}
         return cls(**plain)._replace(rankers=rankers, calibrations=calibrations)

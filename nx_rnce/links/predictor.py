@@ -10,24 +10,20 @@ import pandas as pd
 from nx_rnce._core.options.checks import flag, whole
 from nx_rnce._core.options.declarations import GraphOptions, Options, TableOptions
 from nx_rnce._core.options.signatures import Seed, refuse_unknown
-from nx_rnce._core.runtime.blas import one_blas_thread
-from nx_rnce._core.runtime.messages import warn
-from nx_rnce._core.runtime.progress import Progress
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph.sides import with_declared_sides
 from nx_rnce.io.convert import convert
-from nx_rnce.links import explanations, training
-from nx_rnce.links.context import Context
-from nx_rnce.links.embedding import full_embedding, is_full
+from nx_rnce.links import training
+from nx_rnce.links.embedding import encoded_features, full_embedding, is_full
 from nx_rnce.links.growth import grown
-from nx_rnce.links.model import Model
+from nx_rnce.links.preparation import prepare_link_task
 from nx_rnce.links.queries import link_table, one_end
+from nx_rnce.links.query_engine import QueryEngine
 from nx_rnce.links.reports import report_table
-from nx_rnce.links.serving import IMPOSSIBLE, Server
-from nx_rnce.links.setting import settled
-from nx_rnce.links.state import from_state, state_of
-from nx_rnce.methods.features.encoding import encode
-from nx_rnce.validation.metrics import Scored
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.state import PredictorState
+from nx_rnce.links.workspace import Workspace
+from nx_rnce.validation.ranking_metrics import Scored
 from nx_rnce.vectors.node_vectors import NodeVectors
 
 Ids = Iterable[Hashable] | None
@@ -65,7 +61,7 @@ class LinkPredictor:
     Attributes
     ----------
     report : pandas.DataFrame
-        Its own recall, NDCG and mean reciprocal rank at 10, and those of plain methods, on hidden ``edges`` that it
+        Its recall, NDCG and mean reciprocal rank at 10, and those of plain methods, on hidden ``edges`` that it
         had not learnt from. Empty for a graph of fewer than 200 edges, which is ranked by a fixed rule.
     importance : pandas.Series
         What each kind of evidence adds to the score of a hidden edge, on average. The largest comes first.
@@ -101,10 +97,10 @@ class LinkPredictor:
         **table: Unpack[TableOptions],
     ) -> None:
         refuse_unknown(LinkPredictor, table)
-        known = {"features": features, "node_type": node_type}
         options = Options.checked(
             weight=weight,
-            **known,
+            features=features,
+            node_type=node_type,
             workers=workers,
             seed=seed,
             progress=progress,
@@ -113,65 +109,45 @@ class LinkPredictor:
             rating=rating,
             **table,
         )
-        graph, setting = settled(
-            with_declared_sides(convert(G, options), G), horizon, options.time not in (None, False)
-        )
-        context = Context(graph, setting, Stream.from_seed(options.seed), options.workers, is_seeded=seed is not None)
-        if graph.features:
-            with context.threads() as pool:
-                context.features = encode(graph, 0, pool, context.stream.child("features").generator()).table.values
-        shares = {False: 0.1, True: 0.9} if graph.relations else {False: 1.0}
-        with Progress("LinkPredictor", progress) as bar, one_blas_thread():
-            models = []
-            for by_relation, share in shares.items():
-                with bar.part(share) as part:
-                    models.append(training.learn(context, by_relation, part))
-        if not models[-1].report:
-            warn(
-                f"The graph has too few edges to learn from and to check on: that takes {training.FEWEST_EDGES}"
-                f"{', with new pairs among the later ones' * (setting.horizon is not None)}. "
-                "Links are ranked by a fixed rule."
-            )
-        self._serve(context, models)
+        graph = with_declared_sides(convert(G, options), G)
+        graph, conventions, task = prepare_link_task(graph, horizon, wants_times=options.time not in (None, False))
+        workspace = Workspace(Stream.from_seed(options.seed), options.workers, is_seeded=seed is not None)
+        snapshot = Snapshot(graph, conventions, encoded_features(graph, workspace))
+        models = training.learn_models(task, snapshot, workspace, progress)
+        self._serve(PredictorState(task, snapshot, workspace, models))
 
-    def _serve(self, context: Context, models: list[Model]) -> None:
-        self._server = Server(context, models)
-        self._server.scorer(None), self._server.scorer(0 if context.relations else None)
-        rows = (
-            [row for model in models[::-1] for row in model.report]
-            if len(models) == 2
-            else [row for model in models for row in model.report]
-        )
-        self.report = report_table(rows, context.relations)
+    def _serve(self, state: PredictorState) -> None:
+        self._state = state
+        self._engine = QueryEngine(state)
+        relations_first = sorted(state.models, key=lambda model: model.relations is None)
+        self.report = report_table([row for model in relations_first for row in model.report], state.snapshot.relations)
 
     def __repr__(self) -> str:
-        graph = self._server.context.graph
+        graph = self._state.snapshot.graph
         return f"<LinkPredictor: {len(graph):,} nodes, {graph.number_of_edges():,} edges>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return state_of(self._server.context, self._server.models)
+        return self._state.as_plain()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._serve(*from_state(state))
+        self._serve(PredictorState.from_plain(state))
 
     def _updated(self, G: Any, keep: bool, options: GraphOptions) -> Self:
         """What :func:`update` returns."""
-        other, server = object.__new__(type(self)), self._server
-        other._serve(grown(server.context, server.nodes, G, keep, options), server.models)
-        return other
+        updated = object.__new__(type(self))
+        updated._serve(grown(self._state, self._engine.nodes, G, keep, options))
+        return updated
 
     @cached_property
     def vectors(self) -> NodeVectors:
-        context = self._server.context
-        return (
-            context.embedding
-            if context.embedding is not None and is_full(context.embedding)
-            else full_embedding(context)
-        )
+        embedding = self._state.workspace.embedding
+        if embedding is not None and is_full(embedding):
+            return embedding
+        return full_embedding(self._state.snapshot, self._state.workspace)
 
     @cached_property
     def importance(self) -> pd.Series:
-        values = pd.Series(self._server.importance(), dtype=float, name="importance").rename_axis("evidence")
+        values = pd.Series(self._engine.importance(), dtype=float, name="importance").rename_axis("evidence")
         return values.sort_values(ascending=False, kind="stable")
 
     def top(
@@ -215,11 +191,13 @@ class LinkPredictor:
         >>> links.top(5, sources=["Cosette"], candidates=["Gavroche", "Valjean"]).target.tolist()
         ['Gavroche']
         """
-        server, (asking, name) = self._server, one_end(sources, targets)
-        view = server.view(server.relation_number(relation), targets is not None, flag("repeats", repeats))
-        found = server.top(view, whole()("k", k), asking, name, candidates, repeats)
-        found = found if targets is None else Scored(found.targets, found.sources, found.scores)
-        return link_table(server.nodes, found, flag("bare_ids", bare_ids))
+        engine = self._engine
+        asking, argument = one_end(sources, targets)
+        view = engine.view(relation, backward=targets is not None, repeats=flag("repeats", repeats))
+        found = engine.top(view, whole()("k", k), asking, argument, candidates, repeats)
+        if targets is not None:
+            found = Scored(found.targets, found.sources, found.scores)
+        return link_table(engine.nodes, found, flag("bare_ids", bare_ids))
 
     def best(
         self, k: int = 1000, relation: Hashable = None, *, repeats: bool = False, bare_ids: bool = False
@@ -234,9 +212,9 @@ class LinkPredictor:
         >>> nx_rnce.LinkPredictor(nx.les_miserables_graph(), seed=0).best(5).shape
         (5, 3)
         """
-        server = self._server
-        view = server.view(server.relation_number(relation), repeats=flag("repeats", repeats))
-        return link_table(server.nodes, server.best(view, whole()("k", k), repeats), flag("bare_ids", bare_ids))
+        engine = self._engine
+        view = engine.view(relation, repeats=flag("repeats", repeats))
+        return link_table(engine.nodes, engine.best(view, whole()("k", k), repeats), flag("bare_ids", bare_ids))
 
     def top_for(
         self,
@@ -271,10 +249,10 @@ class LinkPredictor:
         >>> links.top_for(["Enjolras", "Bossuet", "Joly"], k=3).shape
         (3, 2)
         """
-        server = self._server
-        view = server.view(server.relation_number(relation), repeats=flag("repeats", repeats))
-        found = server.top_for(view, whole()("k", k), neighbours, features, candidates, repeats)
-        targets = server.nodes.ids_at(found.targets, flag("bare_ids", bare_ids))
+        engine = self._engine
+        view = engine.view(relation, repeats=flag("repeats", repeats))
+        found = engine.top_for(view, whole()("k", k), neighbours, features, candidates, repeats)
+        targets = engine.nodes.ids_at(found.targets, flag("bare_ids", bare_ids))
         return pd.DataFrame({"target": targets, "score": found.scores}, copy=False)
 
     def score(self, pairs: Iterable[Any], relation: Hashable = None) -> np.ndarray:
@@ -291,7 +269,7 @@ class LinkPredictor:
         >>> bool(near > far)
         True
         """
-        return self._server.for_pairs(pairs, relation, self._server.scores)
+        return self._engine.for_pairs(pairs, relation, self._engine.scores)
 
     def probability(self, pairs: Iterable[Any], relation: Hashable = None) -> np.ndarray:
         """For pairs as :meth:`score` takes them, the chance that each occurs within the horizon, and is not disliked.
@@ -306,7 +284,7 @@ class LinkPredictor:
         >>> bool(links.probability([("Napoleon", "Jondrette")])[0] < 0.01)
         True
         """
-        return self._server.for_pairs(pairs, relation, self._server.probabilities)
+        return self._engine.for_pairs(pairs, relation, self._engine.probabilities)
 
     def rating(self, pairs: Iterable[Any]) -> np.ndarray:
         """For pairs as :meth:`score` takes them, the rating to expect if each occurs. NaN if it cannot.
@@ -320,7 +298,7 @@ class LinkPredictor:
         >>> bool(poor < 2), bool(good > 4)
         (True, True)
         """
-        return self._server.for_pairs(pairs, None, self._server.ratings)
+        return self._engine.for_pairs(pairs, None, self._engine.ratings)
 
     def explain(self, source: Hashable, target: Hashable, relation: Hashable = None) -> pd.DataFrame:
         """Say why a pair has its score.
@@ -339,18 +317,9 @@ class LinkPredictor:
         >>> sorted(why.via["4 shared neighbours"])
         ['Javert', 'Marius', 'Thenardier', 'Valjean']
         """
-        server = self._server
-        view, keys = server.view(server.relation_number(relation)), server.nodes.keys
-        ends = [
-            server.nodes.required_rows([node], name, server.types_at(view, end))
-            for end, (name, node) in enumerate([("source", source), ("target", target)])
+        engine = self._engine
+        reasons = engine.explain(engine.view(relation), source, target)
+        rows = [
+            (words, contribution, [engine.nodes.keys[row] for row in via]) for (words, via), contribution in reasons
         ]
-        columns = ["evidence", "contribution", "via"]
-        if not server.are_possible(view, *ends)[0]:
-            return pd.DataFrame([("no such edge joins nodes like these", IMPOSSIBLE, [])], columns=columns)
-        ends = ends[::-1] if view.batch(ends[0]).is_backward else ends
-        evidence, model = server.scorer(view.relation)
-        reasons = explanations.explain(model, evidence, view.batch(ends[0]), int(ends[1][0]))
-        return pd.DataFrame(
-            [(words, value, [keys[row] for row in via]) for (words, via), value in reasons], columns=columns
-        )
+        return pd.DataFrame(rows, columns=["evidence", "contribution", "via"])

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from nx_rnce.graph.index import NodeIndex
-from nx_rnce.validation.metrics import Scored
+from nx_rnce.validation.ranking_metrics import Scored
 
 
 def one_end(sources: Any, targets: Any) -> tuple[Any, str]:

@@ -2,30 +2,34 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.links.candidates import most_popular
-from nx_rnce.links.context import CandidatePool, QueryBatch, View
 from nx_rnce.links.evidence import Evidence
-from nx_rnce.links.model import REPEATS, Model
-from nx_rnce.validation.metrics import Scored, entries
+from nx_rnce.links.model import REPEATS, LinkModel
+from nx_rnce.links.views import CandidatePool, QueryBatch, View
+from nx_rnce.validation.ranking_metrics import Scored, entries
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Gives a value or a row for each pair, from a batch, the positions of the sources in it, and the targets.
+PairFunction = Callable[[QueryBatch, np.ndarray, np.ndarray], np.ndarray]
 
 # A batch has at most so many sources and results, or so many given pairs. Its features then stay in the cache.
 _SOURCES_PER_BATCH, _RESULTS_PER_BATCH, _PAIRS_PER_BATCH = 128, 8192, 4096
 
 
-class Scorer(NamedTuple):
+@dataclass(frozen=True)
+class Scorer:
     """A model, with the signals that give its features."""
 
     evidence: Evidence
-    model: Model
+    model: LinkModel
 
     def __call__(self, batch: QueryBatch, positions: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Score the pairs of `batch.rows[positions]` and `targets`."""
@@ -42,43 +46,45 @@ class Scorer(NamedTuple):
         return Scored(batch.rows[positions], targets, self(batch, positions, targets))
 
 
-def map_in_threads(task: Callable[[Item], Result], items: Sequence[Item], threads: ThreadPool | None) -> list[Result]:
+def map_in_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: ThreadPool | None
+) -> list[Result]:
     """The result for each item, in their order. Without `threads`, the calling thread does all."""
     if threads is None:
-        return [task(item) for item in items]
+        return [function(item) for item in items]
     results: dict[int, Result] = {}
 
     def run(position: int) -> None:
-        results[position] = task(items[position])
+        results[position] = function(items[position])
 
     threads.for_each(run, range(len(items)))
     return [results[position] for position in range(len(items))]
 
 
 def in_batches(
-    view: View, rows: np.ndarray, task: Callable[[QueryBatch], Result], threads: ThreadPool | None, k: int = 1
+    view: View, rows: np.ndarray, function: Callable[[QueryBatch], Result], threads: ThreadPool | None, k: int = 1
 ) -> list[Result]:
-    """Call `task` on a few sources of one type at a time. The batches do not depend on the number of threads."""
+    """Call `function` on a few sources of one type at a time. The batches do not depend on the number of threads."""
     size = int(np.clip(_RESULTS_PER_BATCH // k, 1, _SOURCES_PER_BATCH))
-    batches = [view.batch(part) for part in _split_by_type(rows, view.context.types[rows], size)]
-    return map_in_threads(task, batches, threads)
+    batches = [view.batch(part) for part in _split_by_type(rows, view.snapshot.types[rows], size)]
+    return map_in_threads(function, batches, threads)
 
 
 def pairs_in_batches(
     view: View,
     sources: np.ndarray,
     targets: np.ndarray,
-    task: Callable[[QueryBatch, np.ndarray, np.ndarray], np.ndarray],
+    function: PairFunction,
     out: np.ndarray,
     threads: ThreadPool,
 ) -> None:
-    """Fill `out` with what `task` gives for each pair. It is called as a `Scorer` is."""
+    """Fill `out` with what `function` gives for each pair."""
 
     def fill(pairs: np.ndarray) -> None:
-        out[pairs] = task(view.batch(sources[pairs]), np.arange(len(pairs)), targets[pairs])
+        out[pairs] = function(view.batch(sources[pairs]), np.arange(len(pairs)), targets[pairs])
 
     order = np.argsort(sources, kind="stable")
-    threads.for_each(fill, _split_by_type(order, view.context.types[sources[order]], _PAIRS_PER_BATCH))
+    threads.for_each(fill, _split_by_type(order, view.snapshot.types[sources[order]], _PAIRS_PER_BATCH))
 
 
 def _split_by_type(items: np.ndarray, types: np.ndarray, size: int) -> list[np.ndarray]:
@@ -95,7 +101,7 @@ def top(
     scorer: Scorer, view: View, rows: np.ndarray, k: int, among: np.ndarray | None, repeats: bool, threads: ThreadPool
 ) -> Scored:
     """The best `k` targets of each of `rows`, in the order of `rows`. `among` flags the nodes to choose from."""
-    pools = {node_type: view.pool(node_type, among) for node_type in _distinct_types(view.context.types[rows])}
+    pools = {node_type: view.pool(node_type, among) for node_type in _distinct_types(view.snapshot.types[rows])}
 
     def top_of_batch(batch: QueryBatch) -> Scored:
         return scorer.shortlist(batch, pools[batch.type], k, repeats).top(k)
@@ -103,14 +109,14 @@ def top(
     found = Scored.joined(in_batches(view, rows, top_of_batch, threads, k))
     if len(pools) <= 1:
         return found
-    position_of_row = np.empty(len(view.context.graph), np.int64)
+    position_of_row = np.empty(len(view.snapshot.graph), np.int64)
     position_of_row[rows] = np.arange(len(rows))
     return found.take(np.argsort(position_of_row[found.sources], kind="stable"))
 
 
 def best(scorer: Scorer, view: View, count: int, repeats: bool, threads: ThreadPool) -> Scored:
     """The graph's best `count` pairs. An undirected pair comes once, with its end of the lower type first."""
-    rows, types = view.usual_sources(), view.context.types
+    rows, types = view.usual_sources(), view.snapshot.types
     needed = 2 * count  # a pair may be found from both its ends
     k = math.ceil(needed / len(rows))
     kept: list[Scored] = []
@@ -128,7 +134,7 @@ def best(scorer: Scorer, view: View, count: int, repeats: bool, threads: ThreadP
 
     in_batches(view, rows, keep_best_of_batch, threads, k)
     found = Scored.joined(kept)
-    if not view.context.graph.directed:
+    if not view.snapshot.graph.directed:
         found = _lower_end_first(found, types)
     found = found.take(np.lexsort((found.targets, found.sources, -found.scores)))
     firsts = np.unique(found.sources * len(types) + found.targets, return_index=True)[1]

@@ -9,90 +9,100 @@ import pandas as pd
 import scipy.sparse as sp
 
 from nx_rnce.graph.edge_table import pair_codes
-from nx_rnce.validation.metrics import Scored, measure, metric_names
+from nx_rnce.validation.ranking_metrics import RankingScores, Scored, metric_names
 
-OWN_NAME, REPORTED_K = "LinkPredictor", 10
-ALL, ANY, WITH_REPEATS = "all", "any", " with repeats"
+PREDICTOR_NAME = "LinkPredictor"
+REPORTED_K = 10
+# A report has these columns for new pairs, and may have them again for all pairs, with repeats.
+_COLUMNS = [*metric_names(REPORTED_K), "edges"]
+_EDGE_COUNTS = slice(_COLUMNS.index("edges"), None, len(_COLUMNS))
+# In place of a relation's number: the mean over all relations. None stands for an edge of any relation.
+_ALL_RELATIONS = -1
 
 
-class Check(NamedTuple):
-    """Some sources' shortlists. A source is known by its position among `rows`."""
+class ValidationLists(NamedTuple):
+    """The shortlists of one batch of validation sources."""
 
     relation: int | None
-    pairs: Scored  # with a row of evidence for a score
-    is_repeat: np.ndarray
-    wanted: list[sp.csr_array]  # the new pairs to come; and with times, all of them
-    plain: list[dict[str, Scored]]  # the plain methods' lists for each
-    details: dict[str, list[str | None]]  # by signal, for the pairs that are wanted
-    rows: np.ndarray
     backward: bool
+    rows: np.ndarray  # the sources. The other fields know them by their positions here.
+    # For each listed pair: its ends, its features, and whether it has occurred before.
+    positions: np.ndarray
+    targets: np.ndarray
+    features: np.ndarray
+    is_repeat: np.ndarray
+    # These two have an entry for new pairs. If the task predicts repeats, a second one is for all pairs.
+    wanted: list[sp.csr_array]  # the hidden edges
+    plain: list[dict[str, Scored]]  # each plain method's best pairs
+    details: dict[str, list[str | None]]  # by signal: `Signal.details` of the listed pairs that are wanted
 
 
 def report_rows(
-    checks: Sequence[Check], score: Callable[[Check], np.ndarray], sizes: np.ndarray, directed: bool
+    validation: Sequence[ValidationLists],
+    score: Callable[[ValidationLists], np.ndarray],
+    hidden_counts: np.ndarray,
+    directed: bool,
 ) -> list[list[Any]]:
-    """For each relation and method: the metrics and the number of edges, for new pairs and then with repeats.
-
-    In the row for all relations, each counts by the `sizes` of its hidden edges. That row has the relation -1.
-    """
-    methods = [OWN_NAME, *dict.fromkeys(name for check in checks for own in check.plain for name in own)]
-    by_relation = defaultdict[int | None, list[Check]](list)
-    for check in checks:
-        by_relation[check.relation].append(check)
-    tables = {
-        relation: _table(own, score, methods, directed)
-        for relation, own in sorted(by_relation.items(), key=lambda own: own[0] or 0)
-    }
+    """Rows of a relation, a method, and the values of the report's columns. `hidden_counts` are by relation."""
+    plain_methods = (method for batch in validation for lists in batch.plain for method in lists)
+    methods = [PREDICTOR_NAME, *dict.fromkeys(plain_methods)]
+    by_relation = defaultdict[int | None, list[ValidationLists]](list)
+    for batch in sorted(validation, key=lambda batch: batch.relation or 0):
+        by_relation[batch.relation].append(batch)
+    tables = {relation: _table(batches, score, methods, directed) for relation, batches in by_relation.items()}
     if tables and None not in tables:
-        stacked = np.array(list(tables.values()))
-        shares = sizes[np.array(list(tables))][:, None, None] * ~np.isnan(stacked)
-        with np.errstate(invalid="ignore"):
-            overall = np.nansum(stacked * shares, axis=0) / shares.sum(axis=0)
-        overall[:, 3::4] = stacked[:, :, 3::4].sum(axis=0)
-        tables = {-1: overall} | tables
+        overall = _weighted_mean(np.array(list(tables.values())), hidden_counts[np.array(list(tables))])
+        tables = {_ALL_RELATIONS: overall} | tables
     return [
-        [relation, name, *row]
+        [relation, method, *values]
         for relation, table in tables.items()
-        for name, row in zip(methods, table.tolist(), strict=True)
+        for method, values in zip(methods, table.tolist(), strict=True)
     ]
 
 
-def _table(checks: list[Check], score: Callable[[Check], np.ndarray], methods: list[str], directed: bool) -> np.ndarray:
-    scored, columns = [check.pairs._replace(scores=score(check)) for check in checks], []
-    for repeats in range(len(checks[0].wanted)):
-        metrics, edges = defaultdict(list), []
-        for check, pairs in zip(checks, scored, strict=True):
-            wanted = check.wanted[repeats]
-            lists = check.plain[repeats] | {OWN_NAME: pairs.take(~check.is_repeat | bool(repeats)).top(REPORTED_K)}
-            for name in methods:
-                metrics[name].append(
-                    measure(
-                        lists.get(name, Scored.joined([])), wanted, np.flatnonzero(np.diff(wanted.indptr)), REPORTED_K
-                    )
-                )
-            owners, targets = wanted.nonzero()
-            starts, ends = (targets, check.rows[owners]) if check.backward else (check.rows[owners], targets)
-            edges.append(pair_codes(starts, ends, directed))
-        count, offered = (
-            len(np.unique(np.concatenate(edges))),
-            {name for check in checks for name in check.plain[repeats]},
-        )
-        means = [
-            np.concatenate(metrics[name]).mean(axis=0) if count and name in (OWN_NAME, *offered) else [np.nan] * 3
-            for name in methods
-        ]
-        columns += [np.array(means), np.full((len(methods), 1), count)]
-    return np.hstack(columns)
+def _table(
+    batches: list[ValidationLists], score: Callable[[ValidationLists], np.ndarray], methods: list[str], directed: bool
+) -> np.ndarray:
+    """For one relation: the report's columns, in a row for each method."""
+    shortlists = [Scored(batch.positions, batch.targets, score(batch)) for batch in batches]
+    blocks = []
+    for with_repeats in [False, True][: len(batches[0].wanted)]:
+        scores, edges = RankingScores(REPORTED_K), []
+        for batch, shortlist in zip(batches, shortlists, strict=True):
+            wanted = batch.wanted[with_repeats]
+            offered = shortlist if with_repeats else shortlist.take(~batch.is_repeat)
+            lists = batch.plain[with_repeats] | {PREDICTOR_NAME: offered.top(REPORTED_K)}
+            scores.add(lists, wanted, np.flatnonzero(np.diff(wanted.indptr)))
+            edges.append(_edge_codes(batch, wanted, directed))
+        edge_count = len(np.unique(np.concatenate(edges)))
+        blocks.append([[*scores.means(method).values(), edge_count] for method in methods])
+    return np.hstack(blocks)
+
+
+def _edge_codes(batch: ValidationLists, wanted: sp.csr_array, directed: bool) -> np.ndarray:
+    """A number for each wanted edge, which is the same from whichever end it was asked about."""
+    positions, targets = wanted.nonzero()
+    sources = batch.rows[positions]
+    return pair_codes(targets, sources, directed) if batch.backward else pair_codes(sources, targets, directed)
+
+
+def _weighted_mean(tables: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The mean of the relations' tables, leaving out NaN. Their counts of edges are added up."""
+    cell_weights = weights[:, None, None] * ~np.isnan(tables)
+    with np.errstate(invalid="ignore"):
+        mean = np.nansum(tables * cell_weights, axis=0) / cell_weights.sum(axis=0)
+    mean[:, _EDGE_COUNTS] = tables[:, :, _EDGE_COUNTS].sum(axis=0)
+    return mean
 
 
 def report_table(rows: list[list[Any]], relations: Sequence[Hashable]) -> pd.DataFrame:
-    """From `report_rows`, as users see it."""
-    names = [*metric_names(REPORTED_K), "edges"]
-    names += [name + WITH_REPEATS for name in names if rows and len(rows[0]) > 2 + len(names)]
-    labels = [
-        (ANY if relation is None else ALL if relation < 0 else relations[relation], method)
-        for relation, method, *_ in rows
-    ]
-    index = pd.MultiIndex.from_tuples(labels, names=["relation", "method"])
-    report = pd.DataFrame([row[2:] for row in rows], index, names).astype(dict.fromkeys(names[3::4], int))
+    """The `report_rows` as users see them."""
+    relation_names: dict[int | None, Hashable] = {None: "any", _ALL_RELATIONS: "all", **dict(enumerate(relations))}
+    labels = [(relation_names[relation], method) for relation, method, *_ in rows]
+    values = [row[2:] for row in rows]
+    columns = _COLUMNS.copy()
+    if values and len(values[0]) > len(_COLUMNS):
+        columns += [f"{column} with repeats" for column in _COLUMNS]
+    report = pd.DataFrame(values, pd.MultiIndex.from_tuples(labels, names=["relation", "method"]), columns)
+    report = report.astype(dict.fromkeys(columns[_EDGE_COUNTS], int))
     return report if relations else report.droplevel("relation")

@@ -17,7 +17,11 @@ from nx_rnce.links.predictor import LinkPredictor
 from nx_rnce.links.state import FORMAT
 from nx_rnce.vectors.node_vectors import NodeVectors, node_vectors, set_types, types_of
 
-_ARRAY, _PARTS = "__array__", ("data", "indices", "indptr")
+# In the JSON, {_ARRAY: name} stands for the array of that name.
+_ARRAY = "__array__"
+_MATRIX_PARTS = "data", "indices", "indptr"
+
+Arrays = Mapping[str, np.ndarray]
 
 
 def predictor_arrays(predictor: LinkPredictor) -> dict[str, Any]:
@@ -25,56 +29,127 @@ def predictor_arrays(predictor: LinkPredictor) -> dict[str, Any]:
     graph, kv = state.pop("graph"), state.pop("vectors")
     if kv is None:  # the file still needs the nodes' keys and types
         kv = set_types(node_vectors(graph.nodes, np.zeros((len(graph), 0), np.float32)), graph.node_types)
-    arrays = vector_arrays(kv) | _matrix_arrays("edges", graph.to_scipy())
+    arrays = vector_arrays(kv) | _matrix_arrays(graph.to_scipy(), "edges_")
     for number, edges in enumerate(cells_of(graph).values() if graph.relations else ()):
-        rows, places = np.unique(edges.row, return_inverse=True)
-        matrix = sp.csr_array((edges.data, (places, edges.col)), shape=(len(rows), len(graph)))
-        arrays |= {f"relation{number}_rows": rows, **_matrix_arrays(f"relation{number}", matrix)}
-    index = state | {"workers": None, "directed": graph.directed, **_attachments(graph)}
+        # Without its empty rows, since there may be thousands of relations.
+        rows, row_of_edge = np.unique(edges.row, return_inverse=True)
+        matrix = sp.csr_array((edges.data, (row_of_edge, edges.col)), shape=(len(rows), len(graph)))
+        arrays |= {f"relation{number}_rows": rows, **_matrix_arrays(matrix, f"relation{number}_")}
+    index = state | {"workers": None} | _graph_entries(graph)
     arrays["predictor"] = as_json(_packed(index, "", arrays))
     return arrays | {"digest": _digest(arrays)}
 
 
-def _attachments(graph: CSRGraph) -> dict[str, Any]:
+def predictor_from(kv: NodeVectors, file: Arrays) -> LinkPredictor:
+    index, arrays = from_json(file["predictor"]), dict(file)
+    if index["format"] > FORMAT:
+        raise NotImplementedError(f"a link predictor of format {index['format']}")
+    needs_digest = index["format"] != 1 or "digest" in arrays
+    if needs_digest and not np.array_equal(arrays["digest"], _digest(arrays)):
+        raise ValueError("it has changed since it was saved")
+    if index["format"] == 1:
+        state = _state_of_format_1(kv, index, arrays)
+    else:
+        state = _state(kv, _unpacked(index, arrays), arrays)
+    predictor = object.__new__(LinkPredictor)
+    predictor.__setstate__(state)
+    return predictor
+
+
+def _graph_entries(graph: CSRGraph) -> dict[str, Any]:
+    """What the JSON says about the graph."""
     blocks = []
     for name, columns, rows, values in graph.features or ():
-        cells = {part: getattr(values, part) for part in _PARTS} if sp.issparse(values) else values
-        blocks.append(
-            [name, len(columns) if isinstance(columns, range) else [_plain(own) for own in columns], rows, cells]
-        )
-    units = graph.relations.units if isinstance(graph.relations, Relations) else [graph.weight_unit]
+        column_names = len(columns) if isinstance(columns, range) else [_plain_name(column) for column in columns]
+        blocks.append([name, column_names, rows, _matrix_arrays(values) if sp.issparse(values) else values])
     return {
+        "directed": graph.directed,
         "relations": list(graph.relations or ()),
-        "units": units,
+        "units": graph.relations.units if isinstance(graph.relations, Relations) else [graph.weight_unit],
         "log": graph.log and vars(graph.log),
         "blocks": blocks,
         "reading": graph.reading and list(graph.reading.to_plain().values()),
     }
 
 
-def _plain(name: Any) -> Any:
-    """A column may be called by anything."""
+def _state(kv: NodeVectors, index: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
+    node_count, relations = len(kv), {}
+    for number, name in enumerate(index["relations"]):
+        rows = arrays[f"relation{number}_rows"]
+        edges = _matrix_from(arrays, f"relation{number}_", (len(rows), node_count)).tocoo()
+        relations[name] = sp.coo_array((edges.data, (rows[edges.row], edges.col)), shape=(node_count, node_count))
+    graph = _graph(
+        kv,
+        index,
+        arrays,
+        relations=Relations(relations, index["units"]) if relations else None,
+        features=tuple(_feature_block(*entry) for entry in index["blocks"]) or None,
+        log=index["log"] and EdgeTable(**index["log"]),
+        reading=index["reading"] and Schema(*index["reading"]),
+        weight_unit=index["units"][0],
+    )
+    return index | {"graph": graph, "vectors": kv if kv.vector_size else None}
+
+
+def _feature_block(name: str, column_names: Any, rows: np.ndarray, values: Any) -> FeatureBlock:
+    columns = range(column_names) if isinstance(column_names, int) else column_names
+    if isinstance(values, dict):
+        values = _matrix_from(values, "", (len(rows), len(columns)))
+    return FeatureBlock(name, columns, rows, values)
+
+
+def _state_of_format_1(kv: NodeVectors, index: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
+    """Format 1 has no digest, so its values are checked."""
+    shape, features = (len(kv), len(kv)), arrays.get("features")
+    relations = {
+        name: _matrix_from(arrays, f"relation{number}_", shape) for number, name in enumerate(index["relations"])
+    }
+    are_finite = all(np.isfinite(array).all() for array in arrays.values())
+    if not are_finite or any((matrix.data <= 0).any() for matrix in relations.values()):
+        raise ValueError("it holds NaN, infinity or negative weights")
+    if features is not None and (features.ndim != 2 or len(features) != len(kv)):
+        raise ValueError("its keys and features do not match")
+    for number, lesson in enumerate(index["rankers"]):
+        lesson |= {name: arrays[f"ranker{number}_{name}"] for name in ("units", "centre", "scale")}
+        lesson["weights"] = [arrays[f"ranker{number}_weights{layer}"] for layer in range(lesson["weights"])]
+    if [lesson["relation"] for lesson in index["rankers"]] != [None, *relations]:
+        raise ValueError("its rankers and relations do not match")
+    graph = _graph(kv, index, arrays, relations=relations or None)
+    return {"graph": graph, "vectors": kv, "features": features, "lessons": index["rankers"], "workers": None}
+
+
+def _graph(kv: NodeVectors, index: dict[str, Any], arrays: Arrays, **more_fields: Any) -> CSRGraph:
+    weights, indices, indptr = (arrays[f"edges_{part}"] for part in _MATRIX_PARTS)
+    return CSRGraph(kv.index_to_key, indptr, indices, weights, index["directed"], types_of(kv), **more_fields)
+
+
+def _plain_name(name: Any) -> Any:
+    """A column may be called by any object. JSON gets its text."""
     if isinstance(name, tuple):
-        return tuple(map(_plain, name))
+        return tuple(map(_plain_name, name))
     return name if isinstance(name, str | int | float | np.number) else str(name)
 
 
 def _packed(value: Any, path: str, arrays: dict[str, Any]) -> Any:
-    """Plain values, in which each array is replaced by its name in `arrays`."""
+    """Move each array among nested values into `arrays`, and leave its name, which is its path."""
     if isinstance(value, np.ndarray):
         arrays[path] = value
         return {_ARRAY: path}
     if isinstance(value, dict):
-        return {name: _packed(own, f"{path}.{name}".lstrip("."), arrays) for name, own in value.items()}
-    return [_packed(own, f"{path}.{at}", arrays) for at, own in enumerate(value)] if isinstance(value, list) else value
+        return {name: _packed(entry, f"{path}.{name}".lstrip("."), arrays) for name, entry in value.items()}
+    if isinstance(value, list):
+        return [_packed(entry, f"{path}.{position}", arrays) for position, entry in enumerate(value)]
+    return value
 
 
-def _unpacked(value: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+def _unpacked(value: Any, arrays: Arrays) -> Any:
+    if isinstance(value, dict) and _ARRAY in value:
+        return arrays[value[_ARRAY]]
     if isinstance(value, dict):
-        return (
-            arrays[value[_ARRAY]] if _ARRAY in value else {name: _unpacked(own, arrays) for name, own in value.items()}
-        )
-    return [_unpacked(own, arrays) for own in value] if isinstance(value, list) else value
+        return {name: _unpacked(entry, arrays) for name, entry in value.items()}
+    if isinstance(value, list):
+        return [_unpacked(entry, arrays) for entry in value]
+    return value
 
 
 def _digest(arrays: Mapping[str, Any]) -> np.ndarray:
@@ -86,76 +161,13 @@ def _digest(arrays: Mapping[str, Any]) -> np.ndarray:
     return np.frombuffer(digest.digest(), np.uint8)
 
 
-def predictor_from(kv: NodeVectors, file: Mapping[str, np.ndarray]) -> LinkPredictor:
-    index, arrays = from_json(file["predictor"]), dict(file)
-    if index["format"] > FORMAT:
-        raise NotImplementedError(f"a link predictor of format {index['format']}")
-    if (index["format"] != 1 or "digest" in arrays) and not np.array_equal(arrays["digest"], _digest(arrays)):
-        raise ValueError("it has changed since it was saved")
-    predictor = object.__new__(LinkPredictor)
-    predictor.__setstate__(
-        _state_of_format_1(kv, index, arrays) if index["format"] == 1 else _state(kv, _unpacked(index, arrays), arrays)
-    )
-    return predictor
+def _matrix_arrays(matrix: sp.csr_array, prefix: str = "") -> dict[str, np.ndarray]:
+    return {prefix + part: getattr(matrix, part) for part in _MATRIX_PARTS}
 
 
-def _state(kv: NodeVectors, index: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    size, relations, blocks = len(kv), {}, []
-    for number, name in enumerate(index["relations"]):
-        rows = arrays[f"relation{number}_rows"]
-        own = _matrix_from(arrays, f"relation{number}_", (len(rows), size)).tocoo()
-        relations[name] = sp.coo_array((own.data, (rows[own.row], own.col)), shape=(size, size))
-    for name, columns, rows, values in index["blocks"]:
-        columns = range(columns) if isinstance(columns, int) else columns
-        blocks.append(
-            FeatureBlock(
-                name,
-                columns,
-                rows,
-                _matrix_from(values, "", (len(rows), len(columns))) if isinstance(values, dict) else values,
-            )
-        )
-    more = (
-        tuple(blocks) or None,
-        index["log"] and EdgeTable(**index["log"]),
-        index["reading"] and Schema(*index["reading"]),
-        index["units"][0],
-    )
-    graph = _graph(kv, index, arrays, Relations(relations, index["units"]) if relations else None, *more)
-    return index | {"graph": graph, "vectors": kv if kv.vector_size else None}
-
-
-def _state_of_format_1(kv: NodeVectors, index: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    """It has no digest, so its values are checked."""
-    shape, features = (len(kv), len(kv)), arrays.get("features")
-    relations = {name: _matrix_from(arrays, f"relation{at}_", shape) for at, name in enumerate(index["relations"])}
-    if not all(np.isfinite(own).all() for own in arrays.values()) or any(
-        (own.data <= 0).any() for own in relations.values()
-    ):
-        raise ValueError("it holds NaN, infinity or negative weights")
-    if features is not None and (features.ndim != 2 or len(features) != len(kv)):
-        raise ValueError("its keys and features do not match")
-    for number, lesson in enumerate(index["rankers"]):
-        lesson |= {name: arrays[f"ranker{number}_{name}"] for name in ("units", "centre", "scale")}
-        lesson["weights"] = [arrays[f"ranker{number}_weights{layer}"] for layer in range(lesson["weights"])]
-    if [lesson["relation"] for lesson in index["rankers"]] != [None, *relations]:
-        raise ValueError("its rankers and relations do not match")
-    graph = _graph(kv, index, arrays, relations or None)
-    return {"graph": graph, "vectors": kv, "features": features, "lessons": index["rankers"], "workers": None}
-
-
-def _graph(kv: NodeVectors, index: dict[str, Any], arrays: Mapping[str, np.ndarray], *attachments: Any) -> CSRGraph:
-    rows = (arrays[f"edges_{part}"] for part in _PARTS[::-1])
-    return CSRGraph(kv.index_to_key, next(rows), next(rows), next(rows), index["directed"], types_of(kv), *attachments)
-
-
-def _matrix_arrays(name: str, matrix: sp.csr_array) -> dict[str, np.ndarray]:
-    return {f"{name}_{part}": getattr(matrix, part) for part in _PARTS}
-
-
-def _matrix_from(arrays: Mapping[str, np.ndarray], prefix: str, shape: tuple[int, int]) -> sp.csr_array:
-    """Compiled code checks no bounds, and SciPy's own check trusts the last entry of indptr."""
-    data, indices, indptr = (arrays[prefix + part] for part in _PARTS)
+def _matrix_from(arrays: Arrays, prefix: str, shape: tuple[int, int]) -> sp.csr_array:
+    data, indices, indptr = (arrays[prefix + part] for part in _MATRIX_PARTS)
+    # Compiled code checks no bounds, and SciPy's check trusts the last entry of indptr.
     if (np.diff(indptr.astype(np.int64)) < 0).any() or indptr[-1] != len(indices):
         raise ValueError(f"{prefix}indptr does not rise to the number of its edges")
     matrix = sp.csr_array((data, indices, indptr), shape=shape)

@@ -1,62 +1,86 @@
 """Learning a model: hide each fold in turn, sample examples, fit rankers, and validate them on other sources."""
 
-from typing import Any
-
 import numpy as np
 
+from nx_rnce._core.runtime.blas import one_blas_thread
+from nx_rnce._core.runtime.messages import warn
 from nx_rnce._core.runtime.progress import Progress
-from nx_rnce.graph import build
 from nx_rnce.graph.edge_table import EdgeTable
-from nx_rnce.links.context import Context
 from nx_rnce.links.evidence import Evidence
 from nx_rnce.links.examples import FoldSampler, TrainingData
-from nx_rnce.links.explanations import importance_of_checks
+from nx_rnce.links.explanations import mean_contributions
 from nx_rnce.links.fitting import Examples, RankerTrainer
-from nx_rnce.links.folds import folds_of
-from nx_rnce.links.model import NEW, RATINGS, REPEATS, Model
+from nx_rnce.links.hold_out import HoldOut
+from nx_rnce.links.model import NEW, RATINGS, REPEATS, LinkModel
 from nx_rnce.links.ranker import Ranker, fixed_rule, linear_ranker
-from nx_rnce.links.reports import Check, report_rows
-from nx_rnce.links.signals.catalogue import choose_signals, signal_named
+from nx_rnce.links.reports import ValidationLists, report_rows
+from nx_rnce.links.signals.catalogue import SignalSettings, settings_by_name, signal_named
+from nx_rnce.links.signals.ratings import Ratings
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.tasks.relations import for_relations
+from nx_rnce.links.tasks.task import LinkTask
+from nx_rnce.links.workspace import Workspace
 from nx_rnce.validation.calibration import Calibration, calibrate
 
 # With fewer edges than this, or with fewer examples of edges or of non-edges, a graph is ranked by the fixed rule.
-FEWEST_EDGES = 200
+_MIN_EDGES = 200
 _MIN_EXAMPLES = 30
 # For the progress bar: the share of a fold's time that goes into preparing its signals.
 _PREPARING_SHARE = 0.7
 
 
-def learn(whole: Context, by_relation: bool, progress: Progress) -> Model:
-    """Fit a model to the whole graph: for the edges of each relation, or for those of any."""
-    signals = choose_signals(whole, by_relation)
-    folds = folds_of(whole, by_relation, max(signal_named(name).cost(signals[name]) for name in signals))
-    relations = list(range(len(whole.relations))) if by_relation else None
-    scale = _rating_scale(whole.log) if "ratings" in signals and relations is None else []
+def learn_models(task: LinkTask, whole: Snapshot, workspace: Workspace, progress: bool | None) -> list[LinkModel]:
+    """Fit a model for an edge of any relation. If the graph has relations, a second one serves each of them."""
+    tasks_and_shares = [(task, 1.0)]
+    if whole.relations:
+        tasks_and_shares = [(task, 0.1), (for_relations(task, list(range(len(whole.relations)))), 0.9)]
+    models = []
+    with Progress("LinkPredictor", progress) as bar, one_blas_thread():
+        for model_task, share_of_time in tasks_and_shares:
+            with bar.part(share_of_time) as part:
+                models.append(_learn(model_task, whole, workspace, part))
+    if not models[-1].report:
+        needed = f"{_MIN_EDGES}, with new pairs among the later ones" if whole.has_times else f"{_MIN_EDGES}"
+        warn(
+            f"The graph has too few edges to learn from and to check on: that takes {needed}. "
+            "Links are ranked by a fixed rule."
+        )
+    return models
+
+
+def _learn(task: LinkTask, whole: Snapshot, workspace: Workspace, progress: Progress) -> LinkModel:
+    signals = settings_by_name(task.signals(whole))
+    cost = max(signal_named(name).cost(settings) for name, settings in signals.items())
+    folds = task.folds(whole, workspace.stream.child("folds", task.name), cost)
+    learns_ratings = Ratings.name in signals and task.relations is None
+    scale = _rating_scale(whole.log) if learns_ratings else []
     data = TrainingData()
     hidden_counts = np.zeros(len(whole.relations))  # by relation
     progress_share = 1 / (len(folds) + 1)
     for number, fold in enumerate(folds):
         split = fold.split()
-        if not _has_usable_edge(split.train, whole.graph.directed):
+        if not split.train.links(whole.graph.directed).any():
             continue
-        stream = whole.stream.child("fold", by_relation, number)
-        context = whole.without(build.with_edges(whole.graph, split.train), split.now, stream)
-        evidence = _prepare_signals(context, signals, progress.part(_PREPARING_SHARE * progress_share))
-        sampler = FoldSampler(evidence, fold, split, 1 / len(folds), stream.child("examples"))
-        data.extend(sampler.sample_edges(by_relation))
-        if scale:
+        hold_out = HoldOut(whole, split)
+        fold_workspace = workspace.for_fold(workspace.stream.child("fold", task.name, number))
+        preparing = progress.part(_PREPARING_SHARE * progress_share)
+        evidence = _prepare_signals(hold_out.snapshot, fold_workspace, signals, preparing)
+        sampler = FoldSampler(task, fold, hold_out, evidence, workspace.stream, share=1 / len(folds))
+        data.extend(sampler.sample_edges())
+        if learns_ratings:
             data.examples[RATINGS] += sampler.sample_ratings(*scale)
-        if relations is not None:
-            hidden_relations = np.asarray(whole.numbered(split.hidden).relations)
+        if task.relations is not None:
+            hidden_relations = np.asarray(split.hidden.with_relations(whole.relations).relations)
             hidden_counts += np.bincount(hidden_relations, minlength=len(hidden_counts))
-        context.finish()
+        hold_out.views.close()
+        del hold_out, fold_workspace, evidence, sampler  # before the next fold takes its memory
         progress.advance((1 - _PREPARING_SHARE) * progress_share)
 
-    evidence = _prepare_signals(whole, signals, progress.part(_PREPARING_SHARE * progress_share))
-    model = Model(relations, signals, rankers={}, calibrations={}, report=[], importance={}, scale=scale)
-    _add_edge_rankers(model, evidence, data, hidden_counts)
-    model.importance.update(importance_of_checks(model, evidence, data.checks, hidden_counts))
-    _add_rating_ranker(model, evidence, data.pop_examples(RATINGS))
+    evidence = _prepare_signals(whole, workspace, signals, progress.part(_PREPARING_SHARE * progress_share))
+    model = LinkModel(task.relations, signals, rankers={}, calibrations={}, report=[], importance={}, scale=scale)
+    _add_edge_rankers(model, task, evidence, data, hidden_counts)
+    model.importance.update(mean_contributions(model, evidence, data.validation, hidden_counts))
+    _add_rating_ranker(model, task, evidence, data.pop_examples(RATINGS))
     return model
 
 
@@ -69,33 +93,30 @@ def _rating_scale(log: EdgeTable) -> list[float]:
     return [float(ratings.min()), float(ratings.max())]
 
 
-def _has_usable_edge(table: EdgeTable, directed: bool) -> bool:
-    """Whether any row is neither a self-loop nor of a disliked pair."""
-    return bool((~table.disliked_pairs(directed) & (table.sources != table.targets)).any())
-
-
-def _prepare_signals(context: Context, signals: dict[str, dict[str, Any]], progress: Progress) -> Evidence:
+def _prepare_signals(snapshot: Snapshot, workspace: Workspace, signals: SignalSettings, progress: Progress) -> Evidence:
     """Prepare the signals on a graph, while what they train advances `progress`."""
     with progress:
-        context.progress = progress.advance
-        evidence = Evidence(context, signals)
-        context.progress = False
+        workspace.progress = progress.advance
+        evidence = Evidence(snapshot, workspace, signals)
+        workspace.progress = False
     return evidence
 
 
-def _add_edge_rankers(model: Model, evidence: Evidence, data: TrainingData, hidden_counts: np.ndarray) -> None:
-    """Fill in the model's report, and its rankers and calibrations for new pairs and, with times, for repeats."""
-    whole = evidence.context
-    is_large_enough = len(whole.graph.edge_table()) >= FEWEST_EDGES
+def _add_edge_rankers(
+    model: LinkModel, task: LinkTask, evidence: Evidence, data: TrainingData, hidden_counts: np.ndarray
+) -> None:
+    """Fill in the model's report, and its rankers and calibrations: for new pairs, and perhaps for repeats."""
+    whole = evidence.snapshot
+    is_large_enough = len(whole.graph.edge_table()) >= _MIN_EDGES
     trainers: dict[str, RankerTrainer] = {}
-    for name in [NEW] if whole.setting.horizon is None else [NEW, REPEATS]:
+    for name in [NEW, REPEATS] if task.predicts_repeats else [NEW]:
         examples = data.pop_examples(name)
         if examples is None or len(examples.truth) == 0:
             model.rankers[name] = fixed_rule(evidence.columns)
         elif is_large_enough and _can_train_on(examples):
-            generator = whole.stream.child("ranker", name).generator()
+            generator = evidence.workspace.stream.child("ranker", name).generator()
             relation_count = len(model.relations or ())
-            trainers[name] = RankerTrainer(examples, evidence.columns, relation_count, generator, whole.has_periods)
+            trainers[name] = RankerTrainer(examples, evidence.columns, relation_count, generator, task.drifts)
             # The first round finds the hard negatives for the second.
             for effort in 0.2, 0.5:
                 trainers[name].train_on_edges(np.flatnonzero(~examples.is_validation), effort)
@@ -104,12 +125,11 @@ def _add_edge_rankers(model: Model, evidence: Evidence, data: TrainingData, hidd
             model.rankers[name] = _calibrated_fixed_rule(evidence, examples)
             model.calibrations[name] = Calibration()
 
-    def score(check: Check) -> np.ndarray:
-        features = check.pairs.scores
-        return model.score(features, evidence.place, check.relation, check.is_repeat)
+    def score(lists: ValidationLists) -> np.ndarray:
+        return model.score(lists.features, evidence.place, lists.relation, lists.is_repeat)
 
     if trainers:
-        model.report.extend(report_rows(data.checks, score, hidden_counts, whole.graph.directed))
+        model.report.extend(report_rows(data.validation, score, hidden_counts, whole.graph.directed))
     for name, trainer in trainers.items():
         model.calibrations[name] = _finish_and_calibrate(trainer)
 
@@ -150,10 +170,10 @@ def _calibrated_fixed_rule(evidence: Evidence, examples: Examples) -> Ranker:
     return linear_ranker(evidence.columns, slope * rule.weights[0], intercept)
 
 
-def _add_rating_ranker(model: Model, evidence: Evidence, examples: Examples | None) -> None:
+def _add_rating_ranker(model: LinkModel, task: LinkTask, evidence: Evidence, examples: Examples | None) -> None:
     if examples is None or len(examples.truth) < _MIN_EXAMPLES:
         return
-    whole = evidence.context
-    trainer = RankerTrainer(examples, evidence.columns, 0, whole.stream.child(RATINGS).generator(), whole.has_periods)
+    generator = evidence.workspace.stream.child(RATINGS).generator()
+    trainer = RankerTrainer(examples, evidence.columns, 0, generator, task.drifts)
     trainer.train_on_ratings()
     model.rankers[RATINGS] = trainer.ranker

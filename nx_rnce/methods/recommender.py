@@ -19,6 +19,7 @@ from nx_rnce.engine.training_job import Training
 from nx_rnce.engine.weights import tempered
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.edge_table import EdgeTable, pair_codes
+from nx_rnce.graph.measures import has_times
 from nx_rnce.graph.sides import as_users_and_items, with_declared_sides
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.io.convert import convert
@@ -67,8 +68,8 @@ def recommend(G: Any, given: Options) -> NodeVectors:
     with Training(data, _with_few_parts(given, data), defaults, nce.distance_defaults(given, _BETAS)) as job:
         job.require_tables(3)
         vectors = _train(job, graph, is_item)
-        if graph.log is not None and graph.log.times is not None:
-            _add_recent_items(vectors[:, :-1], graph.log, is_item)
+        if has_times(graph):
+            _add_recent_items(vectors[:, :-1], graph.edge_table(), is_item)
         if graph.features and data.isolated.any():
             generator = job.stream.child("features").generator()
             cold = guess_vectors(graph, vectors, ~data.isolated, data.isolated, job.pool, generator)

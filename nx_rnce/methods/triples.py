@@ -20,6 +20,7 @@ from nx_rnce.engine.training.query_softmax import ANSWER
 from nx_rnce.engine.training_job import Training
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.edge_table import EdgeTable, pair_codes
+from nx_rnce.validation.ranking_metrics import filtered_places
 from nx_rnce.validation.splitters import EdgeFolds
 from nx_rnce.vectors.node_vectors import NodeVectors, RelationVectors
 
@@ -242,7 +243,5 @@ class _HiddenTriples:
             pairs = self._hidden[batch]
             queries = rotated(table[pairs[:, SOURCE]], table[pairs[:, EXTRA]])
             true_scores = np.einsum("ij,ij->i", queries, table[pairs[:, ANSWER]])
-            are_ahead = queries @ candidates.T >= true_scores[:, None]
-            are_ahead[self._is_true_answer[batch].nonzero()] = False
-            ranks.append(1 + np.count_nonzero(are_ahead, axis=1))
+            ranks.append(filtered_places(queries @ candidates.T, true_scores, self._is_true_answer[batch]))
         return float(np.mean(1 / np.concatenate(ranks)))

@@ -1,15 +1,20 @@
-"""Splitters: an edge table's rows to learn from, and those to ask about. What is hidden resembles what is asked."""
+"""Every way to split an edge table into rows to learn from and rows to ask about."""
 
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from scipy.sparse.csgraph import minimum_spanning_tree
 
-from nx_rnce.graph.edge_table import EdgeTable
+from nx_rnce.graph.edge_table import EdgeTable, pair_ends
 
-# An edge that brings another along in all but this share of its cases always comes with it. From the second share
-# on, the exceptions are as many as hiding a tenth makes, so the two are hidden independently.
-_ALWAYS, _USUALLY = 0.02, 0.1
-_MOST_EDGES_A_PAIR = 32
+# Suppose that one relation implies another on the same pair, with some share of exceptions. Up to the first share, the
+# two edges are hidden together. From the second on, they are hidden independently: the exceptions are then as frequent
+# as those that hiding a tenth makes.
+_EXCEPTION_SHARES = 0.02, 0.1
+_MAX_EDGES_PER_PAIR = 32
 
 
 class Split(NamedTuple):
@@ -19,9 +24,70 @@ class Split(NamedTuple):
     withheld: EdgeTable
     now: float | None = None  # the time at which `train` ends
 
+    @classmethod
+    def hiding(cls, table: EdgeTable, is_hidden: np.ndarray) -> "Split":
+        return cls(table.take(~is_hidden), table.take(is_hidden), _no_rows(table))
+
+
+def split_at_random(table: EdgeTable, share: float, generator: np.random.Generator) -> Split:
+    """Hide each row with this probability. It needs no sorting, but suits only a table with one row for each pair."""
+    return Split.hiding(table, generator.random(len(table), np.float32) < share)
+
+
+def split_keeping_connected(table: EdgeTable, share: float, generator: np.random.Generator) -> Split:
+    """Hide a share of the pairs, in both directions, or as many as leave every component connected."""
+    codes = table.pair_codes(directed=False)
+    pairs = generator.permutation(np.unique(codes[table.sources != table.targets]))
+    # Over random ranks, the minimum spanning forest is a random one.
+    lower_ends, higher_ends = pair_ends(pairs)
+    ranks = np.arange(1.0, len(pairs) + 1)
+    size = higher_ends.max(initial=0) + 1
+    forest = minimum_spanning_tree(sp.csr_array((ranks, (lower_ends, higher_ends)), shape=(size, size)))
+    spare = np.delete(pairs, forest.data.astype(np.int64) - 1)
+    hidden_count = max(int(share * len(pairs)), 1)
+    return Split.hiding(table, np.isin(codes, spare[::-1][:hidden_count]))
+
+
+def split_given(table: EdgeTable, hidden: EdgeTable, directed: bool) -> Split:
+    """Hide the given rows. Without times, the same edges in `table` go too. With times, those are earlier events."""
+    if table.times is not None:
+        return Split(table, hidden, _no_rows(hidden))
+
+    def edges(rows: EdgeTable) -> pd.MultiIndex:
+        levels = [rows.pair_codes(directed)]
+        if table.relations is not None and hidden.relations is not None:
+            levels.append(pd.Index(rows.relation_names, tupleize_cols=False).to_numpy()[rows.relations])
+        return pd.MultiIndex.from_arrays(levels)
+
+    return Split(table.take(~edges(table).isin(edges(hidden))), hidden, _no_rows(hidden))
+
+
+def split_at(log: EdgeTable, now: float, until: float = np.inf) -> Split:
+    """Hide what happened after `now`, up to `until`."""
+    times = np.asarray(log.times)
+    return Split(log.take(times <= now), log.take((times > now) & (times <= until)), _no_rows(log), now)
+
+
+def time_before(log: EdgeTable, share: float) -> float:
+    """The moment after which about this share of the events happened. Events of one moment stay together."""
+    moments, counts = np.unique(np.asarray(log.times), return_counts=True)
+    if len(moments) == 1:
+        raise ValueError("All edges have the same time, so none is later than another. Pass time=False.")
+    shares_so_far = counts.cumsum()[:-1] / len(log)
+    return float(moments[np.abs(shares_so_far - (1 - share)).argmin()])
+
+
+def split_last(log: EdgeTable) -> Split:
+    """Hide what each source did at its latest moment, unless that is all it did."""
+    times, source_count = np.asarray(log.times), int(log.sources.max()) + 1
+    first, last = np.full(source_count, np.inf), np.full(source_count, -np.inf)
+    np.minimum.at(first, log.sources, times)
+    np.maximum.at(last, log.sources, times)
+    return Split.hiding(log, (times == last[log.sources]) & (times > first[log.sources]))
+
 
 class EdgeFolds:
-    """Gives each edge a position from 0 to 1, so that a range of positions is a random fold.
+    """Gives each edge a random position from 0 to 1, so that a range of positions is a fold.
 
     The edges of one pair of nodes, in other relations or the other way, fall into different folds: they are evidence
     for each other. But edges that always come together, as `buys` and `rev_buys` do, are hidden together.
@@ -30,72 +96,78 @@ class EdgeFolds:
     def __init__(
         self, table: EdgeTable, directed: bool, generator: np.random.Generator, by_relation: bool = True
     ) -> None:
-        """Unless it goes `by_relation`, a pair is one edge, whatever relations it has."""
-        self._table, relations = table, np.zeros(len(table), np.int64)
+        """Unless it goes `by_relation`, the rows from one node to another are one edge, whatever their relations."""
+        self._table = table
+        relations = np.zeros(len(table), np.int64)
         if by_relation and table.relations is not None:
             relations += table.relations
-        kinds = 2 * relations + (directed & (table.sources > table.targets))
-        pairs = np.unique(table.pair_codes(directed=False), return_inverse=True)[1]
-        kind_count = int(kinds.max()) + 1
-        edges, self._edge_of_row = np.unique(pairs * kind_count + kinds, return_inverse=True)
+        # An edge is a pair of nodes and a kind: 2 × its relation, plus 1 if it leads from the higher node to the lower.
+        kind_of_row = 2 * relations + (directed & (table.sources > table.targets))
+        pair_of_row = np.unique(table.pair_codes(directed=False), return_inverse=True)[1]
+        kind_count = int(kind_of_row.max()) + 1
+        edges, self._edge_of_row = np.unique(pair_of_row * kind_count + kind_of_row, return_inverse=True)
         pairs, kinds = np.divmod(edges, kind_count)
-        sizes, self._relations = np.bincount(pairs), kinds // 2
-        ranks = np.arange(len(edges)) - (sizes.cumsum() - sizes)[pairs]
-        # Evenly spaced, so that even a small graph gives every fold its share.
-        starts = (generator.permutation(len(sizes)) + 0.5) / len(sizes)
-        self._positions = (starts[pairs] + ranks / sizes[pairs]) % 1
-        self._telling, self._told = _companions(pairs, kinds, generator.random(len(sizes)))
-        is_mutual = np.isin(self._telling * len(edges) + self._told, self._told * len(edges) + self._telling)
+        self._relations = kinds // 2
+
+        positions = _spread_positions(pairs, generator)
+        self._implying, self._implied = _implications(pairs, kinds, generator)
+        # Edges that imply each other take the position of the first of them.
+        implications = self._implying * len(edges) + self._implied
+        is_mutual = np.isin(implications, self._implied * len(edges) + self._implying)
         leaders = np.arange(len(edges))
-        np.minimum.at(leaders, self._told[is_mutual], self._telling[is_mutual])
-        self._positions = self._positions[leaders]
+        np.minimum.at(leaders, self._implied[is_mutual], self._implying[is_mutual])
+        self._positions = positions[leaders]
 
-    def split(self, low: float, high: float, relation: int | None = None) -> Split:
-        """Hide the edges whose positions lie in this range, or only those of one relation. Self-loops stay."""
-        hidden = (self._positions >= low) & (self._positions < high) & (relation is None or self._relations == relation)
-        gone = hidden.copy()
-        gone[self._telling[hidden[self._told]]] = True
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def split(self, low: float, high: float, relations: Sequence[Hashable] | None = None) -> Split:
+        """Hide the edges whose positions lie in this range, or only those of the named relations. Self-loops stay."""
         table = self._table
-        hidden, gone = (flags[self._edge_of_row] & (table.sources != table.targets) for flags in (hidden, gone))
-        return Split(table.take(~gone), table.take(hidden), table.take(gone & ~hidden))
+        is_hidden = (self._positions >= low) & (self._positions < high)
+        if relations is not None:
+            is_hidden &= np.isin(self._relations, [table.relation_names.index(name) for name in relations])
+        is_removed = is_hidden.copy()
+        is_removed[self._implying[is_hidden[self._implied]]] = True
+
+        is_no_loop = table.sources != table.targets
+        hidden_rows = is_hidden[self._edge_of_row] & is_no_loop
+        removed_rows = is_removed[self._edge_of_row] & is_no_loop
+        return Split(table.take(~removed_rows), table.take(hidden_rows), table.take(removed_rows & ~hidden_rows))
 
 
-def _companions(pairs: np.ndarray, kinds: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Edges, sorted by pair, of which the first would give the second away. A kind is 2 × relation + direction."""
+def _spread_positions(pairs: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """A position for each edge, given its pair. The edges of one pair lie as far apart as they can, around a circle."""
+    edge_counts = np.bincount(pairs)
+    rank_in_pair = np.arange(len(pairs)) - (edge_counts.cumsum() - edge_counts)[pairs]
+    # The pairs are evenly spaced, so that even a small graph gives every fold its share.
+    pair_positions = (generator.permutation(len(edge_counts)) + 0.5) / len(edge_counts)
+    return (pair_positions[pairs] + rank_in_pair / edge_counts[pairs]) % 1
+
+
+def _implications(
+    pairs: np.ndarray, kinds: np.ndarray, generator: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Two arrays of edges, of which the first would give the second away. The edges are sorted by their `pairs`."""
     firsts, seconds = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for gap in range(1, _MOST_EDGES_A_PAIR):
-        if not len(earlier := np.flatnonzero(pairs[gap:] == pairs[:-gap])):
+    for gap in range(1, _MAX_EDGES_PER_PAIR):
+        earlier = np.flatnonzero(pairs[gap:] == pairs[:-gap])
+        if len(earlier) == 0:
             break
         firsts += [earlier, earlier + gap]
         seconds += [earlier + gap, earlier]
-    telling, told = np.concatenate(firsts), np.concatenate(seconds)
+    first, second = np.concatenate(firsts), np.concatenate(seconds)
+
+    # A pattern is the two edges' relations, and whether they lead in opposite directions.
     relations = kinds // 2
-    patterns = (relations[telling] * (relations.max() + 1) + relations[told]) * 2 + (kinds[telling] + kinds[told]) % 2
-    _, pattern_of, counts = np.unique(patterns, return_inverse=True, return_counts=True)
-    exceptions = 1 - counts[pattern_of] / np.bincount(relations)[relations[telling]]
-    are_together = draws[pairs[telling]] >= np.interp(exceptions, (_ALWAYS, _USUALLY), (0, 1)) ** 2
-    return telling[are_together], told[are_together]
+    are_opposite = (kinds[first] + kinds[second]) % 2
+    patterns = 2 * (relations[first] * (relations.max() + 1) + relations[second]) + are_opposite
+    _, pattern_numbers, pattern_counts = np.unique(patterns, return_inverse=True, return_counts=True)
+    exception_shares = 1 - pattern_counts[pattern_numbers] / np.bincount(relations)[relations[first]]
+    chance_of_independence = np.interp(exception_shares, _EXCEPTION_SHARES, (0, 1)) ** 2
+    is_implication = generator.random(pairs[-1] + 1)[pairs[first]] >= chance_of_independence
+    return first[is_implication], second[is_implication]
 
 
-def split_at(table: EdgeTable, now: float, until: float = np.inf) -> Split:
-    """Hide what happened after `now`, up to `until`."""
-    times = np.asarray(table.times)
-    return Split(table.take(times <= now), table.take((times > now) & (times <= until)), table.take(slice(0)), now)
-
-
-def time_before(table: EdgeTable, share: float) -> float:
-    """The moment after which about this share of the rows happened. Rows of one moment stay together."""
-    moments, counts = np.unique(np.asarray(table.times), return_counts=True)
-    if len(moments) == 1:
-        raise ValueError("All edges have the same time, so none is later than another. Pass time=False.")
-    return float(moments[np.abs(counts.cumsum()[:-1] / len(table) - (1 - share)).argmin()])
-
-
-def split_last(table: EdgeTable) -> Split:
-    """Hide what each source did at its latest moment, unless that is all it did."""
-    times, count = np.asarray(table.times), int(table.sources.max()) + 1
-    first, last = np.full(count, np.inf), np.full(count, -np.inf)
-    np.minimum.at(first, table.sources, times)
-    np.maximum.at(last, table.sources, times)
-    hidden = (times == last[table.sources]) & (times > first[table.sources])
-    return Split(table.take(~hidden), table.take(hidden), table.take(slice(0)))
+def _no_rows(table: EdgeTable) -> EdgeTable:
+    return table.take(slice(0))

@@ -40,7 +40,7 @@ HEURISTICS = {
 }
 
 
-def path_types(network: Network, is_bipartite: bool, by_relation: bool) -> list[PathType]:
+def path_types(network: Network, is_bipartite: bool, counts_other_relations: bool) -> list[PathType]:
     """The paths to count in a new fit. A saved predictor has its own list."""
     types = [*HEURISTICS.values(), PathType((ANY, ANY), (0.0,), weighted=False), PathType((ANY, ANY), (2.0,))]
     types += [PathType((ANY, ANY, ANY), (damping, damping)) for damping in (0, 1, 1.5)]
@@ -50,7 +50,7 @@ def path_types(network: Network, is_bipartite: bool, by_relation: bool) -> list[
         # Every sequence of directions.
         for length in 1, 2, 3:
             types += map(_normalized_path, itertools.product(range(len(network.matrices)), repeat=length))
-    elif by_relation:
+    elif counts_other_relations:
         # The pair may be joined by another relation.
         types.append(_normalized_path((0,)))
     if is_bipartite:

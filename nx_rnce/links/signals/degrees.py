@@ -3,10 +3,11 @@
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.links.context import Context, QueryBatch, Visitor
 from nx_rnce.links.paths.steps import degrees_and_strengths
 from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends
 from nx_rnce.links.signals.visitor_edges import edge_matrices
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import QueryBatch, Visitor
 
 
 def trait_names(kinds: int, weighted: bool) -> list[str]:
@@ -22,11 +23,11 @@ def trait_names(kinds: int, weighted: bool) -> list[str]:
 class Degrees(Signal):
     name = "degrees"
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        network = context.network
+    def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__(snapshot)
+        network = snapshot.network
         weights = {"source degree": 0.05, "target degree": 0.05}
-        if context.graph.directed:  # the source's edges out, and the target's edges in
+        if snapshot.graph.directed:  # the source's edges out, and the target's edges in
             weights |= {"source degree of kind 0": 0.1, "target degree of kind 1": 0.1}
         names = trait_names(len(network.matrices), network.weighted)
         columns = for_both_ends([Column(name, "popularity of the {}") for name in names])
@@ -42,16 +43,16 @@ class Degrees(Signal):
         traits = [np.log1p(degree), 1 / (1 + degree), mean_of_neighbours]
         if len(matrices) > 1:
             traits.append(np.log1p(degrees))
-        if self.context.network.weighted:
+        if self.snapshot.network.weighted:
             traits.append(np.log1p(strength))
         return np.column_stack(traits).astype(np.float32)
 
     def visitor_profile(self, visitor: Visitor) -> np.ndarray:
-        return self._traits(edge_matrices(visitor, self.context))
+        return self._traits(edge_matrices(visitor, self.snapshot))
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return np.hstack([self.profile(batch)[sources], self.graph_profile[targets]])
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
         node = target if evidence.endswith("target") else batch.rows[0]
-        return Reason(f"{evidence}: {counted(int(self.context.network.degree[node]), 'edge')}", [])
+        return Reason(f"{evidence}: {counted(int(self.snapshot.network.degree[node]), 'edge')}", [])

@@ -5,17 +5,18 @@ pair is the share of the source's peers that have the relation with the target, 
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nx_rnce._core.runtime.jit import compiled, inline
-from nx_rnce.links.context import Context, QueryBatch, Visitor
 from nx_rnce.links.paths.steps import TypedSteps, node_and_kind_codes
 from nx_rnce.links.paths.walking import PerThread, end_of_source, kind_range
 from nx_rnce.links.signals.relations import asked_kinds
 from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
 from nx_rnce.links.signals.visitor_edges import liked_events
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import QueryBatch, Visitor
 
 # A larger group has too little in common, and is slow to count.
 _MAX_PEERS = 600
@@ -59,20 +60,16 @@ class _PeerBuffers(NamedTuple):
 class EntityRules(Signal):
     name = "entity rules"
 
-    @classmethod
-    def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
-        return {} if by_relation else None
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._steps = context.typed_steps
-        self._memory = PerThread(partial(_PeerBuffers.zeros, len(context.graph), len(self._steps.nodes)))
-        self.graph_profile = _PeerGroups.of(self._steps, self._steps, context.graph.directed)
+    def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__(snapshot)
+        self._steps = snapshot.typed_steps
+        self._memory = PerThread(partial(_PeerBuffers.zeros, len(snapshot.graph), len(self._steps.nodes)))
+        self.graph_profile = _PeerGroups.of(self._steps, self._steps, snapshot.graph.directed)
         names = "best share of the peers", "second share of the peers", "shares of the peers"
         self.columns = for_both_ends([Column(name, "others like the {}", is_count=True) for name in names])
 
     def visitor_profile(self, visitor: Visitor) -> _PeerGroups:
-        directed = self.context.graph.directed
+        directed = self.snapshot.graph.directed
         return _PeerGroups.of(self._steps.of_new_node(liked_events(visitor), directed), self._steps, directed)
 
     def _records(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -92,7 +89,7 @@ class EntityRules(Signal):
         if not record[_BEST_HITS]:
             return Reason(f"no {evidence} have it", [])
         step = int(record[_BEST_STEP])
-        relation = self.context.relations[self._steps.kinds[step] // 2]
+        relation = self.snapshot.relations[self._steps.kinds[step] // 2]
         peers = self.graph_profile.sizes[step] - 1
         words = f"{record[_BEST_HITS]:.0f} of {peers} {evidence} have it, who share its {relation!r}"
         return Reason(words, [int(self._steps.nodes[step])])

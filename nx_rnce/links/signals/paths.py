@@ -6,13 +6,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce.links.candidates import Candidates
-from nx_rnce.links.context import CandidatePool, Context, QueryBatch, Visitor
 from nx_rnce.links.paths.counts import PathCounter
 from nx_rnce.links.paths.search import PathSearch
 from nx_rnce.links.paths.steps import TypedSteps, degrees_and_strengths
 from nx_rnce.links.paths.types import HEURISTICS, PathType, path_types
 from nx_rnce.links.signals.signal import Column, Reason, Signal, strongest_nodes
 from nx_rnce.links.signals.visitor_edges import edge_matrices
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import CandidatePool, QueryBatch, Visitor
 
 _FIXED_WEIGHTS = {HEURISTICS["resource allocation"]: 1.0, HEURISTICS["three-step paths"]: 0.3}
 # In a directed graph, the kind 0 leads along an edge and 1 against it.
@@ -28,12 +29,13 @@ class Paths(Signal):
     name = "paths"
 
     @classmethod
-    def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any]:
-        return {"types": [list(path) for path in path_types(context.network, context.is_bipartite, by_relation)]}
+    def settings_for(cls, snapshot: Snapshot, counts_other_relations: bool = False) -> dict[str, Any]:
+        types = path_types(snapshot.network, snapshot.is_bipartite, counts_other_relations)
+        return {"types": [list(path) for path in types]}
 
-    def __init__(self, context: Context, types: list[list[Any]]) -> None:
-        super().__init__(context)
-        network = context.network
+    def __init__(self, snapshot: Snapshot, types: list[list[Any]]) -> None:
+        super().__init__(snapshot)
+        network = snapshot.network
         self._types = [PathType(tuple(kinds), tuple(dampings), *rest) for kinds, dampings, *rest in types]
         self._counter = PathCounter(network, self._types)
         self._search = PathSearch.of(network)
@@ -41,22 +43,22 @@ class Paths(Signal):
         self.columns = [self._column(path) for path in self._types]
 
     def _column(self, path: PathType) -> Column:
-        directed = self.context.graph.directed
+        directed = self.snapshot.graph.directed
         if len(path.kinds) == 1:
             evidence = "an edge the other way" if directed and path.kinds[0] % 2 else "another edge of this pair"
         elif len(path.kinds) == 2:
             evidence = "shared neighbours"
         else:
-            evidence = "items with the same users" if self.context.is_bipartite else "three-step paths"
+            evidence = "items with the same users" if self.snapshot.is_bipartite else "three-step paths"
         weight = _FIXED_WEIGHTS.get(path, 0.0)
         if directed:
             weight = _FIXED_WEIGHTS_BY_DIRECTIONS.get(path.kinds, weight)
-        mirror = path.reversed(self.context.network).name
+        mirror = path.reversed(self.snapshot.network).name
         return Column(path.name, evidence, is_count=True, mirror=mirror, fixed_weight=weight)
 
     def visitor_profile(self, visitor: Visitor) -> _PathProfile:
-        matrices = edge_matrices(visitor, self.context)
-        first_steps = TypedSteps.from_matrices([self.context.network.capped(matrix) for matrix in matrices])
+        matrices = edge_matrices(visitor, self.snapshot)
+        first_steps = TypedSteps.from_matrices([self.snapshot.network.capped(matrix) for matrix in matrices])
         return _PathProfile(first_steps, degrees_and_strengths(matrices)[1])
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -72,11 +74,11 @@ class Paths(Signal):
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
         """Name the source's neighbours that the strongest paths go through."""
-        source, adjacency = int(batch.rows[0]), self.context.network.adjacency
+        source, adjacency = int(batch.rows[0]), self.snapshot.network.adjacency
         path = self._types[[column.evidence for column in self.columns].index(evidence)]
         if len(path.kinds) == 1:
             return Reason(evidence if adjacency[source, target] else f"not {evidence}", [])
-        damping = np.maximum(self.context.network.degree, 1) ** np.float32(-0.5)
+        damping = np.maximum(self.snapshot.network.degree, 1) ** np.float32(-0.5)
         from_source = sp.csr_array(adjacency[[source]].multiply(damping))
         from_target = sp.csr_array(adjacency[[target]].multiply(damping))
         if len(path.kinds) == 2:

@@ -6,12 +6,13 @@ import numpy as np
 
 from nx_rnce.engine.sampling.histories import in_order
 from nx_rnce.graph.edge_table import EdgeTable
-from nx_rnce.links.context import Context, QueryBatch, Visitor
 from nx_rnce.links.paths.lanes import LaneWalker
 from nx_rnce.links.paths.pairs import DistinctPairs, PairLookup
 from nx_rnce.links.paths.steps import WeightedSteps
 from nx_rnce.links.signals.recency import by_direction, decays
 from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import QueryBatch, Visitor
 
 # As shares of the log's events.
 _HALF_LIVES = 0.01, 0.1
@@ -50,25 +51,28 @@ class Ratings(Signal):
     name = "ratings"
 
     @classmethod
-    def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
-        log = context.graph.log
+    def settings_for(cls, snapshot: Snapshot, decays_with_age: bool = False) -> dict[str, Any] | None:
+        """None unless the graph has ratings that differ."""
+        log = snapshot.graph.log
         if log is None or log.ratings is None or not np.nanmin(log.ratings) < np.nanmax(log.ratings):
             return None
-        return {"unit": float(np.nanmean(np.abs(log.ratings - log.neutral_rating)))}
+        unit = float(np.nanmean(np.abs(log.ratings - log.neutral_rating)))
+        return {"unit": unit, "decays_with_age": decays_with_age}
 
-    def __init__(self, context: Context, unit: float) -> None:
+    def __init__(self, snapshot: Snapshot, unit: float, decays_with_age: bool = False) -> None:
         """`unit` is a rating's mean distance from the neutral one."""
-        super().__init__(context)
+        super().__init__(snapshot)
         self._unit = unit
-        self._directed = context.graph.directed
-        self._half_lives = (np.inf, *_HALF_LIVES) if context.has_periods else (np.inf,)
-        self._decays = () if context.now is None else _DECAYS
-        self._two_step_lanes = [] if context.is_bipartite else _TWO_STEP_LANES
+        self._directed = snapshot.graph.directed
+        self._decays_with_age = decays_with_age
+        self._half_lives = (np.inf, *_HALF_LIVES) if decays_with_age else (np.inf,)
+        self._decays = _DECAYS if snapshot.has_times else ()
+        self._two_step_lanes = [] if snapshot.is_bipartite else _TWO_STEP_LANES
         self._path_patterns = [_PATTERNS[lane][_FIRST] + _PATTERNS[lane][_LAST] for lane in self._two_step_lanes]
         self._path_patterns += _PATTERNS
         self.columns = self._columns()
 
-        log, node_count = context.log, len(context.graph)
+        log, node_count = snapshot.log, len(snapshot.graph)
         rated = log.take(~np.isnan(np.asarray(log.ratings)) & (log.sources != log.targets))
         from_both_ends = rated.followed_by(rated.reversed())
         degrees = np.maximum(np.bincount(from_both_ends.sources, minlength=node_count), 1)
@@ -103,8 +107,8 @@ class Ratings(Signal):
         centred = (np.asarray(events.ratings) - events.neutral_rating) / self._unit
         # The offset makes a neutral rating a faint like.
         ratings = np.arcsinh(centred + 0.1 * ~events.dislikes())
-        if self.context.has_periods:
-            event_weights = decays(self.context.ages(events), self._half_lives)
+        if self._decays_with_age:
+            event_weights = decays(self.snapshot.clock.ages(events), self._half_lives)
         else:
             event_weights = [np.ones(len(events))]
 
@@ -155,7 +159,7 @@ class Ratings(Signal):
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
         if evidence in (_PAIR, _PATHS):
             return Reason(evidence, [])
-        log = self.context.log
+        log = self.snapshot.log
         node = target if evidence.endswith("target") else batch.rows[0]
         events = log.take((log.sources == node) | (log.targets == node))
         dislikes = np.count_nonzero(events.dislikes())

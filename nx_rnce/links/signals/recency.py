@@ -3,20 +3,21 @@
 An event's age is the share of the log's events that came after it. Activity is a count of events that decay with age.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.links.candidates import Candidates, most_popular
-from nx_rnce.links.context import CandidatePool, Context, QueryBatch, Visitor
 from nx_rnce.links.paths.lanes import LaneWalker
 from nx_rnce.links.paths.pairs import DistinctPairs, PairLookup
 from nx_rnce.links.paths.search import PathSearch
 from nx_rnce.links.paths.steps import WeightedSteps
 from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends, strongest_nodes
 from nx_rnce.links.signals.visitor_edges import liked_events
-from nx_rnce.validation.metrics import entries
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import CandidatePool, QueryBatch, Visitor
+from nx_rnce.validation.ranking_metrics import entries
 
 _HALF_LIVES = 0.002, 0.01, 0.05, 0.25
 _HALF_LIVES_AND_TOTAL = *_HALF_LIVES, np.inf
@@ -64,16 +65,12 @@ def decays(ages: np.ndarray, half_lives: tuple[float, ...]) -> list[np.ndarray]:
 class Recency(Signal):
     name = "recency"
 
-    @classmethod
-    def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
-        return {} if context.has_periods else None
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._directed = context.graph.directed
-        self._has_two_step_paths = not context.is_bipartite
+    def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__(snapshot)
+        self._directed = snapshot.graph.directed
+        self._has_two_step_paths = not snapshot.is_bipartite
         self.columns = self._columns()
-        likes, node_count = context.likes, len(context.graph)
+        likes, node_count = snapshot.likes, len(snapshot.graph)
         from_both_ends = likes.followed_by(likes.reversed())
         activity = self._activity(from_both_ends, np.arange(len(from_both_ends)) < len(likes), node_count)
         # Half of the lanes divide by the root of each inner node's activity. The other half are random walks.
@@ -86,7 +83,7 @@ class Recency(Signal):
         received = likes if self._directed else from_both_ends
         self._popularity = [
             np.bincount(received.targets, weights, node_count)
-            for weights in decays(context.ages(received), _HALF_LIVES)
+            for weights in decays(snapshot.clock.ages(received), _HALF_LIVES)
         ]
 
     def _columns(self) -> list[Column]:
@@ -113,7 +110,7 @@ class Recency(Signal):
     def _activity(self, events: EdgeTable, is_outgoing: np.ndarray, source_count: int) -> _Activity:
         """`events` has a row for each end that took part in an event, with that end as its source."""
         pairs = DistinctPairs.of(events.sources, events.targets)
-        ages = self.context.ages(events)
+        ages = self.snapshot.clock.ages(events)
         event_weights = decays(ages, _HALF_LIVES_AND_TOTAL)
 
         def by_source(pair_values: np.ndarray) -> np.ndarray:
@@ -166,14 +163,14 @@ class Recency(Signal):
 
     def propose(self, batch: QueryBatch, pool: CandidatePool, sizes: np.ndarray) -> list[Candidates]:
         """By recent paths, by recent popularity, and the nodes that have written to the source."""
-        if self.name not in pool.kept:
+        if self.name not in pool.cache:
             nodes = pool.by_popularity
-            pool.kept[self.name] = [
+            pool.cache[self.name] = [
                 nodes[np.argsort(-popularity[nodes], kind="stable")] for popularity in self._popularity[: _MAIN + 1]
             ]
         steps = self.profile(batch).search_steps
         found = [self._search.best(steps, batch.known, batch.rows, sizes, pool.allowed)]
-        found += [most_popular(order, batch.known, batch.rows, sizes) for order in pool.kept[self.name]]
+        found += [most_popular(order, batch.known, batch.rows, sizes) for order in pool.cache[self.name]]
         if self._directed:
             positions, partners = steps.neighbours(batch.rows)
             is_new = pool.allowed[partners] & ~entries(batch.known, batch.rows[positions], partners)
@@ -186,7 +183,7 @@ class Recency(Signal):
         return {"recent popularity": self._popularity[_MAIN][targets], "recent partners": pair_events}
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        source, likes = int(batch.rows[0]), self.context.likes
+        source, likes = int(batch.rows[0]), self.snapshot.likes
         if evidence == _PATHS:
             return Reason(evidence, self._partners_on_paths(source, target))
         is_sent = (likes.sources == source) & (likes.targets == target)
@@ -200,7 +197,8 @@ class Recency(Signal):
             is_meant = (likes.sources == node) | (likes.targets == node)
         if not is_meant.any():
             return Reason(f"no {evidence}", [])
-        latest = _time_ago(self.context.now - np.asarray(likes.times)[is_meant].max(), self.context.setting.seconds)
+        clock = self.snapshot.clock
+        latest = _time_ago(clock.now - np.asarray(likes.times)[is_meant].max(), clock.scale.seconds)
         return Reason(f"{evidence}: {np.count_nonzero(is_meant):,}, the latest {latest}", [])
 
     def _partners_on_paths(self, source: int, target: int) -> list[int]:

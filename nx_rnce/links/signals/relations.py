@@ -1,12 +1,11 @@
 """How many edges of the asked relation each end has, and whether its other relations tend to come with that one."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.links.context import Context, QueryBatch, Visitor
 from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import QueryBatch, Visitor
 
 _OF_AN_END = "edges of this relation at the {}"
 _OF_THE_RELATION = "how common this relation is"
@@ -14,7 +13,7 @@ _OF_THE_RELATION = "how common this relation is"
 
 def asked_kinds(batch: QueryBatch) -> tuple[int, int]:
     """The kinds of step that lead from the batch's sources to their targets, and back."""
-    directed = batch.view.context.graph.directed
+    directed = batch.view.snapshot.graph.directed
     kind = 2 * int(batch.view.relation or 0) + (batch.view.backward and directed)
     return kind, kind ^ directed
 
@@ -24,17 +23,13 @@ class RelationDegrees(Signal):
 
     name = "relation degrees"
 
-    @classmethod
-    def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
-        return {} if by_relation else None
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        table = context.relation_table
+    def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__(snapshot)
+        table = snapshot.relation_table
         forward_kinds = 2 * np.asarray(table.relations)
         nodes = np.append(table.sources, table.targets)
-        kinds = np.append(forward_kinds, forward_kinds ^ context.graph.directed)
-        shape = len(context.graph), 2 * len(context.relations)
+        kinds = np.append(forward_kinds, forward_kinds ^ snapshot.graph.directed)
+        shape = len(snapshot.graph), 2 * len(snapshot.relations)
         self.graph_profile = sp.csr_array((np.ones(len(nodes), np.float32), (nodes, kinds)), shape=shape)
         has_kind = sp.csr_array(self.graph_profile > 0, dtype=np.float32)
         self._node_counts = has_kind.sum(axis=0)

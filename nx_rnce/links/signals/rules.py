@@ -1,12 +1,11 @@
 """Rules: sequences of relations that tend to join the same pairs as the relation that is asked about."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from nx_rnce.links.candidates import Candidates
-from nx_rnce.links.context import CandidatePool, Context, QueryBatch, Visitor
 from nx_rnce.links.paths import rule_walks
 from nx_rnce.links.paths.rule_mining import MinedRules, mine_rules
 from nx_rnce.links.paths.rule_walks import BEST_RULE, NO_RULE, NO_STEP, RuleBuffers, reversed_bodies
@@ -14,6 +13,9 @@ from nx_rnce.links.paths.steps import TypedSteps
 from nx_rnce.links.paths.walking import PerThread
 from nx_rnce.links.signals.signal import Column, Reason, Signal, counted
 from nx_rnce.links.signals.visitor_edges import liked_events
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import CandidatePool, QueryBatch, Visitor
+from nx_rnce.links.workspace import Workspace
 
 _EVIDENCE = "rules"
 # An explanation names the rule with the highest log-odds, after adding this much for each step that it is shorter.
@@ -34,15 +36,20 @@ class Rules(Signal):
     name = "rules"
 
     @classmethod
-    def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
-        return {} if by_relation else None
+    def prepare(cls, snapshot: Snapshot, workspace: Workspace, **settings: Any) -> Self:
+        def mine() -> dict[str, Any]:
+            generator = workspace.stream.child(cls.name).generator()
+            with workspace.threads() as pool:
+                return mine_rules(snapshot.typed_steps, snapshot.graph.directed, pool, generator)._asdict()
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._directed = context.graph.directed
-        self._steps = self.graph_profile = context.typed_steps
-        self._memory = PerThread(partial(RuleBuffers.zeros, len(context.graph)))
-        self._rules = MinedRules(**context.remembered(self.name, self._mine))
+        return cls(snapshot, MinedRules(**workspace.learn_once(cls.name, mine)))
+
+    def __init__(self, snapshot: Snapshot, rules: MinedRules) -> None:
+        super().__init__(snapshot)
+        self._directed = snapshot.graph.directed
+        self._steps = self.graph_profile = snapshot.typed_steps
+        self._memory = PerThread(partial(RuleBuffers.zeros, len(snapshot.graph)))
+        self._rules = rules
         self.columns = [
             Column("best rule", _EVIDENCE, fixed_weight=0.3, is_log_odds=True),
             Column("second rule", _EVIDENCE, fixed_weight=0.3),
@@ -51,13 +58,8 @@ class Rules(Signal):
             Column("rules that fire", _EVIDENCE, is_count=True),
         ]
 
-    def _mine(self) -> dict[str, Any]:
-        generator = self.context.stream.child(self.name).generator()
-        with self.context.threads() as pool:
-            return mine_rules(self._steps, self._directed, pool, generator)._asdict()
-
     @classmethod
-    def grown(cls, learnt: dict[str, Any], rows: np.ndarray, context: Context) -> dict[str, Any]:
+    def grown(cls, learnt: dict[str, Any], rows: np.ndarray, snapshot: Snapshot) -> dict[str, Any]:
         return learnt  # rules name no nodes
 
     def visitor_profile(self, visitor: Visitor) -> TypedSteps:
@@ -108,7 +110,7 @@ class Rules(Signal):
         has_rule = rules != NO_RULE
         if not self._directed:  # a body and its reverse are one rule, which is named by the earlier of the two
             rules[has_rule] = np.minimum(rules[has_rule], self._reverse_rules(rules[has_rule], relation))
-        head = self.context.relations[relation]
+        head = self.snapshot.relations[relation]
         return [None if rule == NO_RULE else f"{self._body_in_words(rule)}, so {head}" for rule in rules.tolist()]
 
     def _reverse_rules(self, rules: np.ndarray, relation: int) -> list[int]:
@@ -122,7 +124,7 @@ class Rules(Signal):
         names = []
         for kind in self._rules.bodies[rule].tolist():
             if kind != NO_STEP:
-                relation = self.context.relations[kind // 2]
+                relation = self.snapshot.relations[kind // 2]
                 names.append(f"inverse {relation}" if kind % 2 else f"{relation}")
         return " → ".join(names)
 

@@ -1,6 +1,6 @@
 """What item vectors, trained to predict each next item of the sources' histories, say about a target."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -8,9 +8,11 @@ from nx_rnce._core.linalg.dense import unit_rows
 from nx_rnce._core.options.declarations import Options
 from nx_rnce.engine.sampling.histories import NO_ITEM, in_order, latest_items
 from nx_rnce.links.candidates import Candidates, nearest
-from nx_rnce.links.context import NEXT, CandidatePool, Context, QueryBatch, Visitor
 from nx_rnce.links.signals.signal import Column, Reason, Signal, strongest_nodes
 from nx_rnce.links.signals.visitor_edges import latest_likes
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import CandidatePool, QueryBatch, Visitor
+from nx_rnce.links.workspace import Workspace
 from nx_rnce.methods.histories import TEMPERATURE, WEIGHTS, train_histories
 from nx_rnce.methods.new_nodes.fold_in import fold_in_by_histories
 
@@ -24,32 +26,31 @@ class Sequences(Signal):
     is_reversible = False
 
     @classmethod
-    def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
-        return {} if context.setting.horizon == NEXT else None
-
-    @classmethod
     def cost(cls, settings: dict[str, Any]) -> float:
         return 5.0
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
+    @classmethod
+    def prepare(cls, snapshot: Snapshot, workspace: Workspace, **settings: Any) -> Self:
+        def train() -> dict[str, Any]:
+            running: dict[str, Any] = {"workers": workspace.workers, "progress": workspace.progress}
+            options = Options(seed=workspace.stream.child(cls.name).generator(), **running)
+            return {"items": train_histories(snapshot.graph, snapshot.likes, options)}
+
+        return cls(snapshot, **workspace.learn_once(cls.name, train))
+
+    def __init__(self, snapshot: Snapshot, items: np.ndarray) -> None:
+        super().__init__(snapshot)
         # An item's row is its unit vector and then its bias. NO_ITEM is -1, and so reads the added row of zeros.
-        self._items = np.pad(context.remembered(self.name, self._train)["items"], ((0, 1), (0, 0)))
-        self.graph_profile = latest_items(in_order(context.likes), len(context.graph), len(WEIGHTS))
+        self._items = np.pad(items, ((0, 1), (0, 0)))
+        self.graph_profile = latest_items(in_order(snapshot.likes), len(snapshot.graph), len(WEIGHTS))
         names = "last item", "item before", "all items", "closest item", "closest of the latest", "bias", "cohesion"
         self.columns = [Column("vectors: history", _EVIDENCE, fixed_weight=0.3)]
         self.columns += [Column(f"vectors: {name}", _EVIDENCE) for name in names]
 
-    def _train(self) -> dict[str, Any]:
-        context = self.context
-        running: dict[str, Any] = {"workers": context.workers, "progress": context.progress}
-        options = Options(seed=context.stream.child(self.name).generator(), **running)
-        return {"items": train_histories(context.graph, context.likes, options)}
-
     @classmethod
-    def grown(cls, learnt: dict[str, Any], rows: np.ndarray, context: Context) -> dict[str, Any]:
+    def grown(cls, learnt: dict[str, Any], rows: np.ndarray, snapshot: Snapshot) -> dict[str, Any]:
         items = learnt["items"][rows] * (rows >= 0)[:, None]
-        fold_in_by_histories(items, context.likes)
+        fold_in_by_histories(items, snapshot.likes)
         return {"items": items}
 
     def visitor_profile(self, visitor: Visitor) -> np.ndarray:

@@ -1,11 +1,13 @@
 """What a signal is: one kind of evidence about pairs of nodes. It gives named columns, and explains them in words."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from nx_rnce.links.candidates import Candidates
-from nx_rnce.links.context import CandidatePool, Context, QueryBatch, Visitor
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import CandidatePool, QueryBatch, Visitor
+from nx_rnce.links.workspace import Workspace
 
 
 class Column(NamedTuple):
@@ -50,10 +52,10 @@ def strongest_nodes(nodes: np.ndarray, strengths: np.ndarray, count: int) -> lis
 
 
 class Signal:
-    """A new signal is a subclass in a file of its own, and a line in `catalogue.py`.
+    """A new signal is a subclass, a line in `catalogue.py`, and a line in each task that uses it.
 
-    Its constructor takes the context and its settings, and sets `columns`. What it precomputes about sources is its
-    profile, with a row for each node. A visitor, which is a source outside the graph, gets a profile of one row.
+    Its constructor takes a snapshot and its settings, which are plain values, and sets `columns`. What it precomputes
+    about sources is its profile, with a row for each node. A visitor, a source outside the graph, gets one row.
     """
 
     name: ClassVar[str]  # predictors save it, so it must not change
@@ -64,13 +66,13 @@ class Signal:
     columns: list[Column]
     graph_profile: Any = None
 
-    def __init__(self, context: Context) -> None:
-        self.context = context
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
 
     @classmethod
-    def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
-        """The constructor's keyword arguments, as plain values. None if the signal does not apply to this graph."""
-        return {}
+    def prepare(cls, snapshot: Snapshot, workspace: Workspace, **settings: Any) -> Self:
+        """Make the signal. One that trains overrides this, and keeps what it has learnt in the `workspace`."""
+        return cls(snapshot, **settings)
 
     @classmethod
     def cost(cls, settings: dict[str, Any]) -> float:
@@ -97,6 +99,10 @@ class Signal:
         """The scores of plain methods for the report, from the `values` that `compute` gave."""
         return {}
 
+    @classmethod
+    def has_baselines(cls) -> bool:
+        return cls.baselines is not Signal.baselines
+
     def visitor_profile(self, visitor: Visitor) -> Any:
         """A profile like `graph_profile`, with one row."""
         return None
@@ -110,7 +116,7 @@ class Signal:
         return batch.profiles[self.name]
 
     @classmethod
-    def grown(cls, learnt: dict[str, Any], rows: np.ndarray, context: Context) -> dict[str, Any] | None:
+    def grown(cls, learnt: dict[str, Any], rows: np.ndarray, snapshot: Snapshot) -> dict[str, Any] | None:
         """Carry what it has `learnt` over to an updated graph, or return None to learn again.
 
         `rows` holds each node's row before the update, or -1 for a new node.

@@ -1,7 +1,7 @@
 """Cosines between a pair's ends and their neighbourhoods: of the nodes' vectors, and of their features."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,13 +13,14 @@ from nx_rnce._core.linalg.rows import dot
 from nx_rnce._core.linalg.simd import Rows
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce._core.runtime.threads import ThreadPool
-from nx_rnce.graph.typed import type_codes
 from nx_rnce.links.candidates import Candidates, nearest
-from nx_rnce.links.context import NEXT, CandidatePool, Context, QueryBatch, Visitor
 from nx_rnce.links.embedding import signal_embedding
 from nx_rnce.links.paths.steps import Network
 from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends, strongest_nodes
 from nx_rnce.links.signals.visitor_edges import edge_matrices
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import CandidatePool, QueryBatch, Visitor
+from nx_rnce.links.workspace import Workspace
 from nx_rnce.methods.recommender import USER_CONSTANT
 from nx_rnce.vectors.node_vectors import rows_of
 
@@ -28,7 +29,6 @@ VECTORS, FEATURES, SMOOTHED = "vectors", "features", "smoothed features"
 _SMOOTHING_DAMPING, _SMOOTHING_STEPS = 0.7, 8
 # A search by vectors takes quadratic time. Among more targets than this, only a recommender does it.
 _MAX_SEARCHED_TARGETS = 50_000
-# Vectors see further than path counts. They are trained if this share of the edges has no short path beside it.
 _MIN_DISTANT_SHARE = 0.12
 
 
@@ -72,15 +72,9 @@ class Similarity(Signal):
     name = "similarity"
 
     @classmethod
-    def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
-        if context.is_bipartite:
-            needs_vectors = context.setting.horizon != NEXT
-        elif context.relations or context.setting.horizon:
-            needs_vectors = False
-        else:
-            needs_vectors = _distant_share(context.network) > _MIN_DISTANT_SHARE
-        spaces = [VECTORS] if needs_vectors else []
-        if context.features is not None:
+    def settings_for(cls, snapshot: Snapshot, uses_vectors: bool) -> dict[str, Any] | None:
+        spaces = [VECTORS] if uses_vectors else []
+        if snapshot.features is not None:
             spaces += [FEATURES, SMOOTHED]
         return {"spaces": spaces} if spaces else None
 
@@ -88,18 +82,22 @@ class Similarity(Signal):
     def cost(cls, settings: dict[str, Any]) -> float:
         return 2.0 if VECTORS in settings["spaces"] else 1.0
 
-    def __init__(self, context: Context, spaces: list[str]) -> None:
-        super().__init__(context)
-        self._is_recommender = context.is_bipartite and VECTORS in spaces
+    @classmethod
+    def prepare(cls, snapshot: Snapshot, workspace: Workspace, **settings: Any) -> Self:
+        return cls(snapshot, workspace, **settings)
+
+    def __init__(self, snapshot: Snapshot, workspace: Workspace, spaces: list[str]) -> None:
+        super().__init__(snapshot)
+        self._is_recommender = snapshot.is_bipartite and VECTORS in spaces
         self.is_last_resort = not self._is_recommender and FEATURES not in spaces
         self.columns = [column for name in spaces for column in space_columns(name)]
-        adjacency = context.network.adjacency
-        tables = {FEATURES: np.asarray(context.features)}
+        adjacency = snapshot.network.adjacency
+        tables = {FEATURES: np.asarray(snapshot.features)}
         if VECTORS in spaces:
-            vectors = _trained_vectors(context)
+            vectors = _trained_vectors(snapshot, workspace)
             # The last column of a recommender's vectors is popularity, which the degrees give better.
             tables[VECTORS] = vectors[:, :-1] if self._is_recommender else vectors
-        with context.threads() as pool:
+        with workspace.threads() as pool:
             if SMOOTHED in spaces:
                 smoothed = PaddedMatrix.of(tables[FEATURES])
                 diffuse(adjacency, smoothed, _SMOOTHING_DAMPING, _SMOOTHING_STEPS, pool)
@@ -109,10 +107,10 @@ class Similarity(Signal):
         self._search_table = vectors if self._is_recommender else self.graph_profile[self._search_space].nodes.values
 
     def visitor_profile(self, visitor: Visitor) -> dict[str, _Space]:
-        edges = sp.hstack(edge_matrices(visitor, self.context), format="csr")
-        neighbours = edges.indices % len(self.context.graph)
+        edges = sp.hstack(edge_matrices(visitor, self.snapshot), format="csr")
+        neighbours = edges.indices % len(self.snapshot.graph)
         # A hub says less about its neighbours.
-        weights = edges.data * np.maximum(self.context.network.degree[neighbours], 1) ** -0.25
+        weights = edges.data * np.maximum(self.snapshot.network.degree[neighbours], 1) ** -0.25
         return {
             name: space.of_new_node(neighbours, weights, None if name == VECTORS else visitor.features)
             for name, space in self.graph_profile.items()
@@ -142,8 +140,8 @@ class Similarity(Signal):
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
         """Name the source's neighbours that are most like the target."""
         vectors = self.graph_profile[VECTORS if VECTORS in evidence else FEATURES].nodes.values
-        types = type_codes(self.context.graph)
-        neighbours = self.context.network.adjacency[[int(batch.rows[0])]].indices
+        types = self.snapshot.types
+        neighbours = self.snapshot.network.adjacency[[int(batch.rows[0])]].indices
         neighbours = neighbours[(types[neighbours] == types[target]) & (neighbours != target)]
         return Reason(evidence, strongest_nodes(neighbours, vectors[neighbours] @ vectors[target], 3))
 
@@ -162,21 +160,21 @@ def space_columns(space: str) -> list[Column]:
     ]
 
 
-def _trained_vectors(context: Context) -> np.ndarray:
-    """The graph's embedding, which is trained once and kept in the context, with zeros for nodes without edges."""
-    embedding = context.embedding = context.embedding or signal_embedding(context)
+def _trained_vectors(snapshot: Snapshot, workspace: Workspace) -> np.ndarray:
+    """The graph's embedding, which is trained once and kept in the workspace, with zeros for nodes without edges."""
+    embedding = workspace.embedding = workspace.embedding or signal_embedding(snapshot, workspace)
     vectors = embedding.vectors.copy()
     vectors[rows_of(embedding, embedding.untrained)] = 0
     return vectors
 
 
-def _distant_share(network: Network, sample_size: int = 500, max_degree: int = 64) -> float:
-    """The share of edges whose ends no other path of two or three steps joins. Edges to leaves are left out."""
+def has_distant_edges(network: Network, sample_size: int = 500, max_degree: int = 64) -> bool:
+    """Whether many edges have ends that no other path of two or three steps joins. Edges to leaves are left out."""
     edges = network.adjacency.tocoo()
     degrees = np.diff(network.adjacency.indptr)
     eligible = np.flatnonzero((degrees[edges.row] > 1) & (degrees[edges.col] > 1))
     if len(eligible) == 0:
-        return 1.0
+        return True
     sample = eligible[:: math.ceil(len(eligible) / sample_size)]
     # Each of these matrices flags some nodes, in a row for each edge of the sample.
     identity = sp.eye_array(len(degrees), format="csr")
@@ -185,7 +183,7 @@ def _distant_share(network: Network, sample_size: int = 500, max_degree: int = 6
     beside_source = sp.csr_array((sources @ step) > targets, dtype=np.float32)
     beside_target = sp.csr_array((targets @ step) > sources, dtype=np.float32)
     path_counts = (beside_source + beside_source @ step).multiply(beside_target).sum(axis=1)
-    return float(np.mean(path_counts == 0))
+    return bool(np.mean(path_counts == 0) > _MIN_DISTANT_SHARE)
 
 
 @compiled

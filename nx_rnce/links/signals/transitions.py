@@ -1,6 +1,6 @@
 """What follows what: how often the target came soon after, or soon before, the source's latest items."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,20 +8,21 @@ import scipy.sparse as sp
 from nx_rnce.engine.sampling.histories import NO_ITEM, in_order, latest_items
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.links.candidates import Candidates
-from nx_rnce.links.context import NEXT, CandidatePool, Context, QueryBatch, Visitor
 from nx_rnce.links.paths.lanes import LaneWalker, lane_steps
 from nx_rnce.links.paths.pairs import DistinctPairs
 from nx_rnce.links.paths.search import PathSearch
 from nx_rnce.links.paths.steps import WeightedSteps
 from nx_rnce.links.signals.signal import Column, Reason, Signal, strongest_nodes
 from nx_rnce.links.signals.visitor_edges import latest_likes
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import CandidatePool, QueryBatch, Visitor
 
 _HISTORY_LENGTH = 24
 # Two items of a history are a transition if they are at most so far apart. Each item between them discounts it.
 _MAX_GAP, _GAP_DISCOUNT = 6, 0.7
 # An item keeps so many of its strongest transitions.
 _MAX_DEGREE = 256
-# To predict a period, only the latest third of a log is counted, but at least so many events.
+# With `recent_only`, only the latest third of a log is counted, but at least so many events.
 _MIN_COUNTED_EVENTS = 100_000
 # An item of a history counts so much less for each later item: only the last counts, the latest, or the recent.
 _DECAYS = _LAST, _LATEST, _RECENT = 0.0, 0.6, 0.9
@@ -65,16 +66,12 @@ class Transitions(Signal):
     name = "transitions"
     is_reversible = False
 
-    @classmethod
-    def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
-        return {} if context.setting.horizon == NEXT or (context.has_periods and context.is_bipartite) else None
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        events, node_count = in_order(context.likes), len(context.graph)
+    def __init__(self, snapshot: Snapshot, recent_only: bool = False) -> None:
+        super().__init__(snapshot)
+        events, node_count = in_order(snapshot.likes), len(snapshot.graph)
         self.graph_profile = _history_profile(latest_items(events, node_count, _HISTORY_LENGTH))
-        if context.has_periods and len(events) > _MIN_COUNTED_EVENTS:
-            later_events = context.ages(events) * context.setting.events
+        if recent_only and len(events) > _MIN_COUNTED_EVENTS:
+            later_events = snapshot.clock.ages(events) * snapshot.clock.scale.events
             events = events.take(later_events < max(len(events) / 3, _MIN_COUNTED_EVENTS))
         transitions = _transition_steps(events, node_count)
         self._walker = LaneWalker(transitions)

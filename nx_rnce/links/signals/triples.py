@@ -1,7 +1,7 @@
 """What ComplEx's vectors say about a triple: how likely its tail is for its head, and its head for its tail."""
 
 import dataclasses
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,9 +13,11 @@ from nx_rnce._core.linalg.simd import Rows
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.engine.training.encoders import rotated
 from nx_rnce.links.candidates import Candidates, nearest
-from nx_rnce.links.context import CandidatePool, Context, QueryBatch, View, Visitor
 from nx_rnce.links.embedding import embed_quietly
 from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends, strongest_nodes
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import CandidatePool, QueryBatch, View, Visitor
+from nx_rnce.links.workspace import Workspace
 from nx_rnce.methods.new_nodes.fold_in import fold_in_by_relations
 
 _MIN_TRIPLES = 200
@@ -34,50 +36,52 @@ class Triples(Signal):
     name = "triples"
 
     @classmethod
-    def settings_for(cls, context: Context, by_relation: bool) -> dict[str, Any] | None:
-        applies = by_relation and context.setting.horizon is None and len(context.relation_table) >= _MIN_TRIPLES
-        return {} if applies else None
+    def settings_for(cls, snapshot: Snapshot) -> dict[str, Any] | None:
+        return {} if len(snapshot.relation_table) >= _MIN_TRIPLES else None
 
     @classmethod
     def cost(cls, settings: dict[str, Any]) -> float:
         return 10.0
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        learnt = context.remembered(self.name, self._train)
-        self._entities = self.graph_profile = learnt["entities"]
-        self._relations = learnt["relations"]  # a table for asking for tails, and one for heads
+    @classmethod
+    def prepare(cls, snapshot: Snapshot, workspace: Workspace, **settings: Any) -> Self:
+        return cls(snapshot, **workspace.learn_once(cls.name, lambda: cls._train(snapshot, workspace)))
+
+    def __init__(self, snapshot: Snapshot, entities: np.ndarray, relations: np.ndarray) -> None:
+        super().__init__(snapshot)
+        self._entities = self.graph_profile = entities
+        self._relations = relations  # a table for asking for tails, and one for heads
         names = "score", "chance", "chance among the new", "lead over the known"
         self.columns = for_both_ends([Column(f"as the query: {name}", "entity and relation vectors") for name in names])
 
-    def _train(self) -> dict[str, Any]:
-        context = self.context
-        previous = context.earlier.get(self.name)  # the last fold's vectors
+    @classmethod
+    def _train(cls, snapshot: Snapshot, workspace: Workspace) -> dict[str, Any]:
+        previous = workspace.previous.get(cls.name)  # the last fold's vectors
         options: dict[str, Any]
         if previous is None:
             options = {}
-        elif context.whole is None:
+        elif snapshot.whole is None:
             options = {"init": previous}
         else:
             # Those vectors have seen the edges that this fold hides, so it takes only their settings.
             options = {name: previous.info[name] for name in ("penalty", "samples")}
-        is_small = len((context.whole or context).relation_table) < _SMALL_GRAPH_TRIPLES
+        is_small = len((snapshot.whole or snapshot).relation_table) < _SMALL_GRAPH_TRIPLES
         dim = _SMALL_GRAPH_DIM if is_small else _DIM
-        graph = dataclasses.replace(context.graph, features=None)
-        embedding = context.earlier[self.name] = embed_quietly(context, graph, task="triples", dim=dim, **options)
+        graph = dataclasses.replace(snapshot.graph, features=None)
+        embedding = workspace.previous[cls.name] = embed_quietly(workspace, graph, task="triples", dim=dim, **options)
 
         assert embedding.relation_vectors is not None
-        numbers = {name: number for number, name in enumerate(context.relations)}
-        relations = np.zeros((2, len(context.relations), dim), np.float32)
+        numbers = {name: number for number, name in enumerate(snapshot.relations)}
+        relations = np.zeros((2, len(snapshot.relations), dim), np.float32)
         relations[:, [numbers[name] for name in embedding.relation_vectors.names]] = embedding.relation_vectors.values
-        table = context.relation_table
+        table = snapshot.relation_table
         has_edges = np.bincount(np.append(table.sources, table.targets), minlength=len(graph)) > 0
         return {"entities": embedding.vectors * has_edges[:, None], "relations": relations}
 
     @classmethod
-    def grown(cls, learnt: dict[str, Any], rows: np.ndarray, context: Context) -> dict[str, Any]:
+    def grown(cls, learnt: dict[str, Any], rows: np.ndarray, snapshot: Snapshot) -> dict[str, Any]:
         entities = learnt["entities"][rows] * (rows >= 0)[:, None]
-        fold_in_by_relations(entities, learnt["relations"], context.relation_table, entities.any(axis=1))
+        fold_in_by_relations(entities, learnt["relations"], snapshot.relation_table, entities.any(axis=1))
         return learnt | {"entities": entities}
 
     def visitor_profile(self, visitor: Visitor) -> np.ndarray:

@@ -5,7 +5,8 @@ import scipy.sparse as sp
 
 from nx_rnce.engine.sampling.histories import in_order, latest_items
 from nx_rnce.graph.edge_table import EdgeTable
-from nx_rnce.links.context import Context, Visitor
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.views import Visitor
 
 
 def liked_events(visitor: Visitor) -> EdgeTable:
@@ -18,17 +19,17 @@ def latest_likes(visitor: Visitor, count: int) -> np.ndarray:
     return latest_items(in_order(visitor.history.take(~visitor.history.dislikes())), 1, count)
 
 
-def edge_matrices(visitor: Visitor, context: Context) -> list[sp.csr_array]:
+def edge_matrices(visitor: Visitor, snapshot: Snapshot) -> list[sp.csr_array]:
     """Its edges as a row of each of the network's matrices. Weights are on a log scale, on which their median is 1."""
     likes = liked_events(visitor)
     relations = np.zeros(len(likes), int) if likes.relations is None else likes.relations
-    kinds = np.array(context.setting.kinds)[relations]
+    kinds = np.array(snapshot.conventions.kinds)[relations]
     matrices = []
-    for kind in range(len(context.network.matrices)):
+    for kind in range(len(snapshot.network.matrices)):
         nodes, node_of_event = np.unique(likes.targets[kinds == kind], return_inverse=True)
         weights = np.bincount(node_of_event, likes.weights[kinds == kind])
         if len(nodes):
             weights = np.log2(1 + weights / np.median(weights))
         row = weights.astype(np.float32), nodes.astype(np.int32), [0, len(nodes)]
-        matrices.append(sp.csr_array(row, shape=(1, len(context.graph))))
+        matrices.append(sp.csr_array(row, shape=(1, len(snapshot.graph))))
     return matrices

@@ -12,7 +12,9 @@ from nx_rnce._core.linalg.principal import gram, leading_axes
 from nx_rnce._core.linalg.products import multiply_add, scaled
 from nx_rnce._core.linalg.spectral import spectral_start
 from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.methods.features.encoding import EncodedFeatures
+from nx_rnce.validation.splitters import split_at_random
 
 # Added to each variance before whitening, in units of the mean variance. Weak directions would agree by chance.
 _WHITENING_PENALTY = 3.0
@@ -105,10 +107,11 @@ def edge_predictability(adjacency: sp.csr_array, pool: ThreadPool, generator: np
     The negatives are the hidden edges with their heads shuffled, so degrees do not help. None if the edges are too few.
     """
     edges = sp.triu(adjacency, 1, format="coo")
-    is_hidden = generator.random(edges.nnz, np.float32) < min(_HIDDEN_SHARE, _MAX_HIDDEN_EDGES / edges.nnz)
-    tails, heads = edges.row[is_hidden], edges.col[is_hidden]
-    edges.data[is_hidden] = 0
-    training = sp.csr_array(edges + edges.T)
+    share = min(_HIDDEN_SHARE, _MAX_HIDDEN_EDGES / edges.nnz)
+    left, hidden, *_ = split_at_random(EdgeTable(edges.row, edges.col, edges.data), share, generator)
+    tails, heads = hidden.sources, hidden.targets
+    upper_half = sp.csr_array((left.weights, (left.sources, left.targets)), shape=adjacency.shape)
+    training = sp.csr_array(upper_half + upper_half.T)
     has_edges = np.diff(training.indptr) > 0
     is_testable = has_edges[tails] & has_edges[heads]
     if is_testable.sum() < _MIN_HIDDEN_EDGES:

@@ -1,0 +1,237 @@
+"""A fitted predictor's answers to requests. It turns the user's ids into rows, and gives rows back."""
+
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from nx_rnce._core.runtime.machine import require_memory
+from nx_rnce.graph.index import MAX_UNKNOWN_CANDIDATE_SHARE, MISSING_TEXT, NodeIndex
+from nx_rnce.graph.typed import schema_of
+from nx_rnce.io.pairs import read_pairs
+from nx_rnce.links import explanations, ranking
+from nx_rnce.links.evidence import Evidence
+from nx_rnce.links.histories import history_of
+from nx_rnce.links.model import NEW, RATINGS
+from nx_rnce.links.ranking import PairFunction, Scorer
+from nx_rnce.links.signals.signal import Reason
+from nx_rnce.links.state import PredictorState
+from nx_rnce.links.views import QueryBatch, View, Views, Visitor
+from nx_rnce.links.visitors import similar_nodes, top_by_vote, visitor_batch
+from nx_rnce.validation.ranking_metrics import Scored, entries
+
+# The score of a pair that cannot be an edge. It is finite, since metrics refuse infinity.
+_IMPOSSIBLE = -1000.0
+_BYTES_PER_RESULT = 100
+_PAIRS_FOR_IMPORTANCE = 100
+# Scoring so many given pairs takes about as long as ranking for one source.
+_PAIRS_PER_SOURCE = 64
+_SOURCE, _TARGET = 0, 1
+
+
+class QueryEngine:
+    def __init__(self, state: PredictorState) -> None:
+        self._task, self._snapshot, self._workspace, self._models = state
+        graph = self._snapshot.graph
+        self.nodes = NodeIndex.of(graph, MISSING_TEXT + " top_for asks about a new node, and update adds it.")
+        self._schema = schema_of(graph)
+        self._views = Views(self._snapshot)
+        self._scorers = [
+            Scorer(Evidence(self._snapshot, self._workspace, model.signals), model) for model in self._models
+        ]
+        self._scorer_of: dict[int | None, Scorer] = {
+            relation: scorer for scorer in self._scorers for relation in scorer.model.relations or (None,)
+        }
+
+    def scorer(self, relation: int | None) -> Scorer:
+        # A relation that came after the fit is served by the last model, which all relations share.
+        return self._scorer_of.get(relation, self._scorers[-1])
+
+    def view(self, relation: Hashable = None, backward: bool = False, repeats: bool = False) -> View:
+        """The view for a request with these options. `relation` is its name."""
+        number = self._snapshot.relation_number(relation)
+        if repeats and not self._task.predicts_repeats:
+            raise ValueError("repeats=True needs times, to learn what comes again. Name their column by time.")
+        ends_differ = self._snapshot.graph.directed or self._snapshot.is_bipartite
+        return self._views(number, backward and ends_differ)
+
+    def _types_at(self, view: View, end: int) -> list[int]:
+        """The types that a bare id may have at this `end` of the view's edges."""
+        types = np.flatnonzero(view.joins.any(axis=1 - end)).tolist()
+        has_two_sides = len(types) == len(self.nodes.type_names) == 2 and not view.joins.diagonal().any()
+        return [end ^ view.backward] if has_two_sides else types
+
+    def top(self, view: View, k: int, asking: Any, argument: str, candidates: Any, repeats: bool) -> Scored:
+        """The best `k` for the nodes that are `asking`, or for all. Messages name the user's `argument`."""
+        if asking is None:
+            rows = view.usual_sources()
+        else:
+            rows = self.nodes.selection(asking, argument, self._types_at(view, _SOURCE))
+        source_types = self._snapshot.types[rows]
+        if len(unfit := rows[~np.isin(source_types, view.source_types)]):
+            verb, other_argument = ("ends", "sources") if view.backward else ("begins", "targets")
+            raise ValueError(
+                f"No such edge {verb} at a node of the type of {self.nodes.keys[unfit[0]]!r}. "
+                f"Pass it as {other_argument}=, to ask from that end."
+            )
+        among = self._candidate_flags(view, candidates, source_types)
+        _require_room(len(rows) * min(k, len(self.nodes) if among is None else int(among.sum())))
+        with self._workspace.threads(len(rows)) as pool:
+            return ranking.top(self.scorer(view.relation), view, rows, k, among, repeats, pool)
+
+    def best(self, view: View, k: int, repeats: bool) -> Scored:
+        k = min(k, len(self.nodes) ** 2)
+        _require_room(4 * k)  # the search holds more pairs than it returns
+        with self._workspace.threads() as pool:
+            return ranking.best(self.scorer(view.relation), view, k, repeats, pool)
+
+    def _candidate_flags(self, view: View, candidates: Any, source_types: np.ndarray) -> np.ndarray | None:
+        if candidates is None:
+            return None
+        is_reachable = view.joins[np.unique(source_types)].any(axis=0)  # by type
+        types = np.flatnonzero(is_reachable).tolist()
+        if len(types) != 1:
+            types = self._types_at(view, _TARGET)
+        rows = self.nodes.selection(candidates, "candidates", types, MAX_UNKNOWN_CANDIDATE_SHARE)
+        if len(rows) and len(source_types) and not is_reachable[self._snapshot.types[rows]].any():
+            raise ValueError(
+                f"No such edge leads from the sources to a node like {self.nodes.keys[rows[0]]!r}. "
+                "Pass candidates of the other side, or name the sources."
+            )
+        flags = np.zeros(len(self.nodes), bool)
+        flags[rows] = True
+        return flags
+
+    def top_for(self, view: View, k: int, neighbours: Any, features: Any, candidates: Any, repeats: bool) -> Scored:
+        """The best `k` for a source outside the graph."""
+        snapshot, scorer = self._snapshot, self.scorer(view.relation)
+        history = history_of(neighbours, view, self.nodes, self._schema, self._types_at(view, _TARGET))
+        source_type = self._type_of_visitor(view, history.targets)
+        pool = view.pool(source_type, self._candidate_flags(view, candidates, np.array([source_type])))
+        encoded = None
+        if features is not None:
+            alike, weights = similar_nodes(features, snapshot, snapshot.types == source_type)
+            if len(history) == 0:
+                return top_by_vote(scorer, view.batch(alike), weights, pool, k)
+            encoded = weights @ np.asarray(snapshot.features)[alike]
+        batch = visitor_batch(view, Visitor(history, encoded), source_type)
+        return scorer.shortlist(batch, pool, k, repeats).top(k)
+
+    def _type_of_visitor(self, view: View, neighbours: np.ndarray) -> int:
+        """The first type that the view's edges begin at, and that can have these neighbours in some relation."""
+        joins = self._views().joins if self._snapshot.relations else view.joins
+        fits = view.joins.any(axis=1) & joins[:, self._snapshot.types[neighbours]].all(axis=1)
+        if not fits.any():
+            raise ValueError(
+                "No type of node has edges to all of these neighbours. Pass those of one side or relation."
+            )
+        return int(fits.argmax())
+
+    def for_pairs(
+        self, given: Any, relation: Hashable, answer: Callable[[View, np.ndarray, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """The `answer` for each of the user's pairs, in the relation that is named or that its row has."""
+        pairs = read_pairs(given, self._schema, has_relations=bool(self._snapshot.relations))
+        values = np.empty(len(pairs.sources), np.float32)
+        for view, rows in self._rows_by_relation(pairs.relations, relation, len(values)):
+            sources = self.nodes.required_rows(pairs.sources.iloc[rows], "pairs", self._types_at(view, _SOURCE))
+            targets = self.nodes.required_rows(pairs.targets.iloc[rows], "pairs", self._types_at(view, _TARGET))
+            values[rows] = answer(view, sources, targets)
+        return values
+
+    def _rows_by_relation(
+        self, column: pd.Series | None, relation: Hashable, row_count: int
+    ) -> Iterator[tuple[View, np.ndarray]]:
+        if column is None:
+            yield self.view(relation), np.arange(row_count)
+            return
+        named = self._snapshot.relation_number(relation)
+        if column.hasnans:
+            raise ValueError(f"A pair has nothing in the column {column.name!r}. Fill it in, or drop the column.")
+        for name, rows in column.groupby(column.to_numpy(), sort=False).indices.items():
+            view = self.view(name)
+            if named not in (None, view.relation):
+                raise ValueError(
+                    f"A pair has the relation {name!r}, and relation={relation!r} was passed. Leave one of them out."
+                )
+            yield view, rows
+
+    def scores(self, view: View, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return self._apply(self.scorer(view.relation), view, sources, targets, if_impossible=_IMPOSSIBLE)
+
+    def probabilities(self, view: View, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        calibrations = self.scorer(view.relation).model.calibrations
+        if NEW not in calibrations:
+            raise ValueError("The graph had too few edges to calibrate on. Rank the pairs by their score.")
+        scores = self.scores(view, sources, targets)
+        probabilities = self._task.probabilities(calibrations, scores, entries(view.edges, sources, targets))
+        return np.where(entries(view.barred, sources, targets) | (scores == _IMPOSSIBLE), 0, probabilities)
+
+    def ratings(self, view: View, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        scorer = self.scorer(None)
+        evidence, model = scorer.evidence, scorer.model
+        if RATINGS not in model.rankers:
+            raise ValueError(
+                "This predictor had no ratings that differ, or too few to learn from. Name their column by rating."
+            )
+        ranker = model.rankers[RATINGS]
+        lowest, highest = model.scale
+
+        def rate(batch: QueryBatch, positions: np.ndarray, targets: np.ndarray) -> np.ndarray:
+            features = ranker.picked(evidence.pair_features(batch, positions, targets), evidence.place)
+            return lowest + expit(ranker.score(features)) * (highest - lowest)
+
+        return self._apply(rate, self._views(), sources, targets, if_impossible=np.nan)
+
+    def _apply(
+        self, function: PairFunction, view: View, sources: np.ndarray, targets: np.ndarray, if_impossible: float
+    ) -> np.ndarray:
+        """The function's value for each pair that could be an edge."""
+        is_possible = self._are_possible(view, sources, targets)
+        sources, targets = self._users_first(sources[is_possible], targets[is_possible])
+        computed = np.empty(len(sources), np.float32)
+        with self._workspace.threads(len(sources) // _PAIRS_PER_SOURCE) as pool:
+            ranking.pairs_in_batches(view, sources, targets, function, computed, pool)
+        values = np.full(len(is_possible), if_impossible, np.float32)
+        values[is_possible] = computed
+        return values
+
+    def _are_possible(self, view: View, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        types = self._snapshot.types
+        return view.joins[types[sources], types[targets]] & (sources != targets)
+
+    def _users_first(self, sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """In a bipartite graph, turn each pair so that it begins at its user."""
+        is_reversed = self._snapshot.is_bipartite & (self._snapshot.types[sources] == 1)
+        return np.where(is_reversed, targets, sources), np.where(is_reversed, sources, targets)
+
+    def explain(self, view: View, source: Hashable, target: Hashable) -> list[tuple[Reason, float]]:
+        """The reasons for a pair's score, each with its contribution."""
+        sources = self.nodes.required_rows([source], "source", self._types_at(view, _SOURCE))
+        targets = self.nodes.required_rows([target], "target", self._types_at(view, _TARGET))
+        if not self._are_possible(view, sources, targets)[0]:
+            return [(Reason("no such edge joins nodes like these", []), _IMPOSSIBLE)]
+        sources, targets = self._users_first(sources, targets)
+        scorer = self.scorer(view.relation)
+        return explanations.explain(scorer.model, scorer.evidence, view.batch(sources), int(targets[0]))
+
+    def importance(self) -> dict[str, float]:
+        """The mean contribution of each kind of evidence: to the hidden edges, or else to the graph's best pairs."""
+        if importance := self._models[-1].importance:
+            return importance
+        view, scorer = self._views(), self.scorer(None)
+        evidence, model = scorer.evidence, scorer.model
+        found = self.best(view, _PAIRS_FOR_IMPORTANCE, repeats=False)
+        features = np.empty((len(found.scores), len(evidence.names)), np.float32)
+        with self._workspace.threads() as pool:
+            ranking.pairs_in_batches(view, found.sources, found.targets, evidence.pair_features, features, pool)
+        totals = explanations.summed_contributions(model, evidence, features, None, np.zeros(len(features), bool), {})
+        return {name: total / len(features) for name, total in totals.items()}
+
+
+def _require_room(result_count: int) -> None:
+    if result_count > 1_000_000:  # asking the system would slow a small request down
+        what = f"A table of {result_count:,} links"
+        require_memory(_BYTES_PER_RESULT * result_count, what, "Lower k, or name fewer sources.")

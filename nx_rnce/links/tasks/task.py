@@ -1,0 +1,93 @@
+"""What a link task is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.links.hold_out import HoldOut
+from nx_rnce.links.model import NEW, REPEATS
+from nx_rnce.links.signals.catalogue import SignalChoice
+from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.validation.calibration import Calibration
+from nx_rnce.validation.splitters import Split
+
+# A fold hides this share of the edges, unless the task says otherwise.
+FOLD_SHARE = 0.1
+# More folds are hidden only while all together have fewer hidden edges than this.
+ENOUGH_HIDDEN_EDGES = 14_000
+
+
+class Fold(NamedTuple):
+    """One split to learn from. It is made only when its turn comes, to save memory."""
+
+    split: Callable[[], Split]
+    # Whether all its sources are kept for validation, or none. With None, a random share of them is.
+    is_validation: bool | None = None
+    weight: float = 1.0
+
+
+class Question(NamedTuple):
+    """The edges of a relation, or with None of any, asked about from one end. It gets a `share` of the sampling."""
+
+    relation: int | None = None
+    backward: bool = False
+    share: float = 1.0
+
+
+@dataclass(frozen=True)
+class LinkTask:
+    """What is asked about a graph. It says what to hide in order to learn that, and which signals to learn from.
+
+    A new task is a subclass, and a line in `catalogue.py`. Its fields are plain values, since predictors save them.
+    """
+
+    name: ClassVar[str]  # predictors save it, so it must not change
+
+    @classmethod
+    def from_horizon(cls, horizon: Any, graph: CSRGraph) -> Self | None:
+        """The task, if the user's option `horizon` asks for one of this class."""
+        raise NotImplementedError
+
+    def signals(self, snapshot: Snapshot) -> SignalChoice:
+        raise NotImplementedError
+
+    def folds(self, whole: Snapshot, stream: Stream, cost: float) -> list[Fold]:
+        """The folds to learn from, the earliest first. `cost` is that of the slowest signal."""
+        raise NotImplementedError
+
+    def test_split(self, whole: Snapshot, test: Any, generator: np.random.Generator) -> Split:
+        """The split that the option `test` of `evaluate.ranking` asks for, unless that is a table of rows."""
+        raise NotImplementedError
+
+    @property
+    def predicts_repeats(self) -> bool:
+        """Whether a pair that has occurred can be an answer again. Such pairs get a ranker of their own."""
+        return False
+
+    @property
+    def drifts(self) -> bool:
+        """Whether what will be asked differs from what was hidden, so that a ranker needs more regularization."""
+        return False
+
+    @property
+    def relations(self) -> list[int] | None:
+        """The relations that are asked about, each by itself. With None, an edge of any relation is an answer."""
+        return None
+
+    def oriented(self, graph: CSRGraph) -> CSRGraph:
+        """The graph, with a direction if the task needs one. It is not called for users and items, who have sides."""
+        return graph
+
+    def questions(self, hold_out: HoldOut) -> list[Question]:
+        """What to ask, in order to find the hidden edges."""
+        return [Question()]
+
+    def probabilities(self, calibrations: dict[str, Calibration], scores: np.ndarray, exists: np.ndarray) -> np.ndarray:
+        """Turn the scores of pairs into probabilities. `exists` flags the pairs that are edges already."""
+        if_new = calibrations[NEW].probabilities(scores)
+        if_repeated = calibrations.get(REPEATS, calibrations[NEW]).probabilities(scores)
+        return np.where(exists, if_repeated, if_new)
