@@ -179,9 +179,95 @@ def test_rows_in_two_batches_make_the_graph_of_one(case, tmp_path):
         assert_same(nx_rnce.update(first, day, keep=True), expected)
 
 
+@pytest.mark.parametrize("result", RESULTS)
+@pytest.mark.parametrize("height", [2, 3, 20])
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [
+        ({"a": "user", "b": "item"}, {}),
+        ({"a": "user", "b": "item", "grade": "rating"}, {}),
+        ({"a": "head", "amount": "relation", "b": "tail"}, {}),
+        ({"amount": "paid", "a": "from", "b": "to"}, {"weight": "paid", "directed": True}),
+    ],
+)
+def test_rows_without_names_have_the_first_tables_columns(columns, options, height, result, tmp_path):
+    table = LOG.assign(amount=1 + LOG.amount % 2)[list(columns)].rename(columns=columns)
+    first = RESULTS[result](table, seed=0, **options)
+    day = table[table.iloc[:, -1] > 2][:height].assign(**{columns["a"]: 500})
+    day.to_csv(tmp_path / "day.csv", index=False, header=False)
+    expected = nx_rnce.update(first, day, keep=True, seed=0)
+    assert repr(expected) != repr(first)
+    lists = day.to_numpy().tolist()
+    for form in day.to_numpy(), lists, list(map(tuple, lists)), tmp_path / "day.csv":
+        assert_same(nx_rnce.update(first, form, keep=True, seed=0), expected)
+
+
+def test_rows_without_names_after_a_table_with_its_target_first(tmp_path):
+    first, day = fitted("predictor", "sides by name"), pd.DataFrame({"item": ["i3", "i4"], "user": 500})
+    day.to_csv(tmp_path / "day.csv", index=False, header=False)
+    expected = nx_rnce.update(first, day, keep=True)
+    for form in tmp_path / "day.csv", list(day.itertuples(index=False)), [(500, "i3"), (500, "i4")]:
+        assert_same(nx_rnce.update(first, form, keep=True), expected)
+    with pytest.raises(ValueError, match="named columns"):
+        nx_rnce.update(first, day.to_numpy(), keep=True)
+    with pytest.raises(ValueError, match="neither pairs nor rows"):
+        nx_rnce.update(fitted("predictor", "bipartite"), np.ones((5, 3), int), keep=True)
+
+
+def test_ratings_under_another_name_do_not_become_likes():
+    first = fitted("predictor", "ratings")
+    for day in pd.DataFrame({"a": [500], "b": [3], "score": [1]}), [(500, 3, 1)]:
+        with pytest.raises(ValueError, match="ratings in 'grade'"):
+            nx_rnce.update(first, day, keep=True)
+    assert nx_rnce.update(first, [(500, 3, 1)], keep=True, rating=2, weight=None).probability([(500, 3)])[0] == 0
+
+
+def test_later_weights_in_another_spelling_or_unit_are_refused(tmp_path):
+    (tmp_path / "first.csv").write_text("source;target;weight\nx;y;1,5 kg\ny;z;2 kg\n")
+    kv = nx_rnce.embed(nx_rnce.read_graph(tmp_path / "first.csv"), dim=4)
+    for weight, message in ("1.125", "decimals or thousands"), ("500 g", "in kg, and these in g"):
+        (tmp_path / "later.csv").write_text(f"source,target,weight\nx,new,{weight}\n")
+        with pytest.raises(ValueError, match=message):
+            nx_rnce.update(kv, tmp_path / "later.csv", keep=True)
+
+
+def test_later_ids_and_relations_keep_their_meaning():
+    typed = fitted("vectors", "bipartite")
+    assert nx_rnce.update(typed, [("a:500", "b:3")], keep=True).index_to_key == [*typed, ("a", 500)]
+    named = nx_rnce.embed(nx.to_pandas_edgelist(nx.les_miserables_graph()), dim=4)
+    assert 500 in nx_rnce.update(named, [(500, "Valjean")], keep=True)
+    links = nx_rnce.LinkPredictor(LOG[["a", "b"]].assign(relation=LOG.amount % 2), seed=0)
+    grown = nx_rnce.update(links, pd.DataFrame({"a": [500], "b": [3], "relation": ["1"]}), keep=True)
+    assert grown.probability([(500, 3)], relation=1)[0] == 1
+
+
+@pytest.mark.parametrize("result", RESULTS)
+def test_a_day_without_rows_changes_nothing(result, tmp_path):
+    LOG[:0].to_csv(tmp_path / "day.csv", index=False)
+    for day in [], np.empty((0, 2), int), tmp_path / "day.csv":
+        assert_same(nx_rnce.update(fitted(result, "weights"), day, keep=True), fitted(result, "weights"))
+
+
+@pytest.mark.filterwarnings("ignore:.*no edge to another")
+def test_nodes_that_still_have_no_edge_keep_their_vectors():
+    G = nx.karate_club_graph()
+    G.add_node("alone")
+    kv = nx_rnce.embed(G, "line2", dim=4)
+    assert_same(nx_rnce.update(kv, G), kv)
+    np.testing.assert_array_equal(nx_rnce.update(kv, G).vectors, kv.vectors)
+
+
+def test_a_direction_that_is_given_holds_or_is_refused():
+    undirected = nx_rnce.to_csr(LOG, **ENDS, directed=False)
+    kv = fitted("vectors", "directed")
+    assert nx_rnce.evaluate.reconstruction(kv, undirected) == nx_rnce.evaluate.reconstruction(kv, LOG, directed=False)
+    with pytest.raises(ValueError, match="Fit again, with directed=True"):
+        nx_rnce.update(fitted("predictor", "named ends"), LOG, directed=True)
+
+
 def test_a_file_is_cut_as_the_first_was(tmp_path):
     (tmp_path / "first.txt").write_text("x!y!1,5\ny!z!2\n", "utf-16")
-    (tmp_path / "later.txt").write_text("x!new!1.500\nz!new!1\n", "utf-16")
+    (tmp_path / "later.txt").write_text("x!new!900,000\nz!new!1\n", "utf-16")
     graph = nx_rnce.read_graph(tmp_path / "first.txt", sep="!", header=False, encoding="utf-16")
     kv = nx_rnce.update(nx_rnce.embed(graph, dim=4, seed=0), tmp_path / "later.txt", keep=True)
     assert kv.index_to_key == ["x", "y", "z", "new"] and kv.similarity("new", "x") > 0.999

@@ -189,3 +189,10 @@ def test_a_node_files_lines_may_end_in_a_separator(tmp_path, header_end, row_end
 def test_vectors_that_went_through_a_file_are_vectors(cells):
     (block,) = nx_rnce.to_csr(nx.path_graph(2), features=pd.DataFrame({"v": cells})).features
     np.testing.assert_allclose(block.values, [[0.1, 0.2], [1, -0.03]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("title", ["Labels, 2024", "Our members", "Members,"])
+def test_a_node_file_may_have_a_title(title, tmp_path):
+    (tmp_path / "nodes.csv").write_text(f"{title}\nid,group\nann,a\nbo,b\n")
+    table = read_node_table(tmp_path / "nodes.csv", {"ann", "bo"})
+    assert table.to_dict("list") == {"id": ["ann", "bo"], "group": ["a", "b"]}

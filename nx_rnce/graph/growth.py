@@ -25,11 +25,12 @@ def keyed_like(later: CSRGraph, known: NodeIndex, sides: Sequence[Hashable]) -> 
     rows = _known_rows(ids, types, known, is_table)
     if known.types:
         types = _merged_types(later, ids, types, known, rows, sides)
-    if later.reading is None or later.reading.extension is None:  # in a file, 5 and "5" are the same
-        _warn_of_respelt_ids(ids, rows, known)
+    # A file does not tell 5 from "5". In memory, new ids keep their spelling unless the known ones have changed theirs.
+    is_file = later.reading is not None and later.reading.extension is not None
+    needs_respelling = is_file or _warn_of_respelt_ids(ids, rows, known)
     keys = [None if row == UNKNOWN else known.keys[row] for row in rows.tolist()]
     new = np.flatnonzero(rows == UNKNOWN).tolist()
-    for at, key in zip(new, _new_keys(ids, types, new, known, is_table), strict=True):
+    for at, key in zip(new, _new_keys(ids, types, new, known, is_table and needs_respelling), strict=True):
         keys[at] = key
     graph = dataclasses.replace(later, nodes=keys, node_types=types)
     return graph if len(set(keys)) == len(keys) else _with_equal_keys_merged(graph)
@@ -39,15 +40,15 @@ def _ids_and_types(
     later: CSRGraph, known: NodeIndex, sides: Sequence[Hashable]
 ) -> tuple[Sequence[Hashable], NodeTypes | None]:
     """The later graph's bare ids and its types. Two sides get the known names, whatever their columns are called."""
-    types = later.node_types
-    if types is None or not known.types:
-        return later.nodes, types
-    are_axes = later.reading is not None and later.reading.bipartite and len(types.names) == 2
-    ids = NodeIndex(later.nodes, types, {}).bare_ids
-    if are_axes and sides and set(types.names) != set(sides):
-        types = types._replace(names=tuple(sides))
-    elif set(types.names).isdisjoint(known.type_names):
-        ids = later.nodes
+    ids, types = later.nodes, later.node_types
+    if types and known.types:
+        are_axes = later.reading is not None and later.reading.bipartite and len(types.names) == 2
+        if are_axes and sides and set(types.names) != set(sides):
+            ids, types = NodeIndex(ids, types, {}).bare_ids, types._replace(names=tuple(sides))
+        elif not set(types.names).isdisjoint(known.type_names):
+            ids = NodeIndex(ids, types, {}).bare_ids
+    if known.has_typed_keys:  # a text such as "user:5" is a whole key
+        ids = [known.typed_key(node) or node for node in ids]
     return ids, types
 
 
@@ -73,13 +74,15 @@ def _refuse_shared_bare_ids(ids: Sequence[Hashable], known: NodeIndex) -> None:
         )
 
 
-def _warn_of_respelt_ids(ids: Sequence[Hashable], rows: np.ndarray, known: NodeIndex) -> None:
+def _warn_of_respelt_ids(ids: Sequence[Hashable], rows: np.ndarray, known: NodeIndex) -> bool:
+    """Returns whether there are any."""
     pairs = ((node, known.bare_ids[row]) for node, row in zip(ids, rows.tolist(), strict=True) if row != UNKNOWN)
     if changed := [(node, before) for node, before in pairs if node != before and respelt(node) == before]:
         warn(
             f"{len(changed):,} nodes are matched by their spelling, such as {changed[0][0]!r} to {changed[0][1]!r}. "
             "If they are different nodes, rename them."
         )
+    return bool(changed)
 
 
 def _merged_types(
@@ -130,11 +133,11 @@ def _with_sides_spread(later: CSRGraph, codes: np.ndarray) -> np.ndarray:
 
 
 def _new_keys(
-    ids: Sequence[Hashable], types: NodeTypes | None, new: list[int], known: NodeIndex, is_table: bool
+    ids: Sequence[Hashable], types: NodeTypes | None, new: list[int], known: NodeIndex, respell: bool
 ) -> list[Hashable]:
-    """Keys of the same form as the known ones of their type: typed or bare, and from a table, ints or texts."""
+    """Keys of the same form as the known ones of their type: typed or bare, and with `respell`, ints or texts."""
     codes = types.codes[new].tolist() if types and known.types else [0] * len(new)
-    id_type = {code: _id_type(known, code) if is_table else None for code in set(codes)}
+    id_type = {code: _id_type(known, code) if respell else None for code in set(codes)}
     keys = []
     for at, code in zip(new, codes, strict=True):
         node = ids[at]
@@ -263,8 +266,11 @@ def rows_like(old: CSRGraph, later: CSRGraph) -> EdgeTable:
         table = table.replace(ratings=np.full(len(table), np.nan))
     names = before.relation_names
     if before.relations is not None:
-        names = tuple(dict.fromkeys(names + table.relation_names))
-        table = table.with_relations(names)
+        later_names = tuple(
+            respelt(name) if name not in names and respelt(name) in names else name for name in table.relation_names
+        )
+        names = tuple(dict.fromkeys(names + later_names))
+        table = table.replace(relation_names=later_names).with_relations(names)
     return before.replace(relation_names=names, **{name: getattr(table, name) for name in before.columns()})
 
 

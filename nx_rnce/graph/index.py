@@ -185,6 +185,8 @@ class NodeIndex:
 
     def selection(self, given: Any, option: str, types: Sequence[int] = (), tolerated_share: float = 0.0) -> np.ndarray:
         """The rows of the known nodes in any collection of ids, each once, in the order given."""
+        if len(types) == 0 and getattr(given, "name", None) in self.type_names:  # a column named after a type
+            types = [self.type_names.index(given.name)]
         rows = self.rows_with_warning(self.listed(given, option, types), option, types, tolerated_share)
         return np.array(list(dict.fromkeys(rows[rows != UNKNOWN].tolist())), np.int64)
 

@@ -27,6 +27,8 @@ class Schema(NamedTuple):
     # Further options that were given: dropna, the attributes of features and node types, and those of a file.
     options: dict[str, Any] | None = None
     extension: str | None = None  # of that file
+    columns: tuple[Hashable, ...] = ()  # all those of a table, in order. Later rows without names have the same.
+    weight_unit: str | None = None  # such as "kg", if the weights were text with a unit
 
     @classmethod
     def empty(cls) -> "Schema":

@@ -125,7 +125,7 @@ def recorded_schema(schema: Schema, options: GraphOptions, directed: bool) -> Sc
 
 def _options_to_remember(options: GraphOptions) -> dict[str, Any]:
     """Those that later rows need, other than roles. Of features and types, only names are kept, and never data."""
-    given = {name: vars(options).get(name) for name in ("dropna", *FILE_SETTINGS)}
+    given = {name: vars(options).get(name) for name in ("directed", "dropna", *FILE_SETTINGS)}
     if options.features is False or are_names(options.features):
         given["features"] = options.features
     if isinstance(options.node_type, str):
@@ -220,14 +220,14 @@ def _table_of_pairs(pairs: Any, options: GraphOptions) -> "pd.DataFrame":
             raise ValueError(f"{edge!r:.60} is no edge. Pass a list of (u, v), or a list of (u, v, weight).")
     if width == len(pairs) and not isinstance(pairs[0], tuple):
         raise ValueError("This square list of lists could hold edges or a matrix. Pass tuples, or a NumPy array.")
-    columns = map(_column_of_cells, zip(*pairs, strict=True))
+    columns = map(column_of_cells, zip(*pairs, strict=True))
     table = pd.DataFrame(dict(zip(("source", "target", "weight"), columns, strict=False)))
     if width == 3:
         _check_third_values(table.weight, options)
     return table
 
 
-def _column_of_cells(cells: Sequence[Any]) -> "pd.Series":
+def column_of_cells(cells: Sequence[Any]) -> "pd.Series":
     """It gets a numeric type only if all cells have the same, so that 1 beside 0.5 stays an int."""
     column = pd.Series(list(map(as_plain, cells)) if is_tensor(cells[0]) else cells, dtype=object)
     return column.infer_objects() if len(set(map(type, column))) == 1 else column

@@ -81,6 +81,7 @@ def edge_table(
         left_out={"of weight zero": zeros} if zeros else {},
         date_order=date_order,
         decimal_mark=_proven_decimal_mark(rows, roles),
+        weight_unit=_weight_unit(rows, roles, options),
     )
 
 
@@ -101,6 +102,17 @@ def _proven_decimal_mark(rows: TableRows, roles: Roles) -> str | None:
         if may_have_commas and (mark := values.decimal_mark(rows.column(roles[role]))):
             return mark
     return None
+
+
+def _weight_unit(rows: TableRows, roles: Roles, options: GraphOptions) -> str | None:
+    """The unit that the weights are written with. It must be the first rows' unit, if those had one."""
+    if "weight" not in roles or rows.content(roles["weight"]).plain_numbers is not None:
+        return None
+    unit = values.shared_unit(rows.column(roles["weight"]))
+    earlier_unit = options.schema.weight_unit if options.schema else None
+    if unit and earlier_unit and unit != earlier_unit:
+        raise ValueError(f"The first rows had their weights in {earlier_unit}, and these in {unit}. Convert them.")
+    return unit
 
 
 def _known_mark(options: GraphOptions) -> str | None:

@@ -22,7 +22,7 @@ from nx_rnce.io.cells.ids import LONG_COLUMN, Ids, as_index, as_list, column_ids
 from nx_rnce.io.cells.names import ITEMS, ROLE_NAMES, TRIPLE_ENDS, USERS, find_column, plain, side_of, stem, usual_ends
 from nx_rnce.io.cells.spellings import warn_of_lookalike_ids, warn_of_spoilt_ids
 from nx_rnce.io.edges import NumberedEdges, edge_table, without_zeros
-from nx_rnce.io.later_columns import remembered_columns
+from nx_rnce.io.later_columns import earlier_names, remembered_columns
 from nx_rnce.io.roles import assign_roles
 from nx_rnce.io.rows import Roles, TableRows
 from nx_rnce.io.unused_columns import check_unused_numbers, warn_of_unused_relations
@@ -58,6 +58,11 @@ def _names_with_roles(options: GraphOptions) -> set[str]:
 
 def table_edges(rows: TableRows, options: GraphOptions) -> NumberedEdges:
     """Give the columns their roles, number the nodes, and check the values."""
+    columns = earlier_names(rows.names, options.schema)
+    if columns is not rows.names:
+        rows = dataclasses.replace(
+            rows, frame=rows.frame.set_axis(pd.Index(columns, object, tupleize_cols=False), axis=1)
+        )
     if options.source is None:
         rows = _with_cytoscape_ends(rows)
     roles = assign_roles(rows, options)
@@ -83,7 +88,7 @@ def table_edges(rows: TableRows, options: GraphOptions) -> NumberedEdges:
 
     roles |= _type_columns(rows, options, len(nodes))
     table, schema = edge_table(rows, roles, sources, targets, options)
-    schema = schema._replace(left_out=left_out | schema.left_out, bipartite=types is not None)
+    schema = schema._replace(left_out=left_out | schema.left_out, bipartite=types is not None, columns=tuple(columns))
     if END_TYPES[0] in roles:
         types = _types_of_ends(nodes, np.append(sources, targets), [rows.column(roles[end]) for end in END_TYPES])
     table, directed = _with_direction(table, len(nodes), rows, roles, options)

@@ -17,6 +17,21 @@ def remembered_columns(names: Sequence[Hashable], schema: Schema | None) -> dict
     return {role: position[plain(name)] for role, name in schema.roles.items() if plain(name) in position}
 
 
+def earlier_names(names: Sequence[Hashable], schema: Schema | None) -> Sequence[Hashable]:
+    """The columns' names. Those that have only positions, and are as many as the first table's, get its names."""
+    if schema and list(names) == list(range(len(schema.columns))):
+        return schema.columns
+    return names
+
+
+def has_target_first(schema: Schema) -> bool:
+    """Whether the first table had its ends in the other order than a pair has, and that order matters."""
+    source, target = (schema.roles.get(end) for end in ENDS)
+    if not (source in schema.columns and target in schema.columns and (schema.directed or schema.sides)):
+        return False
+    return schema.columns.index(target) < schema.columns.index(source)
+
+
 def later_ends(names: Sequence[Hashable], taken: Collection[int], schema: Schema) -> dict[str, int]:
     """The two columns of nodes: those called as before, as the sides or as is customary, or else the only two."""
     remembered = remembered_columns(names, schema)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from nx_rnce._core.options.declarations import DEFAULT_WEIGHT, FILE_SETTINGS, OPTIONAL_ROLES, FileOptions, GraphOptions
+from nx_rnce._core.runtime.errors import NoRowsError
 from nx_rnce._core.runtime.extras import is_instance
 from nx_rnce._core.runtime.frames import as_pandas
+from nx_rnce._core.runtime.lazy import pd
 from nx_rnce._core.runtime.tensors import as_array, is_tensor
 from nx_rnce.graph import build, growth, typed
 from nx_rnce.graph.csr import CSRGraph
@@ -20,8 +22,9 @@ from nx_rnce.graph.index import NodeIndex
 from nx_rnce.graph.schema import Schema, extension_of
 from nx_rnce.graph.sides import with_declared_sides
 from nx_rnce.io.cells.names import plain
-from nx_rnce.io.convert import are_pairs, convert
+from nx_rnce.io.convert import are_pairs, column_of_cells, convert
 from nx_rnce.io.from_pyg import is_pyg
+from nx_rnce.io.later_columns import has_target_first
 from nx_rnce.io.node_data.attributes import are_names, attribute_names, has_attributes
 from nx_rnce.io.node_data.joining import names_feature_column, with_node_data
 
@@ -41,7 +44,7 @@ def read_later(G: Any, schema: Schema | None, options: GraphOptions, has_typed_k
 
     Without a schema it is read like any other graph. Its nodes are not yet matched to the known ones.
     """
-    G = _as_plain_input(G)
+    G = _as_plain_input(G, schema)
     if _is_path(G):
         return read_later_file(Path(G), schema, FileOptions.of(options), has_typed_keys)[0]
     if schema is None:
@@ -50,7 +53,7 @@ def read_later(G: Any, schema: Schema | None, options: GraphOptions, has_typed_k
     defaults = _table_defaults(schema, has_typed_keys)
     needs_sides = bool(defaults.bipartite) and has_typed_keys
     if is_instance(G, "pandas", "DataFrame") and G.empty:
-        return CSRGraph([], np.zeros(1, int), np.zeros(0, int), np.zeros(0), bool(schema.directed), reading=schema)
+        return _empty_graph(schema)
     if is_table(G):
         return convert(G, options.with_defaults(defaults))
     if isinstance(G, CSRGraph):
@@ -76,7 +79,10 @@ def read_later_file(
     if schema.extension == extension_of(path):
         settings = {name: value for name, value in (schema.options or {}).items() if name in FILE_SETTINGS}
         defaults = dataclasses.replace(defaults, **settings)
-    return read_and_describe(path, _with_remembered_roles(options, schema), defaults)
+    try:
+        return read_and_describe(path, _with_remembered_roles(options, schema), defaults)
+    except NoRowsError:  # a day on which nothing happened
+        return _empty_graph(schema), "a header alone"
 
 
 def later_graph(G: Any, known: NodeIndex, schema: Schema | None, options: GraphOptions) -> CSRGraph:
@@ -92,12 +98,14 @@ def grown_graph(
 
     With `keep`, it begins with all the `known` nodes, and with the edges of the `old` graph if that is given.
     """
-    G = _as_plain_input(G)
+    G = _as_plain_input(G, schema)
     options = _with_remembered_attributes(G, options, schema)
     with_edges, afterward = _split_node_data(G, options)
     graph = later_graph(G, known, schema, dataclasses.replace(options, **with_edges))
     if schema and options.weight is AS_BEFORE:
         _require_weights(G, graph, schema)
+    if schema and options.rating is None:
+        _require_ratings(graph, schema)
     if keep:
         graph = growth.appended(known, graph, old)
     if len(graph) == 0:
@@ -111,6 +119,10 @@ def grown_graph(
     return growth.keyed_like(joined, known, schema.sides if schema else ()) if has_more_nodes else joined
 
 
+def _empty_graph(schema: Schema) -> CSRGraph:
+    return CSRGraph([], np.zeros(1, int), np.zeros(0, int), np.zeros(0), bool(schema.directed), reading=schema)
+
+
 def is_table(G: Any) -> bool:
     return are_pairs(G) or is_instance(G, "pandas", "DataFrame")
 
@@ -119,8 +131,51 @@ def _is_path(G: Any) -> bool:
     return isinstance(G, str | os.PathLike)
 
 
-def _as_plain_input(G: Any) -> Any:
-    return as_array(G) if is_tensor(G) else as_pandas(G)
+def _as_plain_input(G: Any, schema: Schema | None) -> Any:
+    """Tensors as arrays, and tables as pandas has them. So too the rows of a list or an array, where they need it."""
+    G = as_array(G) if is_tensor(G) else as_pandas(G)
+    if schema is None or not isinstance(G, list | tuple | np.ndarray):
+        return G
+    if len(G) == 0:
+        return pd.DataFrame()
+    if isinstance(G, np.ndarray):
+        return _table_of_array(G, schema) if G.ndim == 2 else G
+    return _table_of_list(G, schema) if are_pairs(G) else G
+
+
+def _table_of_array(array: np.ndarray, schema: Schema) -> Any:
+    """The rows of an array as a table, unless it is a matrix or plainly holds pairs."""
+    height, width = array.shape
+    if width == len(schema.columns):
+        _refuse_unclear_order(schema)
+        return pd.DataFrame(array).infer_objects()
+    if width == 2:  # a graph of two nodes is no later graph, so even two rows are pairs
+        return list(map(tuple, array.tolist())) if height == 2 else array
+    if schema.is_of_table and height != width:
+        raise ValueError(
+            f"The array has {width} columns, so it holds neither pairs nor rows like the first. Pass a DataFrame whose "
+            "columns say what they hold, or a matrix as a SciPy sparse one."
+        )
+    return array
+
+
+def _table_of_list(rows: Sequence[Any], schema: Schema) -> Any:
+    """Named tuples, and rows as wide as the first table's, as a table. Two values are a source and a target."""
+    if hasattr(rows[0], "_fields"):
+        return pd.DataFrame(list(rows))
+    widths = set(map(len, rows))
+    if widths == {len(schema.columns)} != {2} and not isinstance(rows[0], str):
+        _refuse_unclear_order(schema)
+        return pd.DataFrame(dict(enumerate(map(column_of_cells, zip(*rows, strict=True)))))
+    return list(map(tuple, rows)) if widths == {2} and isinstance(rows[0], list) else rows
+
+
+def _refuse_unclear_order(schema: Schema) -> None:
+    if has_target_first(schema):
+        raise ValueError(
+            f"These rows have no names. They could begin with the source, {schema.roles['source']!r}, or follow the "
+            f"first table, which had {schema.roles['target']!r} before it. Pass a DataFrame with named columns."
+        )
 
 
 def _table_defaults(schema: Schema, has_typed_keys: bool) -> GraphOptions:
@@ -148,6 +203,8 @@ def _as_if_read_alike(G: CSRGraph, options: GraphOptions, needs_sides: bool) -> 
     graph = convert(G, dataclasses.replace(options, directed=None))
     if graph.reading is None or not graph.reading.is_of_table:
         return _on_rating_scale(graph, schema)
+    if (graph.reading.options or {}).get("directed") is False and options.directed is None:
+        directed = False  # it was asked for, and not forgotten
     advice = "Pass its table or its file's path, which is then read as the first was; or read it with"
     if needs_sides and not graph.node_types:
         raise ValueError(f"The first rows had two sides, and this graph was read without. {advice} bipartite=True.")
@@ -180,6 +237,20 @@ def _require_weights(G: Any, graph: CSRGraph, schema: Schema) -> None:
         f"The first rows had their weights in {name!r}, and these have none. Add them, name them by weight=, "
         "or pass weight=None to count each row as 1. A graph that is read by itself needs its options again."
     )
+
+
+def _require_ratings(graph: CSRGraph, schema: Schema) -> None:
+    """Rows without ratings count as likes. So refuse them where a column that the first rows lacked may hold some."""
+    name, reading = schema.roles.get("rating"), graph.reading
+    if name is None or reading is None or "rating" in reading.roles:
+        return
+    further = [*reading.unused, *([reading.roles["weight"]] if "weight" in reading.roles else [])]
+    earlier = set(map(plain, [*schema.roles.values(), *schema.unused]))
+    if unknown := [column for column in further if plain(column) not in earlier]:
+        raise ValueError(
+            f"The first rows had their ratings in {name!r}, and these have {unknown[0]!r} instead. Name their ratings "
+            "by rating=, or pass rating=False to count each row as a like."
+        )
 
 
 def _with_remembered_attributes(G: Any, options: GraphOptions, schema: Schema | None) -> GraphOptions:

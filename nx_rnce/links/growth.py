@@ -27,7 +27,10 @@ def grown(state: PredictorState, known: NodeIndex, G: Any, keep: bool, options: 
     old = state.snapshot.graph
     if options.features is not None and options.features is not False and not old.features:
         raise ValueError("This predictor has no features to compare the new ones with. Fit again, with features.")
-    graph = grown_graph(G, known, typed.schema_of(old), options, keep, old)
+    schema = typed.schema_of(old)
+    if options.directed and schema.directed is False and not old.directed:
+        raise ValueError("This predictor was fitted on an undirected graph. Fit again, with directed=True.")
+    graph = grown_graph(G, known, schema, options, keep, old)
     if not keep:
         graph = _in_place_of(old, known, graph)
     if not old.node_types:

@@ -16,8 +16,9 @@ from nx_rnce._core.options.checks import flag, positive, refuse_unused, whole
 from nx_rnce._core.options.signatures import Seed
 from nx_rnce._core.runtime.blas import one_blas_thread
 from nx_rnce._core.runtime.machine import require_memory
+from nx_rnce.graph.index import pandas_index
 from nx_rnce.vectors.louvain import louvain
-from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, component_of_rows, node_index, trained_rows
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, component_of_rows, trained_rows
 
 _BYTES_PER_NETWORKX_EDGE = 400
 _COMMUNITY_NEIGHBOURS = 10
@@ -61,7 +62,7 @@ def knn_graph(kv: NodeVectors, k: int = 10, *, directed: bool = False, exact: bo
     require_memory(_BYTES_PER_NETWORKX_EDGE * len(rows) * min(k, len(rows)), "The neighbour graph", "Lower k.")
     found, cosines = _nearest(kv, rows, k, exact=None if exact is None else flag("exact", exact))
     is_found = np.isfinite(cosines)
-    keys = node_index(kv.index_to_key)
+    keys = pandas_index(kv.index_to_key)
     sources = keys[np.repeat(rows, is_found.sum(axis=1))].tolist()
     targets = keys[rows[found[is_found]]].tolist()
     weights = cosines[is_found].clip(0, 1).tolist()

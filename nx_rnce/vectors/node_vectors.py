@@ -343,6 +343,11 @@ class NodeVectors(KeyedVectors):
         for item in items:
             item, weight = item if item is not given and self._is_weighted(item) else (item, 1)
             if isinstance(item, np.ndarray):
+                if item.shape != (self.vector_size,):
+                    raise ValueError(
+                        f"An array of floats is a vector, and needs {self.vector_size} values, not {item.size}. "
+                        "Pass nodes as a list."
+                    )
                 terms.append((item.astype(self.vectors.dtype), sign * weight, None))
             else:
                 terms.append((self.get_vector(item, norm=True), sign * weight, self.get_index(item)))
@@ -465,6 +470,3 @@ def component_of_rows(kv: NodeVectors) -> np.ndarray:
     if not kv.minor_components:
         return np.zeros(len(kv), np.int64)
     return np.array([kv.minor_components.get(node, 0) for node in kv], np.int64)
-
-
-node_index = pandas_index

@@ -7,6 +7,10 @@ class MissingNodeError(KeyError):
     """A node is not in the graph, or has no vector."""
 
 
+class NoRowsError(ValueError):
+    """A file has a header and nothing below it. As a first graph that is a mistake, and as later rows it is none."""
+
+
 class UnclearTableError(ValueError):
     """Nothing tells how to read a table.
 

@@ -108,6 +108,15 @@ def decimal_mark(column: pd.Series) -> str | None:
     return "," if any(number and number.marks == [","] for number in with_commas) else None
 
 
+def shared_unit(column: pd.Series) -> str | None:
+    """The unit or currency that `numbers` drops from this column's cells, if they have one."""
+    for text in distinct_texts(column)[1]:
+        number = _parse_number(text)
+        if number and (unit := number.currency or number.unit) and unit not in _MAGNITUDES:
+            return unit
+    return None
+
+
 def numbers(
     column: pd.Series, name_row: NameRow, what: str, decimal_comma: bool = False, known_mark: str | None = None
 ) -> np.ndarray:
@@ -136,13 +145,17 @@ def numbers(
         raise bad_cell(odd_code, "among others in another unit or in none. Write all as plain numbers in one unit.")
 
     proven_marks = {number.marks[0] for number in parsed.values() if len(number.marks) == 1}
+    is_mark_remembered = known_mark is not None and not proven_marks
     if proven_marks:
         known_mark = proven_marks.pop() if len(proven_marks) == 1 else None
     has_integers = any(number.digits.isdecimal() for number in parsed.values())
     values = np.full(len(texts), np.nan)
     for code, number in parsed.items():
         mark = _mark_of(number, known_mark, decimal_comma, has_integers)
-        if mark is None:
+        # An earlier table's decimal commas do not turn 1.125 into 1125 where decimal points are the custom.
+        if mark is None or (
+            is_mark_remembered and not decimal_comma and len(number.marks) > 1 and "." in number.digits
+        ):
             raise bad_cell(code, "which could have decimals or thousands. Save it with no mark for thousands.")
         values[code] = number.value(mark)
     return values[codes]

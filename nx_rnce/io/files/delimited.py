@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from nx_rnce._core.runtime.errors import NoRowsError
 from nx_rnce._core.runtime.messages import warn
 from nx_rnce.graph.index import PLAIN_INTEGER
 from nx_rnce.io.files.comments import blank_comments
@@ -81,7 +82,7 @@ class DelimitedText:
         header = self._header(lines, comment_lines, hints) if known_ids is None else _header_above_ids(lines, known_ids)
         self.sample = lines[header.first_row :]
         if not self.sample:
-            raise ValueError(f"{path} has a header but no rows, so there are no nodes and no edges.")
+            raise NoRowsError(f"{path} has a header but no rows, so there are no nodes and no edges.")
         self._first_number = self.sample[0].number
         self.preamble = comment_lines[: self._first_number - 1]
 

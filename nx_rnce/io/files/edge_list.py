@@ -23,6 +23,7 @@ from nx_rnce.io.files.matrices import read_text_matrix
 from nx_rnce.io.files.sniffing import COMMENTS, Line
 from nx_rnce.io.files.text import File
 from nx_rnce.io.from_table import table_edges
+from nx_rnce.io.later_columns import earlier_names
 from nx_rnce.io.roles import stated_roles
 from nx_rnce.io.rows import TableRows
 
@@ -104,7 +105,7 @@ def _names_its_columns(options: FileOptions) -> bool:
 
 def _needed_width(names: list[Hashable], options: FileOptions) -> int:
     """The number of cells up to the last column that has a role."""
-    return 1 + max(stated_roles(names, options).values())
+    return 1 + max(stated_roles(earlier_names(names, options.schema), options).values())
 
 
 def _is_labelled_matrix(rows: TableRows) -> bool:

@@ -77,7 +77,10 @@ def read_node_table(path: Path, ids: Container[str], encoding: str | None = None
     text = read_text(path.expanduser(), encoding)
     rows = DelimitedText(path, text, None, COMMENTS, HeaderHints(header=True)).rows()
     first_name = str(rows.names[0])
-    if first_name in ids and not (is_id(first_name) or first_name.isalpha()):
+    first_cell = str(rows.column(0).iloc[0])
+    lacks_header = first_name in ids and not (is_id(first_name) or first_name.isalpha())
+    has_title = is_id(first_cell) and first_cell not in ids and not is_id(first_name)
+    if lacks_header or has_title:
         rows = DelimitedText(path, text, None, COMMENTS, known_ids=ids).rows()
     # A separator at the end of each line leaves an empty column without a name.
     kept = [at for at, name in enumerate(rows.names) if name not in ("", at) or not rows.content(at).is_empty]

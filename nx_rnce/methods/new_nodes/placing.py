@@ -62,6 +62,10 @@ def placed(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream
         vectors[~is_old] = new_rows
     else:
         fill_blanks(vectors, is_blank, stream, spare=is_old)
+    was_blank = is_blank & (earlier >= 0)
+    vectors[was_blank] = kv.vectors[earlier[was_blank]]
+    if context is not None and kv.context is not None:
+        context[was_blank] = kv.context[earlier[was_blank]]
     untrained = [graph.nodes[row] for row in np.flatnonzero(is_blank).tolist()]
     result = node_vectors(graph.nodes, vectors, context, copy.deepcopy(kv.info), untrained)
     result.relation_vectors = kv.relation_vectors
