@@ -16,7 +16,7 @@ from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.spectral import extreme_eigenpairs, regularized_adjacency
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.vector_length import suitable_length
-from nx_rnce.engine.weights import tempered
+from nx_rnce.engine.weight_tempering import tempered
 
 RELEASE = Path(__file__).parent / "data" / "release-1"
 KARATE = nx.karate_club_graph()

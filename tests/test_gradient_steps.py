@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.options.declarations import DISTANCES
 from nx_rnce.engine.training.hierarchical_softmax import HierarchicalSoftmax
-from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.model import EmbeddingModel
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 from nx_rnce.engine.training.objectives import kernel_loss, nce, pair_loss
 from nx_rnce.engine.training.softmax_loss import ScoreCorrection, SoftmaxLoss
@@ -32,7 +32,7 @@ def sigmoid(x):
 
 def random_model(rng, dim, tables):
     matrices = [PaddedMatrix.of(rng.normal(0, 0.7 / np.sqrt(dim), (NODES, dim))) for _ in range(tables)]
-    return Model(matrices[0], matrices[-1])
+    return EmbeddingModel(matrices[0], matrices[-1])
 
 
 def copies(model):
@@ -269,7 +269,7 @@ def test_the_sampled_softmax_and_its_gradients(spread, temperature, corrected):
 
 def test_figure_6_w3_closes_a_pair_a_hundred_times_sooner():
     def gap(objective, steps):
-        model = Model(PaddedMatrix.of(np.array([[-1.0, 2]])), PaddedMatrix.of(np.array([[1.0, 2]])))
+        model = EmbeddingModel(PaddedMatrix.of(np.array([[-1.0, 2]])), PaddedMatrix.of(np.array([[1.0, 2]])))
         train(model, objective, np.zeros((steps, 2)), np.zeros((steps, 0)), rate=0.01)
         return np.linalg.norm(model.nodes.values - model.contexts.values)
 

@@ -136,7 +136,7 @@ def test_metrics_are_scikit_learns_also_with_ties(seed, weight):
     columns = zip(truth.T, scores.T, strict=True)
     precisions = [metrics.average_precision_score(y, s, sample_weight=np.where(y, 1, weight)) for y, s in columns]
     expected = metrics.roc_auc_score(truth, scores), np.mean(precisions)
-    assert label_metrics.ranking_scores(truth, scores, weight) == pytest.approx(expected)
+    assert label_metrics.auc_and_precision(truth, scores, weight) == pytest.approx(expected)
     guesses = scores >= label_metrics.best_threshold(truth, scores)
     found = label_metrics.f1_scores(truth, guesses)
     assert found == pytest.approx([metrics.f1_score(truth, guesses, average=kind) for kind in ("micro", "macro")])

@@ -13,7 +13,7 @@ from sklearn.decomposition import PCA
 import nx_rnce
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce.engine import job
-from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.model import EmbeddingModel
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 from nx_rnce.engine.training.objectives import kernel_nce, pair_loss
 from nx_rnce.vectors.node_vectors import node_vectors
@@ -40,7 +40,9 @@ def test_a_step_descends_the_gradient():
     assert pair_loss(kernel_nce(0.3), start[:1], start[1:2], start[2:], 5) == pytest.approx(loss(start))
     nodes, contexts = PaddedMatrix.of(start), PaddedMatrix.of(start)
     pairs, noise = np.array([[0, 1]], np.uint32), np.array([[2, 3, 4, 5, 6]], np.uint32)
-    NegativeSampling(kernel_nce(0.3), np.ones(7), 5, 16).train_against(Model(nodes, contexts), pairs, noise, 0.5)
+    NegativeSampling(kernel_nce(0.3), np.ones(7), 5, 16).train_against(
+        EmbeddingModel(nodes, contexts), pairs, noise, 0.5
+    )
     slopes = [(loss(start + step) - loss(start - step)) / 2e-5 for step in 1e-5 * np.eye(14).reshape(14, 7, 2)]
     np.testing.assert_allclose((2 * start - nodes.values - contexts.values).ravel(), 0.5 * np.array(slopes), atol=1e-5)
 

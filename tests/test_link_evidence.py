@@ -15,11 +15,11 @@ import nx_rnce
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.engine.training.cosine_softmax import CosineSoftmax
 from nx_rnce.engine.training.encoders import HistoryEncoder, RelationEncoder
-from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.model import EmbeddingModel
 from nx_rnce.engine.training.objectives import nce
 from nx_rnce.engine.training.query_softmax import QuerySoftmax
-from nx_rnce.engine.training.softmax import SampledSoftmax
 from nx_rnce.graph import build
 from nx_rnce.graph.edge_table import EdgeTable, unit_weights
 from nx_rnce.links.candidates import most_popular
@@ -311,7 +311,7 @@ def test_a_planted_rule_of_three_steps_is_found_with_its_confidence():
 
 def assert_descends(learner, table, pairs, loss):
     """The gradient is that of `loss`, and the step is AdaGrad's."""
-    model = Model(PaddedMatrix.of(table), PaddedMatrix.of(np.ones_like(table)))
+    model = EmbeddingModel(PaddedMatrix.of(table), PaddedMatrix.of(np.ones_like(table)))
     step, gradient = learner.gradient(model, pairs, Stream.from_seed(0)), np.zeros_like(table)
     gradient[step.rows] = step.values.values
     nudges = 1e-6 * np.eye(table.size).reshape(-1, *table.shape)
@@ -394,8 +394,8 @@ def test_the_softmax_step_descends_its_loss():
         odds = np.exp((others - cosines[:, None]) / temperature).sum(axis=1)
         return (temperature * np.log1p(odds) + beta * (2 - 2 * cosines) ** 1.5).sum()
 
-    model = Model(*map(PaddedMatrix.of, tables))
-    SampledSoftmax(nce("w3", beta), np.ones(9), 4, 4, None, temperature).train_against(model, pairs, negatives, rate)
+    model = EmbeddingModel(*map(PaddedMatrix.of, tables))
+    CosineSoftmax(nce("w3", beta), np.ones(9), 4, 4, None, temperature).train_against(model, pairs, negatives, rate)
     moved = (np.array([table.values for table in model]) - tables) / rate
     nudges = 1e-6 * np.eye(tables.size).reshape(-1, *tables.shape)
     slopes = np.array([loss(tables + nudge) - loss(tables.astype(float)) for nudge in nudges]) / 1e-6

@@ -54,7 +54,7 @@ def test_a_predictor_is_saved_without_pickle_and_can_be_pickled(options, tmp_pat
         nx_rnce.save(links, tmp_path / "links.csv")
 
 
-@pytest.mark.parametrize("name", ["predictor-1", "predictor-1-relations", "predictor-2"])
+@pytest.mark.parametrize("name", ["predictor-1", "predictor-1-relations", "predictor-2", "predictor-3"])
 def test_a_saved_predictor_gives_its_old_scores(name, tmp_path):
     expected, links = pd.read_csv(DATA / f"{name}.csv"), nx_rnce.load(DATA / f"{name}.npz")
     nx_rnce.save(links, tmp_path / "again.npz")

@@ -10,7 +10,7 @@ import numpy as np
 
 from nx_rnce._core.options.declarations import Options
 from nx_rnce._core.runtime.messages import NO_EDGE, warn
-from nx_rnce.engine.heavy_weights import warn_of_heavy_weights
+from nx_rnce.engine.weight_warnings import warn_of_heavy_weights
 from nx_rnce.graph import measures
 from nx_rnce.graph.components import minor_components
 from nx_rnce.graph.csr import CSRGraph, NodeTypes

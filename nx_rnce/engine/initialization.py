@@ -9,7 +9,7 @@ from gensim.models import KeyedVectors
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.spectral import spectral_start
 from nx_rnce.engine.job import Job
-from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.model import EmbeddingModel
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.index import UNKNOWN, NodeIndex
@@ -23,7 +23,7 @@ def initial_model(
     *,
     spread: float | None = None,
     length: float = 0.5,
-) -> Model:
+) -> EmbeddingModel:
     """Make one or two tables for the result's `columns`, as the option `init` asks.
 
     A random start is uniform in ±`spread`, by default 0.5/dim, with the context table at zero.
@@ -54,9 +54,9 @@ def initial_model(
     return model
 
 
-def _model_of(nodes: PaddedMatrix, tables: int) -> Model:
+def _model_of(nodes: PaddedMatrix, tables: int) -> EmbeddingModel:
     """A model of one table, or with a second table of zeros."""
-    return Model(nodes, PaddedMatrix(*nodes.values.shape) if tables == 2 else nodes)
+    return EmbeddingModel(nodes, PaddedMatrix(*nodes.values.shape) if tables == 2 else nodes)
 
 
 def earlier_rows(job: Job, init: Any) -> tuple[Any, np.ndarray, np.ndarray]:

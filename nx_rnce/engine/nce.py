@@ -9,7 +9,7 @@ from nx_rnce._core.options.checks import refuse_unused
 from nx_rnce._core.options.declarations import Options
 from nx_rnce.engine.job import Job
 from nx_rnce.engine.sampling.edge_index import EdgeIndex
-from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.model import EmbeddingModel
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 from nx_rnce.engine.training.objectives import Objective, nce
 from nx_rnce.engine.training.typed_negatives import TypedNegativeSampling
@@ -58,7 +58,7 @@ def negative_sampling(
     return NegativeSampling(*arguments, avoid)
 
 
-def release(model: Model, sinks: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray | None]:
+def release(model: EmbeddingModel, sinks: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray | None]:
     """The node vectors and, with two tables, the context rows, as plain arrays. The model cannot be used afterward."""
     if model.nodes is model.contexts:
         return model.nodes.release(), None

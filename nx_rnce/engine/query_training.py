@@ -5,21 +5,21 @@ import numpy as np
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce.engine import nce
 from nx_rnce.engine.sampling.epochs import EpochSampler
-from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.model import EmbeddingModel
 from nx_rnce.engine.training.query_softmax import Encoder, QuerySoftmax
 from nx_rnce.engine.training_job import Training
 
 
-def adagrad_model(job: Training, rows: int, spread: float) -> Model:
+def adagrad_model(job: Training, rows: int, spread: float) -> EmbeddingModel:
     """A table that is uniform in ±`spread`, and a second one for AdaGrad's sums of squared gradients."""
-    model = Model(PaddedMatrix(rows, job.options.dim), PaddedMatrix(rows, job.options.dim))
+    model = EmbeddingModel(PaddedMatrix(rows, job.options.dim), PaddedMatrix(rows, job.options.dim))
     model.nodes.fill_uniform(spread, job.stream.child("start").generator())
     return model
 
 
 def fit_queries(
     job: Training,
-    model: Model,
+    model: EmbeddingModel,
     encoder: Encoder,
     pairs: np.ndarray,
     *,

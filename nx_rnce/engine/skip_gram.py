@@ -12,7 +12,7 @@ from nx_rnce.engine.nce import LEARNING_RATE, NOISE_POWER, distance_defaults, ne
 from nx_rnce.engine.sampling.sampler import Budget, Sampler
 from nx_rnce.engine.sampling.walks import Walker
 from nx_rnce.engine.sampling.windows import LONGEST_STREAK, WalkRounds, WalkSampler, Window
-from nx_rnce.engine.steadiness import in_small_steps
+from nx_rnce.engine.small_steps import in_small_steps
 from nx_rnce.engine.training.objectives import kernel_loss
 from nx_rnce.engine.training_job import Training
 from nx_rnce.graph.csr import CSRGraph

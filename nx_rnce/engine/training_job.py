@@ -26,7 +26,7 @@ from nx_rnce.engine.schedules.monitor import PROBE_PAIRS, STOPPING_PROBE_PAIRS, 
 from nx_rnce.engine.schedules.plan import TrainingPlan
 from nx_rnce.engine.schedules.synchronous import Synchronous
 from nx_rnce.engine.schedules.timetable import default_parts
-from nx_rnce.engine.training.model import Learner, Model
+from nx_rnce.engine.training.model import EmbeddingModel, Learner
 from nx_rnce.engine.training.query_softmax import QuerySoftmax
 
 # Seconds between a cluster's temporary snapshots: the most training that a lost worker can cost.
@@ -89,7 +89,7 @@ class Training(Job):
 
     def fit(
         self,
-        model: Model,
+        model: EmbeddingModel,
         sampler: Sampler,
         learner: Learner,
         decays: bool = True,
@@ -137,14 +137,16 @@ class Training(Job):
         for name, curve in curves.items():
             self.curves[name] = (share * np.array(curve) + self.curves.get(name, 0)).tolist()
 
-    def _local_schedule(self, plan: TrainingPlan, sampler: Sampler, model: Model) -> Synchronous | Blocks | Hogwild:
+    def _local_schedule(
+        self, plan: TrainingPlan, sampler: Sampler, model: EmbeddingModel
+    ) -> Synchronous | Blocks | Hogwild:
         if isinstance(plan.learner, QuerySoftmax):
             return Synchronous(plan, sampler, model, self.pool, self.parts)
         if self.options.schedule == "blocks":
             return Blocks(plan, sampler, model, self.pool, self.parts)
         return Hogwild(plan, sampler, model, self.pool)
 
-    def _cluster_schedule(self, plan: TrainingPlan, sampler: Sampler, model: Model) -> ClusterBlocks:
+    def _cluster_schedule(self, plan: TrainingPlan, sampler: Sampler, model: EmbeddingModel) -> ClusterBlocks:
         published = self.cluster.publish(sampler)
         timetable = timetable_for(plan, sampler, model, self.parts)
         nodes, dim = model.nodes.values.shape

@@ -16,7 +16,7 @@ from nx_rnce.io.later_rows import AS_BEFORE
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, index_of
 
 _TILE = 1024
-_MOST_NODES = 1_000_000
+_MAX_NODES = 1_000_000
 
 
 def reconstruction(
@@ -63,34 +63,37 @@ def reconstruction(
     refuse_unknown(reconstruction, table)
     kv = as_node_vectors(kv)
     options = GraphOptions.checked(weight=weight, edge_type=edge_type, time=time, rating=rating, **table)
-    graph, rows = embedded_graph(kv, G, options)
-    if (rows == UNKNOWN).any():
-        raise index_of(kv).missing_error(graph.nodes[int(rows.argmin())], "kv")
-    if len(graph) > _MOST_NODES:
+    graph, vector_rows = embedded_graph(kv, G, options)
+    if (vector_rows == UNKNOWN).any():
+        raise index_of(kv).missing_error(graph.nodes[int(vector_rows.argmin())], "kv")
+    if len(graph) > _MAX_NODES:
         raise ValueError(f"Comparing all pairs of {len(graph):,} nodes would take hours. Score a subgraph.")
-    X = scored_vectors(kv.vectors[rows], normalize)
+    X = scored_vectors(kv.vectors[vector_rows], normalize)
     edges = sp.triu(measures.symmetric_matrix(graph), 1, format="csr").astype(bool)
-    squares, closest = np.einsum("ij,ij->i", X, X), _Closest(edges.nnz)
-    for first in range(0, len(X), _TILE):
-        tile = slice(first, first + _TILE)
-        tile_edges = edges[tile].tocsc()
-        for start in range(first, len(X), _TILE):
-            columns = slice(start, start + _TILE)
-            distances = -2 * X[tile] @ X[columns].T
-            distances += squares[tile, None]
-            distances += squares[columns]
-            close = distances <= closest.cut
-            close = np.triu(close, 1) if start == first else close
-            closest.add(distances[close], tile_edges[:, columns].toarray()[close])
+    squared_lengths = np.einsum("ij,ij->i", X, X)
+    closest = _ClosestPairs(edges.nnz)
+    for first_row in range(0, len(X), _TILE):
+        rows = slice(first_row, first_row + _TILE)
+        edges_of_rows = edges[rows].tocsc()
+        for first_column in range(first_row, len(X), _TILE):
+            columns = slice(first_column, first_column + _TILE)
+            distances = -2 * X[rows] @ X[columns].T
+            distances += squared_lengths[rows, None]
+            distances += squared_lengths[columns]
+            is_close = distances <= closest.cut_off
+            if first_column == first_row:  # each pair once
+                is_close = np.triu(is_close, 1)
+            closest.add(distances[is_close], edges_of_rows[:, columns].toarray()[is_close])
     return closest.precision()
 
 
-class _Closest:
-    """The `wanted` smallest distances so far. Ties with the last are only counted: there may be billions."""
+class _ClosestPairs:
+    """The `count` smallest distances so far. Ties at the `cut_off` are only counted, since there may be billions."""
 
-    def __init__(self, wanted: int) -> None:
-        self.cut = np.inf
-        self._wanted, self._held = wanted, 0
+    def __init__(self, count: int) -> None:
+        self.cut_off = np.inf
+        self._count = count
+        self._held_count = 0
         self._distances: list[np.ndarray] = []
         self._is_edge: list[np.ndarray] = []
         self._tied_pairs = self._tied_edges = 0
@@ -98,24 +101,26 @@ class _Closest:
     def add(self, distances: np.ndarray, is_edge: np.ndarray) -> None:
         self._distances.append(distances)
         self._is_edge.append(is_edge)
-        self._held += len(distances)
-        if self._held > 2 * self._wanted:
+        self._held_count += len(distances)
+        if self._held_count > 2 * self._count:
             self._prune()
 
     def _prune(self) -> None:
+        """Lower the cut-off if possible, and keep only the pairs below it."""
         distances, is_edge = np.concatenate(self._distances), np.concatenate(self._is_edge)
-        if (
-            len(distances) >= self._wanted
-            and (cut := np.partition(distances, self._wanted - 1)[self._wanted - 1]) < self.cut
-        ):
-            self.cut, self._tied_pairs, self._tied_edges = cut, 0, 0
-        tied, closer = distances == self.cut, distances < self.cut
-        self._tied_pairs += int(tied.sum())
-        self._tied_edges += int(is_edge[tied].sum())
-        self._distances, self._is_edge = [distances[closer]], [is_edge[closer]]
-        self._held = int(closer.sum())
+        if len(distances) >= self._count:
+            cut_off = np.partition(distances, self._count - 1)[self._count - 1]
+            if cut_off < self.cut_off:
+                self.cut_off = cut_off
+                self._tied_pairs = self._tied_edges = 0
+        is_tied, is_closer = distances == self.cut_off, distances < self.cut_off
+        self._tied_pairs += int(is_tied.sum())
+        self._tied_edges += int(is_edge[is_tied].sum())
+        self._distances, self._is_edge = [distances[is_closer]], [is_edge[is_closer]]
+        self._held_count = int(is_closer.sum())
 
     def precision(self) -> float:
+        """The share of edges. The tied pairs share the places that are left."""
         self._prune()
-        shared = (self._wanted - self._held) * self._tied_edges / self._tied_pairs
-        return float((self._is_edge[0].sum() + shared) / self._wanted)
+        expected_tied_edges = (self._count - self._held_count) * self._tied_edges / self._tied_pairs
+        return float((self._is_edge[0].sum() + expected_tied_edges) / self._count)

@@ -1,5 +1,6 @@
-"""Link prediction."""
+"""Link prediction as the papers score it: how well a classifier on the vectors tells hidden edges from non-edges."""
 
+import itertools
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
@@ -14,14 +15,15 @@ from nx_rnce.evaluate.scoring import mean_and_spread, one_or_many, scored_vector
 from nx_rnce.evaluate.splits import EdgeSplit, Pairs, split_edges
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.index import NodeIndex
 from nx_rnce.io.convert import convert, pop_graph_options
 from nx_rnce.links.by_vectors import OPERATORS
 from nx_rnce.methods.catalogue import embed
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, rows_of
 
 CONTROL = "degrees only"
-# Of each kind. More teach a linear model nothing, and their features take a kilobyte each.
-_MOST_EXAMPLES = 200_000
+# Of edges, and of non-edges. More teach a linear model nothing, and their features take a kilobyte each.
+_MAX_TRAINING_PAIRS = 200_000
 
 Combine = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -100,25 +102,29 @@ def link_prediction(
 
 def score_split(kv: NodeVectors, split: EdgeSplit, operators: list[str], normalize: bool) -> list[dict]:
     """The scores of each operator, and of the control."""
-    rows = {node: row for row, node in enumerate(split.train.nodes)}
+    nodes = NodeIndex.of(split.train)
     generator = np.random.default_rng(0)
 
-    def examples(edges: Pairs, non_edges: Pairs, most: float) -> tuple[np.ndarray, np.ndarray]:
-        kinds = [np.array([(rows[u], rows[v]) for u, v in pairs]) for pairs in (edges, non_edges)]
-        kinds = [kind if len(kind) <= most else generator.choice(kind, int(most), replace=False) for kind in kinds]
-        return np.vstack(kinds), np.arange(sum(map(len, kinds))) < len(kinds[0])
+    def as_rows(pairs: Pairs, limit: int | None) -> np.ndarray:
+        rows = nodes.exact_rows(itertools.chain.from_iterable(pairs)).reshape(-1, 2)
+        return rows if limit is None or len(rows) <= limit else generator.choice(rows, limit, replace=False)
 
-    known, known_truth = examples(split.train_edges, split.train_non_edges, _MOST_EXAMPLES)
-    hidden, truth = examples(split.test_edges, split.test_non_edges, np.inf)
+    def examples(edges: Pairs, non_edges: Pairs, limit: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of rows, and which of them are edges."""
+        positives, negatives = as_rows(edges, limit), as_rows(non_edges, limit)
+        return np.vstack([positives, negatives]), np.repeat([True, False], [len(positives), len(negatives)])
+
+    train_pairs, train_truth = examples(split.train_edges, split.train_non_edges, _MAX_TRAINING_PAIRS)
+    test_pairs, test_truth = examples(split.test_edges, split.test_non_edges)
 
     def score(name: str, values: np.ndarray, combine: Combine) -> dict:
-        model = LogisticRegression(max_iter=1000).fit(combine(*values[known.T]), known_truth)
-        pieces = row_slices(len(hidden), values.shape[1])
-        odds = np.concatenate([model.decision_function(combine(*values[hidden[some].T])) for some in pieces])
+        model = LogisticRegression(max_iter=1000).fit(combine(*values[train_pairs.T]), train_truth)
+        chunks = (test_pairs[rows] for rows in row_slices(len(test_pairs), values.shape[1]))
+        log_odds = np.concatenate([model.decision_function(combine(*values[chunk.T])) for chunk in chunks])
         return {
             "operator": name,
-            "auc": roc_auc_score(truth, odds),
-            "average_precision": average_precision_score(truth, odds),
+            "auc": roc_auc_score(test_truth, log_odds),
+            "average_precision": average_precision_score(test_truth, log_odds),
         }
 
     X = scored_vectors(kv.vectors[rows_of(kv, split.train.nodes)], normalize)

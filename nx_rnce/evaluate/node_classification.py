@@ -73,26 +73,30 @@ def classification(
         raise ValueError(
             f"train={train} leaves fewer than two of {len(rows):,} labelled nodes to learn from. Raise it."
         )
-    trials = [
-        (share, whole(0)("seed", seed) + repeat) for share in shares for repeat in range(whole()("repeats", repeats))
-    ]
+    seed, repeats = whole(0)("seed", seed), whole()("repeats", repeats)
+    trials = [(share, seed + repeat) for share in shares for repeat in range(repeats)]
     scores = {}
+
+    def run(trial: tuple[float, int]) -> None:
+        scores[trial] = _f1_of_random_split(X, truth, *trial)
+
     with ThreadPool(usable_cores()) as pool, one_blas_thread():
-        pool.for_each(lambda trial: scores.update({trial: _f1(X, truth, *trial)}), trials)
-    return mean_and_spread([{"train": trial[0], **scores[trial]} for trial in trials], "train")
+        pool.for_each(run, trials)
+    return mean_and_spread([{"train": share, **scores[share, seed]} for share, seed in trials], "train")
 
 
-def _f1(X: np.ndarray, truth: np.ndarray, share: float, seed: int) -> dict[str, float]:
-    order, count = np.random.default_rng(seed).permutation(len(X)), int(share * len(X))
-    known, known_truth = X[order[:count]], truth[order[:count]]
-    hidden, hidden_truth = X[order[count:]], truth[order[count:]]
+def _f1_of_random_split(X: np.ndarray, truth: np.ndarray, share: float, seed: int) -> dict[str, float]:
+    train, test = np.split(np.random.default_rng(seed).permutation(len(X)), [int(share * len(X))])
+    train_vectors, train_truth, test_truth = X[train], truth[train], truth[test]
     # A label that all or none of the training nodes have needs no model.
     weights = np.zeros((X.shape[1], truth.shape[1]))
-    offsets = np.where(known_truth[0], np.inf, -np.inf)
-    for label in np.flatnonzero(known_truth.min(axis=0) != known_truth.max(axis=0)):
+    offsets = np.where(train_truth[0], np.inf, -np.inf)
+    for label in np.flatnonzero(train_truth.any(axis=0) & ~train_truth.all(axis=0)):
         model = LogisticRegression(solver="newton-cg", fit_intercept=False, tol=1e-5)
-        weights[:, label], offsets[label] = model.fit(known, known_truth[:, label]).coef_[0], 0
-    ranking = np.argsort(-(hidden @ weights + offsets), axis=1, kind="stable")
-    guessed = np.zeros_like(hidden_truth)
-    np.put_along_axis(guessed, ranking, np.arange(truth.shape[1]) < hidden_truth.sum(axis=1)[:, None], axis=1)
-    return {f"{kind}_f1": f1_score(hidden_truth, guessed, average=kind, zero_division=0) for kind in ("micro", "macro")}
+        weights[:, label] = model.fit(train_vectors, train_truth[:, label]).coef_[0]
+        offsets[label] = 0
+    # Each test node gets as many of its best labels as it truly has.
+    best_first = np.argsort(-(X[test] @ weights + offsets), axis=1, kind="stable")
+    guesses = np.zeros_like(test_truth)
+    np.put_along_axis(guesses, best_first, np.arange(truth.shape[1]) < test_truth.sum(axis=1)[:, None], axis=1)
+    return {f"{kind}_f1": f1_score(test_truth, guesses, average=kind, zero_division=0) for kind in ("micro", "macro")}

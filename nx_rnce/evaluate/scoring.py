@@ -1,4 +1,4 @@
-"""What the tasks have in common."""
+"""What the scores of vectors have in common."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Edges to learn from, and edges to find."""
+"""`split_edges`: edges and non-edges to learn from and to test on. Pickles name this module, so it must not move."""
 
 from collections.abc import Hashable
 from typing import Any, NamedTuple, Unpack

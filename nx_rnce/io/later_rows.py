@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-import os
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,20 +12,18 @@ import numpy as np
 from nx_rnce._core.options.declarations import DEFAULT_WEIGHT, FILE_SETTINGS, OPTIONAL_ROLES, FileOptions, GraphOptions
 from nx_rnce._core.runtime.errors import NoRowsError
 from nx_rnce._core.runtime.extras import is_instance
-from nx_rnce._core.runtime.frames import as_pandas
-from nx_rnce._core.runtime.lazy import pd
-from nx_rnce._core.runtime.tensors import as_array, is_tensor
 from nx_rnce.graph import build, growth, typed
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.index import NodeIndex
 from nx_rnce.graph.schema import Schema, extension_of
 from nx_rnce.graph.sides import with_declared_sides
 from nx_rnce.io.cells.names import plain
-from nx_rnce.io.convert import are_pairs, column_of_cells, convert
+from nx_rnce.io.convert import convert
 from nx_rnce.io.from_pyg import is_pyg
-from nx_rnce.io.later_columns import has_target_first
-from nx_rnce.io.node_data.attributes import are_names, attribute_names, has_attributes
-from nx_rnce.io.node_data.joining import names_feature_column, with_node_data
+from nx_rnce.io.later_forms import as_plain_input, is_path, is_table
+from nx_rnce.io.later_node_data import featured_type, split_node_data, with_remembered_attributes
+from nx_rnce.io.node_data.attributes import has_attributes
+from nx_rnce.io.node_data.joining import with_node_data
 
 AnyOptions = TypeVar("AnyOptions", bound=GraphOptions)
 
@@ -44,8 +41,8 @@ def read_later(G: Any, schema: Schema | None, options: GraphOptions, has_typed_k
 
     Without a schema it is read like any other graph. Its nodes are not yet matched to the known ones.
     """
-    G = _as_plain_input(G, schema)
-    if _is_path(G):
+    G = as_plain_input(G, schema)
+    if is_path(G):
         return read_later_file(Path(G), schema, FileOptions.of(options), has_typed_keys)[0]
     if schema is None:
         return convert(G, options)
@@ -98,9 +95,9 @@ def grown_graph(
 
     With `keep`, it begins with all the `known` nodes, and with the edges of the `old` graph if that is given.
     """
-    G = _as_plain_input(G, schema)
-    options = _with_remembered_attributes(G, options, schema)
-    with_edges, afterward = _split_node_data(G, options)
+    G = as_plain_input(G, schema)
+    options = with_remembered_attributes(G, options, schema)
+    with_edges, afterward = split_node_data(G, options)
     graph = later_graph(G, known, schema, dataclasses.replace(options, **with_edges))
     if schema and options.weight is AS_BEFORE:
         _require_weights(G, graph, schema)
@@ -113,69 +110,14 @@ def grown_graph(
             "The table has no rows, so the graph has no nodes. To add rows to the old ones, pass keep=True."
         )
     joining = GraphOptions(**afterward, schema=schema or Schema.empty())
-    is_listing = is_table(G) or _is_path(G)
-    joined = with_node_data(graph, None if is_listing else G, joining, is_listing, _featured_type(old))
+    is_listing = is_table(G) or is_path(G)
+    joined = with_node_data(graph, None if is_listing else G, joining, is_listing, featured_type(old))
     has_more_nodes = len(joined) > len(graph) and not keep  # of which some may be known under another spelling
     return growth.keyed_like(joined, known, schema.sides if schema else ()) if has_more_nodes else joined
 
 
 def _empty_graph(schema: Schema) -> CSRGraph:
     return CSRGraph([], np.zeros(1, int), np.zeros(0, int), np.zeros(0), bool(schema.directed), reading=schema)
-
-
-def is_table(G: Any) -> bool:
-    return are_pairs(G) or is_instance(G, "pandas", "DataFrame")
-
-
-def _is_path(G: Any) -> bool:
-    return isinstance(G, str | os.PathLike)
-
-
-def _as_plain_input(G: Any, schema: Schema | None) -> Any:
-    """Tensors as arrays, and tables as pandas has them. So too the rows of a list or an array, where they need it."""
-    G = as_array(G) if is_tensor(G) else as_pandas(G)
-    if schema is None or not isinstance(G, list | tuple | np.ndarray):
-        return G
-    if len(G) == 0:
-        return pd.DataFrame()
-    if isinstance(G, np.ndarray):
-        return _table_of_array(G, schema) if G.ndim == 2 else G
-    return _table_of_list(G, schema) if are_pairs(G) else G
-
-
-def _table_of_array(array: np.ndarray, schema: Schema) -> Any:
-    """The rows of an array as a table, unless it is a matrix or plainly holds pairs."""
-    height, width = array.shape
-    if width == len(schema.columns):
-        _refuse_unclear_order(schema)
-        return pd.DataFrame(array).infer_objects()
-    if width == 2:  # a graph of two nodes is no later graph, so even two rows are pairs
-        return list(map(tuple, array.tolist())) if height == 2 else array
-    if schema.is_of_table and height != width:
-        raise ValueError(
-            f"The array has {width} columns, so it holds neither pairs nor rows like the first. Pass a DataFrame whose "
-            "columns say what they hold, or a matrix as a SciPy sparse one."
-        )
-    return array
-
-
-def _table_of_list(rows: Sequence[Any], schema: Schema) -> Any:
-    """Named tuples, and rows as wide as the first table's, as a table. Two values are a source and a target."""
-    if hasattr(rows[0], "_fields"):
-        return pd.DataFrame(list(rows))
-    widths = set(map(len, rows))
-    if widths == {len(schema.columns)} != {2} and not isinstance(rows[0], str):
-        _refuse_unclear_order(schema)
-        return pd.DataFrame(dict(enumerate(map(column_of_cells, zip(*rows, strict=True)))))
-    return list(map(tuple, rows)) if widths == {2} and isinstance(rows[0], list) else rows
-
-
-def _refuse_unclear_order(schema: Schema) -> None:
-    if has_target_first(schema):
-        raise ValueError(
-            f"These rows have no names. They could begin with the source, {schema.roles['source']!r}, or follow the "
-            f"first table, which had {schema.roles['target']!r} before it. Pass a DataFrame with named columns."
-        )
 
 
 def _table_defaults(schema: Schema, has_typed_keys: bool) -> GraphOptions:
@@ -251,68 +193,3 @@ def _require_ratings(graph: CSRGraph, schema: Schema) -> None:
             f"The first rows had their ratings in {name!r}, and these have {unknown[0]!r} instead. Name their ratings "
             "by rating=, or pass rating=False to count each row as a like."
         )
-
-
-def _with_remembered_attributes(G: Any, options: GraphOptions, schema: Schema | None) -> GraphOptions:
-    """Look up again the node attributes that the features and types came from, where `G` has them."""
-    remembered = (schema.options or {}) if schema else {}
-    found: dict[str, Any] = {}
-    for option in "features", "node_type":
-        names = remembered.get(option)
-        if names is False or (
-            are_names(names) and _has_node_attributes(G, [names] if isinstance(names, str) else names, schema)
-        ):
-            found[option] = names
-    with_type_column = options.with_defaults(GraphOptions(node_type=remembered.get("type_column")))
-    return (with_type_column if names_feature_column(with_type_column) else options).with_defaults(
-        GraphOptions(**found)
-    )
-
-
-def _has_node_attributes(G: Any, names: Any, schema: Schema | None) -> bool:
-    if _is_path(G):
-        return schema is not None and not schema.is_of_table and schema.extension == extension_of(Path(G))
-    if is_pyg(G):
-        return all(any(name in store for store in getattr(G, "node_stores", [vars(G)])) for name in names)
-    return set(names) <= attribute_names(G)
-
-
-def _split_node_data(G: Any, options: GraphOptions) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The options `features` and `node_type` for reading `G`, and for joining afterward.
-
-    Attributes, and arrays in the order of `G`, are read with it. Data by node may be about old nodes that it lacks.
-    """
-    with_edges: dict[str, Any] = {"features": None, "node_type": None}
-    afterward: dict[str, Any] = {}
-    for option in with_edges:
-        value = vars(options)[option]
-        if names_feature_column(options):
-            is_read_with_edges = False
-        elif is_table(G) or _is_path(G):
-            is_read_with_edges = are_names(value) and (_is_path(G) or len(value) == 2)
-        else:
-            is_read_with_edges = not _is_by_node(value)
-        (with_edges if is_read_with_edges else afterward)[option] = value
-    if afterward.get("features") is not None:
-        with_edges["features"] = False  # in place of those that `G` carries
-    return with_edges, afterward
-
-
-def _is_by_node(value: Any) -> bool:
-    if isinstance(value, Mapping):
-        return not any(
-            hasattr(part, "ndim") and part.ndim == 2 and not hasattr(part, "columns") for part in value.values()
-        )
-    return (
-        hasattr(value, "key_to_index")
-        or is_instance(value, "pandas", "DataFrame")
-        or is_instance(value, "pandas", "Series")
-    )
-
-
-def _featured_type(old: CSRGraph | None) -> int | None:
-    """The only type of node that had features, if there is one."""
-    if old is None or not old.node_types or not old.features:
-        return None
-    codes = np.unique(np.concatenate([old.node_types.codes[block.rows] for block in old.features]))
-    return int(codes[0]) if len(codes) == 1 else None

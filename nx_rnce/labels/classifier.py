@@ -17,10 +17,11 @@ from nx_rnce.graph.index import NodeIndex, pandas_index
 from nx_rnce.graph.sides import with_declared_sides
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.io.convert import convert
+from nx_rnce.io.node_data.labels import KnownLabels
 from nx_rnce.labels import explanations
 from nx_rnce.labels.blend import probabilities
 from nx_rnce.labels.fitting import Fit, fit
-from nx_rnce.labels.known import KnownLabels, labels_to_learn
+from nx_rnce.labels.known import labels_to_learn
 from nx_rnce.labels.leaks import without_the_label
 from nx_rnce.labels.task import task_of
 from nx_rnce.validation.label_metrics import likeliest

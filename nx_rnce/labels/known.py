@@ -6,7 +6,6 @@ import numpy as np
 
 from nx_rnce._core.runtime.messages import some, warn
 from nx_rnce.graph.index import NodeIndex
-from nx_rnce.io.node_data.labels import Kind as Kind
 from nx_rnce.io.node_data.labels import KnownLabels, known_labels
 
 _MAX_LABELS = 1000

@@ -18,7 +18,7 @@ from nx_rnce._core.linalg.products import (
 )
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.engine.weights import tempered
+from nx_rnce.engine.weight_tempering import tempered
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import cells_of

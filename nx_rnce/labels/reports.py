@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nx_rnce.labels.task import LabelTask
-from nx_rnce.validation.label_metrics import best_threshold, f1_scores, likeliest, ranking_scores
+from nx_rnce.validation.label_metrics import auc_and_precision, best_threshold, f1_scores, likeliest
 
 _MIN_LABELLED_NODES = 10
 _F1_COLUMNS = {"one": ["accuracy", "macro_f1"], "several": ["micro_f1", "macro_f1"], "members": []}
@@ -45,4 +45,4 @@ def _micro_and_macro_f1(task: LabelTask, truth: np.ndarray, scores: np.ndarray, 
 def _auc_and_average_precision(task: LabelTask, truth: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
     """Score the ranking of the nodes for each label, and average. Of two classes, only the rarer is scored."""
     labels = [truth.sum(axis=0).argmin()] if task.is_binary else slice(None)
-    return ranking_scores(truth[:, labels], scores[:, labels], task.negative_weight)
+    return auc_and_precision(truth[:, labels], scores[:, labels], task.negative_weight)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from nx_rnce._core.runtime.threads import ThreadPool
-from nx_rnce.labels.known import Kind, KnownLabels
+from nx_rnce.io.node_data.labels import Kind, KnownLabels
 from nx_rnce.validation.node_folds import stratified_folds
 
 _FOLDS = 5

@@ -19,11 +19,11 @@ from nx_rnce.engine.sampling.edges import EdgeSampler
 from nx_rnce.engine.sampling.pagerank import PageRankSampler
 from nx_rnce.engine.sampling.visits import Visits, make_visits, visit_sizes
 from nx_rnce.engine.schedules.learning_rate import MAX_ADAPTIVE_STEPS, EarlyStopping
-from nx_rnce.engine.steadiness import in_small_steps
+from nx_rnce.engine.small_steps import in_small_steps
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 from nx_rnce.engine.training_job import Training
 from nx_rnce.engine.vector_length import suitable_length
-from nx_rnce.engine.weights import tempered
+from nx_rnce.engine.weight_tempering import tempered
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.methods.features.fusion import fuse

@@ -14,7 +14,7 @@ from nx_rnce.engine.initialization import initial_model
 from nx_rnce.engine.sampling.walks import walker
 from nx_rnce.engine.skip_gram import nce_defaults, sample_walks, skip_gram, walk_defaults
 from nx_rnce.engine.training.hierarchical_softmax import HierarchicalSoftmax
-from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.model import EmbeddingModel
 from nx_rnce.engine.training_job import Training
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.vectors.node_vectors import NodeVectors
@@ -41,7 +41,7 @@ def _with_hierarchical_softmax(graph: CSRGraph, data: Dataset, given: Options) -
         sampler, counts = sample_walks(job, walker(graph))
         nodes = initial_model(job, graph, tables=1).nodes
         forks = PaddedMatrix(len(graph) - 1, given.dim)  # the inner vertices of the Huffman tree
-        job.fit(Model(nodes, forks), sampler, HierarchicalSoftmax(counts))
+        job.fit(EmbeddingModel(nodes, forks), sampler, HierarchicalSoftmax(counts))
         return job.result(nodes.release(), score="cosine")
 
 

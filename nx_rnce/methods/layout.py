@@ -21,7 +21,7 @@ from nx_rnce.engine.dataset import Dataset
 from nx_rnce.engine.job import Job
 from nx_rnce.engine.sampling.edges import EdgeSampler
 from nx_rnce.engine.sampling.visits import Visits, visit_sizes
-from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.model import EmbeddingModel
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 from nx_rnce.engine.training.objectives import kernel_nce
 from nx_rnce.engine.training_job import Training
@@ -124,7 +124,7 @@ def positions(vectors: np.ndarray, given: Options) -> np.ndarray:
         for share, magnification in (_GLOBAL_SHARE, 1), (_LOCAL_SHARE, _magnification(count)):
             table.values *= magnification
             visits = Visits(measures.out_strength(graph), visit_sizes(graph, 1), int(share * pairs))
-            job.fit(Model(table, table), EdgeSampler(graph, visits), learner, share=share)
+            job.fit(EmbeddingModel(table, table), EdgeSampler(graph, visits), learner, share=share)
     return _centred_and_level(table.values.astype(np.float64))
 
 

@@ -22,7 +22,7 @@ from nx_rnce.engine.initialization import initial_model
 from nx_rnce.engine.sampling.edge_index import EdgeIndex
 from nx_rnce.engine.sampling.edges import EdgeSampler
 from nx_rnce.engine.sampling.visits import make_visits, visit_sizes
-from nx_rnce.engine.steadiness import in_small_steps
+from nx_rnce.engine.small_steps import in_small_steps
 from nx_rnce.engine.training.objectives import Objective
 from nx_rnce.engine.training_job import Training
 from nx_rnce.graph import measures

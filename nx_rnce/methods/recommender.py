@@ -14,9 +14,9 @@ from nx_rnce.engine.initialization import initial_model
 from nx_rnce.engine.sampling.edges import EdgeSampler
 from nx_rnce.engine.sampling.visits import Visits, visit_sizes
 from nx_rnce.engine.schedules.timetable import default_parts
-from nx_rnce.engine.training.softmax import SampledSoftmax
+from nx_rnce.engine.training.cosine_softmax import CosineSoftmax
 from nx_rnce.engine.training_job import Training
-from nx_rnce.engine.weights import tempered
+from nx_rnce.engine.weight_tempering import tempered
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.edge_table import EdgeTable, pair_codes
 from nx_rnce.graph.measures import has_times
@@ -109,7 +109,7 @@ def _train(job: Training, graph: CSRGraph, is_item: np.ndarray) -> np.ndarray:
     if isinstance(options.init, str):
         model.contexts.values[:] = model.nodes.values  # a row of zeros has no cosine
     noise_weights = np.where(is_item, degrees**_NOISE_POWER, 0)
-    learner = SampledSoftmax(
+    learner = CosineSoftmax(
         nce.regularized(options), noise_weights, options.negatives, options.group_size, temperature=_TEMPERATURE
     )
     streak = max(min(_MAX_STREAK, options.group_size // 16), 1)

@@ -15,7 +15,7 @@ from nx_rnce.engine.dataset import prepare
 from nx_rnce.engine.initialization import earlier_rows
 from nx_rnce.engine.query_training import adagrad_model, fit_queries
 from nx_rnce.engine.training.encoders import EXTRA, SOURCE, RelationEncoder, rotated
-from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.model import EmbeddingModel
 from nx_rnce.engine.training.query_softmax import ANSWER
 from nx_rnce.engine.training_job import Training
 from nx_rnce.graph.csr import CSRGraph
@@ -123,7 +123,7 @@ def _training_pairs(triples: EdgeTable, graph: CSRGraph) -> np.ndarray:
     return np.vstack([forward, backward]).astype(np.uint32)
 
 
-def _initial_model(job: Training, graph: CSRGraph) -> Model:
+def _initial_model(job: Training, graph: CSRGraph) -> EmbeddingModel:
     """Random rows, except for the entities and relations that the option `init` has vectors for."""
     init = job.options.init
     relations = list(graph.relations or ())
@@ -140,7 +140,7 @@ def _initial_model(job: Training, graph: CSRGraph) -> Model:
     return model
 
 
-def _train(job: Training, model: Model, pairs: np.ndarray, penalty: float, samples: int, share: float) -> None:
+def _train(job: Training, model: EmbeddingModel, pairs: np.ndarray, penalty: float, samples: int, share: float) -> None:
     fit_queries(
         job,
         model,
@@ -158,12 +158,12 @@ class _PenaltyTrial(NamedTuple):
 
     mrr: float
     penalty: float
-    model: Model
+    model: EmbeddingModel
 
 
 def _train_with_validation(
     job: Training, graph: CSRGraph, triples: EdgeTable, all_pairs: np.ndarray, round_size: int
-) -> tuple[Model, dict[str, Any]]:
+) -> tuple[EmbeddingModel, dict[str, Any]]:
     """Hide some triples to choose the penalty and the number of rounds, and train the last round on all.
 
     Returns the model, and what was chosen, for `kv.info`.
@@ -234,7 +234,7 @@ class _HiddenTriples:
         hidden_queries = np.searchsorted(queries, pair_codes(hidden[:, SOURCE], hidden[:, EXTRA]))
         self._is_true_answer = true_answers[hidden_queries][:, self._candidates]
 
-    def mrr(self, model: Model) -> float:
+    def mrr(self, model: EmbeddingModel) -> float:
         table = model.nodes.values
         candidates = table[self._candidates]
         ranks = []

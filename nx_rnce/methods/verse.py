@@ -18,7 +18,7 @@ from nx_rnce.engine.sampling.edges import EdgeSampler
 from nx_rnce.engine.sampling.pagerank import PageRankSampler, SimRankSampler
 from nx_rnce.engine.sampling.sampler import Sampler
 from nx_rnce.engine.sampling.visits import Visits, visit_sizes
-from nx_rnce.engine.steadiness import in_small_steps
+from nx_rnce.engine.small_steps import in_small_steps
 from nx_rnce.engine.training_job import Training
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph

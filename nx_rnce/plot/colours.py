@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nx_rnce.plot.columns import Column, as_text
+from nx_rnce.plot.columns import NodeColumn, as_text
 
 # After the first ten, each is the farthest in Oklab from all before it, and from the grey.
 PALETTE = re.findall(
@@ -40,7 +40,7 @@ class Scale(NamedTuple):
     is_logarithmic: bool
 
 
-def colouring(column: Column) -> Categories | Scale:
+def colouring(column: NodeColumn) -> Categories | Scale:
     """Of several values, a node's first counts."""
     values = [of_node[0] if of_node else None for of_node in column.values]
     values = [value if isinstance(value, Hashable) else str(value) for value in values]

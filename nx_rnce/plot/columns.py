@@ -19,7 +19,7 @@ _BUILT_IN = "community", "type", "degree"
 _BY_NODE = Mapping, pd.Series, pd.DataFrame
 
 
-class Column(NamedTuple):
+class NodeColumn(NamedTuple):
     title: str | None
     values: list[Sequence[Any]]  # for each node that is drawn: none, one or several
     is_categorical: bool = False  # even if they are numbers
@@ -39,7 +39,7 @@ class NodeData:
         self._kv, self._G, self._rows, self._seed = kv, G, rows, seed
         self._index = index_of(kv)
 
-    def columns(self, given: Any, option: str, known: Sequence[Column] = ()) -> list[Column]:
+    def columns(self, given: Any, option: str, known: Sequence[NodeColumn] = ()) -> list[NodeColumn]:
         """From a table, from any form that `node_values` takes, or from a list of those.
 
         A name may also be that of a `known` column, or "community", "type" or "degree".
@@ -58,7 +58,7 @@ class NodeData:
             return self._named(given, option, known)
         return [self._column(given.name if isinstance(given, pd.Series) else None, given, option)]
 
-    def _is_list_of_columns(self, given: Any, known: Sequence[Column]) -> bool:
+    def _is_list_of_columns(self, given: Any, known: Sequence[NodeColumn]) -> bool:
         """Otherwise a list is a partition, or has a value for each node."""
         if not isinstance(given, list | tuple) or is_partition(given):
             return False
@@ -67,7 +67,7 @@ class NodeData:
         names = {*attribute_names(self._G), *_BUILT_IN, *(column.title for column in known)}
         return all(part in names if isinstance(part, str) else isinstance(part, _BY_NODE) for part in given)
 
-    def _named(self, name: str, option: str, known: Sequence[Column]) -> list[Column]:
+    def _named(self, name: str, option: str, known: Sequence[NodeColumn]) -> list[NodeColumn]:
         if found := [column for column in known if column.title == name]:
             return found[:1]
         if name not in attribute_names(self._G):
@@ -79,24 +79,24 @@ class NodeData:
                 return [self.degrees(edges_by_row(self._kv, self._G)[1][self._rows])]
         return [self._column(name, name, option)]
 
-    def communities(self) -> Column:
+    def communities(self) -> NodeColumn:
         kv = self._kv if len(self._rows) == len(self._kv) else self._kv.vectors_for_all(self._index.ids_at(self._rows))
         return self.columns(communities(kv, seed=self._seed), "color")[0]
 
-    def types(self) -> list[Column]:
+    def types(self) -> list[NodeColumn]:
         """One column, if the vectors have types."""
         names, codes = self._index.type_names, self._index.type_codes[self._rows].tolist()
-        return [Column("type", [[names[code]] if code >= 0 else [] for code in codes], True)] if names else []
+        return [NodeColumn("type", [[names[code]] if code >= 0 else [] for code in codes], True)] if names else []
 
     @staticmethod
-    def degrees(degrees: np.ndarray) -> Column:
+    def degrees(degrees: np.ndarray) -> NodeColumn:
         # As floats, which are never taken for the numbers of groups.
-        return Column("degree", degrees[:, None].astype(float).tolist())
+        return NodeColumn("degree", degrees[:, None].astype(float).tolist())
 
-    def _column(self, title: Any, given: Any, option: str) -> Column:
+    def _column(self, title: Any, given: Any, option: str) -> NodeColumn:
         by_row = node_values(given, self._index, self._G, option).by_row
         values: list[Sequence[Any]] = [by_row.get(row, ()) for row in self._rows.tolist()]
         if not any(values):
             raise ValueError(f"{option} has a value for none of the nodes that are drawn.")
         is_categorical = isinstance(getattr(given, "dtype", None), pd.CategoricalDtype)
-        return Column(None if title is None else str(title), values, is_categorical)
+        return NodeColumn(None if title is None else str(title), values, is_categorical)

@@ -11,7 +11,7 @@ from nx_rnce._core.runtime.messages import warn
 from nx_rnce.graph.index import node_text
 from nx_rnce.methods.layout import finite_vectors, nearest_rows, positions
 from nx_rnce.plot.colours import FEW, GREY, Categories, Scale, colouring
-from nx_rnce.plot.columns import Column, NodeData, as_text
+from nx_rnce.plot.columns import NodeColumn, NodeData, as_text
 from nx_rnce.plot.edge_lists import EdgeLists, edges_by_row, longest_list
 from nx_rnce.plot.page import Page, plotly_script
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, trained_rows
@@ -159,7 +159,7 @@ def _about_nodes(
     return content
 
 
-def _texts(column: Column) -> list[str]:
+def _texts(column: NodeColumn) -> list[str]:
     return [", ".join(map(as_text, values)) for values in column.values]
 
 

@@ -9,31 +9,37 @@ def likeliest(scores: np.ndarray) -> np.ndarray:
 
 
 def best_threshold(truth: np.ndarray, scores: np.ndarray) -> float:
-    """The one with the highest micro-F1, if the scores that reach it are assigned. It lies between two of them."""
-    levels, level_of = np.unique(-scores.ravel(), return_inverse=True)
-    hits, guesses = np.bincount(level_of, truth.ravel()).cumsum(), np.bincount(level_of).cumsum()
-    best = np.argmax(hits / (guesses + truth.sum()))
-    return float(-levels[best : best + 2].mean(dtype=np.float64))
+    """The threshold with the highest micro-F1, if the labels that reach it are assigned. It lies between two scores."""
+    negated_levels, level_of_cell = np.unique(-scores.ravel(), return_inverse=True)
+    hit_counts = np.bincount(level_of_cell, truth.ravel()).cumsum()
+    assigned_counts = np.bincount(level_of_cell).cumsum()
+    best = np.argmax(hit_counts / (assigned_counts + truth.sum()))
+    return float(-negated_levels[best : best + 2].mean(dtype=np.float64))
 
 
 def f1_scores(truth: np.ndarray, guesses: np.ndarray) -> tuple[float, float]:
     """Micro and macro. With one label a node, the first is the accuracy."""
-    hits, sizes = (truth & guesses).sum(axis=0), truth.sum(axis=0) + guesses.sum(axis=0)
-    return float(2 * hits.sum() / sizes.sum()), float(np.mean(2 * hits[sizes > 0] / sizes[sizes > 0]))
+    hit_counts = (truth & guesses).sum(axis=0)
+    sizes = truth.sum(axis=0) + guesses.sum(axis=0)
+    occurs = sizes > 0
+    return float(2 * hit_counts.sum() / sizes.sum()), float(np.mean(2 * hit_counts[occurs] / sizes[occurs]))
 
 
-def ranking_scores(truth: np.ndarray, scores: np.ndarray, negative_weight: float = 1.0) -> tuple[float, float]:
+def auc_and_precision(truth: np.ndarray, scores: np.ndarray, negative_weight: float = 1.0) -> tuple[float, float]:
     """ROC AUC and average precision, each the mean over the labels that some nodes have and some lack.
 
     A node that lacks a label stands for `negative_weight` such nodes.
     """
-    found = []
-    for has, own in zip(truth.T, scores.T, strict=True):
-        if has.any() and not has.all():
-            positives, negatives = np.sort(own[has]), np.sort(own[~has])
-            below, not_above = (np.searchsorted(negatives, positives, side) for side in ("left", "right"))
-            hits, misses = len(positives) - np.searchsorted(positives, positives), len(negatives) - below
-            auc = (below + not_above).mean() / (2 * len(negatives))
-            found.append((auc, np.mean(hits / (hits + negative_weight * misses))))
-    auc, precision = np.mean(found, axis=0).tolist() if found else (np.nan, np.nan)
-    return auc, precision
+    aucs, precisions = [], []
+    for has_label, label_scores in zip(truth.T, scores.T, strict=True):
+        if has_label.all() or not has_label.any():
+            continue
+        positives, negatives = np.sort(label_scores[has_label]), np.sort(label_scores[~has_label])
+        # For each positive: the negatives below it, without and with ties.
+        below = np.searchsorted(negatives, positives, side="left")
+        below_or_tied = np.searchsorted(negatives, positives, side="right")
+        aucs.append((below + below_or_tied).mean() / (2 * len(negatives)))
+        true_positives = len(positives) - np.searchsorted(positives, positives)
+        false_positives = len(negatives) - below
+        precisions.append(np.mean(true_positives / (true_positives + negative_weight * false_positives)))
+    return (float(np.mean(aucs)), float(np.mean(precisions))) if aucs else (np.nan, np.nan)

@@ -6,7 +6,7 @@ import mmap
 import numpy as np
 
 from nx_rnce._core.linalg.dense import row_slices
-from nx_rnce._core.linalg.simd import LANES, Rows, register_lanes
+from nx_rnce._core.linalg.simd import LANES, TiledRows, register_lanes
 
 _HUGE_PAGE_BYTES = 1 << 21
 # Half of the registers that AVX2 and SSE have.
@@ -39,19 +39,19 @@ def aligned_zeros(rows: int, columns: int) -> np.ndarray:
     return np.frombuffer(memory, np.float32, rows * columns, start).reshape(rows, columns)
 
 
-def scratch_rows(like: Rows, count: int) -> Rows:
+def scratch_rows(like: TiledRows, count: int) -> TiledRows:
     """`count` rows of working memory, tiled as `like` is."""
-    return Rows(aligned_zeros(count, like.matrix.shape[1]), like.lanes, fixed=True)
+    return TiledRows(aligned_zeros(count, like.matrix.shape[1]), like.lanes, fixed=True)
 
 
-def partial_sums(like: Rows, count: int) -> Rows:
+def partial_sums(like: TiledRows, count: int) -> TiledRows:
     """`count` rows of working memory, with room for a `partial_dot` of each tile of `like`."""
     return register_rows(count, like.matrix.shape[1] // like.lanes)
 
 
-def register_rows(count: int, registers: int = 1) -> Rows:
+def register_rows(count: int, registers: int = 1) -> TiledRows:
     """`count` rows of working memory, in which each tile is one SIMD register."""
-    return Rows(aligned_zeros(count, registers * register_lanes()), register_lanes())
+    return TiledRows(aligned_zeros(count, registers * register_lanes()), register_lanes())
 
 
 class PaddedMatrix:
@@ -68,7 +68,7 @@ class PaddedMatrix:
         count, lanes = _tiling(dim)
         self.padded = aligned_zeros(rows, count * lanes)
         self.values = self.padded[:, :dim]
-        self.rows = Rows(self.padded, lanes)
+        self.rows = TiledRows(self.padded, lanes)
 
     @classmethod
     def of(cls, values: np.ndarray) -> "PaddedMatrix":

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from nx_rnce._core.linalg.dense import divisors, row_slices, unit_rows
 from nx_rnce._core.linalg.hints import prefetch_item
 from nx_rnce._core.linalg.padded import PaddedMatrix
-from nx_rnce._core.linalg.simd import LANES, Rows, load, prefetch, prefetch_to_read, store, tile_count
+from nx_rnce._core.linalg.simd import LANES, TiledRows, load, prefetch, prefetch_to_read, store, tile_count
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce._core.runtime.threads import ThreadPool
 
@@ -160,11 +160,11 @@ def _multiply_add(
     data: np.ndarray,
     rows: np.ndarray,
     a: float,
-    table: Rows,
+    table: TiledRows,
     b: float,
-    added: Rows,
+    added: TiledRows,
     c: float,
-    out: Rows,
+    out: TiledRows,
 ) -> None:
     """The kernel of `multiply_add`, for the given rows. It waits on memory, so most of it is prefetching."""
     last = len(rows) - 1

@@ -1,18 +1,18 @@
 """Arithmetic on whole rows of tiled tables, for compiled code."""
 
-from nx_rnce._core.linalg.simd import Rows, lane_sum, load, partial_dot, prefetch, store, tile_count
+from nx_rnce._core.linalg.simd import TiledRows, lane_sum, load, partial_dot, prefetch, store, tile_count
 from nx_rnce._core.runtime.jit import inline
 
 
 @inline
-def fetch(table: Rows, row: int) -> None:
+def fetch(table: TiledRows, row: int) -> None:
     """Prefetch a row for writing."""
     for t in range(tile_count(table)):
         prefetch(table, row, t)
 
 
 @inline
-def dot(A: Rows, i: int, B: Rows, j: int) -> float:
+def dot(A: TiledRows, i: int, B: TiledRows, j: int) -> float:
     """A[i] · B[j]"""
     total = partial_dot(load(A, i, 0), load(B, j, 0))
     for t in range(1, tile_count(A)):
@@ -21,7 +21,7 @@ def dot(A: Rows, i: int, B: Rows, j: int) -> float:
 
 
 @inline
-def squared_distance(A: Rows, i: int, B: Rows, j: int) -> float:
+def squared_distance(A: TiledRows, i: int, B: TiledRows, j: int) -> float:
     """‖A[i] − B[j]‖²"""
     gap = load(A, i, 0) - load(B, j, 0)
     total = partial_dot(gap, gap)
@@ -32,14 +32,14 @@ def squared_distance(A: Rows, i: int, B: Rows, j: int) -> float:
 
 
 @inline
-def assign(A: Rows, i: int, B: Rows, j: int) -> None:
+def assign(A: TiledRows, i: int, B: TiledRows, j: int) -> None:
     """A[i] = B[j]"""
     for t in range(tile_count(A)):
         store(A, i, t, load(B, j, t))
 
 
 @inline
-def add(A: Rows, i: int, keep: float, weight: float, B: Rows, j: int) -> None:
+def add(A: TiledRows, i: int, keep: float, weight: float, B: TiledRows, j: int) -> None:
     """A[i] = keep * A[i] + weight * B[j]"""
     for t in range(tile_count(A)):
         store(A, i, t, keep * load(A, i, t) + weight * load(B, j, t))

@@ -48,7 +48,7 @@ def register_lanes() -> int:
     return 8 if "+avx" in features else _QUAD
 
 
-class Rows:
+class TiledRows:
     """A C-ordered float32 matrix as compiled code sees it: a pointer to rows of tiles of `lanes` floats.
 
     With `fixed=True` the number of rows is part of the type too, so loops over them unroll.

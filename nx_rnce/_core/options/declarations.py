@@ -165,7 +165,7 @@ class Options(GraphOptions):
     """The options of one embedding. One that the method does not take stays None."""
 
     call: Call = None  # type: ignore[assignment]
-    small_steps: int | None = None  # how many stand for one usual step: see engine/steadiness.py
+    small_steps: int | None = None  # how many stand for one usual step: see engine/small_steps.py
 
     task: str = choice(TASKS, "What the vectors are for.")
     dim: int = option(whole(), "The embedding's dimension: the length of each vector.")

@@ -14,7 +14,7 @@ from nx_rnce.engine.schedules.loop import Advance
 from nx_rnce.engine.schedules.partition import Buckets, Partition
 from nx_rnce.engine.schedules.plan import TrainingPlan, batch_numbers, nth_slice
 from nx_rnce.engine.schedules.timetable import Block, Timetable
-from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.model import EmbeddingModel
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 
 _BATCHES_PER_TASK = 16
@@ -47,7 +47,7 @@ def rank_nodes(plan: TrainingPlan[NegativeSampling]) -> np.ndarray:
     return np.argsort(-plan.learner.noise_weights, kind="stable").astype(np.uint32)
 
 
-def timetable_for(plan: TrainingPlan, sampler: Sampler, model: Model, parts: int) -> Timetable:
+def timetable_for(plan: TrainingPlan, sampler: Sampler, model: EmbeddingModel, parts: int) -> Timetable:
     """The timetable for training `model` on the sampler's whole budget."""
     steps = MAX_ADAPTIVE_STEPS if plan.early_stopping else None
     return Timetable.of(len(model.nodes.values), sampler.budget.pairs, parts, len(model.tables()), steps)

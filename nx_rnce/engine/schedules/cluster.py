@@ -27,7 +27,7 @@ from nx_rnce.engine.schedules.monitor import check_values
 from nx_rnce.engine.schedules.partition import Partition
 from nx_rnce.engine.schedules.plan import TrainingPlan, batch_numbers, nth_slice
 from nx_rnce.engine.schedules.timetable import Block, Timetable
-from nx_rnce.engine.training.model import NODES, Model
+from nx_rnce.engine.training.model import NODES, EmbeddingModel
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 
 Future: TypeAlias = Any
@@ -339,7 +339,7 @@ def _train(
     for block, done in blocks:
         # With one table, two shards train their blocks in both directions.
         is_forward = block.source // parts_per_shard == first_shard
-        model = Model(tables[0], tables[-1]) if is_forward else Model(tables[-1], tables[0])
+        model = EmbeddingModel(tables[0], tables[-1]) if is_forward else EmbeddingModel(tables[-1], tables[0])
         pairs = np.concatenate([by_block[block] for by_block in drawn if block in by_block])
         negatives = split.negatives(plan, sweep, block, pairs)
         plan.learner.train_against(model, shards.row_of.take(pairs), shards.row_of.take(negatives), rates.rate(done))

@@ -10,7 +10,7 @@ from nx_rnce.engine.sampling.sampler import Sampler
 from nx_rnce.engine.schedules.checkpoint import read_rows, write_rows
 from nx_rnce.engine.schedules.monitor import check_values
 from nx_rnce.engine.schedules.plan import TrainingPlan
-from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.model import EmbeddingModel
 
 
 @dataclass
@@ -19,7 +19,7 @@ class LocalSchedule:
 
     plan: TrainingPlan
     sampler: Sampler
-    model: Model
+    model: EmbeddingModel
     pool: ThreadPool
     steps: int = field(init=False)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nx_rnce._core.linalg.rows import add, assign, dot, fetch, squared_distance
-from nx_rnce._core.linalg.simd import Rows, first_lane, splat
+from nx_rnce._core.linalg.simd import TiledRows, first_lane, splat
 from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.engine.training.objectives import Objective, attraction, is_kernel, repulsion
 
@@ -14,13 +14,13 @@ _X, _X_ERR = 0, 1
 
 @compiled
 def train_singly(
-    X: Rows,
-    H: Rows,
+    X: TiledRows,
+    H: TiledRows,
     pairs: np.ndarray,
     noise: np.ndarray,
     objective: Objective,
     rate: float,
-    scratch: Rows,
+    scratch: TiledRows,
 ) -> None:
     """Train on each `pairs[t]` against the negatives `noise[t]`. For NCE-x, pass one table as both `X` and `H`.
 
@@ -61,7 +61,7 @@ def train_singly(
 
 
 @inline
-def _norm_shrink(table: Rows, row: int, length: float) -> float:
+def _norm_shrink(table: TiledRows, row: int, length: float) -> float:
     """The fraction to take off a row so that it gets shorter by `length`. This is the norm penalty of RNS."""
     if length == 0:
         return 0.0
@@ -70,7 +70,7 @@ def _norm_shrink(table: Rows, row: int, length: float) -> float:
 
 
 @inline
-def _prefetch_pair(X: Rows, H: Rows, pairs: np.ndarray, noise: np.ndarray, t: int) -> None:
+def _prefetch_pair(X: TiledRows, H: TiledRows, pairs: np.ndarray, noise: np.ndarray, t: int) -> None:
     """Prefetch all rows that pair `t` will change."""
     fetch(X, pairs[t, 0])
     fetch(H, pairs[t, 1])

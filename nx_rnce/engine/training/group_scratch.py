@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nx_rnce._core.linalg.padded import aligned_zeros, register_rows, scratch_rows
-from nx_rnce._core.linalg.simd import LANES, Rows
+from nx_rnce._core.linalg.simd import LANES, TiledRows
 from nx_rnce._core.options.declarations import LARGEST_GROUP
 from nx_rnce._core.runtime.numba_internals import remember_type
 
@@ -24,11 +24,11 @@ class GroupScratch(NamedTuple):
 
     streak_starts: np.ndarray  # by streak: its first pair, counted within the group
     streak_of: np.ndarray  # by pair
-    sources: Rows  # by streak: a copy from before the group's step
-    negatives: Rows  # a copy from before the group's step
-    partials: Rows  # by slot: the score, as a register whose lanes still have to be added
+    sources: TiledRows  # by streak: a copy from before the group's step
+    negatives: TiledRows  # a copy from before the group's step
+    partials: TiledRows  # by slot: the score, as a register whose lanes still have to be added
     coefficients: np.ndarray  # by slot
-    coefficient_lanes: Rows  # the same memory, LANES slots at a time
+    coefficient_lanes: TiledRows  # the same memory, LANES slots at a time
 
 
 class _TypedScratch(GroupScratch):
@@ -38,7 +38,7 @@ class _TypedScratch(GroupScratch):
 _per_thread = threading.local()
 
 
-def thread_scratch(like: Rows, negatives: int) -> GroupScratch:
+def thread_scratch(like: TiledRows, negatives: int) -> GroupScratch:
     """The calling thread's working memory, for tables that are tiled as `like` is."""
     shape = like.matrix.shape[1], like.lanes, negatives
     if getattr(_per_thread, "shape", None) != shape:
@@ -47,7 +47,7 @@ def thread_scratch(like: Rows, negatives: int) -> GroupScratch:
     return _per_thread.scratch
 
 
-def _allocate(like: Rows, negatives: int) -> GroupScratch:
+def _allocate(like: TiledRows, negatives: int) -> GroupScratch:
     slots = NEGATIVES + LARGEST_GROUP * negatives
     streak_starts, streak_of = np.zeros((2, 2 * PAGE), np.uint32)
     coefficients = aligned_zeros(slots // LANES, LANES)
@@ -58,7 +58,7 @@ def _allocate(like: Rows, negatives: int) -> GroupScratch:
         negatives=scratch_rows(like, negatives),
         partials=register_rows(slots),
         coefficients=coefficients.ravel(),
-        coefficient_lanes=Rows(coefficients),
+        coefficient_lanes=TiledRows(coefficients),
     )
     remember_type(scratch)
     return scratch

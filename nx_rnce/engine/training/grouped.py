@@ -19,7 +19,7 @@ from numpy import uint64 as index  # numba checks a signed index for wrapping ar
 from nx_rnce._core.linalg.rows import add, fetch
 from nx_rnce._core.linalg.simd import (
     LANES,
-    Rows,
+    TiledRows,
     Vector,
     at_least,
     by_register,
@@ -53,8 +53,8 @@ class _PairGroup(NamedTuple):
 
 @compiled
 def train_groups(
-    X: Rows,
-    H: Rows,
+    X: TiledRows,
+    H: TiledRows,
     pairs: np.ndarray,
     noise: np.ndarray,
     group_size: int,
@@ -139,20 +139,20 @@ def _negative_slot(s: int, k: int, scratch: GroupScratch) -> index:
 
 
 @inline
-def _tile(table: Rows, row: int, t: int) -> Vector:
+def _tile(table: TiledRows, row: int, t: int) -> Vector:
     """Read tile `t` of a row."""
     return load(one_tile(table, row, t), 0, 0)
 
 
 @inline
-def _accumulate(partials: Rows, slot: int, t: int, part: Vector) -> None:
+def _accumulate(partials: TiledRows, slot: int, t: int, part: Vector) -> None:
     """Add the `part` of tile `t` to a slot. The first tile overwrites it."""
     store(partials, slot, 0, part + load(partials, slot, 0) if t else part)
 
 
 @inline
 def _score_negatives(
-    X: Rows, H: Rows, ends: np.ndarray, drawn: np.ndarray, group: _PairGroup, scratch: GroupScratch
+    X: TiledRows, H: TiledRows, ends: np.ndarray, drawn: np.ndarray, group: _PairGroup, scratch: GroupScratch
 ) -> None:
     """Copy the sources and negatives into `scratch`, with the sources' squared norms and all their dot products."""
     negatives, partials = scratch.negatives, scratch.partials
@@ -199,7 +199,7 @@ def _negative_coefficients(group: _PairGroup, objective: Objective, rate: float,
 
 @inline
 def _shrink_for_kernel_loss(
-    X: Rows, H: Rows, ends: np.ndarray, drawn: np.ndarray, group: _PairGroup, scratch: GroupScratch
+    X: TiledRows, H: TiledRows, ends: np.ndarray, drawn: np.ndarray, group: _PairGroup, scratch: GroupScratch
 ) -> None:
     """Apply `shrink` for the negative pairs. It equals `along` under a kernel loss, and is zero under NCE."""
     for s in range(group.streaks):
@@ -216,7 +216,7 @@ def _shrink_for_kernel_loss(
 
 @inline
 def _move_negatives(
-    H: Rows, drawn: np.ndarray, group: _PairGroup, next_group: _PairGroup, scratch: GroupScratch
+    H: TiledRows, drawn: np.ndarray, group: _PairGroup, next_group: _PairGroup, scratch: GroupScratch
 ) -> None:
     """Take the step of each negative (line 7 of Algorithm 1), and prefetch the next group's."""
     for k in range(row_count(scratch.negatives)):
@@ -232,7 +232,9 @@ def _move_negatives(
 
 
 @inline
-def _score_pairs(H: Rows, ends: np.ndarray, group: _PairGroup, start: int, stop: int, scratch: GroupScratch) -> None:
+def _score_pairs(
+    H: TiledRows, ends: np.ndarray, group: _PairGroup, start: int, stop: int, scratch: GroupScratch
+) -> None:
     """Compute x·h and x·x + h·h for the positive pairs from `start` to `stop`."""
     partials = scratch.partials
     for p in range(start, stop):
@@ -261,7 +263,7 @@ def _pair_coefficients(start: int, objective: Objective, rate: float, scratch: G
 
 @inline
 def _move_streak(
-    X: Rows, H: Rows, ends: np.ndarray, group: _PairGroup, s: int, next_source: int, scratch: GroupScratch
+    X: TiledRows, H: TiledRows, ends: np.ndarray, group: _PairGroup, s: int, next_source: int, scratch: GroupScratch
 ) -> None:
     """Take the steps of a streak's contexts (line 3 of Algorithm 1) and of its source (lines 2, 6 and 9)."""
     i = _source(ends, group, s, scratch)

@@ -7,10 +7,10 @@ import numpy as np
 from nx_rnce._core.linalg.functions import sigmoid
 from nx_rnce._core.linalg.padded import aligned_zeros, partial_sums, scratch_rows
 from nx_rnce._core.linalg.rows import add, assign, fetch
-from nx_rnce._core.linalg.simd import LANES, Rows, lane_sums, load, partial_dot, store, tile_count
+from nx_rnce._core.linalg.simd import LANES, TiledRows, lane_sums, load, partial_dot, store, tile_count
 from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.engine.training.model import CONTEXTS, NODES, Model, TableReader
+from nx_rnce.engine.training.model import CONTEXTS, NODES, EmbeddingModel, TableReader
 
 # A deeper Huffman tree needs counts that add up to more than 10¹³.
 _MAX_DEPTH = 64
@@ -56,22 +56,22 @@ class _PathScratch(NamedTuple):
     forks: np.ndarray
     turns: np.ndarray
     steps: np.ndarray  # rate × the error of the predicted turn
-    turn_lanes: Rows  # `turns`, LANES at a time
-    step_lanes: Rows  # `steps`, LANES at a time
-    path: Rows  # a private copy of the forks' rows, so that threads do not contend for those near the root
-    original: Rows  # that copy before training
-    partials: Rows
+    turn_lanes: TiledRows  # `turns`, LANES at a time
+    step_lanes: TiledRows  # `steps`, LANES at a time
+    path: TiledRows  # a private copy of the forks' rows, so that threads do not contend for those near the root
+    original: TiledRows  # that copy before training
+    partials: TiledRows
 
     @classmethod
-    def for_table(cls, X: Rows) -> "_PathScratch":
+    def for_table(cls, X: TiledRows) -> "_PathScratch":
         turns = aligned_zeros(_MAX_DEPTH // LANES, LANES)
         steps = aligned_zeros(_MAX_DEPTH // LANES, LANES)
         return cls(
             forks=np.zeros(_MAX_DEPTH, np.int64),
             turns=turns.ravel(),
             steps=steps.ravel(),
-            turn_lanes=Rows(turns),
-            step_lanes=Rows(steps),
+            turn_lanes=TiledRows(turns),
+            step_lanes=TiledRows(steps),
             path=scratch_rows(X, _MAX_DEPTH),
             original=scratch_rows(X, _MAX_DEPTH),
             partials=partial_sums(X, _MAX_DEPTH),
@@ -84,7 +84,7 @@ class HierarchicalSoftmax:
     def __init__(self, counts: np.ndarray) -> None:
         self.tree = HuffmanTree.of(counts)
 
-    def train(self, model: Model, pairs: np.ndarray, rate: float, stream: Stream) -> None:
+    def train(self, model: EmbeddingModel, pairs: np.ndarray, rate: float, stream: Stream) -> None:
         X = model.nodes.rows
         _train_pairs(X, model.contexts.rows, self.tree, pairs, rate, _PathScratch.for_table(X))
 
@@ -104,7 +104,9 @@ class HierarchicalSoftmax:
 
 
 @compiled
-def _train_pairs(X: Rows, F: Rows, tree: HuffmanTree, pairs: np.ndarray, rate: float, scratch: _PathScratch) -> None:
+def _train_pairs(
+    X: TiledRows, F: TiledRows, tree: HuffmanTree, pairs: np.ndarray, rate: float, scratch: _PathScratch
+) -> None:
     """For each streak: copy its source's path out of the forks' table F, train on the copy, and add the change back."""
     root = len(tree.parents) - 1
     leaves = root // 2 + 1
@@ -130,7 +132,7 @@ def _train_pairs(X: Rows, F: Rows, tree: HuffmanTree, pairs: np.ndarray, rate: f
 
 
 @inline
-def _step(X: Rows, i: int, depth: int, rate: float, scratch: _PathScratch) -> None:
+def _step(X: TiledRows, i: int, depth: int, rate: float, scratch: _PathScratch) -> None:
     """One step of logistic regression for X[i] at every fork of the path."""
     for t in range(tile_count(X)):
         x = load(X, i, t)

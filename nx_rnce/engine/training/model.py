@@ -18,7 +18,7 @@ class TableReader(Protocol):
         """Copy some rows of the table NODES or CONTEXTS."""
 
 
-class Model(NamedTuple):
+class EmbeddingModel(NamedTuple):
     """The node table and the context table. In a model with one table (the paper's NCE-x), both are the same object."""
 
     nodes: PaddedMatrix
@@ -35,7 +35,7 @@ class Model(NamedTuple):
 class Learner(Protocol):
     """An objective with its gradient step, as a schedule uses it."""
 
-    def train(self, model: Model, pairs: np.ndarray, rate: float, stream: Stream) -> None:
+    def train(self, model: EmbeddingModel, pairs: np.ndarray, rate: float, stream: Stream) -> None:
         """Take a gradient step for each pair."""
 
     def measure(self, model: TableReader, pairs: np.ndarray, stream: Stream) -> dict[str, float]:

@@ -12,7 +12,7 @@ from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.engine.training.algorithm1 import train_singly
 from nx_rnce.engine.training.group_scratch import thread_scratch
 from nx_rnce.engine.training.grouped import train_groups
-from nx_rnce.engine.training.model import CONTEXTS, NODES, Model, TableReader
+from nx_rnce.engine.training.model import CONTEXTS, NODES, EmbeddingModel, TableReader
 from nx_rnce.engine.training.objectives import Objective, pair_loss
 
 # The loss on the training curve is estimated against this many negatives.
@@ -37,7 +37,7 @@ class NegativeSampling:
     def __post_init__(self) -> None:
         self._noise = Noise(self.noise_weights)
 
-    def train(self, model: Model, pairs: np.ndarray, rate: float, stream: Stream) -> None:
+    def train(self, model: EmbeddingModel, pairs: np.ndarray, rate: float, stream: Stream) -> None:
         self.train_against(model, pairs, self.draw_negatives(pairs, self._noise, stream), rate)
 
     def draw_negatives(self, pairs: np.ndarray, noise: Noise, stream: Stream) -> np.ndarray:
@@ -51,11 +51,13 @@ class NegativeSampling:
             noise.redraw_neighbours(self.avoid, pairs, drawn, stream.child("again"))
         return drawn
 
-    def train_against(self, model: Model, pairs: np.ndarray, noise: np.ndarray, rate: float) -> None:
+    def train_against(self, model: EmbeddingModel, pairs: np.ndarray, noise: np.ndarray, rate: float) -> None:
         """Train group `g` of the pairs against the rows `noise[g]`."""
         self.train_in_groups(model, pairs, noise, rate, self.group_size)
 
-    def train_in_groups(self, model: Model, pairs: np.ndarray, noise: np.ndarray, rate: float, size: int) -> None:
+    def train_in_groups(
+        self, model: EmbeddingModel, pairs: np.ndarray, noise: np.ndarray, rate: float, size: int
+    ) -> None:
         """As `train_against`, in groups of `size` pairs."""
         X, H = model.nodes.rows, model.contexts.rows
         if size == 1:

@@ -11,11 +11,11 @@ import numpy as np
 
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.rows import fetch
-from nx_rnce._core.linalg.simd import Rows, load, sqrt, store, tile_count
+from nx_rnce._core.linalg.simd import TiledRows, load, sqrt, store, tile_count
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.engine.sampling.noise import Noise
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.engine.training.model import NODES, Model, TableReader
+from nx_rnce.engine.training.model import NODES, EmbeddingModel, TableReader
 from nx_rnce.engine.training.objectives import Objective
 from nx_rnce.engine.training.softmax_loss import ScoreCorrection, SoftmaxLoss
 
@@ -91,14 +91,14 @@ class QuerySoftmax:
         self._expected_draws = self.negatives * self.noise_weights / self.noise_weights.sum()
         self._per_thread = threading.local()
 
-    def train(self, model: Model, pairs: np.ndarray, rate: float, stream: Stream) -> None:
+    def train(self, model: EmbeddingModel, pairs: np.ndarray, rate: float, stream: Stream) -> None:
         for start in range(0, len(pairs), self.group_size):
             self.descend(model, self.gradient(model, pairs[start : start + self.group_size], stream.child(start)), rate)
 
     def measure(self, model: TableReader, pairs: np.ndarray, stream: Stream) -> dict[str, float]:
         return {"loss": self._forward(model, pairs, stream).loss.mean()}
 
-    def gradient(self, model: Model, pairs: np.ndarray, stream: Stream) -> SummedGradient:
+    def gradient(self, model: EmbeddingModel, pairs: np.ndarray, stream: Stream) -> SummedGradient:
         """The gradient for one group of pairs. The tables are only read, so several threads can call this at once."""
         forward = self._forward(model, pairs, stream)
         for_queries, for_answers, for_negatives = forward.loss.backward(self.objective)
@@ -108,7 +108,7 @@ class QuerySoftmax:
         through_queries = forward.queries.backward(for_queries.values[: len(pairs)], forward.answers)
         return _sum_by_row([through_answers, *through_queries])
 
-    def descend(self, model: Model, gradient: SummedGradient, rate: float) -> None:
+    def descend(self, model: EmbeddingModel, gradient: SummedGradient, rate: float) -> None:
         """Take one AdaGrad step."""
         _adagrad(model.nodes.rows, model.contexts.rows, gradient.rows, gradient.values.rows, rate)
 
@@ -164,7 +164,7 @@ def _add_rows(sums: np.ndarray, positions: np.ndarray, values: np.ndarray) -> No
 
 
 @compiled
-def _adagrad(table: Rows, squares: Rows, rows: np.ndarray, gradients: Rows, rate: float) -> None:
+def _adagrad(table: TiledRows, squares: TiledRows, rows: np.ndarray, gradients: TiledRows, rate: float) -> None:
     for r in range(len(rows)):
         ahead = rows[min(r + _ROWS_AHEAD, len(rows) - 1)]
         fetch(table, ahead)

@@ -1,4 +1,4 @@
-"""The sampled softmax, the loss for ranking, and its gradients. `softmax.py` and `query_softmax.py` train with it.
+"""The sampled softmax, a loss for ranking, and its gradients: for `cosine_softmax.py` and `query_softmax.py`.
 
 A group of pairs shares its negatives, so their scores are one matrix product. A pair of a query and its answer costs
 `-log(e^s / (e^s + Σ e^n))`, where `s` is the query's score with the answer, and `n` its score with each negative.
@@ -10,7 +10,7 @@ import numpy as np
 
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.rows import add, dot, squared_distance
-from nx_rnce._core.linalg.simd import Rows, first_lane, splat
+from nx_rnce._core.linalg.simd import TiledRows, first_lane, splat
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.engine.training.objectives import Objective, attraction, softplus
 
@@ -97,8 +97,8 @@ def _correct_and_shift(scores: np.ndarray, correction: ScoreCorrection) -> np.nd
 
 @compiled
 def _score_pairs(
-    queries: Rows,
-    answers: Rows,
+    queries: TiledRows,
+    answers: TiledRows,
     bounds: np.ndarray,
     temperature: float,
     shifts: np.ndarray,
@@ -120,7 +120,12 @@ def _score_pairs(
 
 @compiled
 def _pair_gradients(
-    queries: Rows, answers: Rows, bounds: np.ndarray, errors: np.ndarray, objective: Objective, for_queries: Rows
+    queries: TiledRows,
+    answers: TiledRows,
+    bounds: np.ndarray,
+    errors: np.ndarray,
+    objective: Objective,
+    for_queries: TiledRows,
 ) -> None:
     """Add the gradients of the positive scores and the distance term to `for_queries`. Replace `answers` by theirs."""
     for q in range(len(bounds) - 1):

@@ -7,7 +7,7 @@ import numpy as np
 
 from nx_rnce.engine.sampling.noise import Noise
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.engine.training.model import Model
+from nx_rnce.engine.training.model import EmbeddingModel
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 
 # In a type with fewer effective nodes than this, negatives would often be positives. So it draws from all types.
@@ -41,7 +41,7 @@ class TypedNegativeSampling(NegativeSampling):
             drawn.append(distribution.draw(stream.child(code), groups * self.negatives))
         return np.concatenate(drawn).reshape(-1, self.negatives)
 
-    def train_against(self, model: Model, pairs: np.ndarray, noise: np.ndarray, rate: float) -> None:
+    def train_against(self, model: EmbeddingModel, pairs: np.ndarray, noise: np.ndarray, rate: float) -> None:
         types = self.types[pairs[:, 1]]
         pairs = pairs.take(np.argsort(types, kind="stable"), axis=0)
         for code, count, groups in self._count_by_type(types):

@@ -153,9 +153,8 @@ def numbers(
     for code, number in parsed.items():
         mark = _mark_of(number, known_mark, decimal_comma, has_integers)
         # An earlier table's decimal commas do not turn 1.125 into 1125 where decimal points are the custom.
-        if mark is None or (
-            is_mark_remembered and not decimal_comma and len(number.marks) > 1 and "." in number.digits
-        ):
+        has_unclear_point = len(number.marks) > 1 and "." in number.digits
+        if mark is None or (is_mark_remembered and has_unclear_point and not decimal_comma):
             raise bad_cell(code, "which could have decimals or thousands. Save it with no mark for thousands.")
         values[code] = number.value(mark)
     return values[codes]

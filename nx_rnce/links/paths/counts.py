@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nx_rnce._core.linalg.padded import PaddedMatrix
-from nx_rnce._core.linalg.simd import Rows, Vector, load, store, tile_count
+from nx_rnce._core.linalg.simd import TiledRows, Vector, load, store, tile_count
 from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.links.paths.steps import Network, TypedSteps
 from nx_rnce.links.paths.types import ANY, LOGARITHM, PathType
@@ -25,17 +25,17 @@ class _LaneTables(NamedTuple):
     """The path types as tables with a lane for each."""
 
     # A step counts as `factor × its weight + term`. Each kind and role has a row of factors and a row of terms.
-    step_factors: Rows
-    is_one_step: Rows  # one row, with 1 for the paths of one step
-    second_damping: Rows  # by node: its factor as the second node of a three-step path
-    last_damping: Rows  # by node: its factor as the last node but one
+    step_factors: TiledRows
+    is_one_step: TiledRows  # one row, with 1 for the paths of one step
+    second_damping: TiledRows  # by node: its factor as the second node of a three-step path
+    last_damping: TiledRows  # by node: its factor as the last node but one
     is_uniform: bool  # whether all edges have one kind and weight, so that only the first step needs factors
 
 
 class _PathSums(NamedTuple):
     """One thread's working memory: the sums of the paths from one source. All are zero between two sources."""
 
-    by_node: Rows  # with a spare row of zeros at the end
+    by_node: TiledRows  # with a spare row of zeros at the end
     is_reached: np.ndarray
     reached: np.ndarray
 
@@ -131,7 +131,7 @@ def _count_paths(
     targets: np.ndarray,
     in_graph: bool,
     sums: _PathSums,
-    counts: Rows,
+    counts: TiledRows,
 ) -> None:
     start = 0
     while start < len(sources):

@@ -10,7 +10,7 @@ from nx_rnce._core.linalg.dense import row_norms, unit_rows
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.products import diffuse, multiply_add, scaled
 from nx_rnce._core.linalg.rows import dot
-from nx_rnce._core.linalg.simd import Rows
+from nx_rnce._core.linalg.simd import TiledRows
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.links.candidates import Candidates, nearest
@@ -188,10 +188,10 @@ def has_distant_edges(network: Network, sample_size: int = 500, max_degree: int 
 
 @compiled
 def _fill_cosines(
-    source_vectors: Rows,
-    around_sources: Rows,
-    target_vectors: Rows,
-    around_targets: Rows,
+    source_vectors: TiledRows,
+    around_sources: TiledRows,
+    target_vectors: TiledRows,
+    around_targets: TiledRows,
     sources: np.ndarray,
     targets: np.ndarray,
     out: np.ndarray,

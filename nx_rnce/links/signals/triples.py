@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from nx_rnce._core.linalg.dense import row_norms, unit_rows
 from nx_rnce._core.linalg.rows import dot
-from nx_rnce._core.linalg.simd import Rows
+from nx_rnce._core.linalg.simd import TiledRows
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.engine.training.encoders import rotated
 from nx_rnce.links.candidates import Candidates, nearest
@@ -152,11 +152,13 @@ def _dot_products(left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, ri
     """Of `left[left_rows]` and `right[right_rows]`, row by row, without copying those rows."""
     out = np.empty(len(left_rows), np.float32)
     left, right = np.ascontiguousarray(left, np.float32), np.ascontiguousarray(right, np.float32)
-    _fill_dot_products(Rows(left), left_rows.astype(np.int64), Rows(right), right_rows.astype(np.int64), out)
+    _fill_dot_products(TiledRows(left), left_rows.astype(np.int64), TiledRows(right), right_rows.astype(np.int64), out)
     return out
 
 
 @compiled
-def _fill_dot_products(left: Rows, left_rows: np.ndarray, right: Rows, right_rows: np.ndarray, out: np.ndarray) -> None:
+def _fill_dot_products(
+    left: TiledRows, left_rows: np.ndarray, right: TiledRows, right_rows: np.ndarray, out: np.ndarray
+) -> None:
     for pair in range(len(out)):
         out[pair] = dot(left, left_rows[pair], right, right_rows[pair])

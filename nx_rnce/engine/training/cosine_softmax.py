@@ -10,10 +10,10 @@ import numpy as np
 
 from nx_rnce._core.linalg.dense import unit_rows
 from nx_rnce._core.linalg.rows import add, dot, fetch
-from nx_rnce._core.linalg.simd import Rows
+from nx_rnce._core.linalg.simd import TiledRows
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.engine.training.model import CONTEXTS, NODES, Model, TableReader
+from nx_rnce.engine.training.model import CONTEXTS, NODES, EmbeddingModel, TableReader
 from nx_rnce.engine.training.negative_sampling import NegativeSampling, mean_cosines
 from nx_rnce.engine.training.softmax_loss import SoftmaxLoss
 
@@ -21,12 +21,12 @@ _ROWS_AHEAD = 4
 
 
 @dataclass
-class SampledSoftmax(NegativeSampling):
+class CosineSoftmax(NegativeSampling):
     """Groups of `group_size` pairs share their `negatives`. Of the objective, only the distance term counts."""
 
     temperature: float = 0.1
 
-    def train_against(self, model: Model, pairs: np.ndarray, noise: np.ndarray, rate: float) -> None:
+    def train_against(self, model: EmbeddingModel, pairs: np.ndarray, noise: np.ndarray, rate: float) -> None:
         X, H = model.nodes.rows, model.contexts.rows
         loss = SoftmaxLoss(self.group_size, self.negatives, model.nodes.values.shape[1], self.temperature)
         for number, negatives in enumerate(noise):
@@ -70,7 +70,7 @@ def _split_into_streaks(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.n
 
 
 @compiled
-def _copy_at_unit_length(table: Rows, rows: np.ndarray, out: Rows) -> None:
+def _copy_at_unit_length(table: TiledRows, rows: np.ndarray, out: TiledRows) -> None:
     """Copy some rows to the start of `out`, scaled to length 1."""
     for r in range(len(rows)):
         fetch(table, rows[min(r + _ROWS_AHEAD, len(rows) - 1)])
@@ -78,7 +78,7 @@ def _copy_at_unit_length(table: Rows, rows: np.ndarray, out: Rows) -> None:
 
 
 @compiled
-def _descend(table: Rows, rows: np.ndarray, gradients: Rows, rate: float) -> None:
+def _descend(table: TiledRows, rows: np.ndarray, gradients: TiledRows, rate: float) -> None:
     """Take a gradient step on some rows, given the gradients for their unit vectors."""
     for r in range(len(rows)):
         fetch(table, rows[min(r + _ROWS_AHEAD, len(rows) - 1)])
