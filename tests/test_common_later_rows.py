@@ -1,5 +1,6 @@
 """Every public function reads later rows as the first were read, and the same graph again changes nothing."""
 
+import collections
 import functools
 import pickle
 from pathlib import Path
@@ -198,7 +199,10 @@ def test_rows_without_names_have_the_first_tables_columns(columns, options, heig
     expected = nx_rnce.update(first, day, keep=True, seed=0)
     assert repr(expected) != repr(first)
     lists = day.to_numpy().tolist()
-    for form in day.to_numpy(), lists, list(map(tuple, lists)), tmp_path / "day.csv":
+    forms = [day.to_numpy(), tmp_path / "day.csv"]
+    if table.columns[0] != "paid":
+        forms += [lists, list(map(tuple, lists))]
+    for form in forms:
         assert_same(nx_rnce.update(first, form, keep=True, seed=0), expected)
 
 
@@ -212,6 +216,32 @@ def test_rows_without_names_after_a_table_with_its_target_first(tmp_path):
         nx_rnce.update(first, day.to_numpy(), keep=True)
     with pytest.raises(ValueError, match="neither pairs nor rows"):
         nx_rnce.update(fitted("predictor", "bipartite"), np.ones((5, 3), int), keep=True)
+
+
+@pytest.mark.parametrize("columns", [["id", "a", "b"], ["a", "b", "id"]])
+def test_tuples_of_three_stay_ends_and_a_weight(columns):
+    first = nx_rnce.embed(LOG.assign(id="x")[columns].rename(columns={"a": "source", "b": "target"}), dim=8, seed=0)
+    expected = nx_rnce.update(first, pd.DataFrame({"source": 500, "target": [3, 30], "weight": [50.0, 1.0]}), keep=True)
+    edge = collections.namedtuple("edge", "u v w")
+    for day in [(500, 3, 50.0), (500, 30, 1.0)], [edge(500, 3, 50.0), edge(500, 30, 1.0)]:
+        assert_same(nx_rnce.update(first, day, keep=True), expected)
+
+
+def test_rows_in_an_unclear_or_wrong_order_are_refused():
+    with pytest.raises(ValueError, match="named columns"):
+        nx_rnce.update(nx_rnce.embed(LOG[["amount", "a", "b"]], **ENDS, dim=4), [[1, 500, 3]], keep=True)
+    facts = nx_rnce.LinkPredictor(LOG[["a", "channel", "b"]].set_axis(["head", "relation", "tail"], axis=1), seed=0)
+    with pytest.raises(ValueError, match="relation 'x' as a node"):
+        nx_rnce.update(facts, [(500, 3, "x")], keep=True)
+
+
+@pytest.mark.parametrize("had_header", [False, True])
+def test_a_later_file_may_differ_from_the_first_in_its_header(had_header, tmp_path):
+    table = LOG[["a", "b"]].set_axis(["source", "target"], axis=1)
+    table.to_csv(tmp_path / "first.csv", index=False, header=had_header)
+    table[:2].assign(source=[500, 501]).to_csv(tmp_path / "day.csv", index=False, header=not had_header)
+    kv = nx_rnce.embed(nx_rnce.read_graph(tmp_path / "first.csv", header=had_header), dim=4)
+    assert nx_rnce.update(kv, tmp_path / "day.csv", keep=True).index_to_key == [*kv, 500, 501]
 
 
 def test_ratings_under_another_name_do_not_become_likes():

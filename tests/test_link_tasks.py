@@ -25,11 +25,12 @@ class Returns(LinkTask):
     """Which users will come back to an item? It hides the last events of the pairs that have several."""
 
     name = "returns"
-    folds_wanted: int
+    needs_times = True
+    folds_wanted: int = 1
 
     @classmethod
-    def from_horizon(cls, horizon, graph):
-        return cls(folds_wanted=1) if horizon == "returns" else None
+    def accepts(cls, horizon, has_times):
+        return horizon == "returns"
 
     @property
     def predicts_repeats(self):
@@ -65,6 +66,31 @@ def test_a_new_task_is_fitted_served_saved_and_updated(has_relations, monkeypatc
     pd.testing.assert_frame_equal(updated.top(3, repeats=True), links.top(3, repeats=True))
 
 
+def test_a_new_task_without_times_is_chosen_by_name_and_splits_for_evaluate(monkeypatch, tmp_path):
+    splits = []
+
+    class OfLeaves(MissingEdges):
+        name = "of leaves"
+
+        @classmethod
+        def accepts(cls, horizon, has_times):
+            return horizon == "leaves"
+
+        def test_split(self, whole, test, generator):
+            table = whole.graph.edge_table()
+            splits.append(Split.hiding(table, (whole.network.degree[table.targets] < 4) & (table.sources % 3 == 0)))
+            return splits[-1]
+
+    G = nx.powerlaw_cluster_graph(300, 3, 0.9, seed=0)
+    with monkeypatch.context() as patch:
+        patch.setattr(task_catalogue, "TASKS", [OfLeaves, *task_catalogue.TASKS])
+        scores = nx_rnce.evaluate.ranking(G, horizon="leaves")
+        nx_rnce.save(nx_rnce.LinkPredictor(G, horizon="leaves"), tmp_path / "links.npz")
+    assert len(splits) == 1 and scores["recall@10"]["LinkPredictor"] > 0.3
+    with pytest.raises(ValueError, match="task 'of leaves'"):
+        nx_rnce.load(tmp_path / "links.npz")
+
+
 def test_only_the_tasks_folder_knows_the_tasks():
     for path in Path(nx_rnce.__file__).parent.rglob("*.py"):
         imported = re.findall(r"^from nx_rnce\.links\.tasks\.\w+ import (.*)", path.read_text("utf-8"), re.MULTILINE)
@@ -76,7 +102,7 @@ def test_only_the_tasks_folder_knows_the_tasks():
                 "Question",
                 "for_relations",
                 "task_as_plain",
-                "task_for",
+                "task_class_for",
                 "task_from_plain",
             }
 

@@ -98,7 +98,7 @@ def ranking(
     method, k = one_of([PREDICTOR_NAME, *BY_NAME])("method", method), whole()("k", k)
     seed, repeats = whole(0)("seed", seed), flag("repeats", repeats)
     graph_options = pop_graph_options(options, weight=weight, edge_type=edge_type, time=time, rating=rating)
-    trials = RankingTrials(G, graph_options, test, relation, known)
+    trials = RankingTrials(G, graph_options, test, relation, known, options.get("horizon"))
     trial = trials.trial(seed)
     if repeats and not trial.task.predicts_repeats:
         raise ValueError("repeats=True needs times. Name their column by time.")

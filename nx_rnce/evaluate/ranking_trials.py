@@ -35,9 +35,17 @@ class RankingTrial(NamedTuple):
 class RankingTrials:
     """Reads the user's graph and test rows once, and makes a trial for each seed."""
 
-    def __init__(self, G: Any, options: GraphOptions, test: Any, relation: Hashable = None, known: Any = None) -> None:
+    def __init__(
+        self,
+        G: Any,
+        options: GraphOptions,
+        test: Any,
+        relation: Hashable = None,
+        known: Any = None,
+        horizon: Any = None,
+    ) -> None:
         self.graph_as_read = convert(G, options)
-        self.horizon = "next" if isinstance(test, str) and test == "last" else None
+        self.horizon = "next" if isinstance(test, str) and test == "last" else horizon
         graph = with_declared_sides(self.graph_as_read, G)
         graph, conventions, self._plain_task = prepare_link_task(graph, self.horizon, options.time not in (None, False))
         self._whole = whole = Snapshot(graph, conventions)

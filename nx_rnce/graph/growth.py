@@ -269,6 +269,11 @@ def rows_like(old: CSRGraph, later: CSRGraph) -> EdgeTable:
         later_names = tuple(
             respelt(name) if name not in names and respelt(name) in names else name for name in table.relation_names
         )
+        if set(names).isdisjoint(later_names) and (as_nodes := set(names) & set(later.nodes) - set(old.nodes)):
+            raise ValueError(
+                f"The new rows have the relation {as_nodes.pop()!r} as a node, and no known relation. "
+                "Pass a DataFrame whose columns are named as the first one's were."
+            )
         names = tuple(dict.fromkeys(names + later_names))
         table = table.replace(relation_names=later_names).with_relations(names)
     return before.replace(relation_names=names, **{name: getattr(table, name) for name in before.columns()})

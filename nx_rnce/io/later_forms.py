@@ -12,7 +12,7 @@ from nx_rnce._core.runtime.extras import is_instance
 from nx_rnce._core.runtime.frames import as_pandas
 from nx_rnce._core.runtime.lazy import pd
 from nx_rnce._core.runtime.tensors import as_array, is_tensor
-from nx_rnce.graph.schema import Schema
+from nx_rnce.graph.schema import ENDS, Schema
 from nx_rnce.io.convert import are_pairs, column_of_cells
 from nx_rnce.io.later_columns import has_target_first
 
@@ -41,7 +41,8 @@ def _table_of_array(array: np.ndarray, schema: Schema) -> Any:
     """The rows of an array as a table, unless it is a matrix or plainly holds pairs."""
     height, width = array.shape
     if width == len(schema.columns):
-        _refuse_unclear_order(schema)
+        if has_target_first(schema):
+            raise _unclear_order(schema)
         return pd.DataFrame(array).infer_objects()
     if width == 2:  # a graph of two nodes is no later graph, so even two rows are pairs
         return list(map(tuple, array.tolist())) if height == 2 else array
@@ -54,19 +55,28 @@ def _table_of_array(array: np.ndarray, schema: Schema) -> Any:
 
 
 def _table_of_list(rows: Sequence[Any], schema: Schema) -> Any:
-    """Named tuples, and rows as wide as the first table's, as a table. Two values are a source and a target."""
-    if hasattr(rows[0], "_fields"):
+    """The rows as a table, unless they are (source, target) or (source, target, weight), as in a first graph."""
+    if {schema.roles.get(end) for end in ENDS} <= set(getattr(rows[0], "_fields", ())):  # named tuples
         return pd.DataFrame(list(rows))
     widths = set(map(len, rows))
-    if widths == {len(schema.columns)} != {2} and not isinstance(rows[0], str):
-        _refuse_unclear_order(schema)
-        return pd.DataFrame(dict(enumerate(map(column_of_cells, zip(*rows, strict=True)))))
-    return list(map(tuple, rows)) if widths == {2} and isinstance(rows[0], list) else rows
-
-
-def _refuse_unclear_order(schema: Schema) -> None:
+    if widths == {2} and isinstance(rows[0], list):  # or else two of them could be a matrix
+        return list(map(tuple, rows))
+    if widths != {len(schema.columns)} or widths == {2} or isinstance(rows[0], str):
+        return rows
+    # Three values can be ends and a weight only if the first rows had neither times nor relations.
+    if widths == {3} and not schema.roles.keys() & {"time", "edge_type"}:
+        begins_with_ends = schema.columns[:2] == tuple(schema.roles[end] for end in ENDS)
+        if not (begins_with_ends or isinstance(rows[0], tuple)):
+            raise _unclear_order(schema)
+        if not (begins_with_ends and schema.columns[2] in schema.roles.values()):
+            return rows
     if has_target_first(schema):
-        raise ValueError(
-            f"These rows have no names. They could begin with the source, {schema.roles['source']!r}, or follow the "
-            f"first table, which had {schema.roles['target']!r} before it. Pass a DataFrame with named columns."
-        )
+        raise _unclear_order(schema)
+    return pd.DataFrame(dict(enumerate(map(column_of_cells, zip(*rows, strict=True)))))
+
+
+def _unclear_order(schema: Schema) -> ValueError:
+    return ValueError(
+        "These rows have no names. They could begin with the source and the target, or follow the first table, "
+        f"which had {list(schema.columns)}. Pass a DataFrame with named columns."
+    )

@@ -75,6 +75,8 @@ def read_later_file(
     defaults = FileOptions.of(_table_defaults(schema, has_typed_keys))
     if schema.extension == extension_of(path):
         settings = {name: value for name, value in (schema.options or {}).items() if name in FILE_SETTINGS}
+        if schema.is_of_table:  # its reader checks the first file's `header` against the lines
+            settings.pop("header", None)
         defaults = dataclasses.replace(defaults, **settings)
     try:
         return read_and_describe(path, _with_remembered_roles(options, schema), defaults)

@@ -13,7 +13,7 @@ from nx_rnce.graph.sides import first_side, users_first
 from nx_rnce.graph.typed import cells_of, is_bipartite, type_codes, with_rows
 from nx_rnce.links.clock import TimeScale
 from nx_rnce.links.snapshot import Conventions
-from nx_rnce.links.tasks.catalogue import task_for
+from nx_rnce.links.tasks.catalogue import task_class_for
 from nx_rnce.links.tasks.task import LinkTask
 
 
@@ -21,8 +21,10 @@ def prepare_link_task(
     graph: CSRGraph, horizon: Any = None, wants_times: bool = False
 ) -> tuple[CSRGraph, Conventions, LinkTask]:
     """Times that are all the same are left unused, or are an error if the user `wants_times`."""
-    graph = _with_usable_times(graph, wants_times or horizon is not None)
-    task = task_for(horizon, graph)
+    times_differ = has_times(graph) and np.ptp(np.asarray(graph.edge_table().times)) > 0
+    task_class = task_class_for(horizon, times_differ)
+    graph = _with_usable_times(graph, wants_times or task_class.needs_times)
+    task = task_class.from_horizon(horizon, graph)
 
     # Where all edges lead from one side to the other, the sides say all that the direction does.
     source_types = set(type_codes(graph)[np.diff(graph.indptr) > 0].tolist())

@@ -28,7 +28,7 @@ _MIN_PAUSE_SECONDS = 1.0
 _PAUSE_PER_SECOND_OF_WRITING = 20
 
 
-class Snapshot(NamedTuple):
+class SavedFit(NamedTuple):
     """A model's saved state after `step` steps."""
 
     step: int
@@ -177,12 +177,12 @@ class Snapshots:
         if "files" in recorded and recorded["files"] != _table_digests(self.folder()):
             _raise_damaged(self.folder(), checkpoint.folder)
 
-    def latest(self) -> Snapshot | None:
+    def latest(self) -> SavedFit | None:
         """The latest snapshot, if there is one."""
         fit = self._checkpoint.index["fits"].get(self._fit)
         if fit is None:
             return None
-        return Snapshot(fit["step"], fit["curves"], self.folder(), fit.get("done"))
+        return SavedFit(fit["step"], fit["curves"], self.folder(), fit.get("done"))
 
     def folder(self) -> Path:
         """Where the latest snapshot is, once there is one."""

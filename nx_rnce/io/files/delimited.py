@@ -19,7 +19,14 @@ from nx_rnce._core.runtime.errors import NoRowsError
 from nx_rnce._core.runtime.messages import warn
 from nx_rnce.graph.index import PLAIN_INTEGER
 from nx_rnce.io.files.comments import blank_comments
-from nx_rnce.io.files.headers import Header, HeaderHints, find_header, header_in_comments, refuse_line_of_counts
+from nx_rnce.io.files.headers import (
+    Header,
+    HeaderHints,
+    find_header,
+    header_in_comments,
+    refuse_line_of_counts,
+    with_inherited_header,
+)
 from nx_rnce.io.files.sniffing import (
     SPACES,
     STAND_IN,
@@ -140,6 +147,7 @@ class DelimitedText:
         return found
 
     def _header(self, lines: list[Line], comment_lines: list[str], hints: HeaderHints) -> Header:
+        hints = with_inherited_header(hints, lines) if lines else hints
         if not lines or hints.header is False:
             return Header(None, 0)
         if names := header_in_comments(comment_lines, lines[0], self.sep, hints.named):

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from nx_rnce._core.options.declarations import DEFAULT_WEIGHT, OPTIONAL_ROLES, FileOptions
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.schema import ENDS
+from nx_rnce.graph.schema import ENDS, extension_of
 from nx_rnce.io.cells.names import usual_ends
 from nx_rnce.io.doubts import could_be_matrix
 from nx_rnce.io.files.attribute_lines import has_attribute_lines, parse_attribute_lines
@@ -71,14 +71,17 @@ def read_edge_list(file: File, options: FileOptions) -> tuple[CSRGraph, str]:
 
 def _delimited_text(path: Path, data: bytes, options: FileOptions, is_known_table: bool) -> DelimitedText:
     named = [name for name in options.for_tables().values() if isinstance(name, str) and not name.isdecimal()]
-    earlier_columns = []
+    earlier_columns, earlier_header = [], None
     if options.schema and options.schema.is_of_table:
         earlier_columns = [*options.schema.roles.values(), *options.schema.unused]
+        if options.schema.extension == extension_of(path):
+            earlier_header = (options.schema.options or {}).get("header")
         if options.source is None:
             named += [name for end in ENDS if isinstance(name := options.schema.roles[end], str)]
     comments = COMMENTS if options.comments is None else options.comments
+    hints = HeaderHints(options.header, named, earlier_columns, earlier_header)
     try:
-        return DelimitedText(path, data, options.sep, comments, HeaderHints(options.header, named, earlier_columns))
+        return DelimitedText(path, data, options.sep, comments, hints)
     except UnevenLinesError as error:  # most lines have one cell
         raise ValueError(str(error) if is_known_table else f"{error} {_LISTS_ADVICE}") from None
 

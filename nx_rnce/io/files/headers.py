@@ -21,6 +21,7 @@ class HeaderHints(NamedTuple):
     named: Collection[object] = ()  # names of columns. A line that has them all is the header.
     # For later rows, the columns of the first ones: their names, or their positions if they had no header.
     earlier_columns: Collection[object] = ()
+    earlier_header: bool | None = None  # the option that the first file was read with
 
 
 class Header(NamedTuple):
@@ -30,6 +31,18 @@ class Header(NamedTuple):
 
 # Whether a text is a whole cell somewhere below the line with this number. A node's name may be, and a column's not.
 OccursBelow = Callable[[str, int], bool]
+
+
+def with_inherited_header(hints: HeaderHints, lines: list[Line]) -> HeaderHints:
+    """A later file has the first one's option `header`, unless its lines show otherwise."""
+    if hints.header is not None or hints.earlier_header is None:
+        return hints
+    if hints.earlier_header:
+        earlier_names = set(map(plain, hints.earlier_columns))
+        is_as_before = any(earlier_names.issubset(map(plain, line.cells)) for line in lines[:LONGEST_TITLE])
+    else:
+        is_as_before = usual_ends(lines[0].cells) is None
+    return hints._replace(header=hints.earlier_header) if is_as_before else hints
 
 
 def header_in_comments(comments: list[str], top: Line, sep: str, named: Collection[object]) -> list[str] | None:
@@ -170,10 +183,10 @@ def _is_header(top: Line, rest: list[Line], hints: HeaderHints, occurs_below: Oc
     # A line with none of the earlier names could be a row, since a later file may come without its header.
     if not earlier_names.isdisjoint(map(plain, top.cells)):
         return True
-    raise ValueError(
-        f"Line {top.number} ({', '.join(top.cells)}) could be a header or a row of data. "
-        "Pass header=True or header=False."
-    )
+    advice = "Pass header=True or header=False."
+    if earlier_names:
+        advice = "Give the file the first one's header, or read it by itself with header=True or header=False."
+    raise ValueError(f"Line {top.number} ({', '.join(top.cells)}) could be a header or a row of data. {advice}")
 
 
 def _shows_header(top: Line, rest: list[Line], occurs_below: OccursBelow) -> bool | None:

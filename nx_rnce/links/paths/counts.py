@@ -106,7 +106,11 @@ def _lane_tables(network: Network, types: list[PathType]) -> _LaneTables:
 
 
 def _damping_after(network: Network, path: PathType, step: int) -> np.ndarray:
-    """Each node's factor between a step and the next. Its degree is the geometric mean of those for the two kinds."""
+    """Each node's discount as the node after this `step` of a path.
+
+    A node has one degree for the kind of step that arrives, and one for the kind that leaves. It takes their
+    geometric mean.
+    """
     table = network.strengths if path.weighted else network.degrees
     kind_back = path.reversed(network).kinds[-1 - step]
     arriving, leaving = _strengths_of_kinds(table, [kind_back, path.kinds[step + 1]]).T

@@ -4,14 +4,12 @@ import math
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from nx_rnce._core.options.checks import fraction
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.measures import has_times
 from nx_rnce.links.model import NEW
 from nx_rnce.links.signals.catalogue import SignalChoice
 from nx_rnce.links.signals.degrees import Degrees
@@ -35,8 +33,8 @@ class MissingEdges(LinkTask):
     name = "missing edges"
 
     @classmethod
-    def from_horizon(cls, horizon: Any, graph: CSRGraph) -> Self | None:
-        return cls() if horizon is None and not has_times(graph) else None
+    def accepts(cls, horizon: Any, has_times: bool) -> bool:
+        return horizon is None and not has_times
 
     def signals(self, snapshot: Snapshot) -> SignalChoice:
         # Vectors see further than path counts, but take long to train. With relations, rules do that job.
@@ -69,7 +67,7 @@ def random_folds(edges: EdgeFolds, cost: float) -> list[Fold]:
 
 
 def share_to_hide(test: Any) -> float:
-    """ValidationLists the option `test` for a graph without times."""
+    """Check the option `test` for a graph without times."""
     if not isinstance(test, Real):
         raise ValueError(f"test={test!r} needs times. Name their column by time, or pass a share such as 0.1.")
     return fraction("test", test)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from nx_rnce.links.signals.sequences import Sequences
 from nx_rnce.links.signals.similarity import Similarity
 from nx_rnce.links.signals.transitions import Transitions
 from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.tasks.period import split_by_time
 from nx_rnce.links.tasks.task import ENOUGH_HIDDEN_EDGES, Fold, LinkTask
 from nx_rnce.validation.splitters import Split, split_last
 
@@ -29,10 +30,11 @@ class NextEvent(LinkTask):
     """It learns by hiding each source's last event, in another fold the one before, and so on."""
 
     name = "next event"
+    needs_times = True
 
     @classmethod
-    def from_horizon(cls, horizon: Any, graph: CSRGraph) -> Self | None:
-        return cls() if isinstance(horizon, str) and horizon.lower() == "next" else None
+    def accepts(cls, horizon: Any, has_times: bool) -> bool:
+        return isinstance(horizon, str) and horizon.lower() == "next"
 
     @property
     def predicts_repeats(self) -> bool:
@@ -57,7 +59,7 @@ class NextEvent(LinkTask):
         return [Fold(partial(_split_before_last, whole.log, dropped)) for dropped in reversed(range(count))]
 
     def test_split(self, whole: Snapshot, test: Any, generator: np.random.Generator) -> Split:
-        return split_last(whole.log)
+        return split_last(whole.log) if isinstance(test, str) and test == "last" else split_by_time(whole, test)
 
 
 def _split_before_last(log: EdgeTable, dropped: int) -> Split:

@@ -40,10 +40,15 @@ class Period(LinkTask):
     """It learns from rolling time splits, and keeps the latest for validation."""
 
     name = "period"
+    needs_times = True
     length: float  # in the unit of the times
 
     @classmethod
-    def from_horizon(cls, horizon: Any, graph: CSRGraph) -> Self | None:
+    def accepts(cls, horizon: Any, has_times: bool) -> bool:
+        return True
+
+    @classmethod
+    def from_horizon(cls, horizon: Any, graph: CSRGraph) -> Self:
         log = graph.edge_table()
         _, span, seconds = TimeScale.of(log)
         length = _duration(horizon, seconds, log.has_dates)
@@ -98,8 +103,7 @@ class Period(LinkTask):
         return periods
 
     def test_split(self, whole: Snapshot, test: Any, generator: np.random.Generator) -> Split:
-        is_share = isinstance(test, Real) and 0 < float(test) < 1
-        return split_at(whole.log, time_before(whole.log, test) if is_share else _just_before(test, whole))
+        return split_by_time(whole, test)
 
 
 @dataclass(frozen=True)
@@ -109,9 +113,11 @@ class DefaultPeriod(Period):
     name = "default period"
 
     @classmethod
-    def from_horizon(cls, horizon: Any, graph: CSRGraph) -> Self | None:
-        if horizon is not None:
-            return None
+    def accepts(cls, horizon: Any, has_times: bool) -> bool:
+        return horizon is None
+
+    @classmethod
+    def from_horizon(cls, horizon: Any, graph: CSRGraph) -> Self:
         log = graph.edge_table()
         return cls(length=float(np.asarray(log.times).max()) - time_before(log, FOLD_SHARE))
 
@@ -119,6 +125,12 @@ class DefaultPeriod(Period):
         count = int(np.clip(_MAX_PREPARED_EVENTS // len(log), _MIN_FOLDS, _MAX_DEFAULT_FOLDS))
         starts = [time_before(log, FOLD_SHARE * (age + 1)) for age in range(count)]
         return list(zip(starts, [sorted_times[-1], *starts], strict=False))
+
+
+def split_by_time(whole: Snapshot, test: Any) -> Split:
+    """Hide the latest share of the events, or all from a date or time on."""
+    is_share = isinstance(test, Real) and 0 < float(test) < 1
+    return split_at(whole.log, time_before(whole.log, test) if is_share else _just_before(test, whole))
 
 
 def _duration(horizon: Any, seconds_per_unit: float | None, has_dates: bool) -> float:

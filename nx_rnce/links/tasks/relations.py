@@ -81,4 +81,4 @@ class MissingFacts(EachRelation):
 
 def for_relations(task: LinkTask, relations: list[int]) -> LinkTask:
     """The task that asks the same about each of these relations."""
-    return MissingFacts(task, relations) if isinstance(task, MissingEdges) else EachRelation(task, relations)
+    return MissingFacts(task, relations) if type(task) is MissingEdges else EachRelation(task, relations)

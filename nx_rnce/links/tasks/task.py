@@ -42,17 +42,26 @@ class Question(NamedTuple):
 class LinkTask:
     """What is asked about a graph. It says what to hide in order to learn that, and which signals to learn from.
 
-    A new task is a subclass, and a line in `catalogue.py`. Its fields are plain values, since predictors save them.
+    A new task is a subclass, and a line in `catalogue.py`. It needs a `name`, `accepts`, `signals` and `folds`, and for
+    `evaluate.ranking` also `test_split`. Its fields are plain values, since predictors save them. `MissingEdges` is the
+    shortest example.
     """
 
     name: ClassVar[str]  # predictors save it, so it must not change
+    needs_times: ClassVar[bool] = False
 
     @classmethod
-    def from_horizon(cls, horizon: Any, graph: CSRGraph) -> Self | None:
-        """The task, if the user's option `horizon` asks for one of this class."""
+    def accepts(cls, horizon: Any, has_times: bool) -> bool:
+        """Whether the user's option `horizon` asks for this task."""
         raise NotImplementedError
 
+    @classmethod
+    def from_horizon(cls, horizon: Any, graph: CSRGraph) -> Self:
+        """Make the task. One that has fields overrides this."""
+        return cls()
+
     def signals(self, snapshot: Snapshot) -> SignalChoice:
+        """The classes of the signals to learn from, each with its settings, or with None if it does not apply here."""
         raise NotImplementedError
 
     def folds(self, whole: Snapshot, stream: Stream, cost: float) -> list[Fold]:
@@ -89,5 +98,7 @@ class LinkTask:
     def probabilities(self, calibrations: dict[str, Calibration], scores: np.ndarray, exists: np.ndarray) -> np.ndarray:
         """Turn the scores of pairs into probabilities. `exists` flags the pairs that are edges already."""
         if_new = calibrations[NEW].probabilities(scores)
+        if not self.predicts_repeats:
+            return np.where(exists, 1, if_new)
         if_repeated = calibrations.get(REPEATS, calibrations[NEW]).probabilities(scores)
         return np.where(exists, if_repeated, if_new)
