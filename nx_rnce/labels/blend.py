@@ -9,10 +9,9 @@ from scipy.special import expit, log_softmax, logit, softmax
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.labels.task import HiddenFolds, LabelTask
 
-# The precisions of the Gaussian priors on a model's weight, a label's intercept, and an intercept for all labels.
+# The precisions of the Gaussian priors on a model's weight and on a label's intercept.
 _WEIGHT_PRECISION = 30.0
 _INTERCEPT_PRECISION = 5.0
-_SHARED_INTERCEPT_PRECISION = 0.01
 # The parameters are few, so a sample of the examples is enough: this many scores a model, and at least so many rows.
 _SAMPLE_CELLS = 500_000
 _MIN_SAMPLE_ROWS = 5000
@@ -49,21 +48,20 @@ def fit_blend(scores: np.ndarray, prior_weights: np.ndarray, task: LabelTask, hi
     truth = task.truth[examples]
     inputs = scores[:, examples].reshape(model_count, -1).astype(float)
 
-    # The parameters are the weights, then the labels' intercepts, and last the shared intercept.
-    sizes = model_count, label_count, 1
-    means = np.concatenate([prior_weights, np.log(prior) if are_exclusive else logit(prior), [0]])
-    precisions = np.repeat([_WEIGHT_PRECISION, _INTERCEPT_PRECISION, _SHARED_INTERCEPT_PRECISION], sizes)
+    # The parameters are the weights, and then the intercepts.
+    means = np.concatenate([prior_weights, np.log(prior) if are_exclusive else logit(prior)])
+    precisions = np.repeat([_WEIGHT_PRECISION, _INTERCEPT_PRECISION], [model_count, label_count])
     # The optimizer sees each one's distance from its mean in units of about a standard error, and so needs few steps.
-    variances = np.tile(prior * (1 - prior), len(examples))
-    information = np.concatenate([inputs**2 @ variances, len(examples) * prior * (1 - prior), [variances.sum()]])
+    variances = prior * (1 - prior)
+    information = np.concatenate([inputs**2 @ np.tile(variances, len(examples)), len(examples) * variances])
     units = (information + precisions) ** -0.5
 
     def loss_and_gradient(distances: np.ndarray) -> tuple[float, np.ndarray]:
         offsets = units * distances
-        weights, intercepts, shared_intercept = np.split(means + offsets, [model_count, -1])
-        logits = (weights @ inputs).reshape(truth.shape) + intercepts + shared_intercept
+        weights, intercepts = np.split(means + offsets, [model_count])
+        logits = (weights @ inputs).reshape(truth.shape) + intercepts
         loss, errors = _cross_entropy(logits, truth, are_exclusive)
-        gradient = np.concatenate([inputs @ errors.ravel(), errors.sum(axis=0), [errors.sum()]])
+        gradient = np.concatenate([inputs @ errors.ravel(), errors.sum(axis=0)])
         return loss + precisions @ offsets**2 / 2, units * (gradient + precisions * offsets)
 
     lowest = np.full(len(means), -np.inf)
@@ -76,8 +74,8 @@ def fit_blend(scores: np.ndarray, prior_weights: np.ndarray, task: LabelTask, hi
         bounds=Bounds(lowest, np.inf),
         options={"gtol": 0.01, "maxcor": 30},
     )
-    weights, intercepts, shared_intercept = np.split(means + units * result.x, [model_count, -1])
-    return Blend(np.maximum(weights, 0), intercepts + shared_intercept)
+    weights, intercepts = np.split(means + units * result.x, [model_count])
+    return Blend(np.maximum(weights, 0), intercepts)
 
 
 def cross_validate_blend(

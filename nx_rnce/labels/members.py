@@ -24,7 +24,7 @@ def fit_member_models(inputs: NodeInputs, task: LabelTask) -> Iterator[ModelScor
     """Fit the models that rank nodes by their closeness to the members, one after another.
 
     Each model makes all of `task.hold_outs` at once. Its `seeds` have a column for each, which shares out a weight
-    of 1 among the visible members. Its scores have the same columns.
+    of 1 among the visible members. Its scores have the same columns. The numbers below are prior weights.
     """
     seeds = np.hstack([task.indicators(hidden) for hidden in task.hold_outs])
     seeds /= divisors(seeds.sum(axis=0))
@@ -41,7 +41,6 @@ def fit_member_models(inputs: NodeInputs, task: LabelTask) -> Iterator[ModelScor
 
     spread = inputs.spread(seeds, _SPREADING_STEPS)
     yield model(LABELS_NEARBY, np.log(spread + spread.mean(axis=0) / 10 + 1e-30), 0.3, baseline="label spreading")
-    yield model(LABELS_NEARBY, np.sqrt(inputs.neighbour_means(seeds)), 0.0)
 
     vectors = inputs.vectors
     yield model(SIMILAR_VECTORS, vectors @ (vectors.T @ seeds), 0.2, baseline="cosine")

@@ -3,7 +3,7 @@
 An example's scores come from a model that was fitted without its fold.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -19,12 +19,15 @@ from nx_rnce.labels.task import HiddenFolds, LabelTask
 from nx_rnce.labels.tree_inputs import TreeInputs
 from nx_rnce.labels.trees import boosted_scores, forest_scores
 
+_MIN_RATIO_TO_PRIOR = 0.1
+
 _SPREADING_STEPS = 15
 # Additive smoothing of the spread labels: the prior's weight, as a share of what reaches the average node.
 _SPREADING_PRIOR_WEIGHT = 0.05
 
 _MAX_LOGISTIC_EXAMPLES = 30_000
 # Few examples need a stronger penalty. Their logits are then stretched back toward the usual size.
+# With four labels a class, each of the two rules is worth about a point of accuracy.
 _INVERSE_PENALTY_RANGE = 1.0, 10.0
 _EXAMPLES_PER_INVERSE_PENALTY = 100
 _STRETCH_POWER = 0.4
@@ -36,6 +39,7 @@ _KERNEL_JITTER = 1e-3
 _MAX_LABELS_FOR_TREES = 64
 _TREES = 100
 _TREES_PER_FOLD = 24
+_FOREST_AND_BOOSTING_WEIGHTS = 0.2, 0.0
 
 
 class ModelScores(NamedTuple):
@@ -44,31 +48,30 @@ class ModelScores(NamedTuple):
     by_evidence: dict[str, np.ndarray]  # they add up to the score
     held_out: np.ndarray  # the scores of the examples
     prior_weight: float  # the mean of the prior on the model's weight in the blend
-    baselines: Mapping[str, np.ndarray] = {}  # for the report: a plain method's scores of the examples
+    baselines: dict[str, np.ndarray]  # for the report: a plain method's scores of the examples
 
 
 def fit_label_models(inputs: NodeInputs, task: LabelTask) -> Iterator[ModelScores]:
-    """Fit the models for one label a node or several, one after another."""
+    """Fit the models for one label a node or several, one after another. The numbers are their prior weights."""
     prior = task.prior()
 
-    def model(evidence: str, scores: np.ndarray, prior_weight: float) -> ModelScores:
-        return ModelScores({evidence: scores}, scores[task.rows], prior_weight)
+    def model(evidence: str, scores: np.ndarray, prior_weight: float, baselines: dict | None = None) -> ModelScores:
+        return ModelScores({evidence: scores}, scores[task.rows], prior_weight, baselines or {})
 
     spread = task.cross_predict(partial(_spread_labels, inputs, task))
-    yield model(LABELS_NEARBY, np.log(spread / prior), 0.1)._replace(baselines={"label spreading": spread[task.rows]})
+    yield model(LABELS_NEARBY, np.log(spread / prior), 0.1, {"label spreading": spread[task.rows]})
 
     yield model(SIMILAR_VECTORS, task.cross_predict(partial(_logistic_regression, inputs, task)), 0.5)
 
     kernel = _kernel_ridge(inputs, task)
-    yield model(SIMILAR_VECTORS, _soft_log_ratio(kernel.estimates, prior), 0.3)
+    yield model(SIMILAR_VECTORS, _log_ratio(kernel.estimates, prior), 0.3)
 
     evidence = FEATURES_NEARBY if inputs.feature_matrices else SIMILAR_VECTORS
-    yield model(evidence, _soft_log_ratio(_linear_ridge(inputs, task).estimates, prior), 0.3)
+    yield model(evidence, _log_ratio(_linear_ridge(inputs, task).estimates, prior), 0.3)
 
     if inputs.feature_matrices:
         estimates = task.cross_predict(partial(wide_ridge_estimates, inputs.feature_matrices, task), inputs.pool)
-        baselines = {"features alone": estimates[task.rows]}
-        yield model(NODE_FEATURES, _soft_log_ratio(estimates, prior), 0.1)._replace(baselines=baselines)
+        yield model(NODE_FEATURES, _log_ratio(estimates, prior), 0.1, {"features alone": estimates[task.rows]})
 
     # The trees' inputs hide two folds at once, so they need a third.
     if task.truth.shape[1] <= _MAX_LABELS_FOR_TREES and task.fold_count > 2:
@@ -76,10 +79,9 @@ def fit_label_models(inputs: NodeInputs, task: LabelTask) -> Iterator[ModelScore
         yield from _tree_models(inputs, task, TreeInputs(inputs, task, kernel), float(explained))
 
 
-def _soft_log_ratio(estimates: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Approximate log(estimates / prior) by a function that is also defined for negative estimates."""
-    unit = 0.3 * np.minimum(prior, 0.3)
-    return np.arcsinh(estimates / unit) - np.arcsinh(prior / unit)
+def _log_ratio(estimates: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Turn a ridge regression's estimates, which may be negative, into log(probability / prior)."""
+    return np.log(np.maximum(estimates / prior, _MIN_RATIO_TO_PRIOR))
 
 
 def _spread_labels(inputs: NodeInputs, task: LabelTask, hidden: HiddenFolds) -> np.ndarray:
@@ -116,7 +118,7 @@ def _kernel_ridge(inputs: NodeInputs, task: LabelTask) -> LabelRidge:
     vectors = inputs.vectors
     # The floor keeps rounding errors from being magnified where nearly all vectors are the same.
     sharpness = np.float32(2 / max(_standard_distance(vectors) ** 2, 0.25))
-    count = int(np.clip(_effort(task) * len(task.rows) / _EXAMPLES_PER_LANDMARK, *_LANDMARK_RANGE))
+    count = int(np.clip(_time_share(task) * len(task.rows) / _EXAMPLES_PER_LANDMARK, *_LANDMARK_RANGE))
     landmark_rows = inputs.stream.child("landmarks").generator().permutation(task.rows)[:count]
     landmarks = vectors[landmark_rows]
 
@@ -153,7 +155,7 @@ def _tree_models(inputs: NodeInputs, task: LabelTask, columns: TreeInputs, expla
     models: list[np.ndarray] = []  # for each, the scores by kind of evidence, node and label
     for hidden in task.hold_outs:
         data = columns.for_fit(hidden)
-        tree_count = round((_TREES_PER_FOLD if hidden else _TREES) * _effort(task))
+        tree_count = round((_TREES_PER_FOLD if hidden else _TREES) * _time_share(task))
         predictions = [forest_scores(data, tree_count, explained, inputs.stream, inputs.pool)]
         if task.is_binary:
             predictions.append(boosted_scores(data, inputs.stream))
@@ -162,12 +164,12 @@ def _tree_models(inputs: NodeInputs, task: LabelTask, columns: TreeInputs, expla
             continue
         for scores, of_fold in zip(models, predictions, strict=True):
             scores[:, task.query_rows(hidden)] = of_fold
-    for scores, prior_weight in zip(models, (0.2, 0.0), strict=False):
+    for scores, prior_weight in zip(models, _FOREST_AND_BOOSTING_WEIGHTS, strict=False):
         by_evidence = dict(zip(columns.evidence_kinds, scores, strict=True))
-        yield ModelScores(by_evidence, scores[:, task.rows].sum(axis=0), prior_weight)
+        yield ModelScores(by_evidence, scores[:, task.rows].sum(axis=0), prior_weight, baselines={})
 
 
-def _effort(task: LabelTask) -> float:
+def _time_share(task: LabelTask) -> float:
     """Scale the sizes of the kernel and the forest. With two classes they leave time for the boosted trees."""
     return 0.6 if task.is_binary else 1.0
 

@@ -22,7 +22,7 @@ from nx_rnce.engine.weight_tempering import tempered
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import cells_of
-from nx_rnce.methods.features.parts import FULL_WEIGHT_COLUMNS, MAX_NARROW_COLUMNS, feature_parts
+from nx_rnce.methods.features.parts import MAX_NARROW_COLUMNS, feature_parts
 
 # How many principal components of a wide table the linear models read, and how many the trees read.
 _LINEAR_COMPONENTS = 128
@@ -76,7 +76,7 @@ class NodeInputs:
 
     @cached_property
     def channels(self) -> list[EdgeChannel]:
-        """The largest relations, each in both directions if the graph is directed. Empty if there is one channel."""
+        """The largest relations, each in both directions if the graph is directed. None in a plain graph."""
         graph = self.graph
         if not graph.directed and len(graph.relations or ()) < 2:
             return []
@@ -98,7 +98,7 @@ class NodeInputs:
         matrices = []
         for rows, values in feature_parts(self.graph.features or ()):
             if not sp.issparse(values):
-                values /= np.float32(np.sqrt(max(values.shape[1], FULL_WEIGHT_COLUMNS)))
+                values /= np.float32(np.sqrt(values.shape[1]))
             if not np.array_equal(rows, np.arange(node_count)):
                 ones = np.ones(len(rows), np.float32)
                 to_graph_rows = sp.csr_array((ones, (rows, np.arange(len(rows)))), shape=(node_count, len(rows)))

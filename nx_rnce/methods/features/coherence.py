@@ -8,6 +8,7 @@ import scipy.sparse as sp
 # All pairs of the sampled rows are compared.
 _SAMPLE_ROWS = 600
 _MIN_ROWS = 4
+# Without this margin, noise on a hundred nodes looks coherent about once in ten times.
 _STANDARD_ERRORS = 3
 
 

@@ -50,7 +50,8 @@ def encode(graph: CSRGraph, min_columns: int, pool: ThreadPool, generator: np.ra
             "update needs those of the old nodes too."
         )
     normalize_rows(table.values, present)
-    centre_rows(table.values, present)
+    mean = table.values.sum(axis=0, dtype=np.float64) / present.sum()
+    np.subtract(table.values, mean.astype(np.float32), out=table.values, where=present[:, None])
     return EncodedFeatures(table, present, highest_coherence)
 
 
@@ -84,12 +85,6 @@ def normalize_rows(values: np.ndarray, present: np.ndarray) -> None:
         unit_rows(values, out=values)
     else:
         values /= np.sqrt(np.mean(row_norms(values)[present] ** 2)) or 1
-
-
-def centre_rows(values: np.ndarray, present: np.ndarray, share: float = 1.0) -> None:
-    """Subtract their mean, or a share of it, from the flagged rows, in place. The other rows must be zero."""
-    mean = share * values.sum(axis=0, dtype=np.float64) / present.sum()
-    np.subtract(values, mean.astype(np.float32), out=values, where=present[:, None])
 
 
 def _join_parts(

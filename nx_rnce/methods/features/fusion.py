@@ -17,7 +17,7 @@ from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.methods.features import trust
-from nx_rnce.methods.features.encoding import EncodedFeatures, centre_rows, encode, normalize_rows
+from nx_rnce.methods.features.encoding import EncodedFeatures, encode, normalize_rows
 
 # Between these agreements, the features go from unrelated to the edges to fully related.
 _AGREEMENT_RANGE = 0.02, 0.08
@@ -27,7 +27,7 @@ _ENTROPY_RANGE = 2.0, 3.0
 _DAMPING_RANGE = 0.85, 0.73
 _SMOOTHING_STEPS = 8
 _HUB_DISCOUNT = 0.5  # a neighbour's weight is divided by this power of its degree
-_STRETCH_POWER = 0.85
+_STRETCH_POWER = 0.85  # at 1, vectors for links recall about a point less
 _MIN_STRENGTH = 0.02
 # The original features are added with this weight, to keep what a node does not share with its neighbours.
 _ORIGINAL_WEIGHT = 0.1
@@ -79,8 +79,6 @@ def fuse(
     weights = if_related**related * if_unrelated ** (1 - related)
 
     structure[~has_edges] = 0
-    # Beside unrelated features the structure keeps its mean, as it does without features.
-    centre_rows(structure, has_edges, share=related)
     structure *= weights.astype(np.float32)[:, None]
     _replace_by_joint_components(structure, features.table.values, pool)
     findings = {

@@ -14,7 +14,7 @@ from nx_rnce.graph.csr import FeatureBlock
 # Up to this many columns are a narrow table. Its columns are measurements, even if most of their values are 0.
 MAX_NARROW_COLUMNS = 32
 # A part with fewer columns than this gets less weight, so that one column does not count as much as a whole text.
-FULL_WEIGHT_COLUMNS = 8
+_FULL_WEIGHT_COLUMNS = 8
 # The blocks whose columns are (feature, value) pairs.
 TOKEN_BLOCKS = "categories", "words"
 _SAMPLE_ROWS = 20_000
@@ -31,7 +31,7 @@ class FeaturePart(NamedTuple):
     @property
     def weight(self) -> float:
         """How much the part counts beside others, at most 1."""
-        return min(self.values.shape[1] / FULL_WEIGHT_COLUMNS, 1)
+        return min(self.values.shape[1] / _FULL_WEIGHT_COLUMNS, 1)
 
 
 def feature_parts(blocks: Sequence[FeatureBlock]) -> Iterator[FeaturePart]:

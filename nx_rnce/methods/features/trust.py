@@ -71,7 +71,8 @@ def agreement(adjacency: sp.csr_array, features: EncodedFeatures, pool: ThreadPo
     correlations = autocorrelations(table)
     eigenvalues = np.linalg.eigvalsh(correlations)
     lowest, highest = eigenvalues[:, 0], eigenvalues[:, -1]
-    # Chance spreads the eigenvalues about equally far to both sides of 0, so the lowest shows how far.
+    # Chance spreads the eigenvalues about equally far to both sides of 0, so the lowest shows how far. With very few
+    # columns it does not, and half a standard error is the floor.
     by_chance = np.maximum(-lowest, 0.5 / np.sqrt(walk_counts))
     combined = np.tensordot(np.maximum(highest - by_chance, 0), correlations, 1)
     strengths, rotation = leading_axes(combined, width)
