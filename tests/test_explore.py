@@ -15,7 +15,7 @@ import nx_rnce
 from nx_rnce.cli.main import main
 from nx_rnce.plot import explorer
 from nx_rnce.plot.colours import Categories, Scale, colouring
-from nx_rnce.plot.columns import Column
+from nx_rnce.plot.columns import NodeColumn
 from nx_rnce.plot.edge_lists import longest_list
 from nx_rnce.vectors.node_vectors import node_vectors
 
@@ -120,7 +120,7 @@ def test_lists_are_cut_no_shorter_than_they_must_be(lengths, total):
     ],
 )
 def test_which_numbers_are_categories(values, kind):
-    assert isinstance(colouring(Column(None, [[value] for value in values])), kind)
+    assert isinstance(colouring(NodeColumn(None, [[value] for value in values])), kind)
 
 
 def test_42_departments_get_42_colours_even_with_a_gap():
