@@ -6,20 +6,20 @@ import pytest
 from hypothesis import settings
 
 import nx_rnce
-from nx_rnce.engine import small_steps
+from nx_rnce.engine import small_steps as small_steps_module
 
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("repeatable")
 
 # A thousand tests embed a tiny graph, and millions of small steps for each would double the time of the suite.
-STEADY_PAIRS, small_steps.STEADY_PAIRS = small_steps.STEADY_PAIRS, 0
+STEADY_PAIRS, small_steps_module.STEADY_PAIRS = small_steps_module.STEADY_PAIRS, 0
 
 
 @pytest.fixture
 def small_steps(monkeypatch):
     """Train a small graph as users get it."""
-    monkeypatch.setattr(small_steps, "STEADY_PAIRS", STEADY_PAIRS)
+    monkeypatch.setattr(small_steps_module, "STEADY_PAIRS", STEADY_PAIRS)
 
 
 @pytest.fixture

@@ -164,3 +164,8 @@ def test_ids_that_differ_only_in_case_or_unicode_form_are_pointed_out(read, name
 
 def test_a_user_may_be_called_like_an_item():
     assert len(edge_weights(to_csr(pd.DataFrame({"user": ["Rose"], "item": ["rose"]})))) == 2
+
+
+def test_a_relation_may_be_called_none_and_a_unit_may_vary_in_case(read):
+    graph = read("source,target,relation,weight\na,b,1,5 kg\nb,c,none,3 KG\nc,a,2,1 Kg\n", edge_type="relation")
+    assert graph.to_dataframe().set_index("relation").weight.round(3).to_dict() == {"1": 5, "none": 3, "2": 1}

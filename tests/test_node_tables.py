@@ -196,3 +196,10 @@ def test_a_node_file_may_have_a_title(title, tmp_path):
     (tmp_path / "nodes.csv").write_text(f"{title}\nid,group\nann,a\nbo,b\n")
     table = read_node_table(tmp_path / "nodes.csv", {"ann", "bo"})
     assert table.to_dict("list") == {"id": ["ann", "bo"], "group": ["a", "b"]}
+
+
+def test_an_index_that_is_called_0_names_the_nodes():
+    features = pd.DataFrame({1: [1, 2, 3, 0], 2: [0.1, 0.2, 0.3, 0.4]}, pd.Index([0, 1, 2, 9], name=0))
+    with pytest.warns(UserWarning, match="not in the graph"):
+        (block,) = nx_rnce.to_csr([(0, 1), (1, 2), (2, 3)], features=features).features
+    assert block.values.shape == (4, 2)

@@ -162,7 +162,7 @@ def _warn_of_missing_weights(weights: np.ndarray, is_missing: np.ndarray, rows: 
 
 
 def _with_relations(table: EdgeTable, rows: TableRows, position: int, options: GraphOptions) -> EdgeTable:
-    codes, distinct = column_ids(rows.column(position), rows.is_text)
+    codes, distinct = column_ids(rows.column(position), rows.is_text, reads_gaps=False)
     names = distinct.tolist()
     if len(names) > MOST_RELATIONS:
         raise ValueError(

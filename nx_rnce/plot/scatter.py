@@ -156,6 +156,8 @@ def _names(kv: NodeVectors, nodes: list[Hashable], labels: Any) -> dict[Hashable
     if labels is True:
         return {node: str(node) for node in nodes}
     if isinstance(labels, Mapping) or (isinstance(labels, pd.Series) and not pd.api.types.is_bool_dtype(labels)):
-        by_row = node_values(labels, index_of(kv), None, "labels").by_row
+        by_row, unknown, _ = node_values(labels, index_of(kv), None, "labels")
+        if unknown:
+            raise index_of(kv).missing_error(unknown[0], "labels")
         return {kv.index_to_key[row]: ", ".join(map(str, names)) for row, names in by_row.items()}
     return {kv.index_to_key[row]: str(kv.index_to_key[row]) for row in rows_of(kv, labels).tolist()}

@@ -48,7 +48,7 @@ class PageRankSampler:
 def _draw_lengths(
     visited: np.ndarray, sizes: np.ndarray, length_table: np.ndarray, key: np.uint64
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """TrainingPlan `sizes[node]` walks from each visited node. Returns each walk's source and its range of pairs."""
+    """Plan `sizes[node]` walks from each visited node. Returns each walk's source and its range of pairs."""
     count = 0
     for node in visited:
         count += sizes[node]

@@ -41,12 +41,12 @@ def as_list(ids: pd.Index) -> list[Hashable]:
     return ids.to_numpy(object).tolist() if ids.inferred_type == "string" else ids.tolist()
 
 
-def column_ids(column: pd.Series, is_text: bool = False) -> Ids:
+def column_ids(column: pd.Series, is_text: bool = False, reads_gaps: bool = True) -> Ids:
     """Number a column's ids. Blank cells are missing. If it `is_text` from a file, ids are trimmed, and may be ints."""
     if (ids := _number_dense_integers(column)) is not None:
         return ids
     if is_text and (ids := _number_short_texts(column)) is not None:
-        return _as_ids_of_file(ids)
+        return _as_ids_of_file(ids, reads_gaps)
     try:
         codes, distinct = pd.factorize(column)
     except (TypeError, NotImplementedError) as error:
@@ -61,7 +61,7 @@ def column_ids(column: pd.Series, is_text: bool = False) -> Ids:
         return _floats_as_integers(ids, column)
     if len(distinct) == 0 or distinct.inferred_type != "string":
         return ids
-    return _as_ids_of_file(ids) if is_text else _without_blank_ids(ids)
+    return _as_ids_of_file(ids, reads_gaps) if is_text else _without_blank_ids(ids)
 
 
 def in_one_set(first: pd.Index, second: pd.Index) -> tuple[list[Hashable], np.ndarray]:
@@ -90,12 +90,13 @@ def _without_blank_ids(ids: Ids) -> Ids:
     return _replaced(ids, texts.to_pylist(), is_blank) if is_blank.any() else ids
 
 
-def _as_ids_of_file(ids: Ids) -> Ids:
-    """Trim the texts. If all are integers, or else words such as NA, they become ints and missing ids."""
+def _as_ids_of_file(ids: Ids, reads_gaps: bool) -> Ids:
+    """Trim the texts. If all are integers, they become ints. If it `reads_gaps`, NA among those is a missing id."""
     written = pa.array(ids.distinct, pa.large_string())
     texts = pc.utf8_trim_whitespace(written)
     is_integer = np.asarray(pc.match_substring_regex(texts, f"^({PLAIN_INTEGER.pattern})$"))
-    if is_integer.any() and all(NO_VALUE.fullmatch(texts[at].as_py()) for at in np.flatnonzero(~is_integer)):
+    others = (texts[at].as_py() for at in np.flatnonzero(~is_integer))
+    if is_integer.any() and all(NO_VALUE.fullmatch(text) if reads_gaps else not text for text in others):
         integers = [int(text) if is_int else None for text, is_int in zip(texts.to_pylist(), is_integer, strict=True)]
         return _replaced(ids, integers, ~is_integer)
     is_blank = np.asarray(pc.equal(texts, ""))

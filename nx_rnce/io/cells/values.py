@@ -58,6 +58,8 @@ def _parse_number(text: str) -> _WrittenNumber | None:
         return None
     is_negative = bool(found["minus"]) or found["sign"] in ("-", "(")
     unit = found["unit"] or ""
+    if unit not in _MAGNITUDES:
+        unit = unit.lower()
     if len(unit) > 2:  # 1 day and 2 days have one unit, but 1 m and 2 ms do not
         unit = unit.removesuffix("s")
     currency = found["prefix"] + (found["suffix"] or "")

@@ -94,7 +94,7 @@ def id_column(
     table: pd.DataFrame, index: NodeIndex, schema: Schema | None, option: str, code: int | None = None
 ) -> Hashable:
     """The column that names the nodes, or None if the table's index does. `read_csv` leaves row numbers there."""
-    if table.index.dtype.kind not in "iu" or not is_row_label(table.index.name or ""):
+    if table.index.dtype.kind not in "iu" or not is_row_label("" if table.index.name is None else table.index.name):
         return None
     rows = range(len(index)) if code is None else np.flatnonzero(index.type_codes == code).tolist()
     node_texts = {str(index.bare_ids[row]) for row in rows}
