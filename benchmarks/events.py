@@ -56,6 +56,31 @@ def later(data):
         print(f"{name}: new {new:.3f}, with repeats {with_repeats:.3f}; reported {links.report['ndcg@10'].iloc[0]:.3f}")
 
 
+def probabilities(data):
+    """The mean probability of every source's top 10, as a share of what comes true in the last tenth of the events."""
+    for name in LOGS:
+        past, future, directed = past_and_future(data, name)
+        links = nx_rnce.LinkPredictor(past, directed=directed, bipartite=not directed, seed=0)
+        tops = [links.top(10, repeats=repeats, probability=True, bare_ids=True) for repeats in (False, True)]
+        new, with_repeats = (top.probability.sum() / len(top.merge(future)) for top in tops)
+        print(f"{name}: new {new:.2f}, with repeats {with_repeats:.2f}")
+
+
+def unusual(data):
+    """How many of 100 random edges that were planted in Bitcoin OTC are among the 100 most unusual."""
+    log = read(data, "bitcoin-otc")[0]
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        ends = pd.DataFrame(random.choice(np.unique(log[PAIR]), (100, 2)), columns=PAIR)
+        planted = ends.assign(time=random.choice(log.time, 100), rating=random.choice(log.rating, 100))
+        table = pd.concat([log, planted])
+        found = [
+            len(nx_rnce.LinkPredictor(rows, directed=True, seed=0).unusual(100).merge(ends))
+            for rows in (table, table[PAIR])
+        ]
+        print("seed {}: {} with times and ratings, {} without".format(seed, *found))
+
+
 def without_last(log):
     return log.drop(log.groupby("source").tail(1).index)
 
@@ -112,4 +137,6 @@ def cost(data):
 
 
 if __name__ == "__main__":
-    protocol.run_parts(__doc__, {part.__name__: part for part in (later, next_item, signs, updating, cost)})
+    protocol.run_parts(
+        __doc__, {part.__name__: part for part in (later, probabilities, unusual, next_item, signs, updating, cost)}
+    )

@@ -81,10 +81,13 @@ def treatments(data):
     types = protocol.table(folder, "types").set_index(0)[1]
     for seed in SEEDS:
         hidden = edges.query("relation == 'treats'").sample(frac=0.2, random_state=seed)
-        links = nx_rnce.LinkPredictor(edges.drop(hidden.index), node_type=types, edge_type="relation", seed=seed)
-        top = links.top(20, types.index[types == "disease"], relation="treats")
-        found = pd.merge(hidden, top, left_on=["target", "source"], right_on=["source", "target"])
-        print(f"seed {seed}: {len(found) / len(hidden):.3f}")
+        for relation in None, "treats":
+            options = {"node_type": types, "relation": relation, "seed": seed}
+            links, seconds = protocol.timed(nx_rnce.LinkPredictor, edges.drop(hidden.index), **options)
+            top = links.top(20, types.index[types == "disease"], relation="treats")
+            found = pd.merge(hidden, top, left_on=["target", "source"], right_on=["source", "target"])
+            reported = links.report.loc["treats"].edges.iloc[0]
+            print(f"seed {seed}, {relation=}: {len(found) / len(hidden):.3f} in {seconds:.0f} s, reports on {reported}")
 
 
 def cost(data):

@@ -24,10 +24,7 @@ def similar(data):
 
 
 def links(data):
-    G = nx.les_miserables_graph()
-    predictor, edges = nx_rnce.LinkPredictor(G, seed=0), nx.to_pandas_edgelist(G)
-    show(predictor.explain("Cosette", "Gavroche").iloc[[0, 1, -1]])
-    show(edges.assign(score=predictor.score(edges)).nsmallest(3, "score"))
+    show(nx_rnce.LinkPredictor(nx.les_miserables_graph(), seed=0).explain("Cosette", "Gavroche"))
 
 
 def recommending(data):
@@ -37,7 +34,7 @@ def recommending(data):
 
 def later(data):
     log = events.read(data, "collegemsg")[0]
-    show(nx_rnce.LinkPredictor(log, directed=True, seed=0).report.filter(like="ndcg"), index=True)
+    show(nx_rnce.LinkPredictor(log, directed=True, seed=0).report.filter(regex="ndcg|unseen$"), index=True)
 
 
 def treatments(data):
@@ -47,11 +44,11 @@ def treatments(data):
     edges = protocol.table(folder, "edges").set_axis(["source", "target", "relation"], axis=1)
     edges = edges.assign(source=edges.source.map(names), target=edges.target.map(names))
     types = protocol.table(folder, "types").set_index(0)[1].rename(index=names)
-    predictor = nx_rnce.LinkPredictor(edges, node_type=types, seed=0)
-    for disease in "Alzheimer's disease", "hypertension", "epilepsy syndrome":
-        best = predictor.top(1, [disease], relation="treats")
-        print(f"{disease}: {best.target[0]}, probability {predictor.probability(best, 'treats')[0]:.2f}")
-        evidence, _, via = predictor.explain(disease, best.target[0], "treats").iloc[0]
+    predictor = nx_rnce.LinkPredictor(edges, node_type=types, relation="treats", seed=0)
+    diseases = ["Alzheimer's disease", "hypertension", "epilepsy syndrome"]
+    for best in predictor.top(1, diseases, probability=True).itertuples():
+        print(f"{best.source}: {best.target}, probability {best.probability:.2f}")
+        evidence, _, via = predictor.explain(best.source, best.target).iloc[0]
         print(f"  {evidence}\n  via {', '.join(via)}")
 
 

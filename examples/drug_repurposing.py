@@ -29,7 +29,7 @@ edges = pd.concat(
 
 graph = nx_rnce.to_csr(edges, node_type=kinds, edge_type="relation")
 
-links = nx_rnce.LinkPredictor(graph, seed=0)
+links = nx_rnce.LinkPredictor(graph, relation="treats", seed=0)
 print(links.report.loc["treats"])
 candidates = links.top(5, sources=["disease 7"], relation="treats")
 print(candidates)

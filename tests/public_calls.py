@@ -12,7 +12,8 @@ ONE_ID, IDS, PAIRS, VALUES, NODE_DATA, LATER_ROWS = "one id", "ids", "pairs", "v
 # By the parameter's name. A new function that uses these names is checked with no change here.
 KINDS = {
     ONE_ID: "node source target key key1 key2 w1 w2 wa wb word word1 word2 word_or_vector",
-    IDS: "nodes sources targets candidates neighbours keys keys_list words other_words ws1 ws2 positive negative X",
+    IDS: "nodes sources targets candidates neighbours history keys keys_list words other_words ws1 ws2 positive "
+    "negative X",
     PAIRS: "pairs",
     VALUES: "labels color hover names",
     NODE_DATA: "features node_type",
@@ -26,7 +27,7 @@ OTHER_PARAMETERS = {
     self kv reference backend method methods operator operators horizon k relation repeats bare_ids label y deep
     input_features default norm use_norm topn clip_start clip_end restrict_vocab indexer allow_inference copy_vecattrs
     force fname fname_or_handle path resolution exact tasks sweep train normalize sequences freeze keep edges projection
-    ax title curve vector weights extras replace attr val transform
+    probability reasons limit ax title curve vector weights extras replace attr val transform
     """.split(),  # noqa: SIM905
 }
 # Not checked, and why.

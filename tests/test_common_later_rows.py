@@ -368,6 +368,14 @@ def test_a_log_takes_a_repeated_day_once():
         assert_same(nx_rnce.update(once, pd.concat([day, day]), keep=True), once)
 
 
+def test_two_types_of_vectors_without_a_schema_need_not_be_sides():
+    G = nx.karate_club_graph()
+    kv = nx_rnce.embed(G, node_type="club", dim=4)
+    del kv.info["schema"]
+    G.nodes[5]["club"] = "Officer"
+    assert nx_rnce.update(kv, G).node_types[5] == "Officer"
+
+
 def test_vectors_that_were_saved_without_a_schema_read_their_table_alike():
     kv = nx_rnce.load(Path(__file__).parent / "data" / "vectors-1-table.npz")
     day = pd.DataFrame({"note": "x", "buyer": 9, "seller": [1, 2, 3], "paid": [900, 1, 900], "grade": [3, 3, 2]})

@@ -52,7 +52,7 @@ def test_it_offers_what_is_in_fashion_and_with_repeats_the_friend(links):
     np.testing.assert_allclose(links.score(again), again.score, atol=1e-4)
     report = links.report["ndcg@10 with repeats"]
     assert report["LinkPredictor"] > report[["popularity", "recent popularity", "recent partners"]].max()
-    assert links.explain(0, 60).evidence.str.contains("earlier events of this pair: .*, the latest").any()
+    assert links.explain(0, 60).evidence.str.contains("events from node 0 to node 60, the latest").any()
 
 
 def test_the_unit_of_time_and_the_order_of_rows_change_nothing(links):

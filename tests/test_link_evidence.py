@@ -263,7 +263,7 @@ def test_calibration_recovers_the_chance_of_a_missing_edge():
         assert chance_of_missing(is_hidden[in_fold].mean(), 0.1) == pytest.approx(expected, rel=0.15)
     scores = generator.normal(size=50_000)
     truth = generator.random(len(scores)) < 1 / (1 + np.exp(2 - 0.6 * scores))
-    assert tuple(calibrate(scores, truth)) == pytest.approx((0.6, -2), abs=0.05)
+    assert calibrate(scores, truth)[:2] == pytest.approx((0.6, -2), abs=0.05)
 
 
 @given(st.integers(0, 999))

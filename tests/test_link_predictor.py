@@ -320,11 +320,11 @@ def test_vectors_alone_take_the_same_requests(shop):
 def test_an_explanation_adds_up_and_names_the_nodes(graph, links, shop):
     for source, target, score in links.best(5).itertuples(index=False):
         for ends in (source, target), (target, source):
-            why = links.explain(*ends)
+            why = links.explain(*ends, limit=None)
             assert why.contribution.sum() == pytest.approx(score, abs=1e-4) and why.evidence.iloc[-1] == "baseline"
             shared = set(nx.common_neighbors(graph[0], *ends))
             assert set(why.set_index("evidence").via[f"{len(shared)} shared neighbours"]) <= shared
-            assert why.evidence.str.contains(f"source: {graph[0].degree[ends[0]]} edges").any()
+            assert why.evidence.str.contains(f"node {ends[0]} has {graph[0].degree[ends[0]]} edges").any()
     assert links.importance.index[0] == "shared neighbours"
     owned = {("item", item) for item in purchases().query("user == 3").item}
     assert set() < {node for via in shop.explain(3, shop.top(1, [3]).target[0]).via for node in via} <= owned

@@ -11,12 +11,12 @@ from typing import Any
 import nx_rnce
 from nx_rnce._core.options.checks import whole
 from nx_rnce._core.runtime.messages import printable
-from nx_rnce.cli.reading import read_with_nodes
+from nx_rnce.cli.reading import FirstReading, read_with_nodes
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
 from nx_rnce.graph.index import node_text
 from nx_rnce.io.files.node_tables import keys_by_text, read_labels
 from nx_rnce.saving import check_destination
-from nx_rnce.vectors.node_vectors import NodeVectors, index_of, types_of
+from nx_rnce.vectors.node_vectors import index_of, types_of
 
 Flags = Mapping[str, Any]
 NO_FLAGS: Flags = MappingProxyType({})
@@ -26,9 +26,9 @@ def say(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
-def read_graph(path: Path, reading: Flags, kv: NodeVectors | None = None) -> CSRGraph:
-    """Read a file, and say how. Beside vectors, it is read as their graph was."""
-    graph, how = read_with_nodes(path, reading, kv)
+def read_graph(path: Path, reading: Flags, first: FirstReading | None = None) -> CSRGraph:
+    """Read a file, and say how."""
+    graph, how = read_with_nodes(path, reading, first)
     direction = "directed" if graph.directed else "undirected"
     weights = "weighted" if graph.weighted else "unweighted"
     say(f"Read {path} ({how}): {len(graph):,} nodes, {graph.number_of_edges():,} edges, {direction}, {weights}.")
@@ -127,5 +127,7 @@ def evaluate(
         truth = read_labels(labels, index_of(kv), reading.get("encoding"))
         print(nx_rnce.evaluate.classification(kv, truth, train=train, **protocol, **embedding).round(4).to_string())
     if graph:
-        precision = nx_rnce.evaluate.reconstruction(kv, read_graph(graph, reading, kv), normalize=normalize)
+        precision = nx_rnce.evaluate.reconstruction(
+            kv, read_graph(graph, reading, FirstReading.of_vectors(kv)), normalize=normalize
+        )
         print(f"reconstruction precision {precision:.4f}")

@@ -92,15 +92,14 @@ def _allow_any_text_on_stdout() -> None:
 
 def _refuse_overwriting(given: dict[str, Any]) -> None:
     """Refuse an output that is one of the inputs, or lies inside a folder that is."""
-    output = given.get("output")
-    if not output:
-        return
     inputs = [*(given.get(name) for name in ("graph", "vectors", "labels", "init")), *given.get("node_file", ())]
-    for path in map(Path, filter(None, inputs)):
-        if not path.exists():
-            continue
-        if (output.exists() and output.samefile(path)) or path.resolve() in output.resolve().parents:
-            raise ValueError(f"The output would overwrite the input {path}. Name another file.")
+    # An updated predictor may replace the saved one.
+    for output, sources in (given.get("output"), [*inputs, given.get("model")]), (given.get("save"), inputs):
+        for path in map(Path, filter(None, sources)):
+            if not (output and path.exists()):
+                continue
+            if (output.exists() and output.samefile(path)) or path.resolve() in output.resolve().parents:
+                raise ValueError(f"The output would overwrite the input {path}. Name another file.")
 
 
 # Messages
@@ -190,11 +189,21 @@ def _similar_arguments(command: argparse.ArgumentParser) -> None:
 
 
 def _links_arguments(command: argparse.ArgumentParser) -> None:
-    command.add_argument("graph", type=expanded, help="a file of edges, of users and items, of events or of triples")
+    command.add_argument(
+        "graph",
+        type=expanded,
+        nargs="?",
+        help="a file of edges, of users and items, of events or of triples; with --model, any new rows to add",
+    )
     command.add_argument("-k", type=int, default=10, help="how many for each node (10)")
     command.add_argument("-o", "--output", type=expanded, help=".csv; by default the standard output")
     command.add_argument("--best", action="store_true", help="list the whole graph's best K pairs instead")
-    command.add_argument("--relation", help="the relation to predict; by default any")
+    command.add_argument(
+        "--unusual", action="store_true", help="list the K edges that the graph explains least instead"
+    )
+    command.add_argument("--relation", help="the relation to predict, and the only one to fit; by default any")
+    command.add_argument("--model", type=expanded, metavar="FILE", help="a saved predictor to use, with no new fit")
+    command.add_argument("--save", type=expanded, metavar="FILE", help="keep the predictor as .npz, new rows included")
     command.add_argument(
         "--horizon", help="with times: how far ahead, such as 7D; or next, for each source's next event"
     )

@@ -9,7 +9,7 @@ import nx_rnce
 from nx_rnce._core.runtime.extras import import_extra
 from nx_rnce._core.runtime.files import replacing, writable
 from nx_rnce.cli.commands import NO_FLAGS, Flags, load_vectors, read_graph, refuse_unused_flags, say
-from nx_rnce.cli.reading import node_table
+from nx_rnce.cli.reading import FirstReading, node_table
 from nx_rnce.graph.index import node_text
 from nx_rnce.io.cells.names import find_column
 from nx_rnce.io.files.node_tables import read_labels
@@ -54,7 +54,7 @@ def plot(
     if node_type is not None:
         colours.append(_column(table, node_type, "--node-type"))
     naming = None if names_from is None else _column(table, names_from, "--names-from")
-    G = read_graph(graph, reading, kv) if graph else None
+    G = read_graph(graph, reading, FirstReading.of_vectors(kv)) if graph else None
 
     if figure is None:
         listed = list(table.columns)

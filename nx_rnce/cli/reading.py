@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -19,7 +19,18 @@ from nx_rnce.io.node_data.tables import id_column, keyed_table
 from nx_rnce.vectors.node_vectors import NodeVectors, index_of, schema_of_vectors
 
 
-def read_with_nodes(path: Path, flags: Mapping[str, Any], kv: NodeVectors | None) -> tuple[CSRGraph, str]:
+class FirstReading(NamedTuple):
+    """How the graph of some vectors or of a predictor was read. Later files are read alike."""
+
+    schema: Schema | None
+    has_typed_keys: bool
+
+    @classmethod
+    def of_vectors(cls, kv: NodeVectors) -> "FirstReading":
+        return cls(schema_of_vectors(kv), index_of(kv).has_typed_keys)
+
+
+def read_with_nodes(path: Path, flags: Mapping[str, Any], first: FirstReading | None) -> tuple[CSRGraph, str]:
     """The graph, and how its file was understood."""
     options = {"weight": AS_BEFORE, **flags}
     if "features" in options:
@@ -28,7 +39,7 @@ def read_with_nodes(path: Path, flags: Mapping[str, Any], kv: NodeVectors | None
     about_nodes = {name: options.pop(name) for name in ("features", "node_type") if node_files and name in options}
     if "," in options.get("node_type", ""):
         options["node_type"] = tuple(_names(options["node_type"]))
-    schema, has_typed_keys = (None, False) if kv is None else (schema_of_vectors(kv), index_of(kv).has_typed_keys)
+    schema, has_typed_keys = first or (None, False)
     graph, how = read_later_file(path, schema, FileOptions.checked(**options), has_typed_keys)
     if node_files:
         tables = [node_table(file, options.get("encoding"), NodeIndex.of(graph), graph.reading) for file in node_files]

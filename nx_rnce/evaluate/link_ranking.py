@@ -127,8 +127,8 @@ def score_method(
         view = queries.view
         asking_end, other_end = ("target", "source") if view.backward else ("source", "target")
         request: dict[str, Any] = {f"{asking_end}s": nodes.ids_at(queries.sources).tolist()}
-        if not snapshot.has_appeared.all():
-            request["candidates"] = nodes.ids_at(snapshot.has_appeared).tolist()
+        if not snapshot.is_present.all():
+            request["candidates"] = nodes.ids_at(snapshot.is_present).tolist()
         relation = None if view.relation is None else snapshot.relations[view.relation]
         if method != PREDICTOR_NAME:
             found = predict_links(fitted, train, queries.list_length, **request)
@@ -188,7 +188,9 @@ def _measure(
 
 def _queries(trial: RankingTrial, k: int, repeats: bool) -> Iterator[_Queries]:
     hold_out = trial.hold_out
-    for relation, backward, _ in trial.task.questions(hold_out):
+    for relation, backward, _, is_reported in trial.task.questions(hold_out):
+        if not is_reported:
+            continue
         view = hold_out.views(relation, backward)
         never_listed = view.barred if repeats else view.known
         wanted = sp.csr_array(view.flags(hold_out.answers) > never_listed)

@@ -73,6 +73,10 @@ class EdgeTable:
         rows = self if directed else self.with_returns()
         return sp.csr_array((np.ones(len(rows), bool), (rows.sources, rows.targets)), shape=(count, count))
 
+    def node_flags(self, count: int) -> np.ndarray:
+        """Flag those of `count` nodes that are an end of some row."""
+        return np.bincount(np.append(self.sources, self.targets), minlength=count) > 0
+
     def dislikes(self) -> np.ndarray:
         return np.zeros(len(self), bool) if self.ratings is None else self.ratings < self.neutral_rating
 

@@ -21,6 +21,8 @@ def keyed_like(later: CSRGraph, known: NodeIndex, sides: Sequence[Hashable]) -> 
     `sides` are the known graph's two types if it is bipartite. A new node whose type nothing tells has UNKNOWN.
     """
     is_table = later.reading is not None and later.reading.is_of_table
+    if later.node_types and not is_table and not typed.is_bipartite(later):
+        sides = ()  # vectors that were saved without a schema do not tell two sides from any other two types
     ids, types = _ids_and_types(later, known, sides)
     rows = _known_rows(ids, types, known, is_table)
     if known.types:
@@ -277,6 +279,12 @@ def rows_like(old: CSRGraph, later: CSRGraph) -> EdgeTable:
         names = tuple(dict.fromkeys(names + later_names))
         table = table.replace(relation_names=later_names).with_relations(names)
     return before.replace(relation_names=names, **{name: getattr(table, name) for name in before.columns()})
+
+
+def with_missing_returns(log: EdgeTable) -> EdgeTable:
+    """Add the way back of each event, unless the log has that already."""
+    returns = log.reversed()
+    return log.followed_by(returns.take(~_are_repeated(returns, log)))
 
 
 def _are_repeated(rows: EdgeTable, log: EdgeTable) -> np.ndarray:

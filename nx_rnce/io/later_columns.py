@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Sequence
 from nx_rnce.graph.schema import ENDS, Schema
 from nx_rnce.io.cells.names import plain, side_of, stem, usual_ends
 
-_RESULT_COLUMNS = "score", "probability"  # which follow the two ends in our own tables
+_RESULT_COLUMNS = "score", "probability", "reasons"  # which follow the two ends in our own tables
 
 
 def remembered_columns(names: Sequence[Hashable], schema: Schema | None) -> dict[str, int]:

@@ -32,7 +32,10 @@ def read_pairs(given: Any, schema: Schema | None, has_relations: bool = False) -
     if isinstance(given, pd.DataFrame):
         schema, names = schema or Schema.empty(), list(given.columns)
         roles = edge_roles(names, GraphOptions(weight=DEFAULT_WEIGHT, schema=schema))
-        roles |= later_ends(names, roles.values(), schema)
+        if names[:4] == ["source", "target", "score", "relation"]:  # one of our results
+            roles = {"source": 0, "target": 1, "edge_type": 3}
+        else:
+            roles |= later_ends(names, roles.values(), schema)
         relations = given.iloc[:, roles["edge_type"]] if has_relations and "edge_type" in roles else None
         return Pairs(given.iloc[:, roles["source"]], given.iloc[:, roles["target"]], relations)
     if isinstance(given, np.ndarray) and given.ndim == 2 and given.shape[1] == 2:

@@ -20,8 +20,6 @@ from nx_rnce.links.tasks.task import Fold, LinkTask, Question
 from nx_rnce.links.views import QueryBatch, View
 from nx_rnce.validation.ranking_metrics import entries
 
-# The share of the sources that the report is about. The ranker that it describes does not learn from them.
-_VALIDATION_SHARE = 0.2
 # The budgets for all folds together.
 _MAX_HIDDEN_EDGES = 60_000
 _MAX_SOURCES = 14_000
@@ -32,8 +30,9 @@ _MAX_RATINGS = 60_000
 _MIN_REPORTED_SOURCES = 6
 # Beside its shortlist, a source gets about so many random pairs, from which the ranker learns to score any pair.
 _RANDOM_PAIRS_PER_SOURCE = 8
-# Sources without a hidden edge give only non-edges, so their budget is this share of the others'.
-_IDLE_BUDGET_SHARE = 0.7
+# Sources without a hidden edge give only non-edges. They get at most this share of the others' budget, and are at most
+# so many times as many as those, plus a few.
+_IDLE_BUDGET_SHARE, _IDLE_PER_ACTIVE, _EXTRA_IDLE = 0.7, 1.5, 50
 
 
 @dataclass
@@ -58,6 +57,7 @@ class _Answers(NamedTuple):
     """For one question, flags for pairs."""
 
     hidden: sp.csr_array  # the edges to find
+    all_hidden: sp.csr_array  # and those that cannot be found, since their target was not known yet
     ignored: sp.csr_array  # the pairs that count neither as edges nor as non-edges
 
 
@@ -65,19 +65,22 @@ class FoldSampler:
     """Asks the graph that is left in one fold about its hidden edges."""
 
     def __init__(
-        self, task: LinkTask, fold: Fold, hold_out: HoldOut, evidence: Evidence, whole: Stream, share: float
+        self, task: LinkTask, folds: list[Fold], number: int, hold_out: HoldOut, evidence: Evidence, whole: Stream
     ) -> None:
-        """`whole` is the stream of the whole fit. The fold has this `share` of the budgets."""
+        """It samples from the fold with this `number`. `whole` is the stream of the whole fit."""
+        fold = folds[number]
         self._task = task
         self._fold = fold
         self._hold_out = hold_out
         self._snapshot = hold_out.snapshot
         self._evidence = evidence
-        self._share = share
+        # The fold's shares of the budgets.
+        self._share = 1 / len(folds)
+        self._report_share = 1 / sum(other.is_validation is not False for other in folds)
         self._stream = evidence.workspace.stream.child("examples")
         node_count = len(self._snapshot.graph)
         if fold.is_validation is None:  # the same sources in every fold
-            self._is_validation = whole.child("checked").generator().random(node_count) < _VALIDATION_SHARE
+            self._is_validation = whole.child("checked").generator().random(node_count) < fold.validation_share
         else:
             self._is_validation = np.full(node_count, fold.is_validation)
 
@@ -100,6 +103,7 @@ class FoldSampler:
         share = self._share * question.share
         answers = _Answers(
             hidden=sp.csr_array(view.flags(self._hold_out.answers) > view.barred),
+            all_hidden=sp.csr_array(view.flags(self._hold_out.all_answers) > view.barred),
             ignored=sp.csr_array(view.flags(self._hold_out.withheld) + view.barred),
         )
         stream = self._stream.child(str(question.relation), question.backward)
@@ -107,8 +111,12 @@ class FoldSampler:
         hidden_counts = np.diff(answers.hidden.indptr)
         active = shuffled[hidden_counts[shuffled] > 0]
         idle = shuffled[hidden_counts[shuffled] == 0]
+        data = TrainingData()
+        if question.is_reported:
+            reported = self._reported_sources(shuffled, answers, question.share * self._report_share)
+            data.validation = in_batches(view, reported, lambda batch: self._validation_lists(batch, answers), threads)
         if len(active) == 0:
-            return TrainingData()
+            return data
 
         budget = min(_MAX_HIDDEN_EDGES / hidden_counts[active].mean(), _MAX_SOURCES) * share
         sources, source_weights = _choose_sources(active, idle, math.ceil(budget), len(hidden_counts))
@@ -118,18 +126,15 @@ class FoldSampler:
             generator = stream.child(batch.rows[0]).generator()
             return self._examples(batch, answers, source_weights, listed_per_source, generator)
 
-        data = TrainingData()
         for new, repeats in in_batches(view, sources, examples_of, threads):
             data.examples[NEW].append(new)
             data.examples[REPEATS].append(repeats)
-        # A fold that is kept for validation is the only one that the report is about, so it has the whole budget.
-        reported = self._reported_sources(active, question.share if self._fold.is_validation else share)
-        data.validation = in_batches(view, reported, lambda batch: self._validation_lists(batch, answers), threads)
         return data
 
-    def _reported_sources(self, active: np.ndarray, share: float) -> np.ndarray:
+    def _reported_sources(self, shuffled: np.ndarray, answers: _Answers, share: float) -> np.ndarray:
+        can_report = self._is_validation & self._hold_out.is_known & (np.diff(answers.all_hidden.indptr) > 0)
         count = max(int(_MAX_REPORTED_SOURCES * share), _MIN_REPORTED_SOURCES)
-        return np.sort(active[self._is_validation[active]][:count])
+        return np.sort(shuffled[can_report[shuffled]][:count])
 
     def _examples(
         self,
@@ -165,7 +170,7 @@ class FoldSampler:
         examples = Examples(
             features=evidence.pair_features(batch, positions, targets),
             truth=are_among(codes, hidden).astype(np.float32),
-            offsets=-np.log(probabilities, dtype=np.float32),
+            offsets=np.log(self._fold.size / probabilities, dtype=np.float32),
             weights=source_weights[sources] * np.float32(self._fold.weight),
             relations=np.full(len(codes), batch.view.relation or 0, np.int32),
             is_validation=self._are_validation_pairs(batch.view, sources, targets),
@@ -183,14 +188,16 @@ class FoldSampler:
         """The batch's shortlists as a request would make them, with all that the report needs to score them."""
         evidence, rows = self._evidence, batch.rows
         sizes = evidence.list_sizes(batch, REPORTED_K)
-        positions, targets = evidence.candidates(batch, batch.view.pool(batch.type), sizes, self._task.predicts_repeats)
+        is_known = self._hold_out.is_known
+        pool = batch.view.pool(batch.type, None if np.array_equal(is_known, self._snapshot.is_present) else is_known)
+        positions, targets = evidence.candidates(batch, pool, sizes, self._task.predicts_repeats)
         is_kept = ~entries(answers.ignored, rows[positions], targets)
         positions, targets = positions[is_kept], targets[is_kept]
         parts = evidence.as_asked(batch, positions, targets)
 
-        wanted = [sp.csr_array(answers.hidden[rows] > batch.edges[rows])]
+        wanted = [sp.csr_array(answers.all_hidden[rows] > batch.edges[rows])]
         if self._task.predicts_repeats:
-            wanted.append(answers.hidden[rows])
+            wanted.append(answers.all_hidden[rows])
         is_hit = entries(wanted[-1], positions, targets)
         details = {
             signal.name: signal.details(batch, rows[positions[is_hit]], targets[is_hit]) for signal in evidence.signals
@@ -202,14 +209,15 @@ class FoldSampler:
             features=evidence.oriented(batch, positions, targets, parts),
             is_repeat=entries(batch.edges, rows[positions], targets),
             wanted=wanted,
+            is_known=is_known if self._snapshot.has_times else None,
             plain=plain_lists(evidence, batch, positions, targets, parts, REPORTED_K, self._task.predicts_repeats),
             details={name: names for name, names in details.items() if names is not None},
             rows=rows,
             backward=batch.view.backward,
         )
 
-    def sample_ratings(self, lowest: float, highest: float) -> list[Examples]:
-        """Examples of the hidden ratings, dislikes included. Of signed ratings, only the sign is learnt."""
+    def sample_ratings(self) -> list[Examples]:
+        """Examples whose truth is a hidden rating, dislikes included."""
         hidden = self._hold_out.hidden
         rated = hidden.take(~np.isnan(np.asarray(hidden.ratings)))
         order = self._stream.child("ratings").generator().permutation(len(rated))
@@ -221,11 +229,9 @@ class FoldSampler:
         view = self._hold_out.views()
         with self._evidence.workspace.threads() as threads:
             pairs_in_batches(view, rated.sources, rated.targets, self._evidence.pair_features, features, threads)
-        ratings = np.asarray(rated.ratings)
-        truth = ratings >= 0 if lowest < 0 <= highest else (ratings - lowest) / (highest - lowest)
         examples = Examples(
             features=features,
-            truth=truth.astype(np.float32),
+            truth=np.asarray(rated.ratings, np.float32),
             offsets=np.zeros(count, np.float32),
             weights=np.full(count, self._fold.weight, np.float32),
             relations=np.zeros(count, np.int32),
@@ -244,7 +250,8 @@ def _choose_sources(
     """
     active_count = min(budget, len(active))
     proportional_count = len(idle) * active_count / len(active)
-    idle_count = math.ceil(min(proportional_count, _IDLE_BUDGET_SHARE * budget))
+    limit = min(_IDLE_BUDGET_SHARE * budget, _IDLE_PER_ACTIVE * active_count + _EXTRA_IDLE)
+    idle_count = math.ceil(min(proportional_count, limit))
     weights = np.ones(node_count, np.float32)
     weights[idle] = proportional_count / max(idle_count, 1)
     return np.sort(np.append(active[:active_count], idle[:idle_count])), weights

@@ -12,6 +12,8 @@ from scipy.special import expit
 from nx_rnce.links.ranker import Ranker, linear_ranker
 from nx_rnce.links.signals.signal import Column
 
+# A ranker needs so many examples: of edges and of non-edges, or of ratings.
+MIN_EXAMPLES = 30
 _HIDDEN_WIDTHS = 48, 24
 _BATCH_SIZE = 512
 _LEARNING_RATE = 0.01
@@ -23,6 +25,8 @@ _PENALTY, _DRIFT_PENALTY = 10.0, 60.0
 _QUERY_INTERCEPT_SD = 1.5
 # The dropout on the inputs, for data that drifts and for ratings.
 _DROPOUT = 0.15
+# Without hard negatives, a non-edge is drawn by the number of pairs that it stands for, to this power.
+_RANDOM_PAIR_POWER = 0.85
 # The inputs are standardized on a sample of so many examples.
 _SCALING_SAMPLE_SIZE = 20_000
 # A pass over all examples takes so many at a time, to stay in the cache.
@@ -91,15 +95,18 @@ class RankerTrainer:
         chunks = np.split(rows, range(_CHUNK_SIZE, len(rows), _CHUNK_SIZE))
         return np.concatenate([self.ranker.forward(inputs.take(chunk, 0), relations[chunk]).scores for chunk in chunks])
 
-    def train_on_edges(self, rows: np.ndarray, effort: float) -> None:
+    def train_on_edges(self, rows: np.ndarray, effort: float, hard_negatives: bool = True) -> None:
         """Train on some of the examples, for the share `effort` of a full round. A third of each batch are edges."""
         is_edge = self.examples.truth[rows] > 0
         weights, offsets = self.examples.weights[rows], self.examples.offsets[rows]
         scores = self.scores(rows)
         if self._query_numbers is not None and self._is_trained:
             offsets = offsets + _query_intercepts(scores + offsets, is_edge, self._query_numbers[rows])
-        # Oversample hard negatives: draw a non-edge in proportion to its odds, up to 1. The offsets correct for that.
-        frequencies = np.exp(np.minimum(scores + offsets, 0), dtype=float) + 1e-6
+        # How often each non-edge is drawn. The offsets correct for that.
+        if hard_negatives:  # in proportion to its odds, up to 1
+            frequencies = np.exp(np.minimum(scores + offsets, 0), dtype=float) + 1e-6
+        else:  # nearly as a random pair is
+            frequencies = np.exp(_RANDOM_PAIR_POWER * offsets, dtype=float)
         frequencies *= 2 * weights[is_edge].sum() / (frequencies @ (weights * ~is_edge))
         offsets = offsets - np.log(frequencies, dtype=np.float32)
         sample_size = 3 * int(np.count_nonzero(is_edge))
@@ -207,9 +214,9 @@ def _standardizing(examples: Examples, columns: Sequence[Column], generator: np.
     centre = inputs.mean(axis=0, dtype=float).astype(np.float32)
     deviations = inputs.std(axis=0, dtype=float)
     # A column that is hardly ever set must not become huge where it is, so no input lies further than 8 from 0.
-    spreads = np.maximum(deviations, np.abs(inputs - centre).max(axis=0) / 8 + 1e-6)
-    scale = np.where(deviations > 1e-6, 1 / spreads, 0).astype(np.float32)
     bounds = np.array([examples.features.min(axis=0), examples.features.max(axis=0)])
+    spreads = np.maximum(deviations, np.abs(ranker.inputs(bounds) - centre).max(axis=0) / 8 + 1e-6)
+    scale = np.where(deviations > 1e-6, 1 / spreads, 0).astype(np.float32)
     return ranker._replace(centre=centre, scale=scale, usual=_median_non_edge(sample, generator), bounds=bounds)
 
 

@@ -43,8 +43,7 @@ def grown(state: PredictorState, known: NodeIndex, G: Any, keep: bool, options: 
         features = with_more_rows(old_features, graph.features)
     has_new_features = not all(map(_are_equal, old_features or (), features or ()))
     graph = dataclasses.replace(graph, features=features, reading=old.reading)
-    if state.snapshot.is_bipartite:
-        graph = with_users_as_sources(graph)
+    graph = with_users_as_sources(graph) if state.snapshot.is_bipartite else state.task.oriented(graph)
     return _carried_over(state, graph, old_rows, has_new_features)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import cells_of
-from nx_rnce.links.model import NEW, LinkModel
+from nx_rnce.links.model import NEW, RATINGS
 from nx_rnce.links.paths.steps import Network
 from nx_rnce.links.paths.types import ANY, PathType
 from nx_rnce.links.ranker import Ranker
@@ -29,22 +29,33 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
 
 def _from_format_2(state: dict[str, Any]) -> dict[str, Any]:
     """Format 2 had one `setting` for the conventions, the time scale and the task. Its signals read the task there."""
-    setting, models = state["setting"], state["models"]
+    setting = state["setting"]
     horizon = setting["horizon"]
+    added: dict[str, dict[str, Any]] = {"entity rules": {"target_is_own_peer": True}}  # to the signals' settings
     if horizon is None:
         task = {"name": "missing edges", "fields": {}}
     elif horizon == "next":
         task = {"name": "next event", "fields": {}}
     else:
         task = {"name": "default period" if setting["follows_events"] else "period", "fields": {"length": horizon}}
-        added = {"transitions": {"recent_only": True}, "ratings": {"decays_with_age": True}}
-        models = [
-            model | {"signals": {name: settings | added.get(name, {}) for name, settings in model["signals"].items()}}
-            for model in models
-        ]
+        added |= {"transitions": {"recent_only": True}, "ratings": {"decays_with_age": True}}
+    models = [_model_of_format_2(model, added) for model in state["models"]]
     conventions = {name: setting[name] for name in ("kinds", "weighted", "one_way")}
     time_scale = None if horizon is None else {name: setting[name] for name in ("events", "span", "seconds")}
     return state | {"task": task, "conventions": conventions, "time_scale": time_scale, "models": models}
+
+
+def _model_of_format_2(model: dict[str, Any], added_settings: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Its report had values by position, and it had one `scale` of ratings."""
+    columns = ["recall@10", "ndcg@10", "mrr@10", "edges"]
+    columns = ["relation", "method", *columns, *(f"{column} with repeats" for column in columns)]
+    changes = {
+        "signals": {name: settings | added_settings.get(name, {}) for name, settings in model["signals"].items()},
+        "report": [dict(zip(columns, row, strict=False)) for row in model["report"]],
+        "importance_by_relation": [],
+        "rating_ranges": {RATINGS: model["scale"]} if model["scale"] else {},
+    }
+    return {name: value for name, value in model.items() if name != "scale"} | changes
 
 
 def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
@@ -69,7 +80,7 @@ def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     for lesson in state["lessons"]:
         path_names = _path_names(lesson["paths"], len(network.matrices))
         ranker = _ranker_of_format_1(lesson, path_names, columns)
-        models.append(_model_of_format_1(lesson, ranker, spaces, relations).as_plain())
+        models.append(_model_of_format_1(lesson, ranker, spaces, relations))
     setting = {"kinds": list(kind_of.values()), "weighted": weighted, "one_way": False, "horizon": None}
     return state | {"setting": setting, "learnt": {}, "key": 0, "models": models}
 
@@ -101,15 +112,15 @@ def _ranker_of_format_1(lesson: dict[str, Any], path_columns: list[str], other_c
 
 def _model_of_format_1(
     lesson: dict[str, Any], ranker: Ranker, spaces: list[str], relations: list[Hashable]
-) -> LinkModel:
+) -> dict[str, Any]:
     relation = None if lesson["relation"] is None else relations.index(lesson["relation"])
-    return LinkModel(
-        relations=None if relation is None else [relation],
-        signals={"paths": {"types": lesson["paths"]}, "similarity": {"spaces": spaces}, "degrees": {}},
-        rankers={NEW: ranker},
+    return {
+        "relations": None if relation is None else [relation],
+        "signals": {"paths": {"types": lesson["paths"]}, "similarity": {"spaces": spaces}, "degrees": {}},
+        "rankers": {NEW: ranker._asdict()},
         # A ranker with hidden layers was fitted as log-odds.
-        calibrations={NEW: Calibration()} if len(ranker.weights) > 1 else {},
-        report=[[relation, method, *values] for method, values in lesson["report"].items()],
-        importance={},
-        scale=[],
-    )
+        "calibrations": {NEW: list(Calibration())} if len(ranker.weights) > 1 else {},
+        "report": [[relation, method, *values] for method, values in lesson["report"].items()],
+        "importance": {},
+        "scale": [],
+    }

@@ -18,9 +18,10 @@ class LinkModel(NamedTuple):
     signals: dict[str, dict[str, Any]]  # each one's settings, by its name
     rankers: dict[str, Ranker]  # by what they predict
     calibrations: dict[str, Calibration]  # likewise
-    report: list[list[Any]]
+    report: list[dict[str, Any]]  # rows with a relation, a method, and the values by column
     importance: dict[str, float]
-    scale: list[float]  # the lowest and the highest rating to expect
+    importance_by_relation: list[dict[str, float]]
+    rating_ranges: dict[str, list[float]]  # by ranker: the ratings that its lowest and its highest score stand for
 
     def score(
         self, features: np.ndarray, place: dict[str, int], relation: int | None, is_repeat: np.ndarray | None = None

@@ -11,10 +11,12 @@ from nx_rnce._core.options.checks import flag, whole
 from nx_rnce._core.options.declarations import GraphOptions, Options, TableOptions
 from nx_rnce._core.options.signatures import Seed, refuse_unknown
 from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.graph.index import pandas_index
 from nx_rnce.graph.sides import with_declared_sides
 from nx_rnce.io.convert import convert
 from nx_rnce.links import training
 from nx_rnce.links.embedding import encoded_features, full_embedding, is_full
+from nx_rnce.links.explanations import ExplanationRow
 from nx_rnce.links.growth import grown
 from nx_rnce.links.preparation import prepare_link_task
 from nx_rnce.links.queries import link_table, one_end
@@ -22,6 +24,8 @@ from nx_rnce.links.query_engine import QueryEngine
 from nx_rnce.links.reports import report_table
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.state import PredictorState
+from nx_rnce.links.unusual import JudgedEdges, judge_edges
+from nx_rnce.links.views import View
 from nx_rnce.links.workspace import Workspace
 from nx_rnce.validation.ranking_metrics import Scored
 from nx_rnce.vectors.node_vectors import NodeVectors
@@ -41,8 +45,10 @@ class LinkPredictor:
     G : graph
         Anything that :func:`embed` takes. A rectangular sparse matrix is users by items.
     horizon : duration or "next", optional
-        With times, how far ahead to predict: a duration such as "7D", or a number in the unit of the times.
-        "next" asks for each source's very next event. By default it is as long as the log's last tenth.
+        With times, how far ahead to predict: a duration such as "7D" or "2 months", or a number in the unit of the
+        times. "next" asks for each source's very next event. By default it lasts for a tenth as many events as the log.
+    relation : optional
+        Fit only this relation, or a list of them. That is quicker, and the report rests on more of their edges.
     weight : str or None
         The edge attribute or column that holds the weights. None ignores them.
     features, node_type : optional
@@ -62,7 +68,8 @@ class LinkPredictor:
     ----------
     report : pandas.DataFrame
         Its recall, NDCG and mean reciprocal rank at 10, and those of plain methods, on hidden ``edges`` that it
-        had not learnt from. Empty for a graph of fewer than 200 edges, which is ranked by a fixed rule.
+        had not learnt from. With times, ``unseen`` is the share of those whose target was not yet known, which count as
+        misses. Empty for a graph of fewer than 200 edges, which is ranked by a fixed rule.
     importance : pandas.Series
         What each kind of evidence adds to the score of a hidden edge, on average. The largest comes first.
     vectors : NodeVectors
@@ -85,6 +92,7 @@ class LinkPredictor:
         G: Any,
         *,
         horizon: Any = None,
+        relation: Any = None,
         weight: Hashable = "weight",
         features: Any = None,
         node_type: Any = None,
@@ -113,7 +121,7 @@ class LinkPredictor:
         graph, conventions, task = prepare_link_task(graph, horizon, wants_times=options.time not in (None, False))
         workspace = Workspace(Stream.from_seed(options.seed), options.workers, is_seeded=seed is not None)
         snapshot = Snapshot(graph, conventions, encoded_features(graph, workspace))
-        models = training.learn_models(task, snapshot, workspace, progress)
+        models = training.learn_models(task, snapshot, workspace, _relation_numbers(snapshot, relation), progress)
         self._serve(PredictorState(task, snapshot, workspace, models))
 
     def _serve(self, state: PredictorState) -> None:
@@ -147,8 +155,21 @@ class LinkPredictor:
 
     @cached_property
     def importance(self) -> pd.Series:
-        values = pd.Series(self._engine.importance(), dtype=float, name="importance").rename_axis("evidence")
-        return values.sort_values(ascending=False, kind="stable")
+        return _importance_series(self._engine.importance(None))
+
+    def importance_of(self, relation: Hashable) -> pd.Series:
+        """As `importance`, for the edges of one relation.
+
+        Examples
+        --------
+        >>> import pandas, nx_rnce
+        >>> facts = [(f"drug {n}", "in class", f"class {n % 30}") for n in range(300)]
+        >>> facts += [(f"drug {n}", "treats", f"disease {n % 30}") for n in range(270)]
+        >>> links = nx_rnce.LinkPredictor(pandas.DataFrame(facts, columns=["head", "relation", "tail"]), seed=0)
+        >>> links.importance_of("treats").index[0]
+        'in class → inverse in class → treats, so treats'
+        """
+        return _importance_series(self._engine.importance(self._engine.relation_number(relation)))
 
     def top(
         self,
@@ -159,6 +180,8 @@ class LinkPredictor:
         *,
         targets: Ids = None,
         repeats: bool = False,
+        probability: bool = False,
+        reasons: bool = False,
         bare_ids: bool = False,
     ) -> pd.DataFrame:
         """Find each source's likeliest new targets, or each target's likeliest new sources.
@@ -173,16 +196,19 @@ class LinkPredictor:
         candidates : iterable of nodes, optional
             What to choose from. By default every node of a fitting type. Those that the graph lacks are skipped.
         relation : optional
-            One of the graph's edge types. By default, an edge of any type.
+            One of the graph's edge types. By default, an edge of any type, or the one that was fitted.
         repeats : bool
             With times: pairs that have occurred may come again. A dislike never does.
+        probability, reasons : bool
+            Add a column with each pair's :meth:`probability`, or with the strongest evidence for it in words.
         bare_ids : bool
             Give 8 for the node ``("item", 8)``.
 
         Returns
         -------
         pandas.DataFrame
-            With the columns ``source``, ``target`` and ``score``; each one's best first.
+            With the columns ``source``, ``target`` and ``score``; each one's best first. A result for one relation
+            also has the column ``relation``.
 
         Examples
         --------
@@ -197,10 +223,17 @@ class LinkPredictor:
         found = engine.top(view, whole()("k", k), asking, argument, candidates, repeats)
         if targets is not None:
             found = Scored(found.targets, found.sources, found.scores)
-        return link_table(engine.nodes, found, flag("bare_ids", bare_ids))
+        return self._link_table(relation, found, probability, reasons, bare_ids)
 
     def best(
-        self, k: int = 1000, relation: Hashable = None, *, repeats: bool = False, bare_ids: bool = False
+        self,
+        k: int = 1000,
+        relation: Hashable = None,
+        *,
+        repeats: bool = False,
+        probability: bool = False,
+        reasons: bool = False,
+        bare_ids: bool = False,
     ) -> pd.DataFrame:
         """Find the whole graph's `k` likeliest new edges, best first. The options are those of :meth:`top`.
 
@@ -214,7 +247,58 @@ class LinkPredictor:
         """
         engine = self._engine
         view = engine.view(relation, repeats=flag("repeats", repeats))
-        return link_table(engine.nodes, engine.best(view, whole()("k", k), repeats), flag("bare_ids", bare_ids))
+        return self._link_table(relation, engine.best(view, whole()("k", k), repeats), probability, reasons, bare_ids)
+
+    def _link_table(
+        self, relation: Hashable, found: Scored, probability: bool, reasons: bool, bare_ids: bool
+    ) -> pd.DataFrame:
+        engine, view = self._engine, self._engine.view(relation)
+        table = _with_relation(link_table(engine.nodes, found, flag("bare_ids", bare_ids)), view)
+        if flag("probability", probability):
+            table["probability"] = engine.probabilities(view, found.sources, found.targets).astype(np.float32)
+        if flag("reasons", reasons):
+            table["reasons"] = engine.reasons(view, found.sources, found.targets)
+        return table
+
+    def unusual(self, k: int = 20, relation: Hashable = None, *, bare_ids: bool = False) -> pd.DataFrame:
+        """Find the graph's `k` edges that the rest of it explains least: errors, fraud, or bridges between groups.
+
+        Each edge is judged by the graph without it, whatever its times and its rating. The first call takes a few times
+        as long as a fit without times.
+
+        Parameters
+        ----------
+        k : int
+        relation : optional
+            Only the edges of this relation. By default those of all, each judged as an edge of its relation.
+        bare_ids : bool
+
+        Returns
+        -------
+        pandas.DataFrame
+            With the columns ``source``, ``target`` and ``score``, and ``relation`` if the graph has any; the lowest
+            score first. A score is the logarithm of how much likelier the edge is than a random pair.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_rnce
+        >>> G = nx.planted_partition_graph(5, 20, 0.5, 0, seed=0)
+        >>> G.add_edge(3, 77)
+        >>> nx_rnce.LinkPredictor(G, seed=0).unusual(1)[["source", "target"]].to_numpy().tolist()
+        [[3, 77]]
+        """
+        k, bare_ids = whole()("k", k), flag("bare_ids", bare_ids)
+        number = None if relation is None else self._engine.relation_number(relation)
+        edges, scores = self._judged_edges
+        rows = (np.arange(len(edges)) if number is None else np.flatnonzero(edges.relations == number))[:k]
+        table = link_table(self._engine.nodes, Scored(edges.sources, edges.targets, scores).take(rows), bare_ids)
+        if edges.relations is not None:
+            table["relation"] = pandas_index(edges.relation_names)[edges.relations[rows]]
+        return table
+
+    @cached_property
+    def _judged_edges(self) -> JudgedEdges:
+        return judge_edges(self._state)
 
     def top_for(
         self,
@@ -225,6 +309,8 @@ class LinkPredictor:
         *,
         features: Any = None,
         repeats: bool = False,
+        probability: bool = False,
+        reasons: bool = False,
         bare_ids: bool = False,
     ) -> pd.DataFrame:
         """As :meth:`top`, for a source that is not in the graph, such as a visitor to a shop.
@@ -251,9 +337,15 @@ class LinkPredictor:
         """
         engine = self._engine
         view = engine.view(relation, repeats=flag("repeats", repeats))
-        found = engine.top_for(view, whole()("k", k), neighbours, features, candidates, repeats)
+        visitor = engine.visitor(view, neighbours, features)
+        found = engine.top_for(visitor, whole()("k", k), candidates, repeats)
         targets = engine.nodes.ids_at(found.targets, flag("bare_ids", bare_ids))
-        return pd.DataFrame({"target": targets, "score": found.scores}, copy=False)
+        table = _with_relation(pd.DataFrame({"target": targets, "score": found.scores}, copy=False), view)
+        if flag("probability", probability):
+            table["probability"] = engine.probabilities_for(visitor, found).astype(np.float32)
+        if flag("reasons", reasons):
+            table["reasons"] = engine.reasons_for(visitor, found)
+        return table
 
     def score(self, pairs: Iterable[Any], relation: Hashable = None) -> np.ndarray:
         """Score pairs of nodes, given as a list, an array or a table. Higher is likelier.
@@ -275,7 +367,8 @@ class LinkPredictor:
         """For pairs as :meth:`score` takes them, the chance that each occurs within the horizon, and is not disliked.
 
         Without times, it is the chance that the pair is an edge if a tenth of the edges are missing, which for an
-        edge of the graph is 1. Both are calibrated on hidden edges.
+        edge of the graph is 1. Both are calibrated on hidden edges. With a duration for a horizon, it follows the
+        number of events that the log's pace, weekdays included, leads one to expect.
 
         Examples
         --------
@@ -300,8 +393,17 @@ class LinkPredictor:
         """
         return self._engine.for_pairs(pairs, None, self._engine.ratings)
 
-    def explain(self, source: Hashable, target: Hashable, relation: Hashable = None) -> pd.DataFrame:
+    def explain(
+        self, source: Hashable, target: Hashable, relation: Hashable = None, *, limit: int | None = 4
+    ) -> pd.DataFrame:
         """Say why a pair has its score.
+
+        Parameters
+        ----------
+        source, target : node
+        relation : optional
+        limit : int or None
+            Show at most so many reasons, and sum up the others. None lists them all, with every rule that fired.
 
         Returns
         -------
@@ -318,8 +420,50 @@ class LinkPredictor:
         ['Javert', 'Marius', 'Thenardier', 'Valjean']
         """
         engine = self._engine
-        reasons = engine.explain(engine.view(relation), source, target)
-        rows = [
-            (words, contribution, [engine.nodes.keys[row] for row in via]) for (words, via), contribution in reasons
-        ]
-        return pd.DataFrame(rows, columns=["evidence", "contribution", "via"])
+        return self._explanation_table(engine.explain(engine.view(relation), source, target, _checked_limit(limit)))
+
+    def explain_for(
+        self, history: Any, target: Hashable, relation: Hashable = None, *, features: Any = None, limit: int | None = 4
+    ) -> pd.DataFrame:
+        """As :meth:`explain`, for a source that is not in the graph. Its `history` is as :meth:`top_for` takes it.
+
+        Examples
+        --------
+        >>> import networkx as nx, nx_rnce
+        >>> links = nx_rnce.LinkPredictor(nx.les_miserables_graph(), seed=0)
+        >>> why = links.explain_for(["Enjolras", "Bossuet", "Joly"], "Courfeyrac").set_index("evidence")
+        >>> sorted(why.via["3 shared neighbours"])
+        ['Bossuet', 'Enjolras', 'Joly']
+        """
+        engine = self._engine
+        visitor = engine.visitor(engine.view(relation), history, features)
+        return self._explanation_table(engine.explain_for(visitor, target, _checked_limit(limit)))
+
+    def _explanation_table(self, rows: list[ExplanationRow]) -> pd.DataFrame:
+        keys = self._engine.nodes.keys
+        cells = [(evidence, contribution, [keys[node] for node in via]) for evidence, contribution, via in rows]
+        return pd.DataFrame(cells, columns=list(ExplanationRow._fields))
+
+
+def _relation_numbers(snapshot: Snapshot, relation: Any) -> list[int] | None:
+    """The option `relation` of a fit: one, a list of them, or None."""
+    names = relation if isinstance(relation, list | set) else [relation]
+    if not names:
+        raise ValueError("relation is empty. Name at least one, or leave it out to fit all.")
+    numbers = {snapshot.relation_number(name) for name in names}
+    return sorted(number for number in numbers if number is not None) or None
+
+
+def _with_relation(table: pd.DataFrame, view: View) -> pd.DataFrame:
+    if view.relation is not None:
+        table["relation"] = pandas_index([view.snapshot.relations[view.relation]]).repeat(len(table))
+    return table
+
+
+def _checked_limit(limit: int | None) -> int | None:
+    return None if limit is None else whole()("limit", limit)
+
+
+def _importance_series(by_evidence: dict[str, float]) -> pd.Series:
+    values = pd.Series(by_evidence, dtype=float, name="importance").rename_axis("evidence")
+    return values.sort_values(ascending=False, kind="stable")

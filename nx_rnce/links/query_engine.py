@@ -1,6 +1,7 @@
 """A fitted predictor's answers to requests. It turns the user's ids into rows, and gives rows back."""
 
 from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,22 +9,29 @@ import pandas as pd
 from scipy.special import expit
 
 from nx_rnce._core.runtime.machine import require_memory
-from nx_rnce.graph.index import MAX_UNKNOWN_CANDIDATE_SHARE, MISSING_TEXT, NodeIndex
+from nx_rnce._core.runtime.messages import some
+from nx_rnce.graph.index import MAX_UNKNOWN_CANDIDATE_SHARE, MISSING_TEXT, NodeIndex, node_text
 from nx_rnce.graph.typed import schema_of
 from nx_rnce.io.pairs import read_pairs
 from nx_rnce.links import explanations, ranking
 from nx_rnce.links.evidence import Evidence
+from nx_rnce.links.expected_ratings import expected_ratings
+from nx_rnce.links.explanations import ExplanationRow
 from nx_rnce.links.histories import history_of
+from nx_rnce.links.importance import importance_of_pairs
 from nx_rnce.links.model import NEW, RATINGS
 from nx_rnce.links.ranking import PairFunction, Scorer
-from nx_rnce.links.signals.signal import Reason
+from nx_rnce.links.rivals import rival_shares, rival_shares_of_batch
 from nx_rnce.links.state import PredictorState
+from nx_rnce.links.tasks.task import ScoredPairs
 from nx_rnce.links.views import QueryBatch, View, Views, Visitor
-from nx_rnce.links.visitors import similar_nodes, top_by_vote, visitor_batch
+from nx_rnce.links.visitors import Voters, scores_by_vote, similar_nodes, top_by_vote, visitor_batch
 from nx_rnce.validation.ranking_metrics import Scored, entries
 
 # The score of a pair that cannot be an edge. It is finite, since metrics refuse infinity.
 _IMPOSSIBLE = -1000.0
+_IMPOSSIBLE_PAIR = ExplanationRow("no such edge joins nodes like these", _IMPOSSIBLE, [])
+_BY_FEATURES = "nodes with similar features have it, or are likely to"
 _BYTES_PER_RESULT = 100
 _PAIRS_FOR_IMPORTANCE = 100
 # Scoring so many given pairs takes about as long as ranking for one source.
@@ -49,9 +57,21 @@ class QueryEngine:
         # A relation that came after the fit is served by the last model, which all relations share.
         return self._scorer_of.get(relation, self._scorers[-1])
 
+    def relation_number(self, relation: Hashable) -> int | None:
+        """The relation that a request is about. A predictor that was fitted for only one needs no name."""
+        number = self._snapshot.relation_number(relation)
+        fitted = self._models[0].relations
+        if fitted is None or number in fitted:
+            return number
+        if number is None and len(fitted) == 1:
+            return fitted[0]
+        names = [self._snapshot.relations[number] for number in fitted]
+        which = "that" if len(names) == 1 else "one of those"
+        raise ValueError(f"This predictor was fitted for {some(names)} only. Pass {which} as relation, or fit another.")
+
     def view(self, relation: Hashable = None, backward: bool = False, repeats: bool = False) -> View:
         """The view for a request with these options. `relation` is its name."""
-        number = self._snapshot.relation_number(relation)
+        number = self.relation_number(relation)
         if repeats and not self._task.predicts_repeats:
             raise ValueError("repeats=True needs times, to learn what comes again. Name their column by time.")
         ends_differ = self._snapshot.graph.directed or self._snapshot.is_bipartite
@@ -104,20 +124,52 @@ class QueryEngine:
         flags[rows] = True
         return flags
 
-    def top_for(self, view: View, k: int, neighbours: Any, features: Any, candidates: Any, repeats: bool) -> Scored:
-        """The best `k` for a source outside the graph."""
-        snapshot, scorer = self._snapshot, self.scorer(view.relation)
+    def visitor(self, view: View, neighbours: Any, features: Any) -> QueryBatch | Voters:
+        """A source outside the graph. Without a history, the nodes whose features are like its stand in for it."""
+        snapshot = self._snapshot
         history = history_of(neighbours, view, self.nodes, self._schema, self._types_at(view, _TARGET))
         source_type = self._type_of_visitor(view, history.targets)
-        pool = view.pool(source_type, self._candidate_flags(view, candidates, np.array([source_type])))
         encoded = None
         if features is not None:
             alike, weights = similar_nodes(features, snapshot, snapshot.types == source_type)
             if len(history) == 0:
-                return top_by_vote(scorer, view.batch(alike), weights, pool, k)
+                return Voters(view.batch(alike), weights)
             encoded = weights @ np.asarray(snapshot.features)[alike]
-        batch = visitor_batch(view, Visitor(history, encoded), source_type)
+        return visitor_batch(view, Visitor(history, encoded), source_type)
+
+    def top_for(self, visitor: QueryBatch | Voters, k: int, candidates: Any, repeats: bool) -> Scored:
+        batch = visitor.batch if isinstance(visitor, Voters) else visitor
+        view, scorer = batch.view, self.scorer(batch.view.relation)
+        pool = view.pool(batch.type, self._candidate_flags(view, candidates, np.array([batch.type])))
+        if isinstance(visitor, Voters):
+            return top_by_vote(scorer, visitor, pool, k)
         return scorer.shortlist(batch, pool, k, repeats).top(k)
+
+    def probabilities_for(self, visitor: QueryBatch | Voters, found: Scored) -> np.ndarray:
+        """For what `top_for` has found."""
+        if isinstance(visitor, Voters):  # their scores are the log-odds of their mean probability
+            return expit(found.scores)
+        scorer = self.scorer(visitor.view.relation)
+        exists = entries(visitor.edges, found.sources, found.targets)
+        return self._probabilities(scorer, found.scores, exists, lambda: rival_shares_of_batch(scorer, visitor))
+
+    def reasons_for(self, visitor: QueryBatch | Voters, found: Scored) -> np.ndarray:
+        """For what `top_for` has found."""
+        if isinstance(visitor, Voters):
+            names = ", ".join(node_text(self.nodes.keys[row]) for row in visitor.closest())
+            return np.full(len(found.targets), f"{_BY_FEATURES} ({names})", object)
+        return explanations.reasons_in_words(self.scorer(visitor.view.relation), visitor, found.sources, found.targets)
+
+    def explain_for(self, visitor: QueryBatch | Voters, target: Hashable, limit: int | None) -> list[ExplanationRow]:
+        batch = visitor.batch if isinstance(visitor, Voters) else visitor
+        view, scorer = batch.view, self.scorer(batch.view.relation)
+        targets = self.nodes.required_rows([target], "target", self._types_at(view, _TARGET))
+        if not view.pool(batch.type).allowed[targets[0]]:
+            return [_IMPOSSIBLE_PAIR]
+        if isinstance(visitor, Voters):
+            score = float(scores_by_vote(scorer, visitor, targets)[0])
+            return [ExplanationRow(_BY_FEATURES, score, visitor.closest()), ExplanationRow("baseline", 0.0, [])]
+        return explanations.explain(scorer, batch, int(targets[0]), limit)
 
     def _type_of_visitor(self, view: View, neighbours: np.ndarray) -> int:
         """The first type that the view's edges begin at, and that can have these neighbours in some relation."""
@@ -162,39 +214,53 @@ class QueryEngine:
         return self._apply(self.scorer(view.relation), view, sources, targets, if_impossible=_IMPOSSIBLE)
 
     def probabilities(self, view: View, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        calibrations = self.scorer(view.relation).model.calibrations
-        if NEW not in calibrations:
-            raise ValueError("The graph had too few edges to calibrate on. Rank the pairs by their score.")
-        scores = self.scores(view, sources, targets)
-        probabilities = self._task.probabilities(calibrations, scores, entries(view.edges, sources, targets))
+        scorer, scores = self.scorer(view.relation), self.scores(view, sources, targets)
+
+        def rivals() -> np.ndarray:
+            with self._workspace.threads(len(sources)) as pool:
+                return rival_shares(scorer, view, sources, targets, pool)
+
+        probabilities = self._probabilities(scorer, scores, entries(view.edges, sources, targets), rivals)
         return np.where(entries(view.barred, sources, targets) | (scores == _IMPOSSIBLE), 0, probabilities)
 
+    def _probabilities(
+        self, scorer: Scorer, scores: np.ndarray, exists: np.ndarray, rivals: Callable[[], np.ndarray]
+    ) -> np.ndarray:
+        if NEW not in scorer.model.calibrations:
+            raise ValueError("The graph had too few edges to calibrate on. Rank the pairs by their score.")
+        return self._task.probabilities(ScoredPairs(self._snapshot, scorer.model.calibrations, scores, exists, rivals))
+
     def ratings(self, view: View, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        scorer = self.scorer(None)
-        evidence, model = scorer.evidence, scorer.model
+        evidence, model = self._scorers[0].evidence, self._models[0]
+        if model.relations is not None:
+            raise ValueError(
+                "A predictor that is fitted for some relations learns no ratings. Fit it without relation."
+            )
         if RATINGS not in model.rankers:
             raise ValueError(
                 "This predictor had no ratings that differ, or too few to learn from. Name their column by rating."
             )
-        ranker = model.rankers[RATINGS]
-        lowest, highest = model.scale
 
         def rate(batch: QueryBatch, positions: np.ndarray, targets: np.ndarray) -> np.ndarray:
-            features = ranker.picked(evidence.pair_features(batch, positions, targets), evidence.place)
-            return lowest + expit(ranker.score(features)) * (highest - lowest)
+            return expected_ratings(model, evidence.pair_features(batch, positions, targets), evidence.place)
 
         return self._apply(rate, self._views(), sources, targets, if_impossible=np.nan)
 
+    def reasons(self, view: View, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """A text for each pair."""
+        in_words = partial(explanations.reasons_in_words, self.scorer(view.relation))
+        return self._apply(in_words, view, sources, targets, if_impossible=_IMPOSSIBLE_PAIR.evidence)
+
     def _apply(
-        self, function: PairFunction, view: View, sources: np.ndarray, targets: np.ndarray, if_impossible: float
+        self, function: PairFunction, view: View, sources: np.ndarray, targets: np.ndarray, if_impossible: float | str
     ) -> np.ndarray:
         """The function's value for each pair that could be an edge."""
         is_possible = self._are_possible(view, sources, targets)
         sources, targets = self._users_first(sources[is_possible], targets[is_possible])
-        computed = np.empty(len(sources), np.float32)
+        values = np.full(len(is_possible), if_impossible, object if isinstance(if_impossible, str) else np.float32)
+        computed = np.empty(len(sources), values.dtype)
         with self._workspace.threads(len(sources) // _PAIRS_PER_SOURCE) as pool:
             ranking.pairs_in_batches(view, sources, targets, function, computed, pool)
-        values = np.full(len(is_possible), if_impossible, np.float32)
         values[is_possible] = computed
         return values
 
@@ -207,28 +273,25 @@ class QueryEngine:
         is_reversed = self._snapshot.is_bipartite & (self._snapshot.types[sources] == 1)
         return np.where(is_reversed, targets, sources), np.where(is_reversed, sources, targets)
 
-    def explain(self, view: View, source: Hashable, target: Hashable) -> list[tuple[Reason, float]]:
-        """The reasons for a pair's score, each with its contribution."""
+    def explain(self, view: View, source: Hashable, target: Hashable, limit: int | None) -> list[ExplanationRow]:
         sources = self.nodes.required_rows([source], "source", self._types_at(view, _SOURCE))
         targets = self.nodes.required_rows([target], "target", self._types_at(view, _TARGET))
         if not self._are_possible(view, sources, targets)[0]:
-            return [(Reason("no such edge joins nodes like these", []), _IMPOSSIBLE)]
+            return [_IMPOSSIBLE_PAIR]
         sources, targets = self._users_first(sources, targets)
-        scorer = self.scorer(view.relation)
-        return explanations.explain(scorer.model, scorer.evidence, view.batch(sources), int(targets[0]))
+        return explanations.explain(self.scorer(view.relation), view.batch(sources), int(targets[0]), limit)
 
-    def importance(self) -> dict[str, float]:
-        """The mean contribution of each kind of evidence: to the hidden edges, or else to the graph's best pairs."""
-        if importance := self._models[-1].importance:
-            return importance
-        view, scorer = self._views(), self.scorer(None)
-        evidence, model = scorer.evidence, scorer.model
-        found = self.best(view, _PAIRS_FOR_IMPORTANCE, repeats=False)
-        features = np.empty((len(found.scores), len(evidence.names)), np.float32)
+    def importance(self, relation: int | None) -> dict[str, float]:
+        """The mean contribution of each kind of evidence: to the hidden edges, or else to the best pairs."""
+        model = self._models[-1]
+        if relation is None and model.importance:
+            return model.importance
+        if relation is not None and any(model.importance_by_relation[relation : relation + 1]):
+            return model.importance_by_relation[relation]
+        view = self._views(self._models[0].relations[0] if relation is None and self._models[0].relations else relation)
+        scorer, found = self.scorer(view.relation), self.best(view, _PAIRS_FOR_IMPORTANCE, repeats=False)
         with self._workspace.threads() as pool:
-            ranking.pairs_in_batches(view, found.sources, found.targets, evidence.pair_features, features, pool)
-        totals = explanations.summed_contributions(model, evidence, features, None, np.zeros(len(features), bool), {})
-        return {name: total / len(features) for name, total in totals.items()}
+            return importance_of_pairs(scorer, view, found, pool)
 
 
 def _require_room(result_count: int) -> None:

@@ -13,9 +13,9 @@ from nx_rnce.validation.ranking_metrics import RankingScores, Scored, metric_nam
 
 PREDICTOR_NAME = "LinkPredictor"
 REPORTED_K = 10
-# A report has these columns for new pairs, and may have them again for all pairs, with repeats.
-_COLUMNS = [*metric_names(REPORTED_K), "edges"]
-_EDGE_COUNTS = slice(_COLUMNS.index("edges"), None, len(_COLUMNS))
+# A report has its columns for new pairs. If pairs repeat, it has them again for all pairs.
+_WITH_REPEATS = " with repeats"
+_EDGE_COUNTS = "edges", f"edges{_WITH_REPEATS}"
 # In place of a relation's number: the mean over all relations. None stands for an edge of any relation.
 _ALL_RELATIONS = -1
 
@@ -34,6 +34,7 @@ class ValidationLists(NamedTuple):
     # These two have an entry for new pairs. If the task predicts repeats, a second one is for all pairs.
     wanted: list[sp.csr_array]  # the hidden edges
     plain: list[dict[str, Scored]]  # each plain method's best pairs
+    is_known: np.ndarray | None  # with times: flags the nodes that had been seen
     details: dict[str, list[str | None]]  # by signal: `Signal.details` of the listed pairs that are wanted
 
 
@@ -42,67 +43,70 @@ def report_rows(
     score: Callable[[ValidationLists], np.ndarray],
     hidden_counts: np.ndarray,
     directed: bool,
-) -> list[list[Any]]:
-    """Rows of a relation, a method, and the values of the report's columns. `hidden_counts` are by relation."""
+) -> list[dict[str, Any]]:
+    """Rows with a relation, a method, and the values by column. `hidden_counts` are by relation."""
     plain_methods = (method for batch in validation for lists in batch.plain for method in lists)
     methods = [PREDICTOR_NAME, *dict.fromkeys(plain_methods)]
+    has_repeats = any(batch.wanted[-1].nnz > batch.wanted[0].nnz for batch in validation)
     by_relation = defaultdict[int | None, list[ValidationLists]](list)
     for batch in sorted(validation, key=lambda batch: batch.relation or 0):
         by_relation[batch.relation].append(batch)
-    tables = {relation: _table(batches, score, methods, directed) for relation, batches in by_relation.items()}
-    if tables and None not in tables:
-        overall = _weighted_mean(np.array(list(tables.values())), hidden_counts[np.array(list(tables))])
-        tables = {_ALL_RELATIONS: overall} | tables
+
+    tables: dict[int | None, pd.DataFrame] = {}
+    for relation, batches in by_relation.items():
+        shortlists = [Scored(batch.positions, batch.targets, score(batch)) for batch in batches]
+        tables[relation] = _table(batches, shortlists, methods, directed, with_repeats=False)
+        if has_repeats:
+            with_repeats = _table(batches, shortlists, methods, directed, with_repeats=True)
+            tables[relation] = tables[relation].join(with_repeats.add_suffix(_WITH_REPEATS))
+    if len(tables) > 1:
+        tables = {_ALL_RELATIONS: _weighted_mean(list(tables.values()), hidden_counts[np.array(list(tables))])} | tables
     return [
-        [relation, method, *values]
+        {"relation": relation, "method": method, **values}
         for relation, table in tables.items()
-        for method, values in zip(methods, table.tolist(), strict=True)
+        for method, values in table.to_dict("index").items()
     ]
 
 
 def _table(
-    batches: list[ValidationLists], score: Callable[[ValidationLists], np.ndarray], methods: list[str], directed: bool
-) -> np.ndarray:
+    batches: list[ValidationLists], shortlists: list[Scored], methods: list[str], directed: bool, with_repeats: bool
+) -> pd.DataFrame:
     """For one relation: the report's columns, in a row for each method."""
-    shortlists = [Scored(batch.positions, batch.targets, score(batch)) for batch in batches]
-    blocks = []
-    for with_repeats in [False, True][: len(batches[0].wanted)]:
-        scores, edges = RankingScores(REPORTED_K), []
-        for batch, shortlist in zip(batches, shortlists, strict=True):
-            wanted = batch.wanted[with_repeats]
-            offered = shortlist if with_repeats else shortlist.take(~batch.is_repeat)
-            lists = batch.plain[with_repeats] | {PREDICTOR_NAME: offered.top(REPORTED_K)}
-            scores.add(lists, wanted, np.flatnonzero(np.diff(wanted.indptr)))
-            edges.append(_edge_codes(batch, wanted, directed))
-        edge_count = len(np.unique(np.concatenate(edges)))
-        blocks.append([[*scores.means(method).values(), edge_count] for method in methods])
-    return np.hstack(blocks)
+    scores, edges, unseen_edges = RankingScores(REPORTED_K), [], []
+    for batch, shortlist in zip(batches, shortlists, strict=True):
+        wanted = batch.wanted[with_repeats]
+        offered = shortlist if with_repeats else shortlist.take(~batch.is_repeat)
+        lists = batch.plain[with_repeats] | {PREDICTOR_NAME: offered.top(REPORTED_K)}
+        scores.add(lists, wanted, np.flatnonzero(np.diff(wanted.indptr)))
+        # An edge has the same code from whichever end it was asked about.
+        positions, targets = wanted.nonzero()
+        ends = (targets, batch.rows[positions]) if batch.backward else (batch.rows[positions], targets)
+        edges.append(pair_codes(*ends, directed))
+        if batch.is_known is not None:
+            unseen_edges.append(edges[-1][~batch.is_known[targets]])
+    counts: dict[str, float] = {"edges": len(np.unique(np.concatenate(edges)))}
+    if unseen_edges:
+        counts["unseen"] = len(np.unique(np.concatenate(unseen_edges))) / counts["edges"] if counts["edges"] else np.nan
+    return pd.DataFrame([scores.means(method) | counts for method in methods], methods)
 
 
-def _edge_codes(batch: ValidationLists, wanted: sp.csr_array, directed: bool) -> np.ndarray:
-    """A number for each wanted edge, which is the same from whichever end it was asked about."""
-    positions, targets = wanted.nonzero()
-    sources = batch.rows[positions]
-    return pair_codes(targets, sources, directed) if batch.backward else pair_codes(sources, targets, directed)
-
-
-def _weighted_mean(tables: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _weighted_mean(tables: list[pd.DataFrame], weights: np.ndarray) -> pd.DataFrame:
     """The mean of the relations' tables, leaving out NaN. Their counts of edges are added up."""
-    cell_weights = weights[:, None, None] * ~np.isnan(tables)
+    values, columns = np.array(tables), tables[0].columns
+    cell_weights = weights[:, None, None] * ~np.isnan(values)
     with np.errstate(invalid="ignore"):
-        mean = np.nansum(tables * cell_weights, axis=0) / cell_weights.sum(axis=0)
-    mean[:, _EDGE_COUNTS] = tables[:, :, _EDGE_COUNTS].sum(axis=0)
-    return mean
+        means = np.nansum(values * cell_weights, axis=0) / cell_weights.sum(axis=0)
+    return pd.DataFrame(np.where(columns.isin(_EDGE_COUNTS), values.sum(axis=0), means), tables[0].index, columns)
 
 
-def report_table(rows: list[list[Any]], relations: Sequence[Hashable]) -> pd.DataFrame:
+def report_table(rows: list[dict[str, Any]], relations: Sequence[Hashable]) -> pd.DataFrame:
     """The `report_rows` as users see them."""
     relation_names: dict[int | None, Hashable] = {None: "any", _ALL_RELATIONS: "all", **dict(enumerate(relations))}
-    labels = [(relation_names[relation], method) for relation, method, *_ in rows]
-    values = [row[2:] for row in rows]
-    columns = _COLUMNS.copy()
-    if values and len(values[0]) > len(_COLUMNS):
-        columns += [f"{column} with repeats" for column in _COLUMNS]
-    report = pd.DataFrame(values, pd.MultiIndex.from_tuples(labels, names=["relation", "method"]), columns)
-    report = report.astype(dict.fromkeys(columns[_EDGE_COUNTS], int))
+    labels = [(relation_names[row["relation"]], row["method"]) for row in rows]
+    columns = dict.fromkeys([*metric_names(REPORTED_K), "edges", *(column for row in rows for column in row)])
+    columns = {column: None for column in columns if column not in ("relation", "method")}
+    report = pd.DataFrame(rows, pd.MultiIndex.from_tuples(labels, names=["relation", "method"]), list(columns))
+    # Where the rows for one model have no repeats, they have no count of those.
+    counts = report.columns.intersection(_EDGE_COUNTS)
+    report[counts] = report[counts].astype(float).fillna(0).astype(int)
     return report if relations else report.droplevel("relation")

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Hashable, Mapping
 from functools import cached_property
+from numbers import Number
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import scipy.sparse as sp
 from nx_rnce._core.runtime.messages import suggestion
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.edge_table import EdgeTable
-from nx_rnce.graph.index import respelt
+from nx_rnce.graph.index import node_text, respelt
 from nx_rnce.graph.measures import dislikes
 from nx_rnce.graph.typed import cells_of, is_bipartite, type_codes
 from nx_rnce.links.clock import Clock, TimeScale
@@ -37,8 +38,14 @@ class Snapshot:
         features: np.ndarray | None = None,
         whole: "Snapshot | None" = None,
         now: float | None = None,
+        is_present: np.ndarray | None = None,
+        common_rows: EdgeTable | None = None,
     ) -> None:
-        """`features` are encoded. While edges are hidden, `whole` has them all, and a log may end at `now`."""
+        """`features` are encoded. While edges are hidden, `whole` has them all, and a log may end at `now`.
+
+        `is_present` flags the nodes that may be asked about and offered, which by default are all.
+        `common_rows` are those of `Split.common`.
+        """
         self.graph = graph
         self.conventions = conventions
         self.features = features
@@ -47,6 +54,8 @@ class Snapshot:
         self.relations: tuple[Hashable, ...] = whole.relations if whole else tuple(graph.relations or ())
         self.is_bipartite: bool = whole.is_bipartite if whole else is_bipartite(graph) and not graph.directed
         self.has_times = conventions.time_scale is not None
+        self.is_present = np.ones(len(graph), bool) if is_present is None else is_present
+        self.common_rows = common_rows
         self._now = now
 
     @property
@@ -84,16 +93,19 @@ class Snapshot:
         return int(np.bincount(np.asarray(self.relation_table.relations)).argmax())
 
     @cached_property
-    def has_appeared(self) -> np.ndarray:
-        """Flag the nodes that may be asked about. A fold of a log must not know the nodes that appear after it."""
-        if self.whole is None or not self.has_times:
-            return np.ones(len(self.graph), bool)
-        return np.bincount(np.append(self.log.sources, self.log.targets), minlength=len(self.graph)) > 0
-
-    @cached_property
     def barred(self) -> sp.csr_array:
         """Flag the pairs that are never offered: dislikes, and a node with itself."""
         return sp.csr_array(dislikes(self.graph) + sp.eye_array(len(self.graph), dtype=bool, format="csr"))
+
+    def name_of(self, row: int) -> str:
+        """A node as a sentence names it. A number gets a noun before it."""
+        node, types = self.graph.nodes[row], self.graph.node_types
+        if types and isinstance(node, tuple) and len(node) == 2 and node[0] in types.names:
+            node = node[1]
+        if not (isinstance(node, Number) or node_text(node).isdecimal()):
+            return node_text(node)
+        type_name = types.names[types.codes[row]] if types else None
+        return f"{type_name if isinstance(type_name, str) else 'node'} {node}"
 
     def relation_number(self, name: Hashable) -> int | None:
         """The position of a relation that the user names, or None for None."""

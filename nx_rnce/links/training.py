@@ -5,12 +5,12 @@ import numpy as np
 from nx_rnce._core.runtime.blas import one_blas_thread
 from nx_rnce._core.runtime.messages import warn
 from nx_rnce._core.runtime.progress import Progress
-from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.links.evidence import Evidence
 from nx_rnce.links.examples import FoldSampler, TrainingData
-from nx_rnce.links.explanations import mean_contributions
-from nx_rnce.links.fitting import Examples, RankerTrainer
+from nx_rnce.links.expected_ratings import add_rating_rankers
+from nx_rnce.links.fitting import MIN_EXAMPLES, Examples, RankerTrainer
 from nx_rnce.links.hold_out import HoldOut
+from nx_rnce.links.importance import add_importance
 from nx_rnce.links.model import NEW, RATINGS, REPEATS, LinkModel
 from nx_rnce.links.ranker import Ranker, fixed_rule, linear_ranker
 from nx_rnce.links.reports import ValidationLists, report_rows
@@ -22,23 +22,28 @@ from nx_rnce.links.tasks.task import LinkTask
 from nx_rnce.links.workspace import Workspace
 from nx_rnce.validation.calibration import Calibration, calibrate
 
-# With fewer edges than this, or with fewer examples of edges or of non-edges, a graph is ranked by the fixed rule.
+# With fewer edges than this, a graph is ranked by the fixed rule.
 _MIN_EDGES = 200
-_MIN_EXAMPLES = 30
+_MAX_BEND = 0.6
 # For the progress bar: the share of a fold's time that goes into preparing its signals.
 _PREPARING_SHARE = 0.7
 
 
-def learn_models(task: LinkTask, whole: Snapshot, workspace: Workspace, progress: bool | None) -> list[LinkModel]:
-    """Fit a model for an edge of any relation. If the graph has relations, a second one serves each of them."""
-    tasks_and_shares = [(task, 1.0)]
-    if whole.relations:
+def learn_models(
+    task: LinkTask, whole: Snapshot, workspace: Workspace, relations: list[int] | None, progress: bool | None
+) -> list[LinkModel]:
+    """Fit a model for the given `relations`. Or else one for an edge of any relation, and one for each."""
+    if relations is not None:
+        tasks_and_shares = [(for_relations(task, relations), 1.0)]
+    elif whole.relations:
         tasks_and_shares = [(task, 0.1), (for_relations(task, list(range(len(whole.relations)))), 0.9)]
+    else:
+        tasks_and_shares = [(task, 1.0)]
     models = []
     with Progress("LinkPredictor", progress) as bar, one_blas_thread():
         for model_task, share_of_time in tasks_and_shares:
             with bar.part(share_of_time) as part:
-                models.append(_learn(model_task, whole, workspace, part))
+                models.append(learn(model_task, whole, workspace, part))
     if not models[-1].report:
         needed = f"{_MIN_EDGES}, with new pairs among the later ones" if whole.has_times else f"{_MIN_EDGES}"
         warn(
@@ -48,12 +53,12 @@ def learn_models(task: LinkTask, whole: Snapshot, workspace: Workspace, progress
     return models
 
 
-def _learn(task: LinkTask, whole: Snapshot, workspace: Workspace, progress: Progress) -> LinkModel:
+def learn(task: LinkTask, whole: Snapshot, workspace: Workspace, progress: Progress) -> LinkModel:
+    """Fit a model for one task."""
     signals = settings_by_name(task.signals(whole))
     cost = max(signal_named(name).cost(settings) for name, settings in signals.items())
     folds = task.folds(whole, workspace.stream.child("folds", task.name), cost)
     learns_ratings = Ratings.name in signals and task.relations is None
-    scale = _rating_scale(whole.log) if learns_ratings else []
     data = TrainingData()
     hidden_counts = np.zeros(len(whole.relations))  # by relation
     progress_share = 1 / (len(folds) + 1)
@@ -61,14 +66,14 @@ def _learn(task: LinkTask, whole: Snapshot, workspace: Workspace, progress: Prog
         split = fold.split()
         if not split.train.links(whole.graph.directed).any():
             continue
-        hold_out = HoldOut(whole, split)
+        hold_out = HoldOut(whole, split, with_newcomers=True)
         fold_workspace = workspace.for_fold(workspace.stream.child("fold", task.name, number))
         preparing = progress.part(_PREPARING_SHARE * progress_share)
         evidence = _prepare_signals(hold_out.snapshot, fold_workspace, signals, preparing)
-        sampler = FoldSampler(task, fold, hold_out, evidence, workspace.stream, share=1 / len(folds))
+        sampler = FoldSampler(task, folds, number, hold_out, evidence, workspace.stream)
         data.extend(sampler.sample_edges())
         if learns_ratings:
-            data.examples[RATINGS] += sampler.sample_ratings(*scale)
+            data.examples[RATINGS] += sampler.sample_ratings()
         if task.relations is not None:
             hidden_relations = np.asarray(split.hidden.with_relations(whole.relations).relations)
             hidden_counts += np.bincount(hidden_relations, minlength=len(hidden_counts))
@@ -77,20 +82,20 @@ def _learn(task: LinkTask, whole: Snapshot, workspace: Workspace, progress: Prog
         progress.advance((1 - _PREPARING_SHARE) * progress_share)
 
     evidence = _prepare_signals(whole, workspace, signals, progress.part(_PREPARING_SHARE * progress_share))
-    model = LinkModel(task.relations, signals, rankers={}, calibrations={}, report=[], importance={}, scale=scale)
+    model = LinkModel(
+        task.relations,
+        signals,
+        rankers={},
+        calibrations={},
+        report=[],
+        importance={},
+        importance_by_relation=[],
+        rating_ranges={},
+    )
     _add_edge_rankers(model, task, evidence, data, hidden_counts)
-    model.importance.update(mean_contributions(model, evidence, data.validation, hidden_counts))
-    _add_rating_ranker(model, task, evidence, data.pop_examples(RATINGS))
+    add_importance(model, evidence, data.validation, hidden_counts)
+    add_rating_rankers(model, evidence, data.pop_examples(RATINGS), task.drifts)
     return model
-
-
-def _rating_scale(log: EdgeTable) -> list[float]:
-    """The lowest and the highest rating to expect. Of signed ratings only the sign is learnt, so each has its mean."""
-    ratings = np.asarray(log.ratings)
-    ratings = ratings[~np.isnan(ratings)]
-    if ratings.min() < 0 <= ratings.max():
-        return [float(ratings[ratings < 0].mean()), float(ratings[ratings >= 0].mean())]
-    return [float(ratings.min()), float(ratings.max())]
 
 
 def _prepare_signals(snapshot: Snapshot, workspace: Workspace, signals: SignalSettings, progress: Progress) -> Evidence:
@@ -115,11 +120,11 @@ def _add_edge_rankers(
             model.rankers[name] = fixed_rule(evidence.columns)
         elif is_large_enough and _can_train_on(examples):
             generator = evidence.workspace.stream.child("ranker", name).generator()
-            relation_count = len(model.relations or ())
+            relation_count = len(whole.relations) if model.relations else 0
             trainers[name] = RankerTrainer(examples, evidence.columns, relation_count, generator, task.drifts)
             # The first round finds the hard negatives for the second.
             for effort in 0.2, 0.5:
-                trainers[name].train_on_edges(np.flatnonzero(~examples.is_validation), effort)
+                trainers[name].train_on_edges(np.flatnonzero(~examples.is_validation), effort, task.ranks_best_pairs)
             model.rankers[name] = trainers[name].ranker
         else:
             model.rankers[name] = _calibrated_fixed_rule(evidence, examples)
@@ -131,11 +136,11 @@ def _add_edge_rankers(
     if trainers:
         model.report.extend(report_rows(data.validation, score, hidden_counts, whole.graph.directed))
     for name, trainer in trainers.items():
-        model.calibrations[name] = _finish_and_calibrate(trainer)
+        model.calibrations[name] = _finish_and_calibrate(trainer, task)
 
 
 def _can_train_on(examples: Examples) -> bool:
-    is_enough = min(examples.truth.sum(), (1 - examples.truth).sum()) >= _MIN_EXAMPLES
+    is_enough = min(examples.truth.sum(), (1 - examples.truth).sum()) >= MIN_EXAMPLES
     return is_enough and _has_both_classes(examples.truth[~examples.is_validation])
 
 
@@ -143,17 +148,22 @@ def _has_both_classes(truth: np.ndarray) -> bool:
     return bool(truth.any() and not truth.all())
 
 
-def _finish_and_calibrate(trainer: RankerTrainer) -> Calibration:
-    """Train on all examples, and calibrate on the validation ones.
+def _finish_and_calibrate(trainer: RankerTrainer, task: LinkTask) -> Calibration:
+    """Train on all examples, and calibrate on the validation ones of the relations that are asked about.
 
-    The slope is capped at its value before those were seen. Otherwise a ranker that overfits would look certain.
+    The slope and its bend are capped at their values before those were seen. Otherwise a ranker that overfits would
+    look certain.
     """
     examples = trainer.examples
-    rows = np.flatnonzero(examples.is_validation)
+    is_asked = (
+        np.ones(len(examples.truth), bool) if task.relations is None else np.isin(examples.relations, task.relations)
+    )
+    rows = np.flatnonzero(examples.is_validation & is_asked)
     truth, offsets, weights = examples.truth[rows] > 0, examples.offsets[rows], examples.weights[rows]
-    unseen = calibrate(trainer.scores(rows), truth, offsets, weights)
-    trainer.train_on_edges(np.arange(len(examples.truth)), effort=1.0)
-    return calibrate(trainer.scores(rows), truth, offsets, weights, steepest=unseen.slope)
+    unseen = calibrate(trainer.scores(rows), truth, offsets, weights, bends=(-_MAX_BEND, _MAX_BEND))
+    trainer.train_on_edges(np.arange(len(examples.truth)), 1.0, task.ranks_best_pairs)
+    bends = -_MAX_BEND, max(unseen.bend, 0)
+    return calibrate(trainer.scores(rows), truth, offsets, weights, steepest=unseen.slope, bends=bends)
 
 
 def _calibrated_fixed_rule(evidence: Evidence, examples: Examples) -> Ranker:
@@ -161,19 +171,10 @@ def _calibrated_fixed_rule(evidence: Evidence, examples: Examples) -> Ranker:
     rule = fixed_rule(evidence.columns)
     if _has_both_classes(examples.truth):
         scores = rule.score(examples.features)
-        slope, intercept = calibrate(scores, examples.truth > 0, examples.offsets, examples.weights)
+        slope, intercept, *_ = calibrate(scores, examples.truth > 0, examples.offsets, examples.weights)
     else:
         # Such as the repeats of a log that has none: the smoothed base rate, and a slope that only keeps the order.
         edges = examples.truth.sum()
         non_edges = max(examples.weights @ np.exp(examples.offsets) - edges, 0)
         slope, intercept = 0.05, float(np.log((edges + 0.5) / (non_edges + 0.5)))
     return linear_ranker(evidence.columns, slope * rule.weights[0], intercept)
-
-
-def _add_rating_ranker(model: LinkModel, task: LinkTask, evidence: Evidence, examples: Examples | None) -> None:
-    if examples is None or len(examples.truth) < _MIN_EXAMPLES:
-        return
-    generator = evidence.workspace.stream.child(RATINGS).generator()
-    trainer = RankerTrainer(examples, evidence.columns, 0, generator, task.drifts)
-    trainer.train_on_ratings()
-    model.rankers[RATINGS] = trainer.ranker

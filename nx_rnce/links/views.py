@@ -71,7 +71,7 @@ class View:
 
         joins = _joined_types(snapshot.whole or snapshot, relation)
         self.joins = joins.T if backward else joins
-        type_sizes = np.bincount(snapshot.types[snapshot.has_appeared], minlength=len(joins))
+        type_sizes = np.bincount(snapshot.types[snapshot.is_present], minlength=len(joins))
         self.pair_count = int(type_sizes @ joins @ type_sizes)
 
     def opposite(self) -> "View":
@@ -90,6 +90,13 @@ class View:
         """All nodes, by their number of these edges and then of all edges."""
         return np.lexsort((-self.snapshot.network.degree, -self.popularity))
 
+    @functools.cached_property
+    def exclusivity(self) -> np.ndarray:
+        """By type of source: 1 if all that have such edges have equally many, and 0 if that varies by chance."""
+        degrees, types = np.diff(self.edges.indptr), self.snapshot.types
+        groups = [degrees[(types == node_type) & (degrees > 0)] for node_type in range(len(self.joins))]
+        return np.array([max(1 - group.var() / group.mean(), 0) if len(group) else 0 for group in groups])
+
     @property
     def source_types(self) -> np.ndarray:
         return np.flatnonzero(self.joins.any(axis=1))
@@ -98,12 +105,12 @@ class View:
         """The nodes that an edge may begin at. In a bipartite graph those are the users, or backward the items."""
         snapshot = self.snapshot
         source_types = [int(self.backward)] if snapshot.is_bipartite else self.source_types
-        return np.flatnonzero(np.isin(snapshot.types, source_types) & snapshot.has_appeared)
+        return np.flatnonzero(np.isin(snapshot.types, source_types) & snapshot.is_present)
 
     def pool(self, source_type: int, among: np.ndarray | None = None) -> CandidatePool:
         """The nodes that an edge may lead to from this type of node, or only those that `among` flags."""
         if source_type not in self._pools:
-            allowed = self.joins[source_type][self.snapshot.types] & self.snapshot.has_appeared
+            allowed = self.joins[source_type][self.snapshot.types] & self.snapshot.is_present
             by_popularity = self.most_popular[allowed[self.most_popular]]
             self._pools.setdefault(source_type, CandidatePool(allowed, by_popularity, {}))
         pool = self._pools[source_type]
@@ -132,6 +139,11 @@ class QueryBatch:
     def is_backward(self) -> bool:
         """Whether its sources are the nodes that edges end at."""
         return self.view.backward or (self.view.snapshot.is_bipartite and self.type == 1)
+
+    def names(self, target: int) -> tuple[str, str]:
+        """Its first source and a target, as a sentence names them."""
+        snapshot = self.view.snapshot
+        return "the visitor" if self.visitor else snapshot.name_of(self.rows[0]), snapshot.name_of(target)
 
     def part(self, positions: np.ndarray) -> "QueryBatch":
         return replace(self, rows=self.rows[positions])

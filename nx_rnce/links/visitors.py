@@ -1,7 +1,7 @@
 """Asking for a source that the graph lacks: by its history, or by the nodes that have features like it."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,16 @@ from nx_rnce.validation.ranking_metrics import Scored, entries
 
 # Additive smoothing of a vote among similar nodes, whose weights sum to 1.
 _EXTRA_VOTES = 0.1
+
+
+class Voters(NamedTuple):
+    """The nodes whose features are like those of a visitor without a history, and their weights."""
+
+    batch: QueryBatch
+    weights: np.ndarray
+
+    def closest(self) -> list[int]:
+        return self.batch.rows[np.argsort(-self.weights, kind="stable")[:3]].tolist()
 
 
 def similar_nodes(features: Any, snapshot: Snapshot, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -41,24 +51,26 @@ def similar_nodes(features: Any, snapshot: Snapshot, among: np.ndarray) -> tuple
     return look_alikes(with_more_rows(blocks, new_blocks), np.append(among, False), len(snapshot.graph))
 
 
-def top_by_vote(scorer: Scorer, voters: QueryBatch, weights: np.ndarray, pool: CandidatePool, k: int) -> Scored:
-    """For a visitor without a history: the targets that nodes like it have, or are likely to get."""
-    existing = voters.edges[voters.rows].indices
-    predicted = scorer.shortlist(voters, pool, k, repeats=False).top(k).targets
+def top_by_vote(scorer: Scorer, voters: Voters, pool: CandidatePool, k: int) -> Scored:
+    """The targets that the voters have, or are likely to get."""
+    existing = voters.batch.edges[voters.batch.rows].indices
+    predicted = scorer.shortlist(voters.batch, pool, k, repeats=False).top(k).targets
     candidates = np.union1d(existing[pool.allowed[existing]], predicted)
+    return Scored(np.zeros(len(candidates), np.int64), candidates, scores_by_vote(scorer, voters, candidates)).top(k)
 
-    # Every voter gives every candidate its probability of an edge.
+
+def scores_by_vote(scorer: Scorer, voters: Voters, candidates: np.ndarray) -> np.ndarray:
+    """For each candidate, the log-odds of the voters' mean probability of an edge to it."""
+    batch, weights = voters
     positions = np.repeat(np.arange(len(weights)), len(candidates))
     candidate_numbers = np.tile(np.arange(len(candidates)), len(weights))
-    sources, targets = voters.rows[positions], candidates[candidate_numbers]
-    probabilities = np.where(entries(voters.edges, sources, targets), 1, expit(scorer(voters, positions, targets)))
-    probabilities *= ~entries(voters.view.barred, sources, targets)
+    sources, targets = batch.rows[positions], candidates[candidate_numbers]
+    probabilities = np.where(entries(batch.edges, sources, targets), 1, expit(scorer(batch, positions, targets)))
+    probabilities *= ~entries(batch.view.barred, sources, targets)
     votes = weights[positions] * (sources != targets)
-
     totals = np.bincount(candidate_numbers, votes * probabilities)
     shares = totals / (np.bincount(candidate_numbers, votes) + _EXTRA_VOTES)
-    scores = logit(shares.clip(1e-12)).astype(np.float32)
-    return Scored(np.zeros(len(candidates), np.int64), candidates, scores).top(k)
+    return logit(shares.clip(1e-12)).astype(np.float32)
 
 
 def visitor_batch(view: View, visitor: Visitor, source_type: int) -> QueryBatch:

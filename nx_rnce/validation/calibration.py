@@ -6,18 +6,25 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-# How many examples it takes to move the slope far from 1.
-_PRIOR = 4.0
+# The precisions of the Gaussian priors: on the slope around 1, and on the intercept and the bend around 0.
+_PRECISIONS = np.array([4.0, 0.1, 10.0])
+_MIN_SLOPE = 0.05
 
 
 class Calibration(NamedTuple):
-    """Platt's scaling: the log-odds are `slope × score + intercept`."""
+    """Platt's scaling with a knee: the log-odds are `slope × score + intercept`, and above the knee the slope changes.
+
+    Without it, the many low scores would decide the probabilities of the few high ones, which are those that users see.
+    """
 
     slope: float = 1.0
     intercept: float = 0.0
+    bend: float = 0.0  # above the knee, the slope is (1 + bend) times as high
+    knee: float = 0.0
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return expit(self.slope * scores.astype(float) + self.intercept)
+        scores = scores.astype(float)
+        return expit(self.slope * (scores + self.bend * np.maximum(scores - self.knee, 0)) + self.intercept)
 
 
 def calibrate(
@@ -26,27 +33,46 @@ def calibrate(
     offsets: np.ndarray | float = 0.0,
     weights: np.ndarray | float = 1.0,
     steepest: float = 20.0,
+    bends: tuple[float, float] = (0.0, 0.0),
 ) -> Calibration:
-    """`offsets` are minus the log of the chance with which a negative example like this one was sampled."""
+    """`offsets` are minus the log of the chance with which a negative example like this one was sampled.
+
+    The slope is at most `steepest`, and the bend lies within `bends`.
+    """
     if truth.all() or not truth.any():
         return Calibration()
     weights = np.broadcast_to(weights, len(scores))
-    signs, scores, weights = np.where(truth, 1.0, -1.0), scores.astype(float), weights / weights[truth].mean()
+    weights = weights / weights[truth].mean()
+    signs, scores = np.where(truth, 1.0, -1.0), scores.astype(float)
+    knee = float(np.median(scores[truth]))
+    above_knee = np.maximum(scores - knee, 0)
 
-    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        margins = signs * (parameters[0] * scores + parameters[1] + offsets)
-        errors, gaps = -weights * signs * expit(-margins), parameters - [1, 0]
-        pulls = np.array([_PRIOR, 0.1]) * gaps
-        return pulls @ gaps / 2 - weights @ log_expit(margins), np.array([errors @ scores, errors.sum()]) + pulls
+    def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        slope, intercept, bend = parameters
+        bent_scores = scores + bend * above_knee
+        margins = signs * (slope * bent_scores + intercept + offsets)
+        errors = -weights * signs * expit(-margins)
+        gradient = np.array([errors @ bent_scores, errors.sum(), slope * errors @ above_knee])
+        gaps = parameters - [1, 0, 0]
+        return _PRECISIONS @ gaps**2 / 2 - weights @ log_expit(margins), gradient + _PRECISIONS * gaps
 
-    return Calibration(*minimize(loss, [1.0, 0.0], jac=True, bounds=[(0.05, steepest), (None, None)]).x.tolist())
+    bounds = [(_MIN_SLOPE, steepest), (None, None), bends]
+    slope, intercept, bend = minimize(loss_and_gradient, [1.0, 0.0, 0.0], jac=True, bounds=bounds).x.tolist()
+    return Calibration(slope, intercept, bend, knee)
 
 
-def chance_of_missing(chances_of_hidden: np.ndarray, share: float) -> np.ndarray:
+def chance_of_missing(
+    chances_of_hidden: np.ndarray, share: float, rival_shares: np.ndarray | float = 0.0
+) -> np.ndarray:
     """From the chance that a pair is a hidden edge to the chance that it is a missing one, if each are this `share`.
 
-    While edges were hidden, the missing ones counted as non-edges. By Bayes' rule, the chance that is sought is the
-    odds of the other over 1 - share. Near 1 that is rounded off, so that the order stays.
+    While edges were hidden, the missing ones counted as non-edges. By Bayes' rule, the chance that is sought is
+    p / (1 - p) / (1 - share), where p is the chance of a hidden edge. Where a node has a fixed number of edges, as with
+    a birthplace, the p in the denominator is the chance that any of its pairs is hidden: its `rival_shares`.
     """
-    found, rest = chances_of_hidden, (1 - chances_of_hidden) * (1 - share)
-    return found / (found**4 + rest**4) ** 0.25
+    # If an edge is surely absent, this is the chance that it was hidden rather than missing.
+    highest_share = (1 - share) / (2 - share)
+    any_hidden = np.maximum(chances_of_hidden, np.minimum(rival_shares, highest_share))
+    denominators = (1 - any_hidden) * (1 - share)
+    # Near 1 the quotient is rounded off, so that it stays a probability and keeps the order.
+    return chances_of_hidden / (chances_of_hidden**4 + denominators**4) ** 0.25

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
 
+from nx_rnce._core.runtime.lazy import pd
 from nx_rnce.graph.edge_table import EdgeTable, pair_ends
 
 # Suppose that one relation implies another on the same pair, with some share of exceptions. Up to the first share, the
@@ -23,6 +23,7 @@ class Split(NamedTuple):
     # Left out of `train` since they would give hidden rows away. Finding them is neither right nor wrong.
     withheld: EdgeTable
     now: float | None = None  # the time at which `train` ends
+    common: EdgeTable | None = None  # the rows that no fold of a fit hides, if it is worth training on those only once
 
     @classmethod
     def hiding(cls, table: EdgeTable, is_hidden: np.ndarray) -> "Split":
@@ -53,7 +54,7 @@ def split_given(table: EdgeTable, hidden: EdgeTable, directed: bool) -> Split:
     if table.times is not None:
         return Split(table, hidden, _no_rows(hidden))
 
-    def edges(rows: EdgeTable) -> pd.MultiIndex:
+    def edges(rows: EdgeTable) -> "pd.MultiIndex":
         levels = [rows.pair_codes(directed)]
         if table.relations is not None and hidden.relations is not None:
             levels.append(pd.Index(rows.relation_names, tupleize_cols=False).to_numpy()[rows.relations])
@@ -77,13 +78,19 @@ def time_before(log: EdgeTable, share: float) -> float:
     return float(moments[np.abs(shares_so_far - (1 - share)).argmin()])
 
 
-def split_last(log: EdgeTable) -> Split:
-    """Hide what each source did at its latest moment, unless that is all it did."""
+def split_last(log: EdgeTable, has_returns: bool = False) -> Split:
+    """Hide what each source did at its latest moment, unless that is all it did.
+
+    If the log `has_returns`, a row for each event's way back, those of the hidden events are left out too.
+    """
     times, source_count = np.asarray(log.times), int(log.sources.max()) + 1
     first, last = np.full(source_count, np.inf), np.full(source_count, -np.inf)
     np.minimum.at(first, log.sources, times)
     np.maximum.at(last, log.sources, times)
-    return Split.hiding(log, (times == last[log.sources]) & (times > first[log.sources]))
+    last[last == first] = np.inf
+    is_hidden = times == last[log.sources]
+    is_removed = is_hidden | (times == last[log.targets]) if has_returns else is_hidden
+    return Split(log.take(~is_removed), log.take(is_hidden), _no_rows(log))
 
 
 class EdgeFolds:
@@ -118,15 +125,24 @@ class EdgeFolds:
         np.minimum.at(leaders, self._implied[is_mutual], self._implying[is_mutual])
         self._positions = positions[leaders]
 
-    def __len__(self) -> int:
-        return len(self._table)
+    def count(self, relations: Sequence[Hashable] | None = None) -> int:
+        """The number of rows, or of those of the named relations."""
+        return len(self._table if relations is None else self._table.with_relations(tuple(relations)))
 
     def split(self, low: float, high: float, relations: Sequence[Hashable] | None = None) -> Split:
-        """Hide the edges whose positions lie in this range, or only those of the named relations. Self-loops stay."""
-        table = self._table
-        is_hidden = (self._positions >= low) & (self._positions < high)
+        """Hide the edges whose positions lie in this range, or only those of the named relations."""
+        return self.hiding(self.in_range(low, high, relations))
+
+    def in_range(self, low: float, high: float, relations: Sequence[Hashable] | None = None) -> np.ndarray:
+        """Flag the edges that `split` hides."""
+        flags = (self._positions >= low) & (self._positions < high)
         if relations is not None:
-            is_hidden &= np.isin(self._relations, [table.relation_names.index(name) for name in relations])
+            flags &= np.isin(self._relations, [self._table.relation_names.index(name) for name in relations])
+        return flags
+
+    def hiding(self, is_hidden: np.ndarray) -> Split:
+        """Hide the flagged edges, and withhold those that imply them. Self-loops stay."""
+        table = self._table
         is_removed = is_hidden.copy()
         is_removed[self._implying[is_hidden[self._implied]]] = True
 

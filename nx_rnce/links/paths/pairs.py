@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nx_rnce.graph.edge_table import pair_codes
+from nx_rnce.graph.edge_table import EdgeTable, pair_codes
 from nx_rnce.links.paths.lanes import lane_steps
 from nx_rnce.links.paths.steps import WeightedSteps, best_in_groups
 
@@ -54,3 +54,16 @@ class PairLookup:
         codes = pair_codes(sources, targets)
         rows = np.searchsorted(self._codes[:-1], codes)
         return self._values[np.where(self._codes[rows] == codes, rows, -1)]
+
+
+class RowsByNode:
+    """Gives the rows of a table that have some node at either end, without a pass over all rows."""
+
+    def __init__(self, table: EdgeTable, node_count: int) -> None:
+        self._table = table
+        ends = np.append(table.sources, table.targets)
+        self._rows = np.argsort(ends, kind="stable") % max(len(table), 1)
+        self._starts = np.append(0, np.bincount(ends, minlength=node_count).cumsum())
+
+    def __call__(self, node: int) -> EdgeTable:
+        return self._table.take(np.unique(self._rows[self._starts[node] : self._starts[node + 1]]))

@@ -57,9 +57,11 @@ class _RuleCounts(NamedTuple):
         return _RuleCounts(*(column[rows] for column in self))
 
 
-def mine_rules(steps: TypedSteps, directed: bool, pool: ThreadPool, generator: np.random.Generator) -> MinedRules:
-    """Sample candidate rules, count how often each holds, and keep each relation's best."""
-    relations, bodies = candidate_rules(steps, directed, pool, generator)
+def mine_rules(
+    steps: TypedSteps, directed: bool, pool: ThreadPool, generator: np.random.Generator, asked: list[int] | None = None
+) -> MinedRules:
+    """Sample candidate rules, count how often each holds, and keep the best of each relation that is `asked` about."""
+    relations, bodies = candidate_rules(steps, directed, asked, pool, generator)
     counts = _count_rules(steps, relations, bodies, pool, generator)
     hits = counts.hits.sum(axis=1)
     precisions = hits / (hits + counts.misses.sum(axis=1) + 1e-9)

@@ -23,10 +23,12 @@ _EDGE, _FIRST_KIND, _SECOND_KIND, _BETWEEN, _WAY_SIZE = range(5)
 
 
 def candidate_rules(
-    steps: TypedSteps, directed: bool, pool: ThreadPool, generator: np.random.Generator
+    steps: TypedSteps, directed: bool, asked: list[int] | None, pool: ThreadPool, generator: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The relation and the body of each candidate, sorted by relation."""
+    """The relation and the body of each candidate, sorted by relation: for those `asked`, or for all."""
     edges = _sample_edges(steps, generator)
+    if asked is not None:
+        edges = edges[np.isin(steps.kinds[edges] // 2, asked)]
     heads = steps.sources()[edges]
     key = generator.integers(2**64, dtype=np.uint64)
     parts: dict[int, np.ndarray] = {}
@@ -35,7 +37,7 @@ def candidate_rules(
         parts[start] = _rules_beside(steps, edges[start:stop], heads[start:stop], directed, key)
 
     pool.for_slices(sample, len(edges), 1024)
-    rules = np.concatenate([parts[start] for start in sorted(parts)])
+    rules = np.vstack([np.empty((0, 1 + MAX_BODY_LENGTH), np.int16), *(parts[start] for start in sorted(parts))])
     _, firsts, edge_counts = np.unique(_row_hashes(rules), return_index=True, return_counts=True)
     relations = rules[firsts, 0].astype(np.int32)
     bodies = rules[firsts, 1:].astype(np.int32)

@@ -149,6 +149,26 @@ def fire_rules(
         start = stop
 
 
+@compiled
+def log_odds_by_rule(
+    first: TypedSteps,
+    steps: TypedSteps,
+    bodies: np.ndarray,
+    odds: np.ndarray,
+    source: int,
+    target: int,
+    buffers: RuleBuffers,
+    out: np.ndarray,
+) -> None:
+    """Fill `out` with each rule's log-odds for one pair, or with minus infinity if it does not fire."""
+    for rule in range(len(bodies)):
+        depth = _follow_rule(first, steps, source, bodies, rule, buffers)
+        out[rule] = -np.inf
+        for i in range(buffers.counts[depth]):
+            if buffers.nodes[depth, i] == target:
+                out[rule] = odds[rule, 0] + odds[rule, 1] * np.log2(buffers.strengths[depth, i])
+
+
 @inline
 def _record_firing(row: np.ndarray, rule: int, log_odds: float) -> None:
     if log_odds > row[FIRST_ODDS]:
@@ -197,17 +217,18 @@ def best_by_rules(
         take_best(totals, buffers.reached[:count], allowed, found[position], scores[position])
 
 
-def strongest_path(steps: TypedSteps, source: int, body: np.ndarray, target: int) -> list[int]:
-    """The nodes between the ends of the strongest single path that follows `body` from `source` to `target`."""
-    frontier = {source: (1.0, [source])}
-    for kind in body[body != NO_STEP]:
+def strongest_path(first: TypedSteps, steps: TypedSteps, source: int, body: np.ndarray, target: int) -> list[int]:
+    """The nodes between the ends of the strongest single path that follows `body` from the row `source` of `first`."""
+    frontier: dict[int, tuple[float, list[int]]] = {source: (1.0, [source] if first is steps else [NO_NODE])}
+    for depth, kind in enumerate(body[body != NO_STEP]):
+        table = steps if depth else first
         reached: dict[int, tuple[float, list[int]]] = {}
         for node, (strength, path) in frontier.items():
-            positions = steps.positions_of(node, kind)
-            neighbours, weights = steps.nodes[positions].tolist(), steps.weights[positions].tolist()
+            positions = table.positions_of(node, kind)
+            neighbours, weights = table.nodes[positions].tolist(), table.weights[positions].tolist()
             for neighbour, weight in zip(neighbours, weights, strict=True):
                 new_strength = strength * weight
-                if neighbour in path:  # such a path is shown only if there is no other
+                if neighbour in path or path[-1] == target:  # such a path is shown only if there is no other
                     new_strength *= 1e-6
                 if neighbour not in reached or new_strength > reached[neighbour][0]:
                     reached[neighbour] = new_strength, [*path, neighbour]

@@ -5,7 +5,7 @@ import scipy.sparse as sp
 
 from nx_rnce.links.paths.steps import degrees_and_strengths
 from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends
-from nx_rnce.links.signals.visitor_edges import edge_matrices
+from nx_rnce.links.signals.visitor_edges import adjacency_row, edge_matrices
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import QueryBatch, Visitor
 
@@ -54,5 +54,8 @@ class Degrees(Signal):
         return np.hstack([self.profile(batch)[sources], self.graph_profile[targets]])
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        node = target if evidence.endswith("target") else batch.rows[0]
-        return Reason(f"{evidence}: {counted(int(self.snapshot.network.degree[node]), 'edge')}", [])
+        source_name, target_name = batch.names(target)
+        if evidence.endswith("target"):
+            return Reason(f"{target_name} has {counted(int(self.snapshot.network.degree[target]), 'edge')}", [])
+        degree = adjacency_row(batch).nnz if batch.visitor else int(self.snapshot.network.degree[batch.rows[0]])
+        return Reason(f"{source_name} has {counted(degree, 'edge')}", [])

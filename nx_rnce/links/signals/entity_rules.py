@@ -11,9 +11,9 @@ import numpy as np
 
 from nx_rnce._core.runtime.jit import compiled, inline
 from nx_rnce.links.paths.steps import TypedSteps, node_and_kind_codes
-from nx_rnce.links.paths.walking import PerThread, end_of_source, kind_range
+from nx_rnce.links.paths.walking import PerThread, end_of_source, kind_range, lower_bound
 from nx_rnce.links.signals.relations import asked_kinds
-from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
+from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends
 from nx_rnce.links.signals.visitor_edges import liked_events
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import QueryBatch, Visitor
@@ -60,8 +60,10 @@ class _PeerBuffers(NamedTuple):
 class EntityRules(Signal):
     name = "entity rules"
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, target_is_own_peer: bool = False) -> None:
+        """Predictors of format 2 have learnt to score existing edges with the target among its own peers."""
         super().__init__(snapshot)
+        self._own_hits = 0 if target_is_own_peer else 1
         self._steps = snapshot.typed_steps
         self._memory = PerThread(partial(_PeerBuffers.zeros, len(snapshot.graph), len(self._steps.nodes)))
         self.graph_profile = _PeerGroups.of(self._steps, self._steps, snapshot.graph.directed)
@@ -75,8 +77,8 @@ class EntityRules(Signal):
     def _records(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         records = np.zeros((len(sources), 2, _RECORD_SIZE))
         kind, in_graph = asked_kinds(batch)[0], batch.visitor is None
-        buffers = self._memory.buffers
-        _count_peers(self.profile(batch), self.graph_profile, kind, in_graph, sources, targets, buffers, records)
+        groups, buffers = (self.profile(batch), self.graph_profile), self._memory.buffers
+        _count_peers(*groups, kind, in_graph, self._own_hits, sources, targets, buffers, records)
         return records
 
     def compute(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -86,13 +88,29 @@ class EntityRules(Signal):
         """Name the entity that the best group of peers has in common."""
         end = _TARGET if evidence.endswith("target") else _SOURCE
         record = self._records(batch, batch.rows.astype(np.int64), np.array([target]))[0, end]
+        names = batch.names(target)
+        kind = asked_kinds(batch)[end]
+        asked = self._fact_in_words(kind, names[1 - end])
         if not record[_BEST_HITS]:
-            return Reason(f"no {evidence} have it", [])
-        step = int(record[_BEST_STEP])
-        relation = self.snapshot.relations[self._steps.kinds[step] // 2]
-        peers = self.graph_profile.sizes[step] - 1
-        words = f"{record[_BEST_HITS]:.0f} of {peers} {evidence} have it, who share its {relation!r}"
-        return Reason(words, [int(self._steps.nodes[step])])
+            return Reason(f"no node that is like {names[end]} has {asked}", [])
+        groups = self.profile(batch) if end == _SOURCE else self.graph_profile
+        step, hits = int(record[_BEST_STEP]), int(record[_BEST_HITS])
+        entity = int(groups.steps.nodes[step])
+        shared = self._fact_in_words(groups.steps.kinds[step], self.snapshot.name_of(entity))
+        is_member = end == _TARGET or batch.visitor is None
+        others = counted(groups.sizes[step] - 1 if is_member else groups.sizes[step], "other")
+        return Reason(
+            f"{names[end]} shares {shared} with {others}, and {hits:,} of those {_have(hits)} {asked}", [entity]
+        )
+
+    def _fact_in_words(self, kind: int, other_end: str) -> str:
+        """A step to a node, such as "born → Lyon"."""
+        arrow = "←" if kind % 2 else "→" if self.snapshot.graph.directed else "–"
+        return f'"{self.snapshot.relations[kind // 2]} {arrow} {other_end}"'
+
+
+def _have(count: int) -> str:
+    return "has" if count == 1 else "have"
 
 
 @compiled
@@ -101,12 +119,16 @@ def _count_peers(
     of_graph: _PeerGroups,
     kind: int,
     in_graph: bool,
+    own_hits: int,
     sources: np.ndarray,
     targets: np.ndarray,
     buffers: _PeerBuffers,
     records: np.ndarray,
 ) -> None:
-    """Fill the `records` of both ends of each pair, for a step of this `kind` from its source to its target."""
+    """Fill the `records` of both ends of each pair, for a step of this `kind` from its source to its target.
+
+    If the pair has that step, the target is a hit in each of its groups, and `own_hits` are taken off.
+    """
     marks, hits_by_group = buffers.marks, buffers.hits_by_group
     start = 0
     while start < len(sources):
@@ -115,12 +137,15 @@ def _count_peers(
             marks[targets[pair]] = pair + 1
         _count_peers_of_source(of_sources, of_graph.steps, source, kind, in_graph, buffers, records)
         _add_answers(of_sources.steps, of_graph, source, kind, 1, hits_by_group)
+        first_answer, end_of_answers = kind_range(of_sources.steps, source, kind)
         for pair in range(start, stop):
             target = targets[pair]
+            place = lower_bound(of_sources.steps.nodes, first_answer, end_of_answers, target)
+            is_answer = place < end_of_answers and of_sources.steps.nodes[place] == target
             for column in range(_RECORD_SIZE):
                 records[pair, _SOURCE, column] = records[marks[target] - 1, _SOURCE, column]
             for step in range(of_graph.steps.indptr[target], of_graph.steps.indptr[target + 1]):
-                hits = hits_by_group[of_graph.starts[step]]
+                hits = hits_by_group[of_graph.starts[step]] - own_hits * is_answer
                 if hits and of_graph.sizes[step]:
                     _record_group(records[pair, _TARGET], step, hits, of_graph.sizes[step] - 1)
         _add_answers(of_sources.steps, of_graph, source, kind, -1, hits_by_group)

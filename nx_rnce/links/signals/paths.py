@@ -1,17 +1,17 @@
 """Counts of the short paths between a pair's ends, with several discounts for hubs."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from nx_rnce.links.candidates import Candidates
 from nx_rnce.links.paths.counts import PathCounter
 from nx_rnce.links.paths.search import PathSearch
 from nx_rnce.links.paths.steps import TypedSteps, degrees_and_strengths
 from nx_rnce.links.paths.types import HEURISTICS, PathType, path_types
-from nx_rnce.links.signals.signal import Column, Reason, Signal, strongest_nodes
-from nx_rnce.links.signals.visitor_edges import edge_matrices
+from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, strongest_nodes
+from nx_rnce.links.signals.visitor_edges import adjacency_row, edge_matrices
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import CandidatePool, QueryBatch, Visitor
 
@@ -74,17 +74,41 @@ class Paths(Signal):
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
         """Name the source's neighbours that the strongest paths go through."""
-        source, adjacency = int(batch.rows[0]), self.snapshot.network.adjacency
+        adjacency, from_source = self.snapshot.network.adjacency, adjacency_row(batch)
+        source_name, target_name = batch.names(target)
         path = self._types[[column.evidence for column in self.columns].index(evidence)]
         if len(path.kinds) == 1:
-            return Reason(evidence if adjacency[source, target] else f"not {evidence}", [])
-        damping = np.maximum(self.snapshot.network.degree, 1) ** np.float32(-0.5)
-        from_source = sp.csr_array(adjacency[[source]].multiply(damping))
-        from_target = sp.csr_array(adjacency[[target]].multiply(damping))
+            return Reason(self._direct_edge_in_words(batch, target, path.kinds[0]), [])
+        damping = self._explanation_damping
+        from_target = adjacency[[target]]
+        around_target = np.zeros(len(damping), np.float32)
+        around_target[from_target.indices] = from_target.data * damping[from_target.indices]
+        neighbours, weights = from_source.indices, from_source.data * damping[from_source.indices]
         if len(path.kinds) == 2:
-            through = from_source.multiply(from_target).tocoo()
-            words = "1 shared neighbour" if through.nnz == 1 else f"{through.nnz or 'no'} shared neighbours"
-        else:
-            through = from_source.multiply(from_target @ adjacency).tocoo()
-            words = evidence if through.nnz else f"no {evidence}"
-        return Reason(words, strongest_nodes(through.col, through.data, 5))
+            strengths = weights * around_target[neighbours]
+            count = int(np.count_nonzero(strengths))
+            words = counted(count, "shared neighbour") if count else "no shared neighbours"
+            return Reason(words, strongest_nodes(neighbours, strengths, 5))
+        # A path that goes through one of its ends says nothing.
+        if batch.visitor is None:
+            around_target[batch.rows[0]] = 0
+        strengths = weights * (adjacency[neighbours] @ around_target) * (neighbours != target)
+        via = strongest_nodes(neighbours, strengths, 5)
+        if self.snapshot.is_bipartite:
+            shares = "shares users" if via else "shares no users"
+            return Reason(f"{target_name} {shares} with the items of {source_name}", via)
+        return Reason(evidence if via else f"no {evidence}", via)
+
+    def _direct_edge_in_words(self, batch: QueryBatch, target: int, kind: int) -> str:
+        source_name, target_name = batch.names(target)
+        network = self.snapshot.network
+        matrices = network.matrices if batch.visitor is None else edge_matrices(batch.visitor, self.snapshot)
+        edges = "an edge" if matrices[kind][batch.rows[0], target] else "no edge"
+        if not self.snapshot.graph.directed:
+            return f"{edges} between {source_name} and {target_name}"
+        start, end = (target_name, source_name) if kind % 2 else (source_name, target_name)
+        return f"{edges} from {start} to {end}"
+
+    @cached_property
+    def _explanation_damping(self) -> np.ndarray:
+        return np.maximum(self.snapshot.network.degree, 1) ** np.float32(-0.5)

@@ -1,5 +1,6 @@
 """Likes and dislikes: those between a pair's ends, those along its paths, and those that each end gave and received."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,10 +8,10 @@ import numpy as np
 from nx_rnce.engine.sampling.histories import in_order
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.links.paths.lanes import LaneWalker
-from nx_rnce.links.paths.pairs import DistinctPairs, PairLookup
+from nx_rnce.links.paths.pairs import DistinctPairs, PairLookup, RowsByNode
 from nx_rnce.links.paths.steps import WeightedSteps
 from nx_rnce.links.signals.recency import by_direction, decays
-from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
+from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import QueryBatch, Visitor
 
@@ -28,7 +29,9 @@ _TWO_STEP_LANES = [0, 1, 2, 3, 7]
 
 _PAIR = "ratings between the two"
 _PATHS = "ratings along paths"
-_END = "ratings of and by the {}"
+# The evidence about one end, by direction. Without directions, a user gives ratings and an item receives them.
+_GIVEN, _RECEIVED = "ratings given by the {}", "ratings received by the {}"
+_OF_END = "ratings of the {}"
 
 
 class _RatingSums(NamedTuple):
@@ -94,11 +97,16 @@ class Ratings(Signal):
             weight = -0.3 if pattern in ("-++", "++-") else 0.0
             mirror, is_count = f"paths {pattern[::-1]}", "r" not in pattern
             columns.append(Column(f"paths {pattern}", _PATHS, is_count, mirror, fixed_weight=weight))
-        of_end = [Column(f"latest {direction} at {decay}", _END) for direction in directions for decay in self._decays]
-        for direction in directions:
+        words = {"given": _GIVEN, "received": _RECEIVED} if self._directed else {"given": _OF_END}
+        of_end = [
+            Column(f"latest {direction} at {decay}", words[direction])
+            for direction in directions
+            for decay in self._decays
+        ]
+        for direction, evidence in words.items():
             for life in self._half_lives:
-                of_end += [Column(f"{name} {direction} at {life}", _END, True) for name in ("likes", "dislikes")]
-                of_end += [Column(f"{name} {direction} at {life}", _END) for name in ("mean", "share")]
+                of_end += [Column(f"{name} {direction} at {life}", evidence, True) for name in ("likes", "dislikes")]
+                of_end += [Column(f"{name} {direction} at {life}", evidence) for name in ("mean", "share")]
         return columns + for_both_ends(of_end)
 
     def _sums(self, events: EdgeTable, is_given: np.ndarray, source_count: int) -> _RatingSums:
@@ -157,13 +165,36 @@ class Ratings(Signal):
         return np.hstack([profile.pair_columns(sources, targets), paths, *of_ends])
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        if evidence in (_PAIR, _PATHS):
-            return Reason(evidence, [])
-        log = self.snapshot.log
-        node = target if evidence.endswith("target") else batch.rows[0]
-        events = log.take((log.sources == node) | (log.targets == node))
-        dislikes = np.count_nonzero(events.dislikes())
-        return Reason(f"{evidence}: {len(events) - dislikes:,} likes and {dislikes:,} dislikes", [])
+        source_name, target_name = batch.names(target)
+        if evidence == _PATHS:
+            return Reason(f"ratings along the paths between {source_name} and {target_name}", [])
+        end = "target" if evidence.endswith("target") else "source"
+        node, name = (target, target_name) if end == "target" else (int(batch.rows[0]), source_name)
+        visitor = batch.visitor if end == "source" else None
+        rows = visitor.history if visitor else self._log_by_node(node)
+        is_given = rows.sources == node
+        if evidence == _PAIR:
+            partners = np.where(is_given, rows.targets, rows.sources)
+            given, received = (_tally(rows.take((partners == target) & flags)) for flags in (is_given, ~is_given))
+            if not self._directed:
+                return Reason(f"{_tally(rows.take(partners == target))} between {source_name} and {target_name}", [])
+            return Reason(f"{source_name} has given {target_name} {given}, and received {received}", [])
+        if evidence == _GIVEN.format(end) or (self.snapshot.is_bipartite and end == "source"):
+            return Reason(f"{name} has given {_tally(rows.take(is_given))}", [])
+        if evidence == _RECEIVED.format(end) or self.snapshot.is_bipartite:
+            return Reason(f"{name} has received {_tally(rows.take(~is_given))}", [])
+        return Reason(f"the edges of {name} have {_tally(rows)}", [])
+
+    @cached_property
+    def _log_by_node(self) -> RowsByNode:
+        return RowsByNode(self.snapshot.log, len(self.snapshot.graph))
+
+
+def _tally(rows: EdgeTable) -> str:
+    """Such as "3 likes and 1 dislike"."""
+    dislikes = int(np.count_nonzero(rows.dislikes()))
+    counts = {"like": len(rows) - dislikes, "dislike": dislikes}
+    return " and ".join(counted(count, noun) for noun, count in counts.items() if count) or "no ratings"
 
 
 def _rating_traits(sources: np.ndarray, ratings: np.ndarray, weights: np.ndarray, count: int) -> list[np.ndarray]:

@@ -3,6 +3,7 @@
 An event's age is the share of the log's events that came after it. Activity is a count of events that decay with age.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.links.candidates import Candidates, most_popular
 from nx_rnce.links.paths.lanes import LaneWalker
-from nx_rnce.links.paths.pairs import DistinctPairs, PairLookup
+from nx_rnce.links.paths.pairs import DistinctPairs, PairLookup, RowsByNode
 from nx_rnce.links.paths.search import PathSearch
 from nx_rnce.links.paths.steps import WeightedSteps
 from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends, strongest_nodes
@@ -183,27 +184,40 @@ class Recency(Signal):
         return {"recent popularity": self._popularity[_MAIN][targets], "recent partners": pair_events}
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        source, likes = int(batch.rows[0]), self.snapshot.likes
+        source_name, target_name = batch.names(target)
         if evidence == _PATHS:
-            return Reason(evidence, self._partners_on_paths(source, target))
-        is_sent = (likes.sources == source) & (likes.targets == target)
-        is_received = (likes.sources == target) & (likes.targets == source)
-        if evidence == _PAIR:
-            is_meant = is_sent if self._directed else is_sent | is_received
-        elif evidence == _REVERSE_PAIR:
-            is_meant = is_received
+            via = self._partners_on_paths(batch, target)
+            return Reason(evidence if via else f"no {evidence}", via)
+        if evidence == _END.format("target"):
+            return Reason(f"{target_name} has {self._in_words(self._likes_by_node(target))}", [])
+        source = int(batch.rows[0])
+        events = liked_events(batch.visitor) if batch.visitor else self._likes_by_node(source)
+        if evidence == _END.format("source"):
+            return Reason(f"{source_name} has {self._in_words(events)}", [])
+        is_sent = (events.sources == source) & (events.targets == target)
+        is_received = (events.sources == target) & (events.targets == source) & (batch.visitor is None)
+        if not self._directed:
+            between, is_meant = f"between {source_name} and {target_name}", is_sent | is_received
+        elif evidence == _PAIR:
+            between, is_meant = f"from {source_name} to {target_name}", is_sent
         else:
-            node = target if evidence.endswith("target") else source
-            is_meant = (likes.sources == node) | (likes.targets == node)
-        if not is_meant.any():
-            return Reason(f"no {evidence}", [])
-        clock = self.snapshot.clock
-        latest = _time_ago(clock.now - np.asarray(likes.times)[is_meant].max(), clock.scale.seconds)
-        return Reason(f"{evidence}: {np.count_nonzero(is_meant):,}, the latest {latest}", [])
+            between, is_meant = f"from {target_name} to {source_name}", is_received
+        return Reason(self._in_words(events.take(is_meant), f" {between}"), [])
 
-    def _partners_on_paths(self, source: int, target: int) -> list[int]:
+    @cached_property
+    def _likes_by_node(self) -> RowsByNode:
+        return RowsByNode(self.snapshot.likes, len(self.snapshot.graph))
+
+    def _in_words(self, events: EdgeTable, which: str = "") -> str:
+        if len(events) == 0:
+            return f"no events{which}"
+        clock = self.snapshot.clock
+        latest = _time_ago(max(clock.now - np.asarray(events.times).max(), 0), clock.scale.seconds)
+        return f"{counted(len(events), 'event')}{which}, the latest {latest}"
+
+    def _partners_on_paths(self, batch: QueryBatch, target: int) -> list[int]:
         """The source's partners that the strongest recent paths to the target go through."""
-        steps = self.graph_profile.first_steps
+        steps, source = self.profile(batch).first_steps, batch.rows[0]
         row = slice(steps.indptr[source], steps.indptr[source + 1])
         _, two_steps, three_steps = self._walker.sums_by_first_step(steps.nodes[row], steps.weights[row], target)
         return strongest_nodes(steps.nodes[row], two_steps[:, _MAIN] + three_steps[:, _MAIN], 5)

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
+from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import QueryBatch, Visitor
 
@@ -76,8 +76,13 @@ class RelationDegrees(Signal):
         return np.hstack([of_sources, of_targets, size])
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
+        relation = self.snapshot.relations[batch.view.relation or 0]
         if evidence == _OF_THE_RELATION:
-            return Reason(evidence, [])
+            return Reason(f"how common {relation!r} is", [])
         kind, inverse = asked_kinds(batch)
-        cell = (target, inverse) if evidence.endswith("target") else (batch.rows[0], kind)
-        return Reason(f"{evidence}: {int(self.graph_profile[cell]):,}", [])
+        source_name, target_name = batch.names(target)
+        if evidence.endswith("target"):
+            name, count = target_name, self.graph_profile[target, inverse]
+        else:
+            name, count = source_name, self.profile(batch)[batch.rows[0], kind]
+        return Reason(f"{name} has {counted(int(count), 'edge')} of {relation!r}", [])

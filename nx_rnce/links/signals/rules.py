@@ -1,9 +1,11 @@
 """Rules: sequences of relations that tend to join the same pairs as the relation that is asked about."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit
 
 from nx_rnce.links.candidates import Candidates
 from nx_rnce.links.paths import rule_walks
@@ -11,14 +13,14 @@ from nx_rnce.links.paths.rule_mining import MinedRules, mine_rules
 from nx_rnce.links.paths.rule_walks import BEST_RULE, NO_RULE, NO_STEP, RuleBuffers, reversed_bodies
 from nx_rnce.links.paths.steps import TypedSteps
 from nx_rnce.links.paths.walking import PerThread
-from nx_rnce.links.signals.signal import Column, Reason, Signal, counted
+from nx_rnce.links.signals.signal import Column, Reason, Signal
 from nx_rnce.links.signals.visitor_edges import liked_events
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import CandidatePool, QueryBatch, Visitor
 from nx_rnce.links.workspace import Workspace
 
 _EVIDENCE = "rules"
-# An explanation names the rule with the highest log-odds, after adding this much for each step that it is shorter.
+# Explanations prefer short rules: they add this much to the log-odds for each step that a rule is shorter.
 _BREVITY_BONUS = 1.0
 
 
@@ -37,10 +39,15 @@ class Rules(Signal):
 
     @classmethod
     def prepare(cls, snapshot: Snapshot, workspace: Workspace, **settings: Any) -> Self:
+        asked = settings.get("relations")  # by default all
+        if asked is not None and snapshot.whole is not None:  # a fold learns from every relation that it hides
+            is_hidden = _relation_sizes(snapshot) < _relation_sizes(snapshot.whole)
+            asked = np.flatnonzero(is_hidden).tolist() if not snapshot.has_times else None
+
         def mine() -> dict[str, Any]:
             generator = workspace.stream.child(cls.name).generator()
             with workspace.threads() as pool:
-                return mine_rules(snapshot.typed_steps, snapshot.graph.directed, pool, generator)._asdict()
+                return mine_rules(snapshot.typed_steps, snapshot.graph.directed, pool, generator, asked)._asdict()
 
         return cls(snapshot, MinedRules(**workspace.learn_once(cls.name, mine)))
 
@@ -128,13 +135,28 @@ class Rules(Signal):
                 names.append(f"inverse {relation}" if kind % 2 else f"{relation}")
         return " → ".join(names)
 
-    def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
-        """Name the best rule, and the nodes on its strongest path."""
-        (values,), (rule,) = self._fire(batch, batch.rows.astype(np.int64), np.array([target]), _BREVITY_BONUS)
-        if rule == NO_RULE:
-            return Reason("no rule applies", [])
-        words = f"{self._body_in_words(rule)} (confidence {self._rules.confidences[rule]:.2g})"
-        if other_rules := int(values[rule_walks.FIRED_COUNT]) - 1:
-            words += f", and {counted(other_rules, 'more rule')}"
-        via = rule_walks.strongest_path(self._steps, int(batch.rows[0]), self._rules.bodies[rule], target)
-        return Reason(words, via)
+    def reasons(self, batch: QueryBatch, target: int, evidence: str) -> list[tuple[float, Callable[[], Reason]]]:
+        """The rules that fire share the contribution by their probabilities of an edge."""
+        bodies, odds, numbers = self._asked_rules(batch)
+        log_odds = np.empty(len(bodies))
+        walks = self.profile(batch), self._steps, bodies, odds
+        rule_walks.log_odds_by_rule(*walks, int(batch.rows[0]), target, self._memory.buffers, log_odds)
+        weights = expit(log_odds) * np.exp(_BREVITY_BONUS * (bodies == NO_STEP).sum(axis=1))
+        fired = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+        if len(fired) == 0:
+            return [(1.0, lambda: Reason("no rule applies", []))]
+        shares = weights[fired] / weights.sum()
+        return [
+            (share, partial(self._describe_rule, batch, target, rule))
+            for share, rule in zip(shares.tolist(), numbers[fired].tolist(), strict=True)
+        ]
+
+    def _describe_rule(self, batch: QueryBatch, target: int, rule: int) -> Reason:
+        """Name the rule, and the nodes on its strongest path."""
+        source, body = int(batch.rows[0]), self._rules.bodies[rule]
+        via = rule_walks.strongest_path(self.profile(batch), self._steps, source, body, target)
+        return Reason(f"{self._body_in_words(rule)} (confidence {self._rules.confidences[rule]:.2g})", via)
+
+
+def _relation_sizes(snapshot: Snapshot) -> np.ndarray:
+    return np.bincount(np.asarray(snapshot.relation_table.relations), minlength=len(snapshot.relations))

@@ -88,6 +88,9 @@ class Sequences(Signal):
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
         """Name the items of the history that add most to the target's score."""
-        latest = self.graph_profile[batch.rows[0]]
+        latest = self.profile(batch)[batch.rows[0]]
         cosines = self._items[latest, :-1] @ self._items[target, :-1]
-        return Reason(evidence, strongest_nodes(latest, WEIGHTS * cosines * (latest != target), 3))
+        source_name, target_name = batch.names(target)
+        history = f"the latest items of {source_name}"
+        via = strongest_nodes(latest, WEIGHTS * cosines * (latest != target), 3)
+        return Reason(f"{target_name} is like {history}", via, f"{target_name} is unlike {history}")

@@ -1,5 +1,7 @@
 """What a signal is: one kind of evidence about pairs of nodes. It gives named columns, and explains them in words."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -26,6 +28,7 @@ class Reason(NamedTuple):
 
     evidence: str
     via: list[int]  # the nodes behind it
+    if_low: str | None = None  # other words, for where its first column is no higher than that of a usual non-edge
 
 
 def for_both_ends(columns: list[Column]) -> list[Column]:
@@ -90,6 +93,10 @@ class Signal:
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
         """What its columns with this `evidence` say about the batch's one source and a target."""
         return Reason(evidence, [])
+
+    def reasons(self, batch: QueryBatch, target: int, evidence: str) -> list[tuple[float, Callable[[], Reason]]]:
+        """The reasons behind one piece of `evidence`, the strongest first: each one's share, and how to describe it."""
+        return [(1.0, partial(self.describe, batch, target, evidence))]
 
     def details(self, batch: QueryBatch, sources: np.ndarray, targets: np.ndarray) -> list[str | None] | None:
         """For each pair, a more specific name for its evidence, such as the rule that fired. It serves `importance`."""

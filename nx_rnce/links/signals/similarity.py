@@ -17,7 +17,7 @@ from nx_rnce.links.candidates import Candidates, nearest
 from nx_rnce.links.embedding import signal_embedding
 from nx_rnce.links.paths.steps import Network
 from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends, strongest_nodes
-from nx_rnce.links.signals.visitor_edges import edge_matrices
+from nx_rnce.links.signals.visitor_edges import adjacency_row, edge_matrices
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import CandidatePool, QueryBatch, Visitor
 from nx_rnce.links.workspace import Workspace
@@ -135,15 +135,37 @@ class Similarity(Signal):
                 queries = np.pad(queries, ((0, 0), (0, 1)), constant_values=USER_CONSTANT)
         # A recommender's vectors find better candidates than its paths, so they propose more.
         count = int(sizes.min()) * (3 if self._is_recommender else 1)
-        return [nearest(batch, pool, queries, self._search_table, self.name, count)]
+        return [
+            nearest(batch, pool, queries, self._search_table, self.name, count),
+            *self._newcomers(batch, pool, sizes),
+        ]
+
+    def _newcomers(self, batch: QueryBatch, pool: CandidatePool, sizes: np.ndarray) -> list[Candidates]:
+        """A recommender has no vectors for items without edges. Propose those by their features."""
+        if not self._is_recommender or FEATURES not in self.graph_profile:
+            return []
+        if "newcomers" not in pool.cache:
+            is_new = pool.allowed & (self.snapshot.network.degree == 0)
+            pool.cache["newcomers"] = CandidatePool(is_new, np.flatnonzero(is_new), {})
+        newcomers = pool.cache["newcomers"]
+        if len(newcomers.by_popularity) == 0:
+            return []
+        tastes = self.profile(batch)[FEATURES].neighbourhoods.values[batch.rows]
+        return [
+            nearest(batch, newcomers, tastes, self.graph_profile[FEATURES].nodes.values, self.name, int(sizes.min()))
+        ]
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
         """Name the source's neighbours that are most like the target."""
         vectors = self.graph_profile[VECTORS if VECTORS in evidence else FEATURES].nodes.values
         types = self.snapshot.types
-        neighbours = self.snapshot.network.adjacency[[int(batch.rows[0])]].indices
+        neighbours = adjacency_row(batch).indices
         neighbours = neighbours[(types[neighbours] == types[target]) & (neighbours != target)]
-        return Reason(evidence, strongest_nodes(neighbours, vectors[neighbours] @ vectors[target], 3))
+        source_name, target_name = batch.names(target)
+        subject = f"by {'its vector' if VECTORS in evidence else 'its features'}, {target_name}"
+        likes = f"the items of {source_name}" if self.snapshot.is_bipartite else f"{source_name} and its neighbours"
+        via = strongest_nodes(neighbours, vectors[neighbours] @ vectors[target], 3)
+        return Reason(f"{subject} is like {likes}", via, f"{subject} is unlike {likes}")
 
 
 def space_columns(space: str) -> list[Column]:

@@ -99,13 +99,15 @@ class Transitions(Signal):
 
     def describe(self, batch: QueryBatch, target: int, evidence: str) -> Reason:
         """Name the items of the history that lead to the target most strongly."""
-        latest = self.graph_profile.latest[batch.rows[0]]
+        latest = self.profile(batch).latest[batch.rows[0]]
         items = latest[latest != NO_ITEM]
+        source_name, target_name = batch.names(target)
+        history = f"the latest items of {source_name}"
         if evidence == _IS_IN_HISTORY:
-            return Reason(evidence if target in items else "is not among the latest items", [])
+            return Reason(f"{target_name} {'is' if target in items else 'is not'} among {history}", [])
         sums = self._walker.sums_by_first_step(items, np.ones((len(items), len(_LANES))), target).first_middle
         via = strongest_nodes(items, sums[:, _BESIDE] * _LATEST ** np.arange(len(items)), 3)
-        return Reason(evidence if via else "never follows the latest items", via)
+        return Reason(f"{target_name} {'follows' if via else 'never follows'} {history} in other histories", via)
 
 
 def _history_profile(latest: np.ndarray) -> _HistoryProfile:

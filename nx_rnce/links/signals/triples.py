@@ -1,6 +1,5 @@
 """What ComplEx's vectors say about a triple: how likely its tail is for its head, and its head for its tail."""
 
-import dataclasses
 from typing import Any, Self
 
 import numpy as np
@@ -13,17 +12,14 @@ from nx_rnce._core.linalg.simd import TiledRows
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.engine.training.encoders import rotated
 from nx_rnce.links.candidates import Candidates, nearest
-from nx_rnce.links.embedding import embed_quietly
 from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends, strongest_nodes
 from nx_rnce.links.snapshot import Snapshot
+from nx_rnce.links.triple_vectors import triple_vectors
 from nx_rnce.links.views import CandidatePool, QueryBatch, View, Visitor
 from nx_rnce.links.workspace import Workspace
 from nx_rnce.methods.new_nodes.fold_in import fold_in_by_relations
 
 _MIN_TRIPLES = 200
-_DIM = 256
-# A small graph is trained once for each of its many folds, and has too few triples to fill long vectors.
-_SMALL_GRAPH_TRIPLES, _SMALL_GRAPH_DIM = 4000, 64
 # A softmax over all entities is approximated by one over a query's known answers and so many popular ones.
 _POPULAR_ANSWERS = 384
 # A score that adds nothing to a softmax.
@@ -41,11 +37,11 @@ class Triples(Signal):
 
     @classmethod
     def cost(cls, settings: dict[str, Any]) -> float:
-        return 10.0
+        return 15.0
 
     @classmethod
     def prepare(cls, snapshot: Snapshot, workspace: Workspace, **settings: Any) -> Self:
-        return cls(snapshot, **workspace.learn_once(cls.name, lambda: cls._train(snapshot, workspace)))
+        return cls(snapshot, **workspace.learn_once(cls.name, lambda: triple_vectors(snapshot, workspace)))
 
     def __init__(self, snapshot: Snapshot, entities: np.ndarray, relations: np.ndarray) -> None:
         super().__init__(snapshot)
@@ -53,30 +49,6 @@ class Triples(Signal):
         self._relations = relations  # a table for asking for tails, and one for heads
         names = "score", "chance", "chance among the new", "lead over the known"
         self.columns = for_both_ends([Column(f"as the query: {name}", "entity and relation vectors") for name in names])
-
-    @classmethod
-    def _train(cls, snapshot: Snapshot, workspace: Workspace) -> dict[str, Any]:
-        previous = workspace.previous.get(cls.name)  # the last fold's vectors
-        options: dict[str, Any]
-        if previous is None:
-            options = {}
-        elif snapshot.whole is None:
-            options = {"init": previous}
-        else:
-            # Those vectors have seen the edges that this fold hides, so it takes only their settings.
-            options = {name: previous.info[name] for name in ("penalty", "samples")}
-        is_small = len((snapshot.whole or snapshot).relation_table) < _SMALL_GRAPH_TRIPLES
-        dim = _SMALL_GRAPH_DIM if is_small else _DIM
-        graph = dataclasses.replace(snapshot.graph, features=None)
-        embedding = workspace.previous[cls.name] = embed_quietly(workspace, graph, task="triples", dim=dim, **options)
-
-        assert embedding.relation_vectors is not None
-        numbers = {name: number for number, name in enumerate(snapshot.relations)}
-        relations = np.zeros((2, len(snapshot.relations), dim), np.float32)
-        relations[:, [numbers[name] for name in embedding.relation_vectors.names]] = embedding.relation_vectors.values
-        table = snapshot.relation_table
-        has_edges = np.bincount(np.append(table.sources, table.targets), minlength=len(graph)) > 0
-        return {"entities": embedding.vectors * has_edges[:, None], "relations": relations}
 
     @classmethod
     def grown(cls, learnt: dict[str, Any], rows: np.ndarray, snapshot: Snapshot) -> dict[str, Any]:
@@ -145,7 +117,10 @@ class Triples(Signal):
         """Name the source's known answers that are most like the target."""
         known = batch.edges[batch.rows].indices
         similarities = unit_rows(self._entities[known]) @ self._entities[target]
-        return Reason(evidence, [node for node in strongest_nodes(known, similarities, 3) if node != target])
+        subject = "the vectors of {} and {}".format(*batch.names(target))
+        relation = self.snapshot.relations[batch.view.relation or 0]
+        via = strongest_nodes(known, similarities * (known != target), 3)
+        return Reason(f"{subject} fit {relation!r}", via, f"{subject} do not fit {relation!r}")
 
 
 def _dot_products(left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from nx_rnce.engine.sampling.histories import in_order, latest_items
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.links.snapshot import Snapshot
-from nx_rnce.links.views import Visitor
+from nx_rnce.links.views import QueryBatch, Visitor
 
 
 def liked_events(visitor: Visitor) -> EdgeTable:
@@ -17,6 +17,15 @@ def liked_events(visitor: Visitor) -> EdgeTable:
 def latest_likes(visitor: Visitor, count: int) -> np.ndarray:
     """One row with the items of its latest `count` events that are not dislikes: the latest first, padded with -1."""
     return latest_items(in_order(visitor.history.take(~visitor.history.dislikes())), 1, count)
+
+
+def adjacency_row(batch: QueryBatch) -> sp.csr_array:
+    """The edges of the batch's first source, which may be a visitor, as a row of the network's adjacency matrix."""
+    snapshot = batch.view.snapshot
+    if batch.visitor is None:
+        return snapshot.network.adjacency[batch.rows[:1]]
+    first, *others = edge_matrices(batch.visitor, snapshot)
+    return sum(others, first)
 
 
 def edge_matrices(visitor: Visitor, snapshot: Snapshot) -> list[sp.csr_array]:

@@ -17,8 +17,8 @@ from nx_rnce.links.signals.paths import Paths
 from nx_rnce.links.signals.ratings import Ratings
 from nx_rnce.links.signals.similarity import Similarity, has_distant_edges
 from nx_rnce.links.snapshot import Snapshot
-from nx_rnce.links.tasks.task import ENOUGH_HIDDEN_EDGES, FOLD_SHARE, Fold, LinkTask
-from nx_rnce.validation.calibration import Calibration, chance_of_missing
+from nx_rnce.links.tasks.task import ENOUGH_HIDDEN_EDGES, FOLD_SHARE, Fold, LinkTask, ScoredPairs
+from nx_rnce.validation.calibration import chance_of_missing
 from nx_rnce.validation.splitters import EdgeFolds, Split
 
 # Over all folds, the signals are prepared on at most so many edges, divided by their cost. But there is always one.
@@ -54,14 +54,15 @@ class MissingEdges(LinkTask):
         graph = whole.graph
         return EdgeFolds(graph.edge_table(), graph.directed, generator, by_relation=False).split(0, share_to_hide(test))
 
-    def probabilities(self, calibrations: dict[str, Calibration], scores: np.ndarray, exists: np.ndarray) -> np.ndarray:
-        return np.where(exists, 1, chance_of_missing(calibrations[NEW].probabilities(scores), FOLD_SHARE))
+    def probabilities(self, pairs: ScoredPairs) -> np.ndarray:
+        chances_of_hidden = pairs.calibrations[NEW].probabilities(pairs.scores)
+        return np.where(pairs.exists, 1, chance_of_missing(chances_of_hidden, FOLD_SHARE, pairs.rival_shares()))
 
 
 def random_folds(edges: EdgeFolds, cost: float) -> list[Fold]:
     """As many folds as it takes to hide enough edges, and fewer where the signals `cost` much."""
-    needed = math.ceil(ENOUGH_HIDDEN_EDGES / cost / (FOLD_SHARE * len(edges)))
-    affordable = int(_MAX_PREPARED_EDGES / cost // len(edges))
+    needed = math.ceil(ENOUGH_HIDDEN_EDGES / cost / (FOLD_SHARE * edges.count()))
+    affordable = int(_MAX_PREPARED_EDGES / cost // edges.count())
     count = max(min(needed, affordable, _MAX_FOLDS), 1)
     return [Fold(partial(edges.split, FOLD_SHARE * fold, FOLD_SHARE * (fold + 1))) for fold in range(count)]
 

@@ -1,6 +1,7 @@
 """The task with times: which pairs will occur in the period that follows the log?"""
 
-import datetime
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -14,7 +15,8 @@ from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.graph.typed import schema_of
 from nx_rnce.io.cells import dates
-from nx_rnce.links.clock import TimeScale
+from nx_rnce.links.clock import Clock, TimeScale
+from nx_rnce.links.durations import horizon_length
 from nx_rnce.links.signals.catalogue import SignalChoice
 from nx_rnce.links.signals.degrees import Degrees
 from nx_rnce.links.signals.paths import Paths
@@ -23,25 +25,39 @@ from nx_rnce.links.signals.recency import Recency
 from nx_rnce.links.signals.similarity import Similarity
 from nx_rnce.links.signals.transitions import Transitions
 from nx_rnce.links.snapshot import Snapshot
-from nx_rnce.links.tasks.task import FOLD_SHARE, Fold, LinkTask
+from nx_rnce.links.tasks.task import FOLD_SHARE, Fold, LinkTask, ScoredPairs
 from nx_rnce.validation.splitters import Split, split_at, time_before
 
 # Over all folds, the signals are prepared on about so many events, within these limits on the number of folds.
 _MAX_PREPARED_EVENTS = 1_200_000
-_MIN_FOLDS, _MAX_FOLDS, _MAX_DEFAULT_FOLDS = 3, 12, 7
+_MIN_FOLDS, _MAX_FOLDS = 3, 12
 # A fold needs this share of the events before its period.
-_MIN_HISTORY_SHARE = 0.2
-# A fold counts so much less for each later one.
-_FOLD_DISCOUNT = 0.8
+_MIN_HISTORY_SHARE = 0.25
+# However short or long the horizon, a fold hides at least so many events and at most this share of them.
+_MIN_HIDDEN_EVENTS, _MAX_HIDDEN_SHARE = 100, 0.35
+# The latest typical folds are kept for validation until they have so many events. At most half of the folds are.
+_MIN_VALIDATION_EVENTS = 500
+# A fold is typical if the logarithm of its rate of events is within about this of the expected one.
+_RATE_TOLERANCE = 0.5
+# No period is surely empty.
+_MIN_EXPECTED_EVENTS = 0.1
+# A fold counts so much less for each tenth of the events that came after it.
+_DISCOUNT_PER_TENTH = 0.8
 
 
 @dataclass(frozen=True)
 class Period(LinkTask):
-    """It learns from rolling time splits, and keeps the latest for validation."""
+    """It learns from rolling time splits.
+
+    Each hides as many events as the period to come is expected to bring. Periods of equal duration would not be
+    typical: one may be a weekend, a burst, or the empty years before a mistyped date.
+    """
 
     name = "period"
     needs_times = True
     length: float  # in the unit of the times
+    hidden_events: int | None = None  # by a typical fold. Predictors of format 2 hid periods of this `length` instead.
+    fitted_rate: float = 0.0  # of events, at the end of the log that was fitted
 
     @classmethod
     def accepts(cls, horizon: Any, has_times: bool) -> bool:
@@ -50,14 +66,17 @@ class Period(LinkTask):
     @classmethod
     def from_horizon(cls, horizon: Any, graph: CSRGraph) -> Self:
         log = graph.edge_table()
-        _, span, seconds = TimeScale.of(log)
-        length = _duration(horizon, seconds, log.has_dates)
-        if length > (1 - _MIN_HISTORY_SHARE) * span:
+        _, span, seconds = scale = TimeScale.of(log)
+        length = horizon_length(horizon, seconds, log.has_dates)
+        if length > 0.8 * span:
             shown = pd.Timedelta(seconds=round(span * seconds)) if seconds else f"{span:g}"
             raise ValueError(
                 f"The horizon {horizon!r} is too long to learn about from a log that lasts {shown}. Pass a shorter one."
             )
-        return cls(length)
+        fewest = min(_MIN_HIDDEN_EVENTS, FOLD_SHARE * len(log))
+        clock = Clock(log, scale)
+        hidden_events = np.clip(clock.expected_events(length), fewest, _MAX_HIDDEN_SHARE * len(log))
+        return cls(length, math.ceil(hidden_events), clock.recent_rate(length))
 
     @property
     def predicts_repeats(self) -> bool:
@@ -78,37 +97,50 @@ class Period(LinkTask):
         }
 
     def folds(self, whole: Snapshot, stream: Stream, cost: float) -> list[Fold]:
+        assert self.hidden_events is not None
         log = whole.log
-        times = np.sort(np.asarray(log.times))
-        latest, *earlier = self._periods(log, times)
-        earliest_start = times[int(_MIN_HISTORY_SHARE * len(times))]
-        earlier = [(start, stop) for start, stop in earlier if earliest_start <= start < stop <= latest[0]]
+        starts, stops, event_counts = np.array(list(_periods(log, self.hidden_events))).T
+        later_shares = 1 - np.searchsorted(np.sort(np.asarray(log.times)), stops, side="right") / len(log)
+        weights = np.power(_DISCOUNT_PER_TENTH, np.asarray(later_shares) / FOLD_SHARE)
 
-        folds = [Fold(partial(split_at, log, *latest), is_validation=True if earlier else None)]
-        for age, period in enumerate(earlier, 1):
-            folds.append(Fold(partial(split_at, log, *period), is_validation=False, weight=_FOLD_DISCOUNT**age))
-        return folds[::-1]
+        best_first = np.argsort(-weights * self._likeness(whole, event_counts / (stops - starts)), kind="stable")
+        needed = 1 + int(np.searchsorted(event_counts[best_first].cumsum(), _MIN_VALIDATION_EVENTS))
+        validation = best_first[: min(needed, len(starts) // 2)].tolist()
+        return [
+            Fold(
+                partial(split_at, log, starts[age], stops[age]),
+                is_validation=age in validation if validation else None,
+                weight=weights[age],
+                size=event_counts[age] / self.hidden_events,
+            )
+            for age in reversed(range(len(starts)))
+        ]
 
-    def _periods(self, log: EdgeTable, sorted_times: np.ndarray) -> list[tuple[float, float]]:
-        """The start and the end of each period to hide, the latest first.
+    def _likeness(self, whole: Snapshot, rates: np.ndarray) -> np.ndarray:
+        """From 0 to 1: how much periods with these rates of events are like the one to come. A weekend is slower."""
+        expected_rate = self._expected_events(whole) / self.length
+        return np.exp(-0.5 * (np.log(rates / expected_rate) / _RATE_TOLERANCE) ** 2)
 
-        Short ones are spread over the last half of the events, so that one odd week does not decide.
-        """
-        count = int(np.clip(_MAX_PREPARED_EVENTS // len(log), _MIN_FOLDS, _MAX_FOLDS))
-        periods = [(sorted_times[-1] - self.length, sorted_times[-1])]
-        for age in range(1, count):
-            evenly_spaced = sorted_times[int(len(log) * (1 - age / count / 2))]
-            stop = min(periods[-1][0], evenly_spaced)
-            periods.append((stop - self.length, stop))
-        return periods
+    def _expected_events(self, snapshot: Snapshot) -> float:
+        return max(snapshot.clock.expected_events(self.length), _MIN_EXPECTED_EVENTS)
 
     def test_split(self, whole: Snapshot, test: Any, generator: np.random.Generator) -> Split:
         return split_by_time(whole, test)
 
+    def probabilities(self, pairs: ScoredPairs) -> np.ndarray:
+        """Scaled from a typical fold to the number of events that is expected now, as if each came independently."""
+        in_a_fold = super().probabilities(pairs)
+        if self.hidden_events is None:
+            return in_a_fold
+        # If the log has grown busier since the fit, the signals have raised the scores already.
+        growth = max(pairs.snapshot.clock.recent_rate(self.length) / self.fitted_rate, 1)
+        expected = self._expected_events(pairs.snapshot) / growth
+        return -np.expm1(np.log1p(-in_a_fold.clip(max=1 - 1e-9)) * expected / self.hidden_events)
+
 
 @dataclass(frozen=True)
 class DefaultPeriod(Period):
-    """A period with a tenth as many events as the log. A log's pace changes, so the hidden ones differ in length."""
+    """The period that brings a tenth as many events as the log has, however long that takes."""
 
     name = "default period"
 
@@ -119,51 +151,37 @@ class DefaultPeriod(Period):
     @classmethod
     def from_horizon(cls, horizon: Any, graph: CSRGraph) -> Self:
         log = graph.edge_table()
-        return cls(length=float(np.asarray(log.times).max()) - time_before(log, FOLD_SHARE))
+        return cls(length=FOLD_SHARE * TimeScale.of(log).span, hidden_events=math.ceil(FOLD_SHARE * len(log)))
 
-    def _periods(self, log: EdgeTable, sorted_times: np.ndarray) -> list[tuple[float, float]]:
-        count = int(np.clip(_MAX_PREPARED_EVENTS // len(log), _MIN_FOLDS, _MAX_DEFAULT_FOLDS))
-        starts = [time_before(log, FOLD_SHARE * (age + 1)) for age in range(count)]
-        return list(zip(starts, [sorted_times[-1], *starts], strict=False))
+    def _likeness(self, whole: Snapshot, rates: np.ndarray) -> np.ndarray:
+        return np.ones(len(rates))
+
+    def probabilities(self, pairs: ScoredPairs) -> np.ndarray:
+        return LinkTask.probabilities(self, pairs)
+
+
+def _periods(log: EdgeTable, wanted_events: int) -> Iterator[tuple[float, float, int]]:
+    """The start, the end and the number of events of each period to hide, the latest first.
+
+    The events of one moment stay together, so a period may have more or fewer than are wanted.
+    """
+    moments, counts = np.unique(np.asarray(log.times), return_counts=True)
+    counts_so_far = counts.cumsum()
+    stop = len(moments) - 1
+    for age in range(int(np.clip(_MAX_PREPARED_EVENTS // len(log), _MIN_FOLDS, _MAX_FOLDS))):
+        start = int(np.abs(counts_so_far[:stop] - (counts_so_far[stop] - wanted_events)).argmin())
+        if age > 0 and counts_so_far[start] < _MIN_HISTORY_SHARE * len(log):
+            return
+        yield moments[start], moments[stop], int(counts_so_far[stop] - counts_so_far[start])
+        if start == 0:
+            return
+        stop = start
 
 
 def split_by_time(whole: Snapshot, test: Any) -> Split:
     """Hide the latest share of the events, or all from a date or time on."""
     is_share = isinstance(test, Real) and 0 < float(test) < 1
     return split_at(whole.log, time_before(whole.log, test) if is_share else _just_before(test, whole))
-
-
-def _duration(horizon: Any, seconds_per_unit: float | None, has_dates: bool) -> float:
-    """The user's horizon, in the unit of the times."""
-    if isinstance(horizon, Real) and not isinstance(horizon, bool | np.timedelta64):
-        if has_dates:
-            raise ValueError(
-                f"The times are dates, so the horizon {horizon!r} needs a unit, as in '{horizon}D' for days."
-            )
-        length = float(horizon)
-    else:
-        seconds = _seconds_in(horizon)
-        if seconds_per_unit is None and seconds > 0:
-            raise ValueError(
-                f"The times are numbers of no known unit, so the horizon {horizon!r} means nothing. "
-                "Pass a number in their unit, or give dates."
-            )
-        length = seconds / (seconds_per_unit or 1)
-    if not 0 < length < np.inf:
-        raise ValueError(f"horizon must be 'next' or a positive duration, such as '7D' or '12h', not {horizon!r}.")
-    return length
-
-
-def _seconds_in(duration: Any) -> float:
-    """NaN for anything but a timedelta or a text with a unit. pandas would take a bare number for nanoseconds."""
-    if isinstance(duration, str) and duration[-1:].isalpha():
-        duration = duration.replace("d", "D").replace("Day", "day")  # pandas deprecates the small d
-    elif not isinstance(duration, datetime.timedelta | np.timedelta64):
-        return np.nan
-    try:
-        return pd.Timedelta(duration).total_seconds()
-    except ValueError:
-        return np.nan
 
 
 def _just_before(test: Any, whole: Snapshot) -> float:
@@ -174,7 +192,8 @@ def _just_before(test: Any, whole: Snapshot) -> float:
         if whole.clock.scale.seconds is None:
             raise ValueError(f"test={test!r} is a date, and the times are numbers of no known unit. Pass one of those.")
         moment /= whole.clock.scale.seconds
-    if not np.asarray(whole.log.times).min() < moment <= whole.clock.now:
+    times = np.asarray(whole.log.times)
+    if not times.min() < moment <= times.max():
         raise ValueError(
             f"test={test!r} leaves no edge before it, or none from it on. Pass a time within the log, or a share."
         )

@@ -25,9 +25,12 @@ class Fold(NamedTuple):
     """One split to learn from. It is made only when its turn comes, to save memory."""
 
     split: Callable[[], Split]
-    # Whether all its sources are kept for validation, or none. With None, a random share of them is.
+    # Whether all its sources are kept for validation, or none. With None, a random `validation_share` is.
     is_validation: bool | None = None
+    validation_share: float = 0.2
     weight: float = 1.0
+    # How many times as many edges it hides as a typical fold. The ranker's odds are those of a typical one.
+    size: float = 1.0
 
 
 class Question(NamedTuple):
@@ -36,6 +39,17 @@ class Question(NamedTuple):
     relation: int | None = None
     backward: bool = False
     share: float = 1.0
+    is_reported: bool = True  # or else it is asked only to learn from
+
+
+class ScoredPairs(NamedTuple):
+    """Pairs whose probabilities are asked for."""
+
+    snapshot: Snapshot
+    calibrations: dict[str, Calibration]
+    scores: np.ndarray
+    exists: np.ndarray  # flags those that are edges already
+    rival_shares: Callable[[], np.ndarray]  # see `links/rivals.py`. It is slow, and so is called only if needed.
 
 
 @dataclass(frozen=True)
@@ -83,22 +97,27 @@ class LinkTask:
         return False
 
     @property
+    def ranks_best_pairs(self) -> bool:
+        """Whether the highest scores matter most, so that a ranker should learn mostly from the hard negatives."""
+        return True
+
+    @property
     def relations(self) -> list[int] | None:
         """The relations that are asked about, each by itself. With None, an edge of any relation is an answer."""
         return None
 
     def oriented(self, graph: CSRGraph) -> CSRGraph:
-        """The graph, with a direction if the task needs one. It is not called for users and items, who have sides."""
+        """The graph, with a direction if the task needs one. It is also called after an update, but never for sides."""
         return graph
 
     def questions(self, hold_out: HoldOut) -> list[Question]:
         """What to ask, in order to find the hidden edges."""
         return [Question()]
 
-    def probabilities(self, calibrations: dict[str, Calibration], scores: np.ndarray, exists: np.ndarray) -> np.ndarray:
-        """Turn the scores of pairs into probabilities. `exists` flags the pairs that are edges already."""
-        if_new = calibrations[NEW].probabilities(scores)
+    def probabilities(self, pairs: ScoredPairs) -> np.ndarray:
+        """The probability that each pair is an answer."""
+        if_new = pairs.calibrations[NEW].probabilities(pairs.scores)
         if not self.predicts_repeats:
-            return np.where(exists, 1, if_new)
-        if_repeated = calibrations.get(REPEATS, calibrations[NEW]).probabilities(scores)
-        return np.where(exists, if_repeated, if_new)
+            return np.where(pairs.exists, 1, if_new)
+        if_repeated = pairs.calibrations.get(REPEATS, pairs.calibrations[NEW]).probabilities(pairs.scores)
+        return np.where(pairs.exists, if_repeated, if_new)
