@@ -49,3 +49,10 @@ def test_a_series_names_nodes_by_its_index(ax):
     kv = node_vectors([0, 1], np.array([[0.0, 1], [2, 3]]))
     nx_rnce.plot.embedding(kv, labels=pd.Series({0: 1, 7: 0}), ax=ax)
     assert [(text.get_text(), *text.xy) for text in ax.texts] == [("1", 0, 1)]
+
+
+@pytest.mark.parametrize("labels", [{0: "known", 7: "unknown"}, pd.Series({7: "unknown"})], ids=["dict", "series"])
+def test_names_that_would_be_lost_are_refused(ax, labels):
+    kv = node_vectors([0, 1], np.array([[0.0, 1], [2, 3]]))
+    with pytest.raises((KeyError, ValueError), match="7"):
+        nx_rnce.plot.embedding(kv, labels=labels, ax=ax)

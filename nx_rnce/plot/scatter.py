@@ -157,7 +157,8 @@ def _names(kv: NodeVectors, nodes: list[Hashable], labels: Any) -> dict[Hashable
         return {node: str(node) for node in nodes}
     if isinstance(labels, Mapping) or (isinstance(labels, pd.Series) and not pd.api.types.is_bool_dtype(labels)):
         by_row, unknown, _ = node_values(labels, index_of(kv), None, "labels")
-        if unknown:
+        # A column of a table may list more than the graph, but a dict names the nodes that are wanted.
+        if unknown and isinstance(labels, Mapping):
             raise index_of(kv).missing_error(unknown[0], "labels")
         return {kv.index_to_key[row]: ", ".join(map(str, names)) for row, names in by_row.items()}
     return {kv.index_to_key[row]: str(kv.index_to_key[row]) for row in rows_of(kv, labels).tolist()}
