@@ -33,7 +33,7 @@ def filtered_mrr(top, train, valid, test):
             asking = np.intersect1d(wanted[end], entities)
             if len(asking) == 0:
                 continue
-            listed = top(relation=relation, **{option: asking}).set_axis(["head", "tail", "score"], axis=1)
+            listed = top(relation=relation, **{option: asking}).rename(columns={"source": "head", "target": "tail"})
             listed = listed.assign(relation=relation).merge(true, how="left", indicator=True)
             listed["rank"] = 1 + (listed["_merge"] == "left_only").groupby(listed[end]).cumsum()
             total += (1 / listed.merge(wanted)["rank"]).sum()
