@@ -48,8 +48,8 @@ def treatments(data):
     diseases = ["Alzheimer's disease", "hypertension", "epilepsy syndrome"]
     for best in predictor.top(1, diseases, probability=True).itertuples():
         print(f"{best.source}: {best.target}, probability {best.probability:.2f}")
-        evidence, _, via = predictor.explain(best.source, best.target).iloc[0]
-        print(f"  {evidence}\n  via {', '.join(via)}")
+        why = predictor.explain(best.source, best.target)
+        print(" ", why.evidence[why.via.astype(bool)].iloc[0])
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import nx_rnce
 from nx_rnce.links.durations import horizon_length
 from nx_rnce.links.pace import expected_events, without_strays
+from nx_rnce.links.past_periods import Outlook, periods_to_hide
 
 MONDAY = pd.Timestamp("2025-01-06")
 DAY, USERS = 86_400, 500
@@ -76,8 +77,9 @@ SHAPES = st.builds(
 
 
 @settings(max_examples=8, phases=[Phase.explicit, Phase.generate])  # shrinking would take minutes
-# Left out: right after a weekend or a burst, more or fewer short-lived items are unseen than in the splits.
-@given(SHAPES.filter(lambda shape: not (shape.short_lived and (shape.weekends or shape.bursts))))
+@given(SHAPES)
+@example(Shape(weekends=True, short_lived=True))
+@example(Shape(39, days=7, last_weekday=2, bursts=True, short_lived=True))
 @example(Shape(weekends=True))
 @example(Shape(days=7, stray=27, growth=True))
 @example(Shape(bursts=True))
@@ -85,7 +87,9 @@ SHAPES = st.builds(
 def test_probabilities_and_recall_come_true_in_the_next_period(shape):
     expected, true, reported, recall = forecast_and_outcome(shape)
     assert 1 / 1.5 < expected / true < 1.5
-    assert abs(reported - recall) < max(recall / 4, 0.05)
+    # Early on a Monday, the recall of news depends on which items the weekend's few events happened to show.
+    is_monday_news = shape.short_lived and shape.weekends and (shape.days, shape.last_weekday) == (1, 0)
+    assert abs(reported - recall) < (0.2 if is_monday_news else max(recall / 4, 0.05))
 
 
 @settings(max_examples=3, phases=[Phase.generate])
@@ -102,6 +106,25 @@ def test_facts_with_a_fixed_number_of_answers_get_their_whole_probability(seed, 
     pairs = [(person, f"c{city}")[:: -1 if is_inverse else 1] for person in people for city in range(30)]
     probabilities = links.probability(pairs, "lived in")
     assert 1 / 1.5 < probabilities[probabilities < 1].sum() / (facts.relation[is_missing] == "lived in").sum() < 1.5
+
+
+@given(st.integers(0, 999), st.integers(30, 900), st.sampled_from([0.5, 1, 7]), st.booleans())
+def test_hidden_periods_do_not_overlap_and_count_their_events(seed, wanted, length, whole_days):
+    times = np.sort(np.random.default_rng(seed).uniform(0, 60, 3000))
+    times = np.floor(times) if whole_days else times
+    periods = periods_to_hide(times, wanted, Outlook(times[-1], length, wanted))
+    assert all(earlier.stop <= later.start for earlier, later in itertools.pairwise(periods))
+    assert [((times > period.start) & (times <= period.stop)).sum() for period in periods] == [
+        p.events for p in periods
+    ]
+    assert 0 < sum(period.is_validation for period in periods) <= len(periods) / 2
+
+
+def test_a_monday_is_validated_on_mondays():
+    times = np.sort(np.random.default_rng(0).uniform(0, 42, 8000))
+    times = times[(times % 7 < 5) | (np.arange(8000) % 30 == 0)]
+    periods = periods_to_hide(times, 190, Outlook(42.0, 1.0, 190))
+    assert {round(period.stop) % 7 for period in periods if period.is_validation} == {1}
 
 
 def test_a_nightly_update_follows_the_weekday():

@@ -1,6 +1,7 @@
 """A link predictor in daily use: results that can be passed on, readable reasons, unusual edges and nightly jobs."""
 
 import functools
+import re
 
 import networkx as nx
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import nx_rnce
 from nx_rnce.cli.main import main
+from nx_rnce.validation.splitters import EdgeFolds
 
 
 def drugs():
@@ -71,7 +73,7 @@ def test_explanations_are_short_add_up_and_never_go_via_their_ends(case):
     for pair in pd.concat([links.top(3, relation=relation)[::25], edges[:3], edges[-3:]]).itertuples():
         score = links.score([(pair.source, pair.target)], relation)[0]
         short, whole = (links.explain(pair.source, pair.target, relation, limit=limit) for limit in (4, None))
-        assert len(short) <= 6 and not whole.evidence.str.contains("weaker").any()
+        assert len(short) <= 7 and not whole.evidence.str.contains("weaker").any()
         for why in short, whole:
             assert why.contribution.sum() == pytest.approx(score, abs=1e-3) and why.evidence.iloc[-1] == "baseline"
             assert not why.evidence.str.contains("the source|the target").any()
@@ -101,6 +103,55 @@ def test_a_visitor_with_features_alone_is_explained_by_the_nodes_like_it():
     assert why.via[0] and all(node // 10 == 3 for node in why.via[0])
 
 
+def test_a_visitor_of_whom_nothing_is_known_is_offered_what_is_popular():
+    random = np.random.default_rng(0)
+    users = random.integers(400, size=5000)
+    shop = pd.DataFrame({"user": users, "item": 1000 + users % 10 + 10 * random.geometric(0.07, 5000).clip(max=30)})
+    links, buyers = nx_rnce.LinkPredictor(shop, seed=0), shop.drop_duplicates().item.value_counts(normalize=True)
+    found = links.top_for([], 5, probability=True, reasons=True)
+    np.testing.assert_allclose([found.probability, buyers[found.target]], [buyers[:5]] * 2, rtol=1e-4)
+    assert found.reasons[0] == links.explain_for([], found.target[0]).evidence[0] == "its popularity"
+
+
+def test_features_are_said_to_be_alike_where_they_are():
+    random = np.random.default_rng(0)
+    users = random.integers(400, size=3000)
+    shop = pd.DataFrame({"user": users, "item": 1000 + users % 10 + 10 * random.integers(30, size=3000)})
+    genres = pd.DataFrame({"item": range(1000, 1300), "genre": [f"g{item % 10}" for item in range(300)]})
+    links = nx_rnce.LinkPredictor(shop, features=genres, seed=0)
+    for pair in links.top(1, range(20)).itertuples():
+        fitting, other = (links.explain(pair.source, item, limit=None) for item in (pair.target, pair.target ^ 1))
+        assert fitting.contribution[fitting.evidence.str.contains(r"features, .* is like")].item() > 0
+        assert not other.evidence.str.contains(r"features, .* is like").any()
+
+
+def test_a_bare_history_takes_the_relation_that_leads_to_its_nodes():
+    links, named = fitted("facts"), pd.DataFrame({"kind": ["in class", "binds"], "tail": ["class 3", "gene 4"]})
+    pd.testing.assert_frame_equal(
+        *(links.top_for(history, 3, relation="treats") for history in (named, ["class 3", "gene 4"]))
+    )
+    with pytest.raises(TypeError, match="one relation"):
+        links.top(1, relation=["treats", "binds"])
+    with pytest.warns(UserWarning, match="'Treats' is new"):
+        nx_rnce.update(links, drugs()[:1].assign(kind="Treats"), keep=True)
+
+
+def test_rules_never_speak_against_a_pair_and_those_not_shown_are_summed():
+    links = fitted("facts")
+    for pair in links.best(20, "treats").itertuples():
+        why = links.explain(pair.source, pair.target, "treats", limit=None)
+        assert (why.contribution[why.evidence.str.contains("confidence|of those")] > 0).all()
+    assert links.explain("drug 33", "disease 3", "treats", limit=1).evidence.str.contains("more rules").any()
+
+
+def test_unusual_hides_a_small_node_s_edges_one_at_a_time():
+    table = nx_rnce.to_csr(nx.complete_bipartite_graph(8, 300)).edge_table()
+    folds = EdgeFolds(table, False, np.random.default_rng(0), spares_nodes=True)
+    for fold in range(10):
+        hidden = folds.split(fold / 10, (fold + 1) / 10).hidden
+        assert np.bincount(np.append(hidden.sources, hidden.targets))[8:].max() == 1
+
+
 def test_ratings_given_are_kept_apart_from_ratings_received():
     table = log()
     given, received = table[table.source == 7], table[table.target == 7]
@@ -114,7 +165,9 @@ def test_ratings_given_are_kept_apart_from_ratings_received():
 def test_rules_share_their_contribution_by_their_strength():
     why = fitted("facts").explain("drug 33", "disease 3", "treats", limit=None)
     rules = why.assign(confidence=why.evidence.str.extract(r"confidence (.*)\)")[0].astype(float)).dropna()
-    assert len(rules) > 2 and rules.evidence.iloc[0].startswith("in class → inverse in class → treats (")
+    assert len(rules) > 2 and re.match(
+        r"drug 33 in class class 3, (drug \d+) in class class 3, \1 treats disease 3 \(rule", rules.evidence.iloc[0]
+    )
     assert rules.contribution.iloc[0] > 3 * rules.contribution[rules.confidence.idxmin()] > 0
     assert fitted("facts").importance_of("treats").index[0].endswith("so treats")
     assert not any(name.endswith("so treats") for name in fitted("facts").importance_of("binds").index)
@@ -195,6 +248,27 @@ def test_a_signed_rating_has_its_size():
     sizes = np.array([-10, -1, 1, 10, 5])
     links = nx_rnce.LinkPredictor(table.assign(rating=sizes[table.item % 5]), seed=0)
     np.testing.assert_allclose(links.rating([(95, item) for item in range(5)]), sizes, atol=1.5)
+
+
+def test_the_command_fits_several_relations(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    drugs().iloc[:, :3].set_axis(["head", "relation", "tail"], axis=1).to_csv("facts.csv", index=False)
+    for arguments in "facts.csv --relation treats --relation binds --save model.npz", "--model model.npz":
+        assert main(f"links {arguments} --best -k 2 -o out.csv".split()) == 0
+        assert sorted(pd.read_csv("out.csv").relation) == ["binds", "binds", "treats", "treats"]
+
+
+def test_the_command_takes_new_items_that_have_only_features(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    users = np.random.default_rng(0).integers(200, size=(1500, 2))
+    shop = pd.DataFrame({"user": users[:, 0], "item": [f"i{user % 5 + 5 * (at % 12)}" for user, at in users]})
+    items = pd.DataFrame({"item": [f"i{item}" for item in range(65)], "genre": list("abcde") * 13})
+    for name, table in {"log": shop[3:], "day": shop[:3], "items": items[:60], "new": items[60:]}.items():
+        table.to_csv(f"{name}.csv", index=False)
+    assert main(["links", "log.csv", "--node-file", "items.csv", "--save", "model.npz", "-o", "out.csv"]) == 0
+    assert main(["links", "day.csv", "--node-file", "new.csv", "--model", "model.npz", "-o", "out.csv"]) == 0
+    assert "and 5 nodes" in capsys.readouterr().err
+    assert main(["links", "model.npz"]) == 1 and "--model" in capsys.readouterr().err
 
 
 def test_a_nightly_job_needs_no_new_fit(tmp_path, monkeypatch, capsys):

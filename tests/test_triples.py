@@ -51,7 +51,7 @@ def test_it_answers_for_tails_and_for_heads_with_one_score(split, links):
 def test_the_planted_rule_is_named_first(split, links):
     drug, _, disease = split[1].iloc[0]
     first = links.explain(drug, disease, "treats").iloc[0]
-    assert first.evidence.startswith("binds → associates (confidence 0.")
+    assert first.evidence.startswith(f"{drug} binds {first.via[0]}, {first.via[0]} associates {disease} (rule with")
     assert first.via == facts().query("head == @drug and relation == 'binds'")["tail"].tolist()
     assert links.importance.index[0] == "binds → associates, so treats"
     history = pd.DataFrame({"relation": "binds", "tail": first.via})
@@ -104,6 +104,7 @@ def test_vectors_know_the_facts_and_keep_their_relations(split, kv, tmp_path):
     assert again.similarity("drug 1", "drug 10") == pytest.approx(kv.similarity("drug 1", "drug 10"), abs=0.3)
 
 
+@pytest.mark.filterwarnings("ignore:The relation 'inhibits' is new")
 def test_a_predictor_takes_in_new_entities_and_relations(links):
     gene, _, disease = facts().iloc[0]
     for relations in ["binds"], ["binds", "inhibits"]:

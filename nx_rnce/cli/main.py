@@ -201,7 +201,9 @@ def _links_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--unusual", action="store_true", help="list the K edges that the graph explains least instead"
     )
-    command.add_argument("--relation", help="the relation to predict, and the only one to fit; by default any")
+    command.add_argument(
+        "--relation", action="append", help="a relation to fit and predict; repeat it for several. By default any"
+    )
     command.add_argument("--model", type=expanded, metavar="FILE", help="a saved predictor to use, with no new fit")
     command.add_argument("--save", type=expanded, metavar="FILE", help="keep the predictor as .npz, new rows included")
     command.add_argument(

@@ -12,9 +12,9 @@ import pandas as pd
 import nx_rnce
 from nx_rnce._core.options.checks import whole
 from nx_rnce._core.runtime.files import replacing, writable
-from nx_rnce._core.runtime.messages import printable, suggestion
+from nx_rnce._core.runtime.messages import counted, printable, suggestion
 from nx_rnce.cli.commands import NO_FLAGS, Flags, read_graph, refuse_unused_flags, say
-from nx_rnce.cli.reading import FirstReading
+from nx_rnce.cli.reading import FirstReading, later_node_data
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.index import NodeIndex
 from nx_rnce.graph.measures import has_times
@@ -30,7 +30,7 @@ def links(
     output: Path | None,
     best: bool,
     unusual: bool,
-    relation: str | None,
+    relation: list[str] | None,
     model: Path | None,
     save: Path | None,
     horizon: str | None,
@@ -52,17 +52,19 @@ def links(
         refuse_unused_flags({**embedding, **({"horizon": horizon} if horizon else {})}, "with --model", but="workers")
         predictor = _loaded(model, graph, reading, embedding.get("workers"))
     elif graph:
-        predictor = _fitted(read_graph(graph, reading), relation, horizon, repeats, embedding)
+        predictor = _fitted(read_graph(graph, reading), relation or [], horizon, repeats, embedding)
     else:
         raise ValueError("Name a graph to fit on, or a saved predictor by --model.")
 
     read = predictor._state.snapshot.graph
-    asked = _relation_named(relation, read)
-    if unusual:
-        found = predictor.unusual(k, asked)
-    else:
-        _say_report(predictor.report, asked)
-        found = (predictor.best if best else predictor.top)(k, relation=asked, **request)
+    tables = []
+    for asked in _relations_named(relation or [], read) or _fitted_relations(predictor):
+        if unusual:
+            tables.append(predictor.unusual(k, asked))
+        else:
+            _say_report(predictor.report, asked)
+            tables.append((predictor.best if best else predictor.top)(k, relation=asked, **request))
+    found = pd.concat(tables, ignore_index=True)
     if save:
         nx_rnce.save(predictor, save)
         say(f"Saved the predictor to {save}.")
@@ -73,38 +75,47 @@ def links(
     write_table(found, output, "links")
 
 
-def _fitted(graph: CSRGraph, relation: str | None, horizon: str | None, repeats: bool, options: Flags) -> Any:
+def _fitted(graph: CSRGraph, relations: list[str], horizon: str | None, repeats: bool, options: Flags) -> Any:
     if repeats and not has_times(graph):
         raise ValueError("--repeats needs times. Name their column by --time.")
     length = float(horizon) if horizon and horizon.replace(".", "", 1).isdecimal() else horizon
-    return nx_rnce.LinkPredictor(graph, horizon=length, relation=_relation_named(relation, graph), **options)
+    return nx_rnce.LinkPredictor(graph, horizon=length, relation=_relations_named(relations, graph) or None, **options)
 
 
 def _loaded(model: Path, new_rows: Path | None, reading: Flags, workers: int | None) -> Any:
-    predictor: Any = nx_rnce.load(model)
+    predictor: Any = nx_rnce.load(model) if model.suffix.lower() == ".npz" else None
     if not isinstance(predictor, nx_rnce.LinkPredictor):
-        raise ValueError(f"{model} holds vectors, and no link predictor. Save one by nx-rnce links --save.")
+        raise ValueError(f"{model} holds no link predictor. Save one by nx-rnce links --save.")
     if workers is not None:
         predictor._state.workspace.workers = whole()("--workers", workers)
     if new_rows is None:
         refuse_unused_flags(reading, "without a file of new rows")
         return predictor
+    first = predictor._state.snapshot.graph
+    reading, about_nodes = later_node_data(reading, first)
     later: Path | CSRGraph = new_rows
-    if reading:  # `update` takes no options of files, and no node files
-        first = predictor._state.snapshot.graph
+    if reading:  # `update` takes no options of files
         later = read_graph(new_rows, reading, FirstReading(schema_of(first), NodeIndex.of(first).has_typed_keys))
-    updated = nx_rnce.update(predictor, later, keep=True)
-    say(f"Added the rows of {new_rows} to {predictor!r}, which is now {updated!r}.")
+    updated = nx_rnce.update(predictor, later, keep=True, **about_nodes)
+    grown = updated._state.snapshot.graph
+    rows, nodes = len(grown.edge_table()) - len(first.edge_table()), len(grown) - len(first)
+    say(f"{new_rows} added {counted(rows, 'event' if has_times(first) else 'edge')} and {counted(nodes, 'node')}.")
     return updated
 
 
-def _relation_named(text: str | None, graph: CSRGraph) -> Hashable:
+def _relations_named(texts: list[str], graph: CSRGraph) -> list[Hashable]:
     """A relation may be a number."""
     relations = {str(name): name for name in graph.relations or ()}
-    if text is not None and text not in relations:
-        advice = suggestion(text, relations) if relations else "Name the column of relations by --edge-type."
-        raise ValueError(f"The graph has no relation {text!r}. {advice}")
-    return None if text is None else relations[text]
+    if unknown := [text for text in texts if text not in relations]:
+        advice = suggestion(unknown[0], relations) if relations else "Fit with --edge-type, to name their column."
+        raise ValueError(f"The graph has no relation {unknown[0]!r}. {advice}")
+    return [relations[text] for text in dict.fromkeys(texts)]
+
+
+def _fitted_relations(predictor: Any) -> list[Hashable]:
+    """Those that a predictor is limited to, or else None for any."""
+    state = predictor._state
+    return [state.snapshot.relations[number] for number in state.models[0].relations or ()] or [None]
 
 
 def _say_report(report: pd.DataFrame, relation: Hashable) -> None:

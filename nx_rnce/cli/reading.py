@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
@@ -34,7 +34,7 @@ def read_with_nodes(path: Path, flags: Mapping[str, Any], first: FirstReading | 
     """The graph, and how its file was understood."""
     options = {"weight": AS_BEFORE, **flags}
     if "features" in options:
-        options["features"] = False if options["features"].lower() == "none" else _names(options["features"])
+        options["features"] = _feature_names(options["features"])
     node_files = options.pop("node_file", None)
     about_nodes = {name: options.pop(name) for name in ("features", "node_type") if node_files and name in options}
     if "," in options.get("node_type", ""):
@@ -47,6 +47,22 @@ def read_with_nodes(path: Path, flags: Mapping[str, Any], first: FirstReading | 
     return graph, how
 
 
+def later_node_data(flags: Mapping[str, Any], known: CSRGraph) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The other flags, and the node files as options of `update`. The new rows need not have any of their nodes."""
+    flags = dict(flags)
+    files = flags.pop("node_file", None)
+    if not files:
+        return flags, {}
+    tables = [node_table(file, flags.get("encoding"), NodeIndex.of(known), known.reading) for file in files]
+    features = _feature_names(flags.pop("features")) if "features" in flags else None
+    types, tables = _types_and_features(tables, features, flags.pop("node_type", None))
+    return flags, {"node_type": pd.concat(types).iloc[:, 0] if types else None, "features": tables or None}
+
+
+def _feature_names(text: str) -> list[str] | Literal[False]:
+    return False if text.lower() == "none" else _names(text)
+
+
 def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
@@ -54,22 +70,29 @@ def _names(text: str) -> list[str]:
 def _with_node_tables(
     graph: CSRGraph, tables: list[pd.DataFrame], features: Any = None, node_type: str | None = None
 ) -> CSRGraph:
-    """`features` names some of the tables' columns, or is False. By default all but that of the types are features."""
-    if node_type is not None:
+    types, tables = _types_and_features(tables, features, node_type)
+    if types:
         index = NodeIndex.of(graph)
         index = index if index.has_typed_keys else NodeIndex(graph.nodes)  # these types replace the sides
-        types = []
-        for at, table in enumerate(tables):
-            name = table.columns[find_column(list(table.columns), node_type, "node_type")]
-            types.append(keyed_table(table[[name]], index, graph.reading, "node_type")[0][name])
-            tables[at] = table.drop(columns=name)
-        graph = with_node_data(graph, None, GraphOptions(node_type=pd.concat(types)), is_table=True)
+        keyed = [keyed_table(table, index, graph.reading, "node_type")[0].iloc[:, 0] for table in types]
+        graph = with_node_data(graph, None, GraphOptions(node_type=pd.concat(keyed)), is_table=True)
+    return with_node_data(graph, None, GraphOptions(features=tables or None), is_table=True)
+
+
+def _types_and_features(
+    tables: list[pd.DataFrame], features: Any, node_type: str | None
+) -> tuple[list[pd.DataFrame], list[pd.DataFrame]]:
+    """`features` names some of the tables' columns, or is False. By default all but that of the types are features."""
+    types = []
+    if node_type is not None:
+        names = [table.columns[find_column(list(table.columns), node_type, "node_type")] for table in tables]
+        types = [table[[name]].set_axis([node_type], axis=1) for table, name in zip(tables, names, strict=True)]
+        tables = [table.drop(columns=name) for table, name in zip(tables, names, strict=True)]
     if features is not None:
         available = list(dict.fromkeys(name for table in tables for name in table))
         wanted = [available[find_column(available, name, "features")] for name in features or ()]
         tables = [table[[name for name in wanted if name in table]] for table in tables]
-    filled = [table for table in tables if table.shape[1]]
-    return with_node_data(graph, None, GraphOptions(features=filled or None), is_table=True)
+    return types, [table for table in tables if table.shape[1]]
 
 
 def node_table(path: Path, encoding: str | None, index: NodeIndex, schema: Schema | None) -> pd.DataFrame:

@@ -26,6 +26,10 @@ def group_contributions(
     places = [[evidence.place[column.name] for column in group.columns] for group in groups]
     contributions = np.column_stack([by_column[:, of_group].sum(axis=1) for of_group in places])
 
+    supports = group_supports(model, evidence, features, groups)
+    for number in range(len(groups)):
+        _cancel_against_others(contributions, number, contributions[:, number] * supports[:, number] < 0)
+
     ranker = model.rankers[NEW]
     for number, group in enumerate(groups):
         for column in group.columns:
@@ -34,6 +38,21 @@ def group_contributions(
                 is_set = log_odds > ranker.usual[ranker.columns.index(column.name)]
                 _credit_first(contributions, number, (log_odds - ranker.score(ranker.usual[None], relation)) * is_set)
     return groups, contributions
+
+
+def group_supports(model: LinkModel, evidence: Evidence, features: np.ndarray, groups: list[ColumnGroup]) -> np.ndarray:
+    """By pair and group: how far its columns of support lie above a usual non-edge's, in standard deviations.
+
+    It is 0 for a group without such columns.
+    """
+    ranker = model.rankers[NEW]
+    leads = ranker.inputs(ranker.picked(features, evidence.place)) - ranker.inputs(ranker.usual[None])
+    supports = np.zeros((len(features), len(groups)))
+    for number, group in enumerate(groups):
+        names = {column.name for column in group.columns if column.is_support}
+        if places := [place for place, name in enumerate(ranker.columns) if name in names]:
+            supports[:, number] = leads[:, places].mean(axis=1)
+    return supports
 
 
 def _column_contributions(
@@ -56,6 +75,19 @@ def _column_groups(signals: list[Signal]) -> list[ColumnGroup]:
             columns = [column for column in signal.columns if column.evidence == words]
             groups.append(ColumnGroup(signal, words, columns))
     return groups
+
+
+def _cancel_against_others(contributions: np.ndarray, group: int, is_cancelled: np.ndarray) -> None:
+    """For the flagged pairs, set one group's contribution off against those of the opposite sign.
+
+    A ranker that reads the same thing in several columns may weigh one of them down, to make up for the others.
+    """
+    cancelled = contributions[:, group] * is_cancelled
+    opposite = np.where(contributions * cancelled[:, None] < 0, contributions, 0)
+    available = np.abs(opposite.sum(axis=1))
+    moved = np.minimum(np.abs(cancelled), available)
+    contributions -= opposite * (moved / np.maximum(available, 1e-12))[:, None]
+    contributions[:, group] -= np.sign(cancelled) * moved
 
 
 def _credit_first(contributions: np.ndarray, group: int, gain_alone: np.ndarray) -> None:

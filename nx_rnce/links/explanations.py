@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nx_rnce.graph.index import node_text
-from nx_rnce.links.contributions import ColumnGroup, group_contributions
-from nx_rnce.links.model import NEW
+from nx_rnce._core.runtime.messages import counted
+from nx_rnce.links.contributions import ColumnGroup, group_contributions, group_supports
 from nx_rnce.links.ranking import Scorer
-from nx_rnce.links.signals.signal import Reason, counted
+from nx_rnce.links.signals.signal import Reason
+from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import QueryBatch
 from nx_rnce.validation.ranking_metrics import entries
 
@@ -18,6 +18,8 @@ _MIN_CONTRIBUTION = 1e-3
 # Unless all reasons are listed, one needs this share of the largest contribution to get a row.
 _MIN_SHARE_OF_LARGEST = 0.1
 _REASONS_IN_A_CELL = 2
+# In standard deviations. Up to this, evidence is said to be absent.
+_LOW_SUPPORT = 0.25
 
 
 class ExplanationRow(NamedTuple):
@@ -32,6 +34,7 @@ class _Contribution(NamedTuple):
     weight: float
     is_low: bool  # see `Reason.if_low`
     describe: Callable[[], Reason]  # it may be slow, so it is called only for the reasons that are shown
+    one_more_of: str | None  # unless it is the strongest of its evidence: that evidence, such as "rules"
 
 
 def explain(scorer: Scorer, batch: QueryBatch, target: int, limit: int | None) -> list[ExplanationRow]:
@@ -43,8 +46,14 @@ def explain(scorer: Scorer, batch: QueryBatch, target: int, limit: int | None) -
     if limit is not None and contributions:
         threshold = _MIN_SHARE_OF_LARGEST * abs(contributions[0].weight)
         shown = [contribution for contribution in contributions[:limit] if abs(contribution.weight) >= threshold]
-    rows = sorted((_row(batch, target, contribution) for contribution in shown), key=lambda row: -row.contribution)
-    if others := contributions[len(shown) :]:
+    rows = [_row(batch, target, contribution) for contribution in shown]
+    others = contributions[len(shown) :]
+    for evidence in dict.fromkeys(other.one_more_of for other in others if other.one_more_of):
+        if len(sizes := [other.size for other in others if other.one_more_of == evidence]) > 1:
+            rows.append(ExplanationRow(f"{len(sizes):,} more {evidence}", sum(sizes), []))
+            others = [other for other in others if other.one_more_of != evidence]
+    rows.sort(key=lambda row: -row.contribution)
+    if others:
         rows.append(ExplanationRow(counted(len(others), "weaker reason"), sum(other.size for other in others), []))
     score = float(scorer(batch, positions, targets)[0])
     return [*rows, ExplanationRow("baseline", score - sum(row.contribution for row in rows), [])]
@@ -52,17 +61,21 @@ def explain(scorer: Scorer, batch: QueryBatch, target: int, limit: int | None) -
 
 def reasons_in_words(scorer: Scorer, batch: QueryBatch, positions: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """For each pair, one text with the strongest evidence for it."""
-    nodes, texts = batch.view.snapshot.graph.nodes, []
+    texts = []
     by_pair = _contributions(scorer, batch, positions, targets)
     for position, target, contributions in zip(positions.tolist(), targets.tolist(), by_pair, strict=True):
         strongest = sorted(contributions, key=lambda contribution: -contribution.weight)[:_REASONS_IN_A_CELL]
         rows = [_row(batch.part(np.array([position])), target, reason) for reason in strongest if reason.size > 0]
-        parts = [
-            f"{row.evidence} ({', '.join(node_text(nodes[node]) for node in row.via)})" if row.via else row.evidence
-            for row in rows
-        ]
-        texts.append("; ".join(parts))
+        texts.append("; ".join(with_names(row, batch.view.snapshot) for row in rows))
     return np.array(texts, object)
+
+
+def with_names(row: ExplanationRow, snapshot: Snapshot) -> str:
+    """A reason's words, and after them its nodes, unless the words name those."""
+    names = [snapshot.name_of(node) for node in row.via]
+    if all(f" {name} " in f" {row.evidence} ".replace(",", " ").replace('"', " ") for name in names):
+        return row.evidence
+    return f"{row.evidence} ({', '.join(names)})"
 
 
 def _contributions(
@@ -75,8 +88,7 @@ def _contributions(
     groups, sizes = group_contributions(scorer.model, evidence, features, batch.view.relation, is_repeat)
     are_reversed = evidence.are_reversed(batch, sources, targets)
 
-    ranker = scorer.model.rankers[NEW]
-    usual = dict(zip(ranker.columns, ranker.usual.tolist(), strict=True))
+    are_low = group_supports(scorer.model, evidence, features, groups) <= _LOW_SUPPORT
 
     def mirrored_words(group: ColumnGroup) -> str:
         """For a pair whose target is the ranker's source."""
@@ -86,14 +98,13 @@ def _contributions(
     by_pair = []
     for pair, target in enumerate(targets.tolist()):
         of_source, contributions = batch.part(positions[pair : pair + 1]), []
-        for group, size in zip(groups, sizes[pair].tolist(), strict=True):
+        for group, size, is_low in zip(groups, sizes[pair].tolist(), are_low[pair].tolist(), strict=True):
             if abs(size) >= _MIN_CONTRIBUTION:
                 words = mirrored_words(group) if are_reversed[pair] else group.words
                 shares = group.signal.reasons(of_source, target, words)
-                first = group.columns[0].name
-                is_low = bool(features[pair, evidence.place[first]] <= usual.get(first, 0))
                 for rank, (share, describe) in enumerate(shares):
-                    contributions.append(_Contribution(share * size, share * size if rank else size, is_low, describe))
+                    weight = share * size if rank else size
+                    contributions.append(_Contribution(share * size, weight, is_low, describe, words if rank else None))
         by_pair.append(contributions)
     return by_pair
 

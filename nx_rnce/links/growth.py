@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce._core.options.declarations import GraphOptions
+from nx_rnce._core.runtime.messages import some, warn
 from nx_rnce.graph import typed
 from nx_rnce.graph.csr import CSRGraph, FeatureBlock
 from nx_rnce.graph.growth import appended, warn_of_dropped_nodes
@@ -64,7 +65,7 @@ def _check_types(snapshot: Snapshot, graph: CSRGraph) -> None:
     if old_types and types and len(untyped := np.flatnonzero(~np.isin(types.codes, range(len(old_types.names))))):
         raise ValueError(
             f"The new node {graph.nodes[untyped[0]]!r} needs one of the types {list(old_types.names)}. "
-            "Pass them by node_type, as a dict or Series."
+            "Pass the types of the new nodes by node_type=."
         )
     if snapshot.is_bipartite and not typed.is_bipartite(graph):
         raise ValueError(
@@ -95,6 +96,8 @@ def _carried_over(
     relations = list(graph.relations or [None])
     if gone := [name for name in old.relations if name not in relations]:
         raise ValueError(f"The graph has no edge of the relation {gone[0]!r} any more. Fit again, or pass keep=True.")
+    if added := [name for name in graph.relations or () if name not in old.relations]:
+        warn(f"The relation {some(added)} is new, so nothing was learnt about it. Check its spelling, or fit again.")
     kind_of = dict(zip(old.relations or [None], old.conventions.kinds, strict=True))
     conventions = old.conventions._replace(kinds=[kind_of.get(name, 0) for name in relations])
 

@@ -48,16 +48,26 @@ def history_of(given: Any, view: View, nodes: NodeIndex, schema: Schema, types: 
 
 
 def _with_relations(table: EdgeTable, view: View) -> EdgeTable:
-    """Number the relations as the graph does. Without any, the rows have the one asked about, or else the largest."""
+    """Number the relations as the graph does. Rows without any get those that their targets suggest."""
     names = view.snapshot.relations
     if table.relations is None:
-        relation = view.snapshot.largest_relation if view.relation is None else view.relation
-        return table.replace(relations=np.full(len(table), relation, np.int32), relation_names=names)
+        relations = [_likely_relation(view, target) for target in table.targets.tolist()]
+        return table.replace(relations=np.array(relations, np.int32), relation_names=names)
     numbered = table.with_relations(names)
     if len(numbered) < len(table):
         unknown = next(name for name in table.relation_names if name not in names)
         raise ValueError(f"The history has the relation {unknown!r}, and the graph has not. Leave those rows out.")
     return numbered
+
+
+def _likely_relation(view: View, target: int) -> int:
+    """The relation that is asked about, if that leads to the target. Otherwise the one that most often does."""
+    snapshot = view.snapshot
+    kinds = snapshot.typed_steps.kinds[slice(*snapshot.typed_steps.indptr[target : target + 2])]
+    incoming = kinds[kinds % 2 == snapshot.graph.directed] // 2  # an odd kind is a step against its edge
+    if len(incoming) and view.relation not in incoming.tolist():
+        return int(np.bincount(incoming).argmax())
+    return snapshot.largest_relation if view.relation is None else view.relation
 
 
 def _with_values(table: EdgeTable, numbers: np.ndarray, are_ratings: bool, ids: list[Any]) -> EdgeTable:

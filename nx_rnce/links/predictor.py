@@ -319,7 +319,8 @@ class LinkPredictor:
         ----------
         neighbours : list, dict, pandas.Series, row of a matrix, or table
             Its history: ids, the oldest first; a rating or weight for each id; or its rows of the table.
-            With none, it is offered mostly what is popular.
+            With none, it is offered what is popular. With relations, a bare id has the relation that is asked about
+            if any node has that with it, and else the one that most often leads to it.
         features : dict, pandas.Series, or one row of a table or matrix, optional
             Without a history, it is offered what the nodes with the closest features have, or would be offered.
 

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from nx_rnce._core.runtime.machine import require_memory
 from nx_rnce._core.runtime.messages import some
-from nx_rnce.graph.index import MAX_UNKNOWN_CANDIDATE_SHARE, MISSING_TEXT, NodeIndex, node_text
+from nx_rnce.graph.index import MAX_UNKNOWN_CANDIDATE_SHARE, MISSING_TEXT, NodeIndex
 from nx_rnce.graph.typed import schema_of
 from nx_rnce.io.pairs import read_pairs
 from nx_rnce.links import explanations, ranking
@@ -25,13 +25,12 @@ from nx_rnce.links.rivals import rival_shares, rival_shares_of_batch
 from nx_rnce.links.state import PredictorState
 from nx_rnce.links.tasks.task import ScoredPairs
 from nx_rnce.links.views import QueryBatch, View, Views, Visitor
-from nx_rnce.links.visitors import Voters, scores_by_vote, similar_nodes, top_by_vote, visitor_batch
+from nx_rnce.links.visitors import Crowd, StandIns, Voters, similar_nodes, visitor_batch
 from nx_rnce.validation.ranking_metrics import Scored, entries
 
 # The score of a pair that cannot be an edge. It is finite, since metrics refuse infinity.
 _IMPOSSIBLE = -1000.0
 _IMPOSSIBLE_PAIR = ExplanationRow("no such edge joins nodes like these", _IMPOSSIBLE, [])
-_BY_FEATURES = "nodes with similar features have it, or are likely to"
 _BYTES_PER_RESULT = 100
 _PAIRS_FOR_IMPORTANCE = 100
 # Scoring so many given pairs takes about as long as ranking for one source.
@@ -124,11 +123,13 @@ class QueryEngine:
         flags[rows] = True
         return flags
 
-    def visitor(self, view: View, neighbours: Any, features: Any) -> QueryBatch | Voters:
-        """A source outside the graph. Without a history, the nodes whose features are like its stand in for it."""
+    def visitor(self, view: View, neighbours: Any, features: Any) -> QueryBatch | StandIns:
+        """A source outside the graph. Without a history, other nodes stand in for it."""
         snapshot = self._snapshot
         history = history_of(neighbours, view, self.nodes, self._schema, self._types_at(view, _TARGET))
         source_type = self._type_of_visitor(view, history.targets)
+        if features is None and len(history) == 0:
+            return Crowd(view, source_type)
         encoded = None
         if features is not None:
             alike, weights = similar_nodes(features, snapshot, snapshot.types == source_type)
@@ -137,39 +138,38 @@ class QueryEngine:
             encoded = weights @ np.asarray(snapshot.features)[alike]
         return visitor_batch(view, Visitor(history, encoded), source_type)
 
-    def top_for(self, visitor: QueryBatch | Voters, k: int, candidates: Any, repeats: bool) -> Scored:
-        batch = visitor.batch if isinstance(visitor, Voters) else visitor
-        view, scorer = batch.view, self.scorer(batch.view.relation)
-        pool = view.pool(batch.type, self._candidate_flags(view, candidates, np.array([batch.type])))
-        if isinstance(visitor, Voters):
-            return top_by_vote(scorer, visitor, pool, k)
-        return scorer.shortlist(batch, pool, k, repeats).top(k)
+    def top_for(self, visitor: QueryBatch | StandIns, k: int, candidates: Any, repeats: bool) -> Scored:
+        view, scorer = visitor.view, self.scorer(visitor.view.relation)
+        pool = view.pool(visitor.type, self._candidate_flags(view, candidates, np.array([visitor.type])))
+        if isinstance(visitor, StandIns):
+            return visitor.top(scorer, pool, k)
+        return scorer.shortlist(visitor, pool, k, repeats).top(k)
 
-    def probabilities_for(self, visitor: QueryBatch | Voters, found: Scored) -> np.ndarray:
+    def probabilities_for(self, visitor: QueryBatch | StandIns, found: Scored) -> np.ndarray:
         """For what `top_for` has found."""
-        if isinstance(visitor, Voters):  # their scores are the log-odds of their mean probability
+        if isinstance(visitor, StandIns):  # their scores are log-odds
             return expit(found.scores)
         scorer = self.scorer(visitor.view.relation)
         exists = entries(visitor.edges, found.sources, found.targets)
         return self._probabilities(scorer, found.scores, exists, lambda: rival_shares_of_batch(scorer, visitor))
 
-    def reasons_for(self, visitor: QueryBatch | Voters, found: Scored) -> np.ndarray:
+    def reasons_for(self, visitor: QueryBatch | StandIns, found: Scored) -> np.ndarray:
         """For what `top_for` has found."""
-        if isinstance(visitor, Voters):
-            names = ", ".join(node_text(self.nodes.keys[row]) for row in visitor.closest())
-            return np.full(len(found.targets), f"{_BY_FEATURES} ({names})", object)
+        if isinstance(visitor, StandIns):
+            reason = visitor.reason()
+            words = explanations.with_names(ExplanationRow(reason.evidence, 0.0, reason.via), self._snapshot)
+            return np.full(len(found.targets), words, object)
         return explanations.reasons_in_words(self.scorer(visitor.view.relation), visitor, found.sources, found.targets)
 
-    def explain_for(self, visitor: QueryBatch | Voters, target: Hashable, limit: int | None) -> list[ExplanationRow]:
-        batch = visitor.batch if isinstance(visitor, Voters) else visitor
-        view, scorer = batch.view, self.scorer(batch.view.relation)
+    def explain_for(self, visitor: QueryBatch | StandIns, target: Hashable, limit: int | None) -> list[ExplanationRow]:
+        view, scorer = visitor.view, self.scorer(visitor.view.relation)
         targets = self.nodes.required_rows([target], "target", self._types_at(view, _TARGET))
-        if not view.pool(batch.type).allowed[targets[0]]:
+        if not view.pool(visitor.type).allowed[targets[0]]:
             return [_IMPOSSIBLE_PAIR]
-        if isinstance(visitor, Voters):
-            score = float(scores_by_vote(scorer, visitor, targets)[0])
-            return [ExplanationRow(_BY_FEATURES, score, visitor.closest()), ExplanationRow("baseline", 0.0, [])]
-        return explanations.explain(scorer, batch, int(targets[0]), limit)
+        if isinstance(visitor, StandIns):
+            reason, score = visitor.reason(), float(visitor.scores(scorer, targets)[0])
+            return [ExplanationRow(reason.evidence, score, reason.via), ExplanationRow("baseline", 0.0, [])]
+        return explanations.explain(scorer, visitor, int(targets[0]), limit)
 
     def _type_of_visitor(self, view: View, neighbours: np.ndarray) -> int:
         """The first type that the view's edges begin at, and that can have these neighbours in some relation."""

@@ -111,6 +111,8 @@ class Snapshot:
         """The position of a relation that the user names, or None for None."""
         if name is None:
             return None
+        if not isinstance(name, Hashable):
+            raise TypeError(f"A request is about one relation, not a {type(name).__name__}. Ask for each in turn.")
         for spelling in name, respelt(name):
             if spelling in self._relation_numbers:
                 return self._relation_numbers[spelling]

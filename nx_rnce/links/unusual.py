@@ -40,7 +40,7 @@ def judge_edges(state: PredictorState) -> JudgedEdges:
     task = task_of_present_edges(asked)
     workspace = Workspace(stream, state.workspace.workers, state.workspace.is_seeded)
     table = whole.graph.edge_table()
-    folds = EdgeFolds(table, whole.graph.directed, stream.child("folds").generator())
+    folds = EdgeFolds(table, whole.graph.directed, stream.child("folds").generator(), spares_nodes=True)
     names = None if asked is None else [whole.relations[number] for number in asked]
 
     fold_count = _MAX_FOLDS if len(table) < _MANY_EDGES and asked is None else _MIN_FOLDS

@@ -101,22 +101,34 @@ class EdgeFolds:
     """
 
     def __init__(
-        self, table: EdgeTable, directed: bool, generator: np.random.Generator, by_relation: bool = True
+        self,
+        table: EdgeTable,
+        directed: bool,
+        generator: np.random.Generator,
+        by_relation: bool = True,
+        spares_nodes: bool = False,
     ) -> None:
-        """Unless it goes `by_relation`, the rows from one node to another are one edge, whatever their relations."""
+        """Unless it goes `by_relation`, the rows from one node to another are one edge, whatever their relations.
+
+        If it `spares_nodes`, a node with few edges loses only one at a time.
+        """
         self._table = table
         relations = np.zeros(len(table), np.int64)
         if by_relation and table.relations is not None:
             relations += table.relations
         # An edge is a pair of nodes and a kind: 2 × its relation, plus 1 if it leads from the higher node to the lower.
         kind_of_row = 2 * relations + (directed & (table.sources > table.targets))
-        pair_of_row = np.unique(table.pair_codes(directed=False), return_inverse=True)[1]
+        pair_codes, pair_of_row = np.unique(table.pair_codes(directed=False), return_inverse=True)
         kind_count = int(kind_of_row.max()) + 1
         edges, self._edge_of_row = np.unique(pair_of_row * kind_count + kind_of_row, return_inverse=True)
         pairs, kinds = np.divmod(edges, kind_count)
         self._relations = kinds // 2
 
-        positions = _spread_positions(pairs, generator)
+        if spares_nodes:
+            pair_positions = _spread_by_node(pair_codes, generator)
+        else:  # evenly spaced, so that even a small graph gives every fold its share
+            pair_positions = (generator.permutation(len(pair_codes)) + 0.5) / len(pair_codes)
+        positions = _spread_positions(pairs, pair_positions)
         self._implying, self._implied = _implications(pairs, kinds, generator)
         # Edges that imply each other take the position of the first of them.
         implications = self._implying * len(edges) + self._implied
@@ -152,13 +164,22 @@ class EdgeFolds:
         return Split(table.take(~removed_rows), table.take(hidden_rows), table.take(removed_rows & ~hidden_rows))
 
 
-def _spread_positions(pairs: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-    """A position for each edge, given its pair. The edges of one pair lie as far apart as they can, around a circle."""
-    edge_counts = np.bincount(pairs)
-    rank_in_pair = np.arange(len(pairs)) - (edge_counts.cumsum() - edge_counts)[pairs]
-    # The pairs are evenly spaced, so that even a small graph gives every fold its share.
-    pair_positions = (generator.permutation(len(edge_counts)) + 0.5) / len(edge_counts)
-    return (pair_positions[pairs] + rank_in_pair / edge_counts[pairs]) % 1
+def _spread_positions(groups: np.ndarray, group_positions: np.ndarray) -> np.ndarray:
+    """A position for each member of the sorted `groups`. Those of a group lie as far apart as they can on a circle."""
+    sizes = np.bincount(groups)
+    rank_in_group = np.arange(len(groups)) - (sizes.cumsum() - sizes)[groups]
+    return (group_positions[groups] + rank_in_group / sizes[groups]) % 1
+
+
+def _spread_by_node(pair_codes: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """A position for each pair, far from the other pairs of its end with the lower degree."""
+    lower_ends, higher_ends = pair_ends(pair_codes)
+    degrees = np.bincount(np.append(lower_ends, higher_ends))
+    owners = np.where(degrees[lower_ends] <= degrees[higher_ends], lower_ends, higher_ends)
+    order = np.lexsort((generator.random(len(owners)), owners))
+    positions = np.empty(len(owners))
+    positions[order] = _spread_positions(owners[order], generator.random(len(degrees)))
+    return positions
 
 
 def _implications(

@@ -47,3 +47,8 @@ def warn_of_untrained(untrained: Sequence[object], total: int, lack: str = NO_ED
             f"{len(untrained):,} of {total:,} nodes {lack} ({some(untrained)}). "
             "Their vectors mean nothing: they are listed in kv.untrained and never offered as neighbours."
         )
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 edge" or "1,200 edges"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

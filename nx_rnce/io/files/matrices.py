@@ -33,10 +33,17 @@ def read_matrix(file: File, format_name: str, options: FileOptions) -> CSRGraph:
         if format_name == "mtx":
             content = scipy.io.mmread(io.BytesIO(_mended_matrix_market(data)), spmatrix=False)
         elif format_name == "npz":
-            content = sp.load_npz(io.BytesIO(data))
+            content = _sparse_matrix(data)
         else:
             content = scipy.io.loadmat(io.BytesIO(data), spmatrix=False)
     return from_matrix(_matlab_matrix(file.path, content, options) if format_name == "mat" else content, options)
+
+
+def _sparse_matrix(data: bytes) -> Any:
+    with np.load(io.BytesIO(data)) as arrays:
+        if "nx_rnce_format" in arrays:
+            raise ValueError("it holds a saved result and no graph. Open it by load, or pass it to links as --model.")
+    return sp.load_npz(io.BytesIO(data))
 
 
 def _mended_matrix_market(data: bytes) -> bytes:

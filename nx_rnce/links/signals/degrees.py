@@ -3,8 +3,9 @@
 import numpy as np
 import scipy.sparse as sp
 
+from nx_rnce._core.runtime.messages import counted
 from nx_rnce.links.paths.steps import degrees_and_strengths
-from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends
+from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
 from nx_rnce.links.signals.visitor_edges import adjacency_row, edge_matrices
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import QueryBatch, Visitor

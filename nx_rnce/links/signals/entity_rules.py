@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nx_rnce._core.runtime.jit import compiled, inline
+from nx_rnce._core.runtime.messages import counted
 from nx_rnce.links.paths.steps import TypedSteps, node_and_kind_codes
 from nx_rnce.links.paths.walking import PerThread, end_of_source, kind_range, lower_bound
 from nx_rnce.links.signals.relations import asked_kinds
-from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends
+from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
 from nx_rnce.links.signals.visitor_edges import liked_events
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import QueryBatch, Visitor
@@ -68,7 +69,9 @@ class EntityRules(Signal):
         self._memory = PerThread(partial(_PeerBuffers.zeros, len(snapshot.graph), len(self._steps.nodes)))
         self.graph_profile = _PeerGroups.of(self._steps, self._steps, snapshot.graph.directed)
         names = "best share of the peers", "second share of the peers", "shares of the peers"
-        self.columns = for_both_ends([Column(name, "others like the {}", is_count=True) for name in names])
+        self.columns = for_both_ends(
+            [Column(name, "others like the {}", is_count=True, is_support=True) for name in names]
+        )
 
     def visitor_profile(self, visitor: Visitor) -> _PeerGroups:
         directed = self.snapshot.graph.directed

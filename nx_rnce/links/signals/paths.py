@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nx_rnce._core.runtime.messages import counted
 from nx_rnce.links.candidates import Candidates
 from nx_rnce.links.paths.counts import PathCounter
 from nx_rnce.links.paths.search import PathSearch
 from nx_rnce.links.paths.steps import TypedSteps, degrees_and_strengths
 from nx_rnce.links.paths.types import HEURISTICS, PathType, path_types
-from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, strongest_nodes
+from nx_rnce.links.signals.signal import Column, Reason, Signal, strongest_nodes
 from nx_rnce.links.signals.visitor_edges import adjacency_row, edge_matrices
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import CandidatePool, QueryBatch, Visitor
@@ -97,7 +98,8 @@ class Paths(Signal):
         if self.snapshot.is_bipartite:
             shares = "shares users" if via else "shares no users"
             return Reason(f"{target_name} {shares} with the items of {source_name}", via)
-        return Reason(evidence if via else f"no {evidence}", via)
+        some = "neighbours" if via else "no neighbours"
+        return Reason(f"{some} of {source_name} are linked to neighbours of {target_name}", via)
 
     def _direct_edge_in_words(self, batch: QueryBatch, target: int, kind: int) -> str:
         source_name, target_name = batch.names(target)

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nx_rnce._core.runtime.messages import counted
 from nx_rnce.engine.sampling.histories import in_order
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.links.paths.lanes import LaneWalker
 from nx_rnce.links.paths.pairs import DistinctPairs, PairLookup, RowsByNode
 from nx_rnce.links.paths.steps import WeightedSteps
 from nx_rnce.links.signals.recency import by_direction, decays
-from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends
+from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import QueryBatch, Visitor
 
@@ -178,7 +179,7 @@ class Ratings(Signal):
             given, received = (_tally(rows.take((partners == target) & flags)) for flags in (is_given, ~is_given))
             if not self._directed:
                 return Reason(f"{_tally(rows.take(partners == target))} between {source_name} and {target_name}", [])
-            return Reason(f"{source_name} has given {target_name} {given}, and received {received}", [])
+            return Reason(f"{source_name} has given {target_name} {given}, and received {received} in return", [])
         if evidence == _GIVEN.format(end) or (self.snapshot.is_bipartite and end == "source"):
             return Reason(f"{name} has given {_tally(rows.take(is_given))}", [])
         if evidence == _RECEIVED.format(end) or self.snapshot.is_bipartite:

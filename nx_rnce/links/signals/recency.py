@@ -1,6 +1,7 @@
 """What happened lately: the activity of a pair, of the paths between its ends, and of each end.
 
 An event's age is the share of the log's events that came after it. Activity is a count of events that decay with age.
+For a horizon that is a duration, each end also has its activity by the clock.
 """
 
 from functools import cached_property
@@ -8,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nx_rnce._core.runtime.messages import counted
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.links.candidates import Candidates, most_popular
 from nx_rnce.links.paths.lanes import LaneWalker
 from nx_rnce.links.paths.pairs import DistinctPairs, PairLookup, RowsByNode
 from nx_rnce.links.paths.search import PathSearch
 from nx_rnce.links.paths.steps import WeightedSteps
-from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends, strongest_nodes
+from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends, strongest_nodes
 from nx_rnce.links.signals.visitor_edges import liked_events
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import CandidatePool, QueryBatch, Visitor
@@ -22,6 +24,8 @@ from nx_rnce.validation.ranking_metrics import entries
 
 _HALF_LIVES = 0.002, 0.01, 0.05, 0.25
 _HALF_LIVES_AND_TOTAL = *_HALF_LIVES, np.inf
+_HALF_LIVES_IN_HORIZONS = 0.25, 1.0
+_MAX_HORIZONS_AGO = 30.0
 # The position of the half-life that finds candidates and serves the plain methods.
 _MAIN = 2
 # The age of an event that never happened, and what is added to an age before its logarithm is taken.
@@ -66,8 +70,10 @@ def decays(ages: np.ndarray, half_lives: tuple[float, ...]) -> list[np.ndarray]:
 class Recency(Signal):
     name = "recency"
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, horizon: float | None = None) -> None:
+        """With a `horizon` in the unit of the times, it also gives each end's activity by the clock."""
         super().__init__(snapshot)
+        self._horizon = horizon
         self._directed = snapshot.graph.directed
         self._has_two_step_paths = not snapshot.is_bipartite
         self.columns = self._columns()
@@ -101,6 +107,11 @@ class Recency(Signal):
                 of_pair.append(Column(f"{direction} {event}", evidence, mirror=f"{opposite} {event}"))
             of_end.append(Column(f"{direction} latest", _END))
             of_end += [Column(f"{direction} new partners at {life}", _END, is_count=True) for life in _HALF_LIVES[1:]]
+        if self._horizon is not None:
+            of_end += [Column(f"{event} by the clock", _END) for event in ("first", "latest")]
+            of_end += [
+                Column(f"events by the clock at {life}", _END, is_count=True) for life in _HALF_LIVES_IN_HORIZONS
+            ]
         of_paths = []
         for length in (2, 3) if self._has_two_step_paths else (3,):
             names = [f"{length} steps at {life}" for life in _HALF_LIVES]
@@ -131,11 +142,27 @@ class Recency(Signal):
             # A partner is as new as the pair's first event.
             traits += [by_source(newness * (first < _AGE_OF_NEVER)) for newness in decays(first, _HALF_LIVES[1:])]
 
+        if self._horizon is not None:
+            traits += self._traits_by_the_clock(events, source_count, self._horizon)
+
         weights = np.log1p(total_counts)
         strengths = np.column_stack([by_source(column) for column in weights.T]).astype(np.float32) + _BASE_ACTIVITY
         is_walked = pairs.strongest(weights[:, 1:].sum(axis=1), _MAX_DEGREE)
         trait_table = np.column_stack(traits).astype(np.float32)
         return _Activity(pairs, np.column_stack(pair_columns), trait_table, weights, strengths, is_walked)
+
+    def _traits_by_the_clock(self, events: EdgeTable, source_count: int, horizon: float) -> list[np.ndarray]:
+        """News grows old over a weekend too, when hardly any event passes."""
+        horizons_ago = np.maximum(self.snapshot.clock.now - np.asarray(events.times), 0) / horizon
+        first, latest = np.zeros(source_count), np.full(source_count, _MAX_HORIZONS_AGO)
+        np.maximum.at(first, events.sources, horizons_ago.clip(max=_MAX_HORIZONS_AGO))
+        np.minimum.at(latest, events.sources, horizons_ago)
+        weights = decays(horizons_ago, _HALF_LIVES_IN_HORIZONS)
+        return [
+            np.log1p(first),
+            np.log1p(latest),
+            *(np.bincount(events.sources, column, source_count) for column in weights),
+        ]
 
     def _profile(self, activity: _Activity) -> _RecencyProfile:
         no_events = [0] * len(_HALF_LIVES_AND_TOTAL) + [np.log(_AGE_OF_NEVER + _AGE_OFFSET)] * 2
@@ -187,13 +214,13 @@ class Recency(Signal):
         source_name, target_name = batch.names(target)
         if evidence == _PATHS:
             via = self._partners_on_paths(batch, target)
-            return Reason(evidence if via else f"no {evidence}", via)
+            return Reason(f"{'recent' if via else 'no recent'} partners of {source_name} lead to {target_name}", via)
         if evidence == _END.format("target"):
-            return Reason(f"{target_name} has {self._in_words(self._likes_by_node(target))}", [])
+            return Reason(f"{target_name} takes part in {self._in_words(self._likes_by_node(target))}", [])
         source = int(batch.rows[0])
         events = liked_events(batch.visitor) if batch.visitor else self._likes_by_node(source)
         if evidence == _END.format("source"):
-            return Reason(f"{source_name} has {self._in_words(events)}", [])
+            return Reason(f"{source_name} takes part in {self._in_words(events)}", [])
         is_sent = (events.sources == source) & (events.targets == target)
         is_received = (events.sources == target) & (events.targets == source) & (batch.visitor is None)
         if not self._directed:
@@ -208,12 +235,18 @@ class Recency(Signal):
     def _likes_by_node(self) -> RowsByNode:
         return RowsByNode(self.snapshot.likes, len(self.snapshot.graph))
 
+    @cached_property
+    def _has_dislikes(self) -> bool:
+        """If so, the events that count are called likes."""
+        return bool(self.snapshot.log.dislikes().any())
+
     def _in_words(self, events: EdgeTable, which: str = "") -> str:
+        noun = "like" if self._has_dislikes else "event"
         if len(events) == 0:
-            return f"no events{which}"
+            return f"no {noun}s{which}"
         clock = self.snapshot.clock
         latest = _time_ago(max(clock.now - np.asarray(events.times).max(), 0), clock.scale.seconds)
-        return f"{counted(len(events), 'event')}{which}, the latest {latest}"
+        return f"{counted(len(events), noun)}{which}, the latest {latest}"
 
     def _partners_on_paths(self, batch: QueryBatch, target: int) -> list[int]:
         """The source's partners that the strongest recent paths to the target go through."""

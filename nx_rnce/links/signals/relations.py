@@ -3,7 +3,8 @@
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce.links.signals.signal import Column, Reason, Signal, counted, for_both_ends
+from nx_rnce._core.runtime.messages import counted
+from nx_rnce.links.signals.signal import Column, Reason, Signal, for_both_ends
 from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.views import QueryBatch, Visitor
 

@@ -1,5 +1,6 @@
 """Rules: sequences of relations that tend to join the same pairs as the relation that is asked about."""
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -58,7 +59,7 @@ class Rules(Signal):
         self._memory = PerThread(partial(RuleBuffers.zeros, len(snapshot.graph)))
         self._rules = rules
         self.columns = [
-            Column("best rule", _EVIDENCE, fixed_weight=0.3, is_log_odds=True),
+            Column("best rule", _EVIDENCE, fixed_weight=0.3, is_log_odds=True, is_support=True),
             Column("second rule", _EVIDENCE, fixed_weight=0.3),
             Column("third rule", _EVIDENCE, fixed_weight=0.3),
             Column("any rule", _EVIDENCE, is_count=True),
@@ -152,10 +153,16 @@ class Rules(Signal):
         ]
 
     def _describe_rule(self, batch: QueryBatch, target: int, rule: int) -> Reason:
-        """Name the rule, and the nodes on its strongest path."""
+        """Spell out the facts on the rule's strongest path."""
         source, body = int(batch.rows[0]), self._rules.bodies[rule]
         via = rule_walks.strongest_path(self.profile(batch), self._steps, source, body, target)
-        return Reason(f"{self._body_in_words(rule)} (confidence {self._rules.confidences[rule]:.2g})", via)
+        source_name, target_name = batch.names(target)
+        names = [source_name, *map(self.snapshot.name_of, via), target_name]
+        facts = []
+        for (start, end), kind in zip(itertools.pairwise(names), body[body != NO_STEP].tolist(), strict=True):
+            head, tail = (end, start) if kind % 2 else (start, end)
+            facts.append(f"{head} {self.snapshot.relations[kind // 2]} {tail}")
+        return Reason(f"{', '.join(facts)} (rule with confidence {self._rules.confidences[rule]:.2g})", via)
 
 
 def _relation_sizes(snapshot: Snapshot) -> np.ndarray:

@@ -21,6 +21,7 @@ class Column(NamedTuple):
     mirror: str | None = None  # the column that has this one's value when a pair's ends swap. None means itself.
     fixed_weight: float = 0.0  # in the fixed rule, which ranks graphs that are too small to learn from
     is_log_odds: bool = False  # of an edge, by this evidence alone. An explanation credits such a column first.
+    is_support: bool = False  # a higher value can only speak for an edge, whatever weight the ranker gives it
 
 
 class Reason(NamedTuple):
@@ -28,7 +29,7 @@ class Reason(NamedTuple):
 
     evidence: str
     via: list[int]  # the nodes behind it
-    if_low: str | None = None  # other words, for where its first column is no higher than that of a usual non-edge
+    if_low: str | None = None  # other words, for where its support is about that of a usual non-edge, or less
 
 
 def for_both_ends(columns: list[Column]) -> list[Column]:
@@ -40,11 +41,6 @@ def for_both_ends(columns: list[Column]) -> list[Column]:
         for end, other_end in (("source", "target"), ("target", "source"))
         for column in columns
     ]
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "1 edge" or "1,200 edges"."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def strongest_nodes(nodes: np.ndarray, strengths: np.ndarray, count: int) -> list[int]:

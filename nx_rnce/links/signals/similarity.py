@@ -165,7 +165,7 @@ class Similarity(Signal):
         subject = f"by {'its vector' if VECTORS in evidence else 'its features'}, {target_name}"
         likes = f"the items of {source_name}" if self.snapshot.is_bipartite else f"{source_name} and its neighbours"
         via = strongest_nodes(neighbours, vectors[neighbours] @ vectors[target], 3)
-        return Reason(f"{subject} is like {likes}", via, f"{subject} is unlike {likes}")
+        return Reason(f"{subject} is like {likes}", via, f"{subject} is not much like {likes}")
 
 
 def space_columns(space: str) -> list[Column]:
@@ -173,13 +173,14 @@ def space_columns(space: str) -> list[Column]:
     evidence = f"similar {VECTORS if space == VECTORS else FEATURES}"
     around_target = f"{space}: source and around target"
     around_source = f"{space}: around source and target"
-    return [
+    cosines = [
         Column(f"{space}: ends", evidence, fixed_weight=0.0 if space == SMOOTHED else 1.0),
         Column(around_target, evidence, mirror=around_source),
         Column(around_source, evidence, mirror=around_target),
         Column(f"{space}: around both", evidence),
-        *for_both_ends([Column(f"{space}: cohesion", evidence), Column(f"{space}: fit", evidence)]),
     ]
+    traits = for_both_ends([Column(f"{space}: cohesion", evidence), Column(f"{space}: fit", evidence)])
+    return [column._replace(is_support=True) for column in cosines] + traits
 
 
 def _trained_vectors(snapshot: Snapshot, workspace: Workspace) -> np.ndarray:

@@ -48,7 +48,8 @@ class Triples(Signal):
         self._entities = self.graph_profile = entities
         self._relations = relations  # a table for asking for tails, and one for heads
         names = "score", "chance", "chance among the new", "lead over the known"
-        self.columns = for_both_ends([Column(f"as the query: {name}", "entity and relation vectors") for name in names])
+        evidence = "entity and relation vectors"
+        self.columns = for_both_ends([Column(f"as the query: {name}", evidence, is_support=True) for name in names])
 
     @classmethod
     def grown(cls, learnt: dict[str, Any], rows: np.ndarray, snapshot: Snapshot) -> dict[str, Any]:

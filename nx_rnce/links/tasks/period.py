@@ -1,7 +1,6 @@
 """The task with times: which pairs will occur in the period that follows the log?"""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -12,11 +11,11 @@ import pandas as pd
 
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.graph.typed import schema_of
 from nx_rnce.io.cells import dates
 from nx_rnce.links.clock import Clock, TimeScale
 from nx_rnce.links.durations import horizon_length
+from nx_rnce.links.past_periods import Outlook, periods_to_hide
 from nx_rnce.links.signals.catalogue import SignalChoice
 from nx_rnce.links.signals.degrees import Degrees
 from nx_rnce.links.signals.paths import Paths
@@ -28,21 +27,10 @@ from nx_rnce.links.snapshot import Snapshot
 from nx_rnce.links.tasks.task import FOLD_SHARE, Fold, LinkTask, ScoredPairs
 from nx_rnce.validation.splitters import Split, split_at, time_before
 
-# Over all folds, the signals are prepared on about so many events, within these limits on the number of folds.
-_MAX_PREPARED_EVENTS = 1_200_000
-_MIN_FOLDS, _MAX_FOLDS = 3, 12
-# A fold needs this share of the events before its period.
-_MIN_HISTORY_SHARE = 0.25
 # However short or long the horizon, a fold hides at least so many events and at most this share of them.
 _MIN_HIDDEN_EVENTS, _MAX_HIDDEN_SHARE = 100, 0.35
-# The latest typical folds are kept for validation until they have so many events. At most half of the folds are.
-_MIN_VALIDATION_EVENTS = 500
-# A fold is typical if the logarithm of its rate of events is within about this of the expected one.
-_RATE_TOLERANCE = 0.5
 # No period is surely empty.
 _MIN_EXPECTED_EVENTS = 0.1
-# A fold counts so much less for each tenth of the events that came after it.
-_DISCOUNT_PER_TENTH = 0.8
 
 
 @dataclass(frozen=True)
@@ -91,7 +79,7 @@ class Period(LinkTask):
             Paths: Paths.settings_for(snapshot),
             Similarity: Similarity.settings_for(snapshot, uses_vectors=snapshot.is_bipartite),
             Degrees: {},
-            Recency: {},
+            Recency: {"horizon": self.length} if self._outlook(snapshot) else {},
             Transitions: {"recent_only": True} if snapshot.is_bipartite else None,
             Ratings: Ratings.settings_for(snapshot, decays_with_age=True),
         }
@@ -99,27 +87,19 @@ class Period(LinkTask):
     def folds(self, whole: Snapshot, stream: Stream, cost: float) -> list[Fold]:
         assert self.hidden_events is not None
         log = whole.log
-        starts, stops, event_counts = np.array(list(_periods(log, self.hidden_events))).T
-        later_shares = 1 - np.searchsorted(np.sort(np.asarray(log.times)), stops, side="right") / len(log)
-        weights = np.power(_DISCOUNT_PER_TENTH, np.asarray(later_shares) / FOLD_SHARE)
-
-        best_first = np.argsort(-weights * self._likeness(whole, event_counts / (stops - starts)), kind="stable")
-        needed = 1 + int(np.searchsorted(event_counts[best_first].cumsum(), _MIN_VALIDATION_EVENTS))
-        validation = best_first[: min(needed, len(starts) // 2)].tolist()
+        periods = periods_to_hide(np.sort(np.asarray(log.times)), self.hidden_events, self._outlook(whole))
         return [
             Fold(
-                partial(split_at, log, starts[age], stops[age]),
-                is_validation=age in validation if validation else None,
-                weight=weights[age],
-                size=event_counts[age] / self.hidden_events,
+                partial(split_at, log, period.start, period.stop),
+                is_validation=period.is_validation if len(periods) > 1 else None,
+                weight=period.weight,
+                size=period.events / self.hidden_events,
             )
-            for age in reversed(range(len(starts)))
+            for period in periods
         ]
 
-    def _likeness(self, whole: Snapshot, rates: np.ndarray) -> np.ndarray:
-        """From 0 to 1: how much periods with these rates of events are like the one to come. A weekend is slower."""
-        expected_rate = self._expected_events(whole) / self.length
-        return np.exp(-0.5 * (np.log(rates / expected_rate) / _RATE_TOLERANCE) ** 2)
+    def _outlook(self, whole: Snapshot) -> Outlook | None:
+        return Outlook(whole.clock.now, self.length, self._expected_events(whole))
 
     def _expected_events(self, snapshot: Snapshot) -> float:
         return max(snapshot.clock.expected_events(self.length), _MIN_EXPECTED_EVENTS)
@@ -153,29 +133,11 @@ class DefaultPeriod(Period):
         log = graph.edge_table()
         return cls(length=FOLD_SHARE * TimeScale.of(log).span, hidden_events=math.ceil(FOLD_SHARE * len(log)))
 
-    def _likeness(self, whole: Snapshot, rates: np.ndarray) -> np.ndarray:
-        return np.ones(len(rates))
+    def _outlook(self, whole: Snapshot) -> None:
+        return None
 
     def probabilities(self, pairs: ScoredPairs) -> np.ndarray:
         return LinkTask.probabilities(self, pairs)
-
-
-def _periods(log: EdgeTable, wanted_events: int) -> Iterator[tuple[float, float, int]]:
-    """The start, the end and the number of events of each period to hide, the latest first.
-
-    The events of one moment stay together, so a period may have more or fewer than are wanted.
-    """
-    moments, counts = np.unique(np.asarray(log.times), return_counts=True)
-    counts_so_far = counts.cumsum()
-    stop = len(moments) - 1
-    for age in range(int(np.clip(_MAX_PREPARED_EVENTS // len(log), _MIN_FOLDS, _MAX_FOLDS))):
-        start = int(np.abs(counts_so_far[:stop] - (counts_so_far[stop] - wanted_events)).argmin())
-        if age > 0 and counts_so_far[start] < _MIN_HISTORY_SHARE * len(log):
-            return
-        yield moments[start], moments[stop], int(counts_so_far[stop] - counts_so_far[start])
-        if start == 0:
-            return
-        stop = start
 
 
 def split_by_time(whole: Snapshot, test: Any) -> Split:
