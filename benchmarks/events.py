@@ -42,7 +42,7 @@ def ndcg(top, wanted):
 def ndcg_of_new_and_all(links, past, future):
     new = future.merge(past[PAIR].drop_duplicates(), how="left", indicator=True).query("_merge == 'left_only'")[PAIR]
     return [
-        ndcg(links.top(10, wanted.source.unique(), repeats=repeats), wanted)
+        ndcg(links.top(10, wanted.source.unique(), repeats=repeats, bare_ids=True), wanted)
         for repeats, wanted in [(False, new), (True, future)]
     ]
 
@@ -51,7 +51,7 @@ def later(data):
     """NDCG@10 on the last tenth of the events."""
     for name in LOGS:
         past, future, directed = past_and_future(data, name)
-        links = nx_rnce.LinkPredictor(past, directed=directed, seed=0)
+        links = nx_rnce.LinkPredictor(past, directed=directed, bipartite=not directed, seed=0)
         new, with_repeats = ndcg_of_new_and_all(links, past, future)
         print(f"{name}: new {new:.3f}, with repeats {with_repeats:.3f}; reported {links.report['ndcg@10'].iloc[0]:.3f}")
 
@@ -89,9 +89,9 @@ def next_item(data):
     """As the papers do: fit without each user's last two items, and ask for the last with all the others."""
     for name in "beauty", "toys", "sports":
         log = read(data, f"{name}-seq")[0]
-        links = nx_rnce.LinkPredictor(without_last(without_last(log)), horizon="next", seed=0)
+        links = nx_rnce.LinkPredictor(without_last(without_last(log)), horizon="next", bipartite=True, seed=0)
         histories = log.groupby("source").target.agg(list)
-        hits = np.array([links.top_for(items[:-1]).target == items[-1] for items in histories])
+        hits = np.array([links.top_for(items[:-1], bare_ids=True).target == items[-1] for items in histories])
         print(f"{name}: HR@10 {hits.sum(axis=1).mean():.3f}, NDCG@10 {(hits @ GAINS).mean():.4f}")
 
 
@@ -106,11 +106,11 @@ def signs(data):
 def updating(data):
     past, future, _ = past_and_future(data, "online-retail")
     is_late = past.time > past.time.quantile(0.95)
-    stale = nx_rnce.LinkPredictor(past[~is_late], seed=0)
+    stale = nx_rnce.LinkPredictor(past[~is_late], bipartite=True, seed=0)
     nx_rnce.update(stale, past[is_late], keep=True)  # compiles
     for name, (links, seconds) in {
         "update": protocol.timed(nx_rnce.update, stale, past[is_late], keep=True),
-        "a new fit": protocol.timed(nx_rnce.LinkPredictor, past, seed=0),
+        "a new fit": protocol.timed(nx_rnce.LinkPredictor, past, bipartite=True, seed=0),
     }.items():
         new, with_repeats = ndcg_of_new_and_all(links, past, future)
         print(f"{name}: {seconds:.1f} s, NDCG@10 {new:.3f} and {with_repeats:.3f}")

@@ -45,7 +45,7 @@ def treatments(data):
     edges = edges.assign(source=edges.source.map(names), target=edges.target.map(names))
     types = protocol.table(folder, "types").set_index(0)[1].rename(index=names)
     predictor = nx_rnce.LinkPredictor(edges, node_type=types, relation="treats", seed=0)
-    diseases = ["Alzheimer's disease", "hypertension", "epilepsy syndrome"]
+    diseases = ["Alzheimer's disease", "hypertension"]
     for best in predictor.top(1, diseases, probability=True).itertuples():
         print(f"{best.source}: {best.target}, probability {best.probability:.2f}")
         why = predictor.explain(best.source, best.target)

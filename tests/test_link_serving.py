@@ -136,6 +136,19 @@ def test_a_bare_history_takes_the_relation_that_leads_to_its_nodes():
         nx_rnce.update(links, drugs()[:1].assign(kind="Treats"), keep=True)
 
 
+def test_a_relation_s_probabilities_add_up_to_no_more_than_its_missing_tenth():
+    random = np.random.default_rng(0)
+    harms = [(drug, effect) for drug in range(300) for effect in set(random.geometric(0.05, random.geometric(0.3)))]
+    harms = pd.DataFrame([(f"drug {drug}", "causes", f"effect {effect}") for drug, effect in harms])
+    facts = pd.concat([drugs().iloc[:, :3], harms.set_axis(["head", "kind", "tail"], axis=1)])
+    links = nx_rnce.LinkPredictor(facts, edge_type="kind", seed=0)
+    calibrations = links._state.models[-1].calibrations
+    calibrations["new"] = calibrations["new"].lowered(-2)  # far too sure
+    pairs = [(f"drug {drug}", effect) for drug in range(300) for effect in harms[2].unique()]
+    chances = links.probability(pairs, "causes")
+    assert chances[chances < 1].sum() == pytest.approx(len(harms) / 9, rel=0.25)
+
+
 def test_rules_never_speak_against_a_pair_and_those_not_shown_are_summed():
     links = fitted("facts")
     for pair in links.best(20, "treats").itertuples():

@@ -21,9 +21,9 @@ from nx_rnce.links.histories import history_of
 from nx_rnce.links.importance import importance_of_pairs
 from nx_rnce.links.model import NEW, RATINGS
 from nx_rnce.links.ranking import PairFunction, Scorer
-from nx_rnce.links.rivals import rival_shares, rival_shares_of_batch
+from nx_rnce.links.rivals import excess_log_odds, rival_shares, rival_shares_of_batch
 from nx_rnce.links.state import PredictorState
-from nx_rnce.links.tasks.task import ScoredPairs
+from nx_rnce.links.tasks.task import FOLD_SHARE, ScoredPairs
 from nx_rnce.links.views import QueryBatch, View, Views, Visitor
 from nx_rnce.links.visitors import Crowd, StandIns, Voters, similar_nodes, visitor_batch
 from nx_rnce.validation.ranking_metrics import Scored, entries
@@ -51,6 +51,7 @@ class QueryEngine:
         self._scorer_of: dict[int | None, Scorer] = {
             relation: scorer for scorer in self._scorers for relation in scorer.model.relations or (None,)
         }
+        self._excesses: dict[int | None, float] = {None: 0.0}  # by relation
 
     def scorer(self, relation: int | None) -> Scorer:
         # A relation that came after the fit is served by the last model, which all relations share.
@@ -151,7 +152,7 @@ class QueryEngine:
             return expit(found.scores)
         scorer = self.scorer(visitor.view.relation)
         exists = entries(visitor.edges, found.sources, found.targets)
-        return self._probabilities(scorer, found.scores, exists, lambda: rival_shares_of_batch(scorer, visitor))
+        return self._probabilities(visitor.view, found.scores, exists, lambda: rival_shares_of_batch(scorer, visitor))
 
     def reasons_for(self, visitor: QueryBatch | StandIns, found: Scored) -> np.ndarray:
         """For what `top_for` has found."""
@@ -220,15 +221,25 @@ class QueryEngine:
             with self._workspace.threads(len(sources)) as pool:
                 return rival_shares(scorer, view, sources, targets, pool)
 
-        probabilities = self._probabilities(scorer, scores, entries(view.edges, sources, targets), rivals)
+        probabilities = self._probabilities(view, scores, entries(view.edges, sources, targets), rivals)
         return np.where(entries(view.barred, sources, targets) | (scores == _IMPOSSIBLE), 0, probabilities)
 
     def _probabilities(
-        self, scorer: Scorer, scores: np.ndarray, exists: np.ndarray, rivals: Callable[[], np.ndarray]
+        self, view: View, scores: np.ndarray, exists: np.ndarray, rivals: Callable[[], np.ndarray]
     ) -> np.ndarray:
-        if NEW not in scorer.model.calibrations:
+        calibrations = self.scorer(view.relation).model.calibrations
+        if NEW not in calibrations:
             raise ValueError("The graph had too few edges to calibrate on. Rank the pairs by their score.")
-        return self._task.probabilities(ScoredPairs(self._snapshot, scorer.model.calibrations, scores, exists, rivals))
+        excess = partial(self._excess_log_odds, view.relation)
+        return self._task.probabilities(ScoredPairs(self._snapshot, calibrations, scores, exists, rivals, excess))
+
+    def _excess_log_odds(self, relation: int | None) -> float:
+        if relation not in self._excesses:
+            with self._workspace.threads() as pool:
+                self._excesses[relation] = excess_log_odds(
+                    self.scorer(relation), self._views(relation), FOLD_SHARE, pool
+                )
+        return self._excesses[relation]
 
     def ratings(self, view: View, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         evidence, model = self._scorers[0].evidence, self._models[0]

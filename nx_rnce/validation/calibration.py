@@ -26,6 +26,9 @@ class Calibration(NamedTuple):
         scores = scores.astype(float)
         return expit(self.slope * (scores + self.bend * np.maximum(scores - self.knee, 0)) + self.intercept)
 
+    def lowered(self, log_odds: float) -> "Calibration":
+        return self._replace(intercept=self.intercept - log_odds)
+
 
 def calibrate(
     scores: np.ndarray,

@@ -158,11 +158,15 @@ class Rules(Signal):
         via = rule_walks.strongest_path(self.profile(batch), self._steps, source, body, target)
         source_name, target_name = batch.names(target)
         names = [source_name, *map(self.snapshot.name_of, via), target_name]
-        facts = []
-        for (start, end), kind in zip(itertools.pairwise(names), body[body != NO_STEP].tolist(), strict=True):
-            head, tail = (end, start) if kind % 2 else (start, end)
-            facts.append(f"{head} {self.snapshot.relations[kind // 2]} {tail}")
-        return Reason(f"{', '.join(facts)} (rule with confidence {self._rules.confidences[rule]:.2g})", via)
+        steps = zip(itertools.pairwise(names), body[body != NO_STEP].tolist(), strict=True)
+        facts, chain = [], source_name
+        for (start, end), kind in steps:
+            relation = self.snapshot.relations[kind // 2]
+            facts.append(f"{end} {relation} {start}" if kind % 2 else f"{start} {relation} {end}")
+            chain += f" –{relation}– {end}"
+        # Without a direction, nothing says which end is the subject.
+        words = ", ".join(facts) if self._directed else chain
+        return Reason(f"{words} (rule with confidence {self._rules.confidences[rule]:.2g})", via)
 
 
 def _relation_sizes(snapshot: Snapshot) -> np.ndarray:

@@ -55,7 +55,7 @@ class MissingEdges(LinkTask):
         return EdgeFolds(graph.edge_table(), graph.directed, generator, by_relation=False).split(0, share_to_hide(test))
 
     def probabilities(self, pairs: ScoredPairs) -> np.ndarray:
-        chances_of_hidden = pairs.calibrations[NEW].probabilities(pairs.scores)
+        chances_of_hidden = pairs.calibrations[NEW].lowered(pairs.excess_log_odds()).probabilities(pairs.scores)
         return np.where(pairs.exists, 1, chance_of_missing(chances_of_hidden, FOLD_SHARE, pairs.rival_shares()))
 
 

@@ -49,7 +49,9 @@ class ScoredPairs(NamedTuple):
     calibrations: dict[str, Calibration]
     scores: np.ndarray
     exists: np.ndarray  # flags those that are edges already
-    rival_shares: Callable[[], np.ndarray]  # see `links/rivals.py`. It is slow, and so is called only if needed.
+    # See `links/rivals.py`. These are slow, and so are called only if needed.
+    rival_shares: Callable[[], np.ndarray]
+    excess_log_odds: Callable[[], float]
 
 
 @dataclass(frozen=True)
