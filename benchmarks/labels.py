@@ -1,4 +1,4 @@
-"""NodeClassifier on one label a node, on several, and on members only; and embed beside noise."""
+"""NodeClassifier on one label a node, on several, and on members only; NodeRegressor; and embed beside noise."""
 
 import os
 import time
@@ -9,7 +9,7 @@ import pandas as pd
 import protocol
 import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import average_precision_score, precision_recall_curve, roc_auc_score
+from sklearn.metrics import average_precision_score, precision_recall_curve, r2_score, roc_auc_score
 from sklearn.preprocessing import normalize
 
 import nx_rnce
@@ -121,6 +121,76 @@ def members(data):
         print(f"{name}:", "{:.3f}, cosine {:.3f}, label spreading {:.3f}".format(*np.mean(results, axis=0)), flush=True)
 
 
+def diseases(data):
+    """Hetionet's five diseases with the most genes. Half of those are known, and the others lose their edge to it."""
+    folder = data / "typed" / "hetionet"
+    edges = protocol.table(folder, "edges").set_axis(["source", "target", "relation"], axis=1)
+    types = protocol.table(folder, "types").set_index(0)[1]
+    links = edges[edges.relation == "associates"]
+    is_disease_first = types[links.source].to_numpy() == "disease"
+    disease_of, gene_of = (
+        links.source.where(is_disease_first, links.target),
+        links.target.where(is_disease_first, links.source),
+    )
+    gaps = []
+    for disease in disease_of.value_counts().index[:5]:
+        genes = gene_of[disease_of == disease]
+        hidden = genes.sample(frac=0.5, random_state=0)
+        model = nx_rnce.NodeClassifier(edges.drop(hidden.index), set(genes.drop(hidden.index)), node_type=types, seed=0)
+        found = model.predict()
+        reported, true = model.report.roc_auc.iloc[0], roc_auc_score(found.node.isin(hidden), found.probability)
+        gaps.append(abs(reported - true))
+        print(f"disease {disease}, {len(genes)} genes: AUC {true:.3f}, reported {reported:.3f}", flush=True)
+    print(f"mean gap {np.mean(gaps):.3f}")
+
+
+def number_tasks(data):
+    """Each task's name, graph, features and values. A county's other figures are its features."""
+    for name in "counties", "twitch-pt":
+        folder = data / "numbers" / name
+        nodes = pd.read_csv(folder / "nodes.csv.gz")
+        A = protocol.undirected(protocol.table(folder, "edges").to_numpy(), len(nodes))
+        if name == "counties":
+            for column in "income", "education", "unemployment", "election":
+                yield column, A, nodes.drop(columns=column), nodes[column]
+        else:
+            yield name, A, protocol.features(folder), nodes.log_views
+            yield "twitch-pt, views without the logarithm", A, protocol.features(folder), np.exp(nodes.log_views)
+
+
+def numbers(data):
+    """R² and the share of the test values within their intervals, as the mean of three splits of 60 / 20 / 20%."""
+    for name, A, X, values in number_tasks(data):
+        results = []
+        for seed in range(3):
+            train, test = split(data, values, seed)
+            model = nx_rnce.NodeRegressor(A, values[train], features=X, seed=seed)
+            found, truth = model.predict(test), values[test].to_numpy()
+            covered = np.mean((found.low <= truth) & (truth <= found.high))
+            results.append((r2_score(truth, found.value), covered, *model.report.r2.drop("mean")))
+        shown = "R² {:.3f}, covered {:.3f}; reported {:.3f}, neighbours' mean {:.3f}, features alone {:.3f}"
+        print(f"{name}:", shown.format(*np.mean(results, axis=0)), flush=True)
+
+
+def updating(data):
+    """A tenth of Photo's nodes arrive late, and 60% of the others are labelled."""
+    A, X, labels = attributed(data, "photo")
+    edges = pd.DataFrame(np.transpose(sp.triu(A).nonzero()), columns=["source", "target"])
+    features = pd.DataFrame(X.toarray() if sp.issparse(X) else X).rename_axis("node")
+    for seed in range(3):
+        order = np.random.default_rng(seed).permutation(len(labels))
+        late, early = np.split(order, [len(order) // 10])
+        known, is_late = labels[early[: len(early) * 3 // 5]], edges.isin(late).any(axis=1)
+        stale = nx_rnce.NodeClassifier(edges[~is_late], known, features=features.loc[early], seed=seed)
+        news = {"G": edges[is_late], "features": features.loc[late], "keep": True}
+        for name, (model, seconds) in {
+            "update": protocol.timed(nx_rnce.update, stale, **news),
+            "a new fit": protocol.timed(nx_rnce.NodeClassifier, edges, known, features=features, seed=seed),
+        }.items():
+            accuracy = np.mean(model.predict(late).label.to_numpy() == labels[late].to_numpy())
+            print(f"seed {seed}, {name}: {100 * accuracy:.1f} in {seconds:.2f} s", flush=True)
+
+
 def wrong_labels(data):
     """How many wrong labels `doubtful` finds, and the report when all labels are shuffled."""
     A, X, labels = attributed(data, "photo")
@@ -200,5 +270,5 @@ print(model.report.round(3), len(model.predict()), sep="\\n")"""
 
 
 if __name__ == "__main__":
-    parts = one_label, several_labels, members, wrong_labels, example, noise, cost, large
+    parts = one_label, several_labels, members, diseases, numbers, updating, wrong_labels, example, noise, cost, large
     protocol.run_parts(__doc__, {part.__name__: part for part in parts})

@@ -6,6 +6,7 @@ from .graph.csr import CSRGraph as CSRGraph
 from .io.convert import to_csr as to_csr
 from .io.files.graphs import read_graph as read_graph
 from .labels.classifier import NodeClassifier as NodeClassifier
+from .labels.regressor import NodeRegressor as NodeRegressor
 from .links.by_vectors import edge_vectors as edge_vectors
 from .links.by_vectors import predict_links as predict_links
 from .links.predictor import LinkPredictor as LinkPredictor

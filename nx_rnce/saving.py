@@ -14,6 +14,7 @@ from nx_rnce.io.vector_files import exchange, native
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors
 
 if TYPE_CHECKING:
+    from nx_rnce.labels.predictor import NodePredictor
     from nx_rnce.links.predictor import LinkPredictor
 
 
@@ -23,11 +24,16 @@ class _Format(NamedTuple):
 
 
 def _whole(kv: NodeVectors, arrays: Any) -> Any:
-    if not any(name == "predictor" or name.startswith(("edges_", "ranker", "models.")) for name in arrays):
-        return kv
-    from nx_rnce.links.storage import predictor_from  # vectors alone should not wait for the methods' import
+    """The predictor that a file holds, or else its vectors, which should not wait for the predictors' import."""
+    if "node_predictor" in arrays or "intercepts" in arrays:
+        from nx_rnce.labels.storage import node_predictor_from
 
-    return predictor_from(kv, arrays)
+        return node_predictor_from(kv, arrays)
+    if any(name == "predictor" or name.startswith(("edges_", "ranker", "models.")) for name in arrays):
+        from nx_rnce.links.storage import link_predictor_from
+
+        return link_predictor_from(kv, arrays)
+    return kv
 
 
 _FORMATS = {
@@ -56,12 +62,12 @@ def check_destination(path: Path) -> None:
     _format_of(path)
 
 
-def save(kv: "NodeVectors | LinkPredictor", path: str | os.PathLike[str]) -> None:
-    """Write vectors or a link predictor to a file, whole or not at all. A file that is replaced keeps its permissions.
+def save(kv: "NodeVectors | LinkPredictor | NodePredictor", path: str | os.PathLike[str]) -> None:
+    """Write vectors or a predictor to a file, whole or not at all. A file that is replaced keeps its permissions.
 
     Parameters
     ----------
-    kv : NodeVectors or LinkPredictor
+    kv : NodeVectors, LinkPredictor, NodeClassifier or NodeRegressor
         A predictor needs ``.npz``, and its file holds the graph too.
     path : str or path
         With ``.npz`` everything is kept: keys that are ints, floats, strings or tuples, the context table
@@ -79,22 +85,35 @@ def save(kv: "NodeVectors | LinkPredictor", path: str | os.PathLike[str]) -> Non
     [(0, 0), (0, 1)]
     """
     if is_instance(kv, "nx_rnce.links.predictor", "LinkPredictor"):
-        return _save_predictor(kv, path)
+        return _save_predictor(kv, path, _link_predictor_arrays)
+    if is_instance(kv, "nx_rnce.labels.predictor", "NodePredictor"):
+        return _save_predictor(kv, path, _node_predictor_arrays)
     kv, write = as_node_vectors(kv), _format_of(Path(path)).write
     _check_consistent(kv)
     with replacing(path) as temporary:
         write(kv, temporary)
 
 
-def _save_predictor(predictor: Any, path: str | os.PathLike[str]) -> None:
-    from nx_rnce.links.storage import predictor_arrays
+def _link_predictor_arrays(predictor: Any) -> dict[str, Any]:
+    from nx_rnce.links.storage import link_predictor_arrays
 
-    if Path(path).suffix.lower() != ".npz":
-        raise ValueError(f"A LinkPredictor is saved as .npz, not as {path}. For a table of links, use top().to_csv().")
     if (kv := predictor.__getstate__()["vectors"]) is not None:
         _check_consistent(kv)
+    return link_predictor_arrays(predictor)
+
+
+def _node_predictor_arrays(predictor: Any) -> dict[str, Any]:
+    from nx_rnce.labels.storage import node_predictor_arrays
+
+    return node_predictor_arrays(predictor)
+
+
+def _save_predictor(predictor: Any, path: str | os.PathLike[str], arrays_of: Callable[[Any], dict[str, Any]]) -> None:
+    if Path(path).suffix.lower() != ".npz":
+        name = type(predictor).__name__
+        raise ValueError(f"A {name} is saved as .npz, not as {path}. For a table of its results, use their to_csv().")
     with replacing(path) as temporary:
-        native.write_arrays(predictor_arrays(predictor), temporary)
+        native.write_arrays(arrays_of(predictor), temporary)
 
 
 def _check_consistent(kv: NodeVectors) -> None:
@@ -125,7 +144,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    NodeVectors or LinkPredictor
+    NodeVectors, LinkPredictor, NodeClassifier or NodeRegressor
         From text, the keys are ints if all are plain integers, and otherwise strings.
 
     Examples

@@ -1,4 +1,4 @@
-"""`update`: take new rows and nodes into vectors or a link predictor, with no new fit."""
+"""`update`: take new rows and nodes into vectors or a predictor, with no new fit."""
 
 import dataclasses
 import inspect
@@ -55,7 +55,7 @@ def update(
     rating: Hashable = None,
     **table: Unpack[TableOptions],
 ) -> Updated:
-    """Take in a changed graph with no new fit: into vectors, in their earlier coordinates, or into a link predictor.
+    """Take in a changed graph with no new fit: into vectors, in their earlier coordinates, or into a predictor.
 
     A node that `G` no longer has is dropped unless you `keep` it, and one that was untrained counts as new.
     A table, a file or a graph is read as the first one was, unless you give other options. Features and types
@@ -63,7 +63,7 @@ def update(
 
     Parameters
     ----------
-    kv : NodeVectors or LinkPredictor
+    kv : NodeVectors, LinkPredictor, NodeClassifier or NodeRegressor
         From any method, or from a file. It is not changed.
     G : graph or path
         Anything that :func:`embed` takes, or the path of a file.
@@ -79,7 +79,7 @@ def update(
 
     Returns
     -------
-    NodeVectors or LinkPredictor
+    NodeVectors, LinkPredictor, NodeClassifier or NodeRegressor
         Vectors are in the node order of `G`. With `keep`, the old nodes keep their rows and the new ones follow.
 
     Examples
@@ -106,9 +106,11 @@ def update(
         rating=rating,
         **table,
     )
-    if is_instance(kv, "nx_rnce.links.predictor", "LinkPredictor"):
+    if is_instance(kv, "nx_rnce.links.predictor", "LinkPredictor") or is_instance(
+        kv, "nx_rnce.labels.predictor", "NodePredictor"
+    ):
         if not freeze:
-            raise ValueError("freeze=False is for vectors. To train a LinkPredictor again, fit a new one.")
+            raise ValueError(f"freeze=False is for vectors. To train a {type(kv).__name__} again, fit a new one.")
         return kv._updated(G, keep, options)  # type: ignore[union-attr]
     return cast(Updated, _updated_vectors(as_node_vectors(kv), G, options, freeze, keep))
 

@@ -7,6 +7,7 @@ from hypothesis import settings
 
 import nx_rnce
 from nx_rnce.engine import small_steps as small_steps_module
+from nx_rnce.labels import fitting
 
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -44,3 +45,15 @@ def python(tmp_path):
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture(scope="module")
+def short_training():
+    """Classifiers and regressors get rough vectors, quickly."""
+
+    def embed(graph, **options):
+        return nx_rnce.embed(graph, dim=16, samples=300 * len(graph), **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fitting, "embed", embed)
+        yield

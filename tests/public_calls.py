@@ -15,7 +15,7 @@ KINDS = {
     IDS: "nodes sources targets candidates neighbours history keys keys_list words other_words ws1 ws2 positive "
     "negative X",
     PAIRS: "pairs",
-    VALUES: "labels color hover names",
+    VALUES: "labels values color hover names",
     NODE_DATA: "features node_type",
     LATER_ROWS: "G test known",
 }

@@ -84,6 +84,8 @@ def fitted(cls, world_name):
         return cls(fitted(nx_rnce.NodeVectors, world_name)).fit()
     if cls is nx_rnce.NodeClassifier:
         return cls(G, {key(at): label for at, label in CLASSES.items()}, seed=0, **options)
+    if cls is nx_rnce.NodeRegressor:
+        return cls(G, {key(at): at % 7 for at in range(SIZE)}, seed=0, **options)
     return cls(G, seed=0, **options)
 
 
@@ -104,6 +106,7 @@ def answer(call, world_name, **given):
         "kv": lambda: fitted(nx_rnce.NodeVectors, world_name),
         "G": lambda: world.G,
         "labels": lambda: {world.key(at): label for at, label in CLASSES.items()},
+        "values": lambda: {world.key(at): at % 7 for at in range(SIZE)},
         "attr": lambda: "count",
         "val": lambda: 7,
     }
@@ -134,6 +137,8 @@ def comparable(result):
         return comparable(result.top(2))
     if isinstance(result, nx_rnce.NodeClassifier):
         return comparable(result.predict_proba(result.doubtful(99).node))
+    if isinstance(result, nx_rnce.NodeRegressor):
+        return comparable(result.doubtful(99))
     if isinstance(result, nx_rnce.plot.Page):
         content = content_of(result.html)
         return content["names"], [column["texts"] for column in content["columns"]], content.get("edges")
@@ -252,8 +257,9 @@ def forms_of_values(world, by_number):
 @pytest.mark.parametrize("world", WORLDS)
 @cases(VALUES)
 def test_values_by_node_in_any_form(call, name, world):
-    expected = answer(call, world, **{name: {WORLDS[world].key(at): label for at, label in CLASSES.items()}})
-    for form in forms_of_values(world, CLASSES):
+    by_number = {at: at / 4 for at in CLASSES} if name == "values" else CLASSES
+    expected = answer(call, world, **{name: {WORLDS[world].key(at): value for at, value in by_number.items()}})
+    for form in forms_of_values(world, by_number):
         assert answer(call, world, **{name: form}) == expected, repr(form)
     with pytest.raises(ValueError, match="none of the graph's nodes"):
         answer(call, world, **{name: {"nobody": "a", "no one": "b"}})

@@ -92,7 +92,22 @@ CASES = {
     "converted": Case(nx_rnce.to_csr(LOG, **ENDS | {"weight": "amount", "directed": True}), {}),
 }
 TABLES = [name for name, case in CASES.items() if isinstance(case.G, pd.DataFrame)]
-RESULTS = {"vectors": functools.partial(nx_rnce.embed, dim=8), "predictor": nx_rnce.LinkPredictor}
+
+
+def _node_predictor(cls):
+    def fit(G, seed, **options):
+        nodes = list(nx_rnce.to_csr(G, **options).nodes)[:30]
+        return cls(G, {node: at % 3 for at, node in enumerate(nodes) if at % 4}, seed=seed, **options)
+
+    return fit
+
+
+RESULTS = {
+    "vectors": functools.partial(nx_rnce.embed, dim=8),
+    "predictor": nx_rnce.LinkPredictor,
+    "classifier": _node_predictor(nx_rnce.NodeClassifier),
+    "regressor": _node_predictor(nx_rnce.NodeRegressor),
+}
 
 
 @functools.cache
@@ -114,6 +129,8 @@ def forms(case, folder):
 def assert_same(result, expected):
     if isinstance(expected, nx_rnce.NodeVectors):
         assert comparable(result) == comparable(expected)
+    elif not isinstance(expected, nx_rnce.LinkPredictor):
+        pd.testing.assert_frame_equal(result.predict(), expected.predict(), rtol=1e-3, atol=1e-3)
     else:
         pairs = expected.top(5)[["source", "target"]]
         assert repr(result) == repr(expected)
@@ -318,8 +335,11 @@ def test_the_command_reads_the_graph_of_vectors_as_before(tmp_path, monkeypatch,
 def test_new_nodes_are_keyed_like_the_old_ones_of_their_side(result, tmp_path):
     (tmp_path / "day.csv").write_text("user,item\n77,i3\n3,500\n")
     grown = nx_rnce.update(fitted(result, "sides by name"), tmp_path / "day.csv", keep=True)
-    kv = grown if result == "vectors" else grown.vectors
-    assert kv.node_types.tail(2).to_dict() == {77: "user", "500": "item"}
+    if result == "vectors":
+        assert grown.node_types.tail(2).to_dict() == {77: "user", "500": "item"}
+    else:
+        nodes, (codes, names) = grown._graph.nodes, grown._graph.node_types
+        assert {nodes[row]: names[codes[row]] for row in (-2, -1)} == {77: "user", "500": "item"}
     with pytest.raises(ValueError, match="bipartite=True"):
         nx_rnce.update(grown, pd.DataFrame({"user": ["i3"], "item": [3]}), keep=True)
 

@@ -1,4 +1,4 @@
-"""The mathematics of NodeClassifier, each piece against something independent."""
+"""The mathematics of NodeClassifier and NodeRegressor, each piece against something independent."""
 
 import dataclasses
 
@@ -11,20 +11,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn import metrics
-from sklearn.linear_model import Ridge
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.tree import ExtraTreeRegressor
 
 import nx_rnce
 from nx_rnce._core.linalg.dense import unit_rows
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.labels import trees
+from nx_rnce.io.node_data.labels import KnownLabels
+from nx_rnce.labels.activity import activity_scales, activity_tables
 from nx_rnce.labels.blend import fit_blend
-from nx_rnce.labels.known import KnownLabels
-from nx_rnce.labels.members import fit_member_models
-from nx_rnce.labels.models import fit_label_models
+from nx_rnce.labels.models import ridge
+from nx_rnce.labels.models.catalogue import models_for
+from nx_rnce.labels.models.kernels import ProductKernel
+from nx_rnce.labels.models.linear import FeatureRidge, LinearRidge, Logistic
+from nx_rnce.labels.models.tree_arrays import Trees
 from nx_rnce.labels.node_inputs import NodeInputs
 from nx_rnce.labels.place import clustering
-from nx_rnce.labels.ridge import fit_label_ridge, wide_ridge_estimates
 from nx_rnce.labels.task import task_of
 from nx_rnce.validation import label_metrics
 from nx_rnce.validation.node_folds import stratified_folds
@@ -36,73 +41,139 @@ seeds = st.integers(0, 999)
 def inputs_of(G, **options):
     graph = nx_rnce.to_csr(G, **options)
     vectors = unit_rows(np.random.default_rng(0).standard_normal((len(graph), 8), np.float32))
-    return NodeInputs(graph, vectors, POOL, Stream.from_seed(0))
+    return NodeInputs(graph, vectors, POOL, Stream.from_seed(0), {})
 
 
 def task_for(classes, nodes, kind="one"):
     truth = classes[:, None] == np.arange(classes.max() + 1)
     known = KnownLabels(kind, np.arange(len(classes)), truth, list(range(truth.shape[1])))
-    return task_of(known, np.zeros(nodes, int), np.random.default_rng(0))
+    return task_of(known, np.ones(nodes, bool), np.random.default_rng(0))
 
 
-def test_a_folds_labels_never_reach_its_held_out_scores():
+def number_task(values, nodes):
+    known = KnownLabels("number", np.arange(len(values)), values[:, None].astype(np.float32), [])
+    return task_of(known, np.ones(nodes, bool), np.random.default_rng(0))
+
+
+def fitted_models(inputs, task):
+    models = []
+    for model in models_for(inputs, task):
+        model.fit()
+        models.append(model)
+    return models
+
+
+@pytest.mark.parametrize("is_numeric", [False, True])
+def test_a_folds_labels_never_reach_its_held_out_scores(is_numeric, monkeypatch):
+    monkeypatch.setattr(ridge, "_PENALTIES", [1.0])  # all folds together choose the penalty
     generator = np.random.default_rng(0)
     edges = pd.DataFrame(generator.integers(200, size=(1500, 2)), columns=["source", "target"])
-    inputs = inputs_of(edges.assign(relation=edges.index % 2), directed=True, features=generator.random((200, 3)))
-    task = task_for(generator.integers(2, size=150), 200)
+    edges = edges.assign(relation=edges.index % 2, time=edges.index, rating=generator.choice([-1, 1, 1, 1], 1500))
+    options = {"directed": True, "features": generator.random((200, 3))}
+    task = (
+        number_task(generator.normal(size=150), 200) if is_numeric else task_for(generator.integers(2, size=150), 200)
+    )
     in_fold = task.folds == 0
     shuffled = task.truth.copy()
     shuffled[in_fold] = generator.permutation(shuffled[in_fold])
-    before = list(fit_label_models(inputs, task))
-    after = list(fit_label_models(inputs, dataclasses.replace(task, truth=shuffled)))
-    assert len(before) == 7
+    before = fitted_models(inputs_of(edges, **options), task)
+    after = fitted_models(inputs_of(edges, **options), dataclasses.replace(task, truth=shuffled))
+    assert len(before) == (10 if is_numeric else 7)
     for first, second in zip(before, after, strict=True):
-        np.testing.assert_array_equal(first.held_out[in_fold], second.held_out[in_fold])
-        assert not np.allclose(first.held_out[~in_fold], second.held_out[~in_fold])
-        np.testing.assert_allclose(sum(first.by_evidence.values())[task.rows], first.held_out, atol=1e-5)
+        if "residuals" in first.name:  # the other folds' errors depend a little on this one's values
+            changes = (second.held_out - first.held_out)[0, in_fold, 0]
+            assert np.corrcoef(changes, (shuffled - task.truth)[in_fold, 0])[0, 1] < 0.3
+        else:
+            np.testing.assert_allclose(first.held_out[:, in_fold], second.held_out[:, in_fold], atol=1e-5)
+        assert not np.allclose(first.held_out[:, ~in_fold], second.held_out[:, ~in_fold])
+        assert first.scores().shape == (len(first.evidence_kinds), 200, task.truth.shape[1])
 
 
 def test_a_members_evidence_is_that_of_any_node_without_it():
     inputs = inputs_of(nx.les_miserables_graph())
     task = task_for(np.zeros(5, int), 77, "members")
     without = dataclasses.replace(task, truth=task.truth & (task.rows != 4)[:, None])
-    for first, second in zip(fit_member_models(inputs, task), fit_member_models(inputs, without), strict=True):
+    for first, second in zip(fitted_models(inputs, task), fitted_models(inputs, without), strict=True):
         # Each is standardized among other nodes, so compare ranks.
         in_fold = task.folds == task.folds[4]
-        (scores,) = second.by_evidence.values()
-        assert (first.held_out[in_fold] < first.held_out[4]).sum() == (scores[in_fold] < scores[4]).sum()
+        (held_out,), (scores,) = first.held_out, second.scores()
+        assert (held_out[in_fold] < held_out[4]).sum() == (scores[in_fold] < scores[4]).sum()
 
 
-def test_trees_credit_the_columns_that_tell_and_their_parts_add_up_to_the_chances():
-    examples, groups = np.random.default_rng(0).random((400, 6), np.float32), np.array([0, 0, 1, 1, 2, 2])
-    second = examples[:, 2] > 0.7
-    data = trees.TreeData(examples, np.column_stack([~second, second]), examples, groups)
-    by_forest = trees.forest_scores(data, 24, 1, Stream.from_seed(0), POOL)
-    boosted = trees.boosted_scores(data, Stream.from_seed(0))
-    for parts in by_forest, boosted:
-        assert parts[1].std() > 3 * parts[[0, 2]].std()
-        assert np.mean(parts.sum(axis=0).argmax(axis=1) == second) > 0.9
-    np.testing.assert_allclose(np.exp(by_forest.sum(axis=0)) @ [1 - second.mean(), second.mean()], 1, atol=1e-4)
+@pytest.mark.parametrize(
+    "model_class", [ExtraTreeRegressor, HistGradientBoostingRegressor, HistGradientBoostingClassifier]
+)
+def test_trees_as_arrays_predict_as_scikit_learn_does_and_credit_the_columns_that_tell(model_class):
+    examples, queries = np.random.default_rng(0).random((2, 400, 6), np.float32)
+    model = model_class(min_samples_leaf=5, random_state=0).fit(examples, examples[:, 2] > 0.7)
+    if model_class is ExtraTreeRegressor:
+        tree = model.tree_
+        trees = Trees.of_tree([tree.children_left, tree.children_right], tree.feature, tree.threshold, tree.value[:, 0])
+    else:
+        trees = Trees.of_boosting(model)
+    parts, predict = (
+        trees.changes(queries, np.array([0, 0, 1, 1, 2, 2]), POOL),
+        getattr(model, "decision_function", None),
+    )
+    predict = predict or model.predict
+    np.testing.assert_allclose(parts.sum(axis=0)[:, 0], predict(queries) - predict(examples).mean(), atol=1e-4)
+    assert parts[1].std() > 3 * parts[[0, 2]].std()
 
 
 @given(seeds)
-def test_ridge_estimates_are_held_out_for_examples_and_from_all_labels_for_other_nodes(seed):
+def test_ridge_estimates_are_held_out_for_examples_and_from_all_values_for_other_nodes(seed):
     generator = np.random.default_rng(seed)
-    X = generator.standard_normal((70, 6), np.float32) / 2 + 1
-    basis = generator.standard_normal((6, 4), np.float32)
-    task = task_for(np.arange(60) % 3, 70)
-    fold = task.query_rows((1,))
+    inputs = inputs_of(nx.gnm_random_graph(70, 200, seed), features=generator.normal(size=(70, 3)))
+    task = number_task(generator.normal(size=60), 70)
+    linear, wide, in_fold = LinearRidge(inputs, task, {}), FeatureRidge(inputs, task, {}), task.folds == 1
+    linear.fit(), wide.fit()
+    for model, X, penalty, tolerance in [
+        (linear, linear.columns(np.arange(70)), linear.regression.penalty, 1e-3),
+        (wide, inputs.feature_matrices[0], 1.0, 2e-2),
+    ]:
+        without_fold = Ridge(penalty).fit(X[:60][~in_fold], task.truth[~in_fold, 0]).predict(X[:60][in_fold])
+        from_all = Ridge(penalty).fit(X[:60], task.truth[:, 0]).predict(X[60:])
+        np.testing.assert_allclose(model.held_out.sum(axis=0)[in_fold, 0] + task.prior(), without_fold, atol=tolerance)
+        np.testing.assert_allclose(model.scores().sum(axis=0)[60:, 0] + task.prior(), from_all, atol=tolerance)
 
-    def predicted(inputs, hidden, penalty):
-        visible = task.visible(hidden)
-        return Ridge(penalty).fit(inputs[:60][visible], task.truth[visible]).predict(inputs)
 
-    for inputs, given_basis in (X, None), (X @ basis, basis):
-        regression, estimates = fit_label_ridge(X.__getitem__, task, POOL, given_basis)
-        np.testing.assert_allclose(estimates[fold], predicted(inputs, (1,), regression.penalty)[fold], atol=1e-4)
-        np.testing.assert_allclose(estimates[60:], predicted(inputs, (), regression.penalty)[60:], atol=1e-4)
-    wide = wide_ridge_estimates([sp.csr_array(X[:, :2]), X[:, 2:]], task, (1,))
-    np.testing.assert_allclose(wide, predicted(X, (1,), 1.0)[fold], atol=2e-2)
+def test_with_all_examples_as_landmarks_the_kernel_model_is_exact():
+    generator = np.random.default_rng(0)
+    features = generator.normal(size=(70, 3))
+    inputs, values = inputs_of(nx.gnm_random_graph(70, 200, 0), features=features), np.sin(features[:60, 0])
+    model = ProductKernel(inputs, number_task(values - values.mean(), 70), {})
+    model.fit()
+    X = np.hstack([table * np.sqrt(sharpness / table.var(axis=0).sum()) for _, table, sharpness in model.factors])
+    kernel = metrics.pairwise.rbf_kernel(X, X[:60], gamma=1) + 1e4  # the constant stands for the intercept
+    exact = KernelRidge(model.regression.penalty, kernel="precomputed").fit(kernel[:60], values - values.mean())
+    parts = model.scores()[:, 60:, 0]
+    np.testing.assert_allclose(parts.sum(axis=0), exact.predict(kernel[60:]), atol=0.02)
+    assert model.evidence_kinds[parts.std(axis=1).argmax()] == "its features"
+
+
+@pytest.mark.parametrize("class_count", [2, 3])
+def test_the_logistic_model_has_the_penalty_that_is_meant(class_count):
+    inputs, classes = inputs_of(nx.cycle_graph(400)), np.arange(400) % class_count
+    model = Logistic(inputs, task_for(classes, 400), {})
+    model.fit()
+    # Inputs that are twice as long have the effect of a quarter of the penalty.
+    expected = LogisticRegression().fit(2 * inputs.vectors, classes).predict_proba(2 * inputs.vectors)
+    found = np.exp(model.scores()[0] / model.parameters["stretch"]) * model.parameters["shares"]
+    np.testing.assert_allclose(found, expected, atol=0.01)
+
+
+@given(seeds)
+def test_the_columns_of_times_and_ratings_are_those_of_a_plain_count(seed):
+    generator = np.random.default_rng(seed)
+    log = pd.DataFrame({"source": np.arange(90) % 9, "target": generator.integers(9, size=90)})
+    log = log.assign(time=generator.permutation(90), rating=generator.choice([-2, 2, 2, 2], 90))
+    graph = nx_rnce.to_csr(log, directed=True)
+    tables, row = activity_tables(graph, activity_scales(graph)), graph.nodes.index(3)
+    received, times = log.rating[log.target == 3], np.sort(log.time[log.source == 3])
+    np.testing.assert_allclose(np.expm1(tables["ratings received"][row, :2]), [sum(received > 0), sum(received < 0)])
+    gaps, bursts = np.diff(times), times[4:] - times[:-4]
+    expected = [89 - times[0], 89 - times[-1], np.ptp(times), np.exp(np.log(gaps).mean()), gaps.min(), bursts.min(), 89]
+    np.testing.assert_allclose(89 * np.exp(tables["the times of its events"][row, 1:8]), expected, atol=1e-3)
 
 
 def test_spreading_is_zhous():

@@ -13,7 +13,8 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import nx_rnce
 from nx_rnce.cli.main import main
-from nx_rnce.labels import fitting
+from nx_rnce.graph.index import NodeIndex
+from nx_rnce.io.files.node_tables import read_labels
 
 NODES = 400
 LABELS = pd.Series(np.arange(NODES) // 100)
@@ -22,14 +23,7 @@ KARATE = nx.karate_club_graph()
 CLUBS = pd.Series(dict(KARATE.nodes(data="club")))
 
 
-@pytest.fixture(autouse=True, scope="module")
-def _short_training():
-    def embed(graph, **options):
-        return nx_rnce.embed(graph, dim=16, samples=300 * len(graph), **options)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fitting, "embed", embed)
-        yield
+pytestmark = pytest.mark.usefixtures("short_training")
 
 
 def classifier(G, labels, **options):
@@ -46,7 +40,7 @@ def accuracy(model, labels=LABELS):
 
 
 @pytest.fixture(scope="module")
-def model():
+def model(short_training):
     return classifier(blocks(), HALF)
 
 
@@ -81,10 +75,14 @@ def test_the_answers_are_the_same_on_more_threads_and_after_pickling(model):
         pd.testing.assert_frame_equal(other.explain(1), model.explain(1))
 
 
-def test_a_pickle_of_the_first_release_opens():
+def test_a_pickle_of_the_first_release_opens(tmp_path):
     old = pickle.loads((Path(__file__).parent / "data" / "classifier-1.pickle").read_bytes())
     assert old.predict([0, 32]).label.tolist() == ["Mr. Hi", "Officer"]
-    assert old.explain(0).contribution.sum() == pytest.approx(logit(old.predict([0]).probability[0]))
+    assert old.explain(0, "Mr. Hi").contribution.sum() == pytest.approx(logit(old.predict([0]).probability[0]))
+    nx_rnce.save(old, tmp_path / "old.npz")
+    pd.testing.assert_frame_equal(nx_rnce.load(tmp_path / "old.npz").explain(0), old.explain(0))
+    with pytest.raises(ValueError, match="Fit again"):
+        nx_rnce.update(old, KARATE)
 
 
 def test_shuffled_labels_show_no_skill():
@@ -192,10 +190,11 @@ def test_missing_labels_and_unknown_nodes_are_left_out():
         (set(), "no label"),
         (set(KARATE), "All nodes are members"),
         ({"x": 1, "y": 2}, "none of the graph's nodes"),
-        (pd.Series(np.linspace(0, 1, 34)), "measurements"),
+        (pd.Series(np.linspace(0, 1, 34)), "measurements.*NodeRegressor"),
         ("clubs", "Did you mean 'club'"),
         (CLUBS[:20].tolist(), "lists 20 values, and the graph has 34"),
-        (CLUBS.to_frame(), "not a DataFrame"),
+        (CLUBS.to_frame().assign(age=7), "not a DataFrame"),
+        (pd.get_dummies(CLUBS.where(CLUBS.index > 3)), "4 rows of the one-hot labels have only zeros"),
     ],
 )
 def test_bad_labels_are_named(labels, message):
@@ -203,14 +202,133 @@ def test_bad_labels_are_named(labels, message):
         classifier(KARATE, labels)
 
 
-@pytest.mark.parametrize("form", ["text", "number", "one-hot", "name"])
-def test_a_feature_that_is_the_label_is_left_out(form):
-    other, codes = pd.DataFrame({"age": np.arange(34) % 7}), (CLUBS == "Officer").astype(int)
-    copy = {"text": CLUBS, "number": 7 + codes, "one-hot": pd.get_dummies(CLUBS), "name": codes.index % 3}[form]
-    table = other.join(pd.DataFrame({"club": copy}) if form == "name" else pd.DataFrame(copy))
-    with pytest.warns(UserWarning, match="is the label itself"):
-        found = classifier(KARATE, CLUBS[5:].rename("club"), features=table).predict()
-    pd.testing.assert_frame_equal(found, classifier(KARATE, CLUBS[5:], features=other).predict())
+def test_a_feature_that_has_the_name_and_the_values_of_the_labels_is_left_out():
+    other = pd.DataFrame({"age": np.arange(34) % 7})
+    table, expected = other.assign(side=CLUBS[5:]), classifier(KARATE, CLUBS[5:], features=other).predict()
+    with pytest.warns(UserWarning, match="'side' is the label itself"):
+        pd.testing.assert_frame_equal(classifier(KARATE, CLUBS[5:].rename("side"), features=table).predict(), expected)
+    pd.testing.assert_frame_equal(classifier(KARATE, "side", features=table).predict(), expected)
+    assert "features alone" in classifier(KARATE, other.age[5:] > 3, features=other).report.index
+    with pytest.raises(ValueError, match="Did you mean 'side'"):
+        classifier(KARATE, "sides", features=table)
+
+
+@pytest.mark.parametrize(("inside", "lowest", "highest"), [(0.6, 0.85, 1), (0.25, 0.25, 0.7)])
+def test_with_one_example_a_class_the_report_is_empty_and_the_confidence_follows_the_graph(inside, lowest, highest):
+    G, labels = nx.planted_partition_graph(20, 12, inside, 0.3 / inside / 60, seed=0), pd.Series(np.arange(240) // 12)
+    with pytest.warns(UserWarning, match="Only one node"):
+        model = classifier(G, labels[::12])
+    assert model.report.empty and lowest < model.predict().probability.mean() < highest
+    assert model.predict().probability.mean() == pytest.approx(accuracy(model, labels), abs=0.2)
+
+
+def test_one_hot_labels_in_any_form_are_classes():
+    expected, one_hot = classifier(blocks(), HALF).predict_proba(), np.eye(4)[LABELS]
+    matrix = np.where(LABELS.index.isin(HALF.index)[:, None], one_hot, np.nan)
+    table = pd.get_dummies(HALF)
+    lists = {node: one_hot[node].astype(int).tolist() for node in HALF.index}
+    for form in lists, {node: one_hot[node] for node in lists}, matrix, table, table.rename_axis("id").reset_index():
+        pd.testing.assert_frame_equal(classifier(blocks(), form).predict_proba(), expected)
+
+
+def test_an_empty_list_or_a_row_of_zeros_says_that_a_node_has_no_label():
+    flags = np.random.default_rng(0).random((NODES, 4)) < np.where(np.eye(4)[LABELS], 0.4, 0.03)
+    model = classifier(blocks(), {node: np.flatnonzero(flags[node]).tolist() for node in HALF.index})
+    assert model.predict_proba().to_numpy().sum() == pytest.approx(flags[REST].sum(), rel=0.25)
+    assert model.report.nodes.iloc[0] == len(HALF)
+    pd.testing.assert_frame_equal(classifier(blocks(), pd.DataFrame(flags)[::2]).predict_proba(), model.predict_proba())
+    one_tag = classifier(blocks(), {node: ["red"] * (label == 0) for node, label in HALF.items()})
+    assert (one_tag.predict().node < 100).mean() > 0.8
+
+
+def test_a_dash_is_no_label_unless_it_is_a_sign_and_minus_one_is_asked_about():
+    with pytest.warns(UserWarning, match="'-' count as unlabelled"):
+        assert len(classifier(KARATE, CLUBS.where(CLUBS.index % 2 == 0, "-")).predict()) == 17
+    assert classifier(KARATE, CLUBS.map({"Officer": "+", "Mr. Hi": "-"})).predict_proba().columns.tolist() == ["+", "-"]
+    with pytest.warns(UserWarning, match="-1 counts as a class"):
+        classifier(KARATE, (CLUBS == "Officer").astype(int).where(CLUBS.index % 2 == 0, -1))
+
+
+def test_of_two_classes_the_rarer_is_explained():
+    model = classifier(blocks(), HALF == 0)
+    assert model.explain(399).contribution.sum() == pytest.approx(logit(model.predict_proba([399])[True].item()))
+
+
+def _fraud(what):
+    """Random edges. Every fifth account is distrusted, distrusts, or makes all its edges within a minute."""
+    random, senders = np.random.default_rng(0), np.repeat(np.arange(NODES), 10)
+    log = pd.DataFrame({"source": senders, "target": random.integers(NODES, size=len(senders))})
+    if what == "the times of its events":
+        starts = np.where(senders % 5, random.integers(3e7, size=len(log)), random.integers(3e7, size=NODES)[senders])
+        return log.assign(date=pd.to_datetime(starts + random.integers(60, size=len(log)), unit="s"))
+    is_about_fraud = log["target" if what == "ratings received" else "source"] % 5 == 0
+    dislikes = log[is_about_fraud].sample(frac=0.7, random_state=0)
+    other_end = "source" if what == "ratings received" else "target"
+    dislikes[other_end] = random.integers(NODES, size=len(dislikes))
+    return pd.concat([log.assign(rating=1), dislikes.assign(rating=-1)])
+
+
+@pytest.mark.parametrize("members_only", [False, True])
+@pytest.mark.parametrize("what", ["ratings received", "ratings given", "the times of its events"])
+def test_times_and_ratings_find_fraud_and_say_so(what, members_only):
+    log, is_fraud = _fraud(what), pd.Series(np.arange(NODES) % 5 == 0)
+    model = classifier(log, set(range(0, 200, 5)) if members_only else is_fraud[:200], directed=True)
+    chances = model.predict_proba().iloc[:, -1]
+    assert roc_auc_score(is_fraud[chances.index], chances) > 0.95 and model.report.roc_auc.iloc[0] > 0.88
+    why = model.explain(suspect := chances.idxmax()).set_index("evidence")
+    (words,) = why.index[:2][why.index[:2].str.startswith(f"{what}: ")]
+    if what == "ratings received":
+        dislikes = log.query("target == @suspect and rating < 0")
+        assert words.endswith(f" {len(dislikes)} dislikes") and set(why.via[words]) <= set(dislikes.source)
+    elif what == "the times of its events":
+        assert words.endswith("seconds") and f"{log[['source', 'target']].eq(suspect).sum().sum()} events" in words
+
+
+def test_unreadable_times_are_an_error_only_if_they_were_named():
+    log = nx.to_pandas_edgelist(KARATE).assign(date=["soon", "2025-01-01"] * 39)
+    with pytest.warns(UserWarning, match="times are not used"):
+        classifier(log, CLUBS[::2])
+    with pytest.raises(ValueError, match="soon"):
+        classifier(log, CLUBS[::2], time="date")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("0 1\n1 1 2\n2 3 4 5\n3 2\n", {0: [1], 1: [1, 2], 2: [3, 4, 5], 3: [2]}),
+        ("0,red wine\n1,red wine,fish\n2,fish\n", {0: ["red wine"], 1: ["red wine", "fish"], 2: ["fish"]}),
+        ("id,tag1,tag2\n0,a,\n1,a,b\n2,,\n", {0: ["a"], 1: ["a", "b"]}),
+        ("id;red;blue\n0;1;0\n1;0;1\n2;;\n", {0: "red", 1: "blue"}),
+        ("0 1 0 1\n1 0 0 0\n", {0: [0, 2], 1: []}),
+        ('node,amount\n0,"$1,200.00"\n1,$30\n', {0: 1200, 1: 30}),
+        ("0 Mr. Hi\n1 Officer\n", "one label or several"),
+        ("id,name,club\n0,Ann,a\n1,Bo,\n", "--node-file"),
+        ("0\n1\n1\n0\n1\n", "each node's id before"),
+        ("".join(f"{node * 7 % 34}\n" for node in range(34)), "each node's id before"),
+    ],
+)
+def test_files_of_labels_as_people_keep_them(text, expected, tmp_path):
+    (path := tmp_path / "labels.txt").write_text(text)
+    if isinstance(expected, dict):
+        assert read_labels(path, NodeIndex(list(KARATE))).to_dict() == expected
+    else:
+        with pytest.raises(ValueError, match=expected):
+            read_labels(path, NodeIndex(list(KARATE)))
+
+
+def test_the_command_takes_labels_from_a_column_or_an_attribute(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    G = nx.Graph(KARATE.edges)
+    nx.to_pandas_edgelist(G).to_csv("edges.csv", index=False)
+    pd.DataFrame({"Club": CLUBS[::2], "age": np.arange(34) % 7}, CLUBS.index).rename_axis("id").to_csv("nodes.csv")
+    nx.set_node_attributes(G, CLUBS[::2].to_dict(), "club")
+    nx.write_graphml(G, "graph.graphml")
+    for source in "graph.graphml", "edges.csv --node-file nodes.csv":
+        assert main(f"classify {source} --labels club -o out.csv --seed 0".split()) == 0
+        found = pd.read_csv("out.csv")
+        assert len(found) == 17 and (found.label.to_numpy() == CLUBS[found.node]).mean() > 0.8
+        assert "Warning" not in capsys.readouterr().err
+        assert main(f"classify {source} --labels clubs".split()) == 1 and "names no file" in capsys.readouterr().err
 
 
 def test_the_command_reads_labels_or_members(tmp_path, monkeypatch, capsys):

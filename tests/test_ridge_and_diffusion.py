@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nx_rnce._core.linalg import products
-from nx_rnce._core.linalg.ridge import FoldRidge, RidgeMoments, predict_by_wide_ridge, solve_ridge
+from nx_rnce._core.linalg.ridge import FoldRidge, RidgeMoments, fit_wide_ridge, solve_ridge
 from nx_rnce._core.runtime.threads import ThreadPool
 
 POOL = ThreadPool(1)
@@ -78,7 +78,8 @@ def test_conjugate_gradients_reach_the_same_fit_from_sparse_and_dense_columns(se
     def side_by_side(rows):
         return [sp.csr_array(rows[:, :2]), rows[:, 2:]]
 
-    predicted = predict_by_wide_ridge(side_by_side(X[:60]), Y[:60], side_by_side(X[60:]), 1.0)
+    weights, intercepts = fit_wide_ridge(side_by_side(X[:60]), Y[:60], 1.0)
+    predicted = X[60:] @ np.vstack(weights) + intercepts
     np.testing.assert_allclose(predicted, plain_ridge(X[:60], Y[:60], X[60:], 1.0), atol=2e-2)
 
 

@@ -84,6 +84,8 @@ def embed(graph: Path, output: Path, reading: Flags = NO_FLAGS, embedding: Flags
 def load_vectors(path: Path | str) -> Any:
     """Vectors, also those of a saved link predictor."""
     loaded = nx_rnce.load(path)
+    if not hasattr(loaded, "vectors"):
+        raise ValueError(f"{path} holds a {type(loaded).__name__}, and no vectors. Make those by nx-rnce embed.")
     return loaded if isinstance(loaded, nx_rnce.NodeVectors) else loaded.vectors
 
 

@@ -10,7 +10,6 @@ import sys
 import typing
 import warnings
 from collections.abc import Hashable, Sequence
-from pathlib import Path
 from typing import Any, NoReturn
 
 from _nx_rnce import METHODS, __version__
@@ -34,7 +33,7 @@ _ABOUT_NODES = {
 # A command's function gets the flags of each group in one dict, under the group's name.
 _FLAG_GROUPS = {"reading": [*_READING, "node_file"], "embedding": ["method", "metapaths", *_EMBEDDING]}
 # The module of each command's function, where that is not `commands`.
-_MODULES = {"links": "predictions", "classify": "classify", "plot": "pictures"}
+_MODULES = {"links": "predictions", "classify": "node_predictions", "regress": "node_predictions", "plot": "pictures"}
 # What the user or the machine can cause. Anything else is a fault of ours, and keeps its traceback.
 _EXPECTED_ERRORS = ValueError, MissingNodeError, OSError, MemoryError, FloatingPointError, ImportError
 _INTERRUPTED_STATUS = 130  # as shells report Ctrl-C
@@ -92,10 +91,13 @@ def _allow_any_text_on_stdout() -> None:
 
 def _refuse_overwriting(given: dict[str, Any]) -> None:
     """Refuse an output that is one of the inputs, or lies inside a folder that is."""
-    inputs = [*(given.get(name) for name in ("graph", "vectors", "labels", "init")), *given.get("node_file", ())]
+    inputs = [
+        *(given.get(name) for name in ("graph", "vectors", "labels", "values", "init")),
+        *given.get("node_file", ()),
+    ]
     # An updated predictor may replace the saved one.
     for output, sources in (given.get("output"), [*inputs, given.get("model")]), (given.get("save"), inputs):
-        for path in map(Path, filter(None, sources)):
+        for path in map(expanded, filter(None, sources)):
             if not (output and path.exists()):
                 continue
             if (output.exists() and output.samefile(path)) or path.resolve() in output.resolve().parents:
@@ -161,6 +163,7 @@ def _parser() -> argparse.ArgumentParser:
         ("similar", "list the nodes nearest to a node, or to the mean of several", _similar_arguments),
         ("links", "predict each node's new links, or recommend items to users", _links_arguments),
         ("classify", "predict the labels of the nodes that have none", _classify_arguments),
+        ("regress", "predict a number, with an interval, for the nodes that have none", _regress_arguments),
         ("evaluate", "score vectors by labels or by a graph, or a method by link prediction", _evaluate_arguments),
         ("plot", "draw vectors as a map to explore, or as a picture", _plot_arguments),
     ):
@@ -204,8 +207,7 @@ def _links_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--relation", action="append", help="a relation to fit and predict; repeat it for several. By default any"
     )
-    command.add_argument("--model", type=expanded, metavar="FILE", help="a saved predictor to use, with no new fit")
-    command.add_argument("--save", type=expanded, metavar="FILE", help="keep the predictor as .npz, new rows included")
+    _add_model_flags(command)
     command.add_argument(
         "--horizon", help="with times: how far ahead, such as 7D; or next, for each source's next event"
     )
@@ -217,15 +219,29 @@ def _links_arguments(command: argparse.ArgumentParser) -> None:
 
 
 def _classify_arguments(command: argparse.ArgumentParser) -> None:
-    command.add_argument("graph", type=expanded, help="a graph file in any format that --format lists")
+    _add_node_prediction_arguments(command, "labels", "a file of nodes and labels, or of a group's known members")
+    command.add_argument("--probabilities", action="store_true", help="add a column for each label's probability")
+
+
+def _regress_arguments(command: argparse.ArgumentParser) -> None:
+    _add_node_prediction_arguments(command, "values", "a file of nodes and numbers")
+
+
+def _add_node_prediction_arguments(command: argparse.ArgumentParser, known: str, file_meaning: str) -> None:
+    command.add_argument("graph", type=expanded, nargs="?", help="a graph file; with --model, any new rows to add")
     command.add_argument(
-        "--labels", type=expanded, required=True, help="a file of nodes and labels, or of a group's known members"
+        f"--{known}", metavar="FILE|NAME", help=f"{file_meaning}; or a column of --node-file, or a node attribute"
     )
     command.add_argument("-o", "--output", type=expanded, help=".csv; by default the standard output")
-    command.add_argument("--probabilities", action="store_true", help="add a column for each label's probability")
-    command.add_argument("--doubtful", type=int, metavar="K", help="list the K least likely known labels instead")
+    command.add_argument("--doubtful", type=int, metavar="K", help=f"list the K least likely known {known} instead")
+    _add_model_flags(command)
     _add_flags(command.add_argument_group("fitting"), _FITTING)
     _add_reading_flags(command)
+
+
+def _add_model_flags(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--model", type=expanded, metavar="FILE", help="a saved predictor to use, with no new fit")
+    command.add_argument("--save", type=expanded, metavar="FILE", help="keep the predictor as .npz, new rows included")
 
 
 def _evaluate_arguments(command: argparse.ArgumentParser) -> None:

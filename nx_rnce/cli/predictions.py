@@ -12,13 +12,12 @@ import pandas as pd
 import nx_rnce
 from nx_rnce._core.options.checks import whole
 from nx_rnce._core.runtime.files import replacing, writable
-from nx_rnce._core.runtime.messages import counted, printable, suggestion
+from nx_rnce._core.runtime.messages import printable, suggestion
 from nx_rnce.cli.commands import NO_FLAGS, Flags, read_graph, refuse_unused_flags, say
-from nx_rnce.cli.reading import FirstReading, later_node_data
+from nx_rnce.cli.saved_models import check_model_path, loaded_model, save_model
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.index import NodeIndex
 from nx_rnce.graph.measures import has_times
-from nx_rnce.graph.typed import is_bipartite, schema_of
+from nx_rnce.graph.typed import is_bipartite
 from nx_rnce.vectors.tables import as_cell
 
 _REPORTED_ROWS = 40
@@ -42,21 +41,20 @@ def links(
 ) -> None:
     k = whole()("-k", k)
     check_output(output)
-    if save and writable(save).suffix.lower() != ".npz":
-        raise ValueError(f"A predictor is saved as .npz, so {save} should end in that.")
+    check_model_path(save)
     request = {"repeats": repeats, "probability": probability, "reasons": reasons}
     if unusual:
         given = {name: value for name, value in (request | {"best": best}).items() if value}
         refuse_unused_flags(given, "with --unusual")
     if model:
         refuse_unused_flags({**embedding, **({"horizon": horizon} if horizon else {})}, "with --model", but="workers")
-        predictor = _loaded(model, graph, reading, embedding.get("workers"))
+        predictor = loaded_model(nx_rnce.LinkPredictor, model, graph, reading, embedding.get("workers"))
     elif graph:
         predictor = _fitted(read_graph(graph, reading), relation or [], horizon, repeats, embedding)
     else:
         raise ValueError("Name a graph to fit on, or a saved predictor by --model.")
 
-    read = predictor._state.snapshot.graph
+    read = predictor._graph
     tables = []
     for asked in _relations_named(relation or [], read) or _fitted_relations(predictor):
         if unusual:
@@ -65,9 +63,7 @@ def links(
             _say_report(predictor.report, asked)
             tables.append((predictor.best if best else predictor.top)(k, relation=asked, **request))
     found = pd.concat(tables, ignore_index=True)
-    if save:
-        nx_rnce.save(predictor, save)
-        say(f"Saved the predictor to {save}.")
+    save_model(predictor, save)
     # Where each column has one side, it gets the side's name and the bare ids.
     if is_bipartite(read) and isinstance(read.nodes[0], tuple) and found.source.str[0].nunique() == 1:
         sides = {end: found[end].iloc[0][0] for end in ("source", "target")}
@@ -80,27 +76,6 @@ def _fitted(graph: CSRGraph, relations: list[str], horizon: str | None, repeats:
         raise ValueError("--repeats needs times. Name their column by --time.")
     length = float(horizon) if horizon and horizon.replace(".", "", 1).isdecimal() else horizon
     return nx_rnce.LinkPredictor(graph, horizon=length, relation=_relations_named(relations, graph) or None, **options)
-
-
-def _loaded(model: Path, new_rows: Path | None, reading: Flags, workers: int | None) -> Any:
-    predictor: Any = nx_rnce.load(model) if model.suffix.lower() == ".npz" else None
-    if not isinstance(predictor, nx_rnce.LinkPredictor):
-        raise ValueError(f"{model} holds no link predictor. Save one by nx-rnce links --save.")
-    if workers is not None:
-        predictor._state.workspace.workers = whole()("--workers", workers)
-    if new_rows is None:
-        refuse_unused_flags(reading, "without a file of new rows")
-        return predictor
-    first = predictor._state.snapshot.graph
-    reading, about_nodes = later_node_data(reading, first)
-    later: Path | CSRGraph = new_rows
-    if reading:  # `update` takes no options of files
-        later = read_graph(new_rows, reading, FirstReading(schema_of(first), NodeIndex.of(first).has_typed_keys))
-    updated = nx_rnce.update(predictor, later, keep=True, **about_nodes)
-    grown = updated._state.snapshot.graph
-    rows, nodes = len(grown.edge_table()) - len(first.edge_table()), len(grown) - len(first)
-    say(f"{new_rows} added {counted(rows, 'event' if has_times(first) else 'edge')} and {counted(nodes, 'node')}.")
-    return updated
 
 
 def _relations_named(texts: list[str], graph: CSRGraph) -> list[Hashable]:

@@ -1,5 +1,6 @@
 """The command's graph, with the features and types of its node files."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -7,12 +8,15 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 
 from nx_rnce._core.options.declarations import FileOptions, GraphOptions
+from nx_rnce._core.runtime.files import expanded
+from nx_rnce._core.runtime.messages import suggestion
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.index import NodeIndex
 from nx_rnce.graph.schema import Schema
-from nx_rnce.io.cells.names import find_column
-from nx_rnce.io.files.graphs import read_parquet
-from nx_rnce.io.files.node_tables import read_node_table
+from nx_rnce.io.cells.ids import as_index
+from nx_rnce.io.cells.names import find_column, plain
+from nx_rnce.io.files.graphs import read_node_attributes, read_parquet
+from nx_rnce.io.files.node_tables import parse_label, read_labels, read_node_table
 from nx_rnce.io.later_rows import AS_BEFORE, read_later_file
 from nx_rnce.io.node_data.joining import with_node_data
 from nx_rnce.io.node_data.tables import id_column, keyed_table
@@ -45,6 +49,27 @@ def read_with_nodes(path: Path, flags: Mapping[str, Any], first: FirstReading | 
         tables = [node_table(file, options.get("encoding"), NodeIndex.of(graph), graph.reading) for file in node_files]
         graph = _with_node_tables(graph, tables, **about_nodes)
     return graph, how
+
+
+def labels_named(text: str, flag: str, path: Path, flags: Mapping[str, Any], graph: CSRGraph) -> Any:
+    """The labels or values in a file, in a column of a node file, or in an attribute of the graph's file."""
+    index, encoding = NodeIndex.of(graph), flags.get("encoding")
+    if expanded(text).exists():
+        return read_labels(expanded(text), index, encoding)
+    columns: dict[Any, pd.Series] = {}
+    for file in flags.get("node_file", ()):
+        columns |= dict(node_table(file, encoding, index, graph.reading).items())
+    if not columns:
+        of_edges = {name: value for name, value in flags.items() if name not in ("features", "node_type")}
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # the first reading has shown them
+            nodes = read_node_attributes(path, FileOptions.checked(**of_edges), text)
+        table = pd.DataFrame(list(nodes.nodes.values()), as_index(list(nodes))) if nodes else pd.DataFrame()
+        columns = dict(table.items())
+    if found := [name for name in columns if name == text] or [name for name in columns if plain(name) == plain(text)]:
+        return columns[found[0]].dropna().map(lambda cell: parse_label(cell) if isinstance(cell, str) else cell)
+    advice = suggestion(text, columns) if columns else "A column needs its table as --node-file."
+    raise FileNotFoundError(f"{flag} {text} names no file, and no column or attribute of the nodes. {advice}")
 
 
 def later_node_data(flags: Mapping[str, Any], known: CSRGraph) -> tuple[dict[str, Any], dict[str, Any]]:

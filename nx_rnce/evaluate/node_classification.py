@@ -64,6 +64,10 @@ def classification(
     """
     kv = as_node_vectors(kv)
     _, rows, truth, names = known_labels(labels, index_of(kv), G, MAX_LABELS)
+    rows, truth = (
+        rows[truth.any(axis=1)],
+        truth[truth.any(axis=1)],
+    )  # the protocol asks for as many labels as a node has
     if len(names) < 2:
         raise ValueError(f"Classification needs two different labels or more, and all nodes have {names[0]!r}.")
     require_memory(40 * truth.size, f"{len(names):,} labels on {len(rows):,} nodes", "Pass fewer.")

@@ -1,4 +1,4 @@
-"""Stacking: a logistic regression on the models' scores, with a weight a model and an intercept a label."""
+"""Stacking: a logistic or linear regression on the models' scores, with a weight a model and an intercept a label."""
 
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ _INTERCEPT_PRECISION = 5.0
 # The parameters are few, so a sample of the examples is enough: this many scores a model, and at least so many rows.
 _SAMPLE_CELLS = 500_000
 _MIN_SAMPLE_ROWS = 5000
+_MIN_NOISE = 1e-4
 
 
 class Blend(NamedTuple):
@@ -49,18 +50,26 @@ def fit_blend(scores: np.ndarray, prior_weights: np.ndarray, task: LabelTask, hi
     inputs = scores[:, examples].reshape(model_count, -1).astype(float)
 
     # The parameters are the weights, and then the intercepts.
-    means = np.concatenate([prior_weights, np.log(prior) if are_exclusive else logit(prior)])
+    means = np.concatenate(
+        [prior_weights, prior if task.is_numeric else np.log(prior) if are_exclusive else logit(prior)]
+    )
     precisions = np.repeat([_WEIGHT_PRECISION, _INTERCEPT_PRECISION], [model_count, label_count])
     # The optimizer sees each one's distance from its mean in units of about a standard error, and so needs few steps.
-    variances = prior * (1 - prior)
-    information = np.concatenate([inputs**2 @ np.tile(variances, len(examples)), len(examples) * variances])
+    if task.is_numeric:  # the errors are taken to be normal, and as large as those of the prior's blend
+        noise = float(np.mean((prior_weights @ inputs + prior - truth[:, 0]) ** 2)) + _MIN_NOISE
+        curvatures = np.array([1 / noise])
+    else:
+        curvatures = prior * (1 - prior)
+    information = np.concatenate([inputs**2 @ np.tile(curvatures, len(examples)), len(examples) * curvatures])
     units = (information + precisions) ** -0.5
 
     def loss_and_gradient(distances: np.ndarray) -> tuple[float, np.ndarray]:
         offsets = units * distances
         weights, intercepts = np.split(means + offsets, [model_count])
         logits = (weights @ inputs).reshape(truth.shape) + intercepts
-        loss, errors = _cross_entropy(logits, truth, are_exclusive)
+        loss, errors = (
+            _squared_error(logits, truth, noise) if task.is_numeric else _cross_entropy(logits, truth, are_exclusive)
+        )
         gradient = np.concatenate([inputs @ errors.ravel(), errors.sum(axis=0)])
         return loss + precisions @ offsets**2 / 2, units * (gradient + precisions * offsets)
 
@@ -81,16 +90,22 @@ def fit_blend(scores: np.ndarray, prior_weights: np.ndarray, task: LabelTask, hi
 def cross_validate_blend(
     scores: np.ndarray, prior_weights: np.ndarray, task: LabelTask, pool: ThreadPool
 ) -> np.ndarray:
-    """Return each example's probabilities by a blend that was fitted without its fold."""
+    """Return each example's logits by a blend that was fitted without its fold."""
     table = np.empty(task.truth.shape)
 
     def predict_fold(fold: int) -> None:
         in_fold = task.folds == fold
         blend = fit_blend(scores, prior_weights, task, (fold,))
-        table[in_fold] = probabilities(blend.logits(scores[:, in_fold]), task.kind == "one")
+        table[in_fold] = blend.logits(scores[:, in_fold])
 
     pool.for_each(predict_fold, range(task.fold_count))
     return table
+
+
+def _squared_error(estimates: np.ndarray, truth: np.ndarray, variance: float) -> tuple[float, np.ndarray]:
+    """Return the summed loss, and its gradient with respect to the estimates."""
+    errors = estimates - truth
+    return float(np.sum(errors**2) / (2 * variance)), errors / variance
 
 
 def _cross_entropy(logits: np.ndarray, truth: np.ndarray, are_exclusive: bool) -> tuple[float, np.ndarray]:

@@ -1,54 +1,44 @@
 """`NodeClassifier`. Pickles name this module, so it must not move."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from nx_rnce._core.options.checks import whole
 from nx_rnce._core.options.declarations import Options, TableOptions
 from nx_rnce._core.options.signatures import Seed, refuse_unknown
 from nx_rnce._core.runtime.messages import suggestion
-from nx_rnce.engine.sampling.streams import Stream
-from nx_rnce.graph.csr import NodeTypes
-from nx_rnce.graph.index import NodeIndex, pandas_index
-from nx_rnce.graph.sides import with_declared_sides
-from nx_rnce.graph.typed import type_codes
-from nx_rnce.io.convert import convert
-from nx_rnce.io.node_data.labels import KnownLabels
+from nx_rnce.graph.index import pandas_index
 from nx_rnce.labels import explanations
 from nx_rnce.labels.blend import probabilities
-from nx_rnce.labels.fitting import Fit, fit
 from nx_rnce.labels.known import labels_to_learn
-from nx_rnce.labels.leaks import without_the_label
-from nx_rnce.labels.task import task_of
+from nx_rnce.labels.predictor import Ids, NodePredictor
 from nx_rnce.validation.label_metrics import likeliest
 
-Ids = Iterable[Hashable] | None
 
-
-class NodeClassifier:
+class NodeClassifier(NodePredictor):
     """Predict the labels of a graph's nodes from those that are known, with calibrated probabilities.
 
     It holds known labels out, and learns which evidence predicts them: the nodes' vectors, their features and those
     around them, the labels around them, and their place in the graph. Neighbours need not be alike. Direction,
-    weights, node types and relations count. Nothing needs tuning, and the fit happens at once.
+    weights, times, ratings, node types and relations count. Features and neighbours that only labelled nodes have are
+    set aside, with a warning. Nothing needs tuning, and the fit happens at once.
 
     Parameters
     ----------
     G : graph
         Anything that :func:`embed` takes.
-    labels : str, dict, pandas.Series or set
-        A node attribute's name, or the labels by node. None and NaN mean unlabelled. A list or set as a value, or a
-        node that a Series lists twice, means several labels. One plain set of nodes means the known members of a
+    labels : str, dict, pandas.Series, table of 0 and 1, or set
+        The name of a node attribute or of a column of `features`, or the labels by node. None and NaN mean unlabelled.
+        A list or set as a value, or a node that a Series lists twice, means several labels, and an empty list none.
+        One-hot lists and tables have a place for each label. One plain set of nodes means the known members of a
         group, with no known non-members; their label is ``"member"``.
     weight : str or None
         The edge attribute or column that holds the weights. None ignores them.
     features, node_type : optional
-        As in :func:`to_csr`. A feature that is the label itself is left out, with a warning. Only the types of node
-        that have a known label are classified.
+        As in :func:`to_csr`. Only the types of node that have a known label are classified.
     workers : int, optional
         Threads. By default the usable cores.
     seed : int or numpy.random.Generator, optional
@@ -64,7 +54,7 @@ class NodeClassifier:
     ----------
     report : pandas.DataFrame
         Its own scores and those of plain methods, by five-fold cross-validation on the labelled ``nodes``.
-        Empty if they are fewer than 10.
+        Empty if fewer than 10 of them can be checked.
 
     Examples
     --------
@@ -95,10 +85,10 @@ class NodeClassifier:
         **table: Unpack[TableOptions],
     ) -> None:
         refuse_unknown(NodeClassifier, table)
-        about = {"features": features, "node_type": node_type}
         options = Options.checked(
             weight=weight,
-            **about,
+            features=features,
+            node_type=node_type,
             workers=workers,
             seed=seed,
             progress=progress,
@@ -107,38 +97,12 @@ class NodeClassifier:
             rating=rating,
             **table,
         )
-        graph = with_declared_sides(convert(G, options.with_defaults(Options(time=False))), G)
-        self._nodes, stream = NodeIndex.of(graph), Stream.from_seed(options.seed)
-        self._known = labels_to_learn(labels, self._nodes, G)
-        task = task_of(self._known, type_codes(graph), stream.child("folds").generator())
-        graph = without_the_label(graph, task, labels if isinstance(labels, str) else getattr(labels, "name", None))
-        self._candidates, self._fit = task.candidates, fit(graph, task, options, stream)
-        self.report = self._fit.report
+        self._fit(G, labels, options, labels_to_learn)
 
     def __repr__(self) -> str:
-        known = self._known
+        known = self._state.known
         what = "members" if known.kind == "members" else f"labelled, {len(known.names):,} labels"
-        return f"<NodeClassifier: {len(self._candidates):,} nodes, {len(known.rows):,} {what}>"
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Built-in types and arrays only, so that later releases of any library can read it."""
-        nodes, adjacency, report = self._nodes, self._fit.adjacency, self._fit.report
-        plain = {"adjacency": (adjacency.data, adjacency.indices, adjacency.indptr), "report": report.to_dict("tight")}
-        return {
-            "version": 1,
-            "nodes": list(nodes.keys),
-            "types": nodes.types and tuple(nodes.types),
-            "candidates": self._candidates,
-            "known": self._known._asdict(),
-            "fit": self._fit._asdict() | plain,
-        }
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self._nodes = NodeIndex(state["nodes"], state["types"] and NodeTypes(*state["types"]))
-        self._candidates, self._known = state["candidates"], KnownLabels(**state["known"])
-        self.report = pd.DataFrame.from_dict(state["fit"]["report"], "tight")
-        adjacency = sp.csr_array(state["fit"]["adjacency"], shape=(len(self._candidates),) * 2)
-        self._fit = Fit(**state["fit"] | {"adjacency": adjacency, "report": self.report})
+        return f"<NodeClassifier: {len(self._state.graph):,} nodes, {len(known.rows):,} {what}>"
 
     def predict(self, nodes: Ids = None) -> pd.DataFrame:
         """Give each node its likeliest label.
@@ -167,10 +131,9 @@ class NodeClassifier:
         """
         rows = self._rows(nodes)
         chances = self._probabilities(rows)
-        places, labels = np.nonzero(
-            chances >= self._fit.threshold if self._known.kind == "several" else likeliest(chances)
-        )
-        by_node = nodes is not None or self._known.kind != "members"
+        threshold = self._state.threshold
+        places, labels = np.nonzero(likeliest(chances) if threshold is None else chances >= threshold)
+        by_node = nodes is not None or self._state.known.kind != "members"
         order = np.lexsort((-chances[places, labels], places * by_node))
         return self._table(rows[places[order]], labels[order], chances[places, labels][order])
 
@@ -190,7 +153,7 @@ class NodeClassifier:
         return pd.DataFrame(self._probabilities(rows), self._nodes.ids_at(rows), self._label_index(), copy=False)
 
     def explain(self, node: Hashable, label: Hashable = None) -> pd.DataFrame:
-        """Say why a node has its probability of a `label`, by default of its likeliest.
+        """Say why a node has its probability of a `label`, by default of its likeliest, or of two the rarer.
 
         Returns
         -------
@@ -202,19 +165,21 @@ class NodeClassifier:
         Examples
         --------
         >>> import networkx as nx, nx_rnce
-        >>> why = nx_rnce.NodeClassifier(nx.karate_club_graph(), "club", seed=0).explain(16)
+        >>> why = nx_rnce.NodeClassifier(nx.karate_club_graph(), "club", seed=0).explain(16, "Mr. Hi")
         >>> why.set_index("evidence").via["labels nearby"][:2]
         [5, 6]
         """
-        known, rows = self._known, self._rows([node])
+        known, rows = self._state.known, self._rows([node])
         if label is not None and label not in known.names:
             raise ValueError(f"No node has the label {label!r}. {suggestion(label, known.names)}")
-        column = int(self._probabilities(rows).argmax()) if label is None else known.names.index(label)
-        row, holders, table = int(rows[0]), known.rows[known.truth[:, column]], []
-        for name, value in explanations.reasons(self._fit, row, column, known.kind == "one").items():
-            via = explanations.witnesses(self._fit, name, row, holders)
-            table.append((name, value, [self._nodes.keys[witness] for witness in via]))
-        return pd.DataFrame(table, columns=["evidence", "contribution", "via"])
+        if label is not None:
+            column = known.names.index(label)
+        elif known.kind == "one" and len(known.names) == 2:
+            column = int(known.truth.sum(axis=0).argmin())
+        else:
+            column = int(self._probabilities(rows).argmax())
+        contributions = explanations.reasons(self._state, int(rows[0]), column, known.kind == "one")
+        return self._explanation(int(rows[0]), contributions, known.rows[known.truth[:, column]])
 
     def doubtful(self, k: int = 20) -> pd.DataFrame:
         """Find the `k` known labels that the rest of the data contradicts most, the worst first.
@@ -233,7 +198,7 @@ class NodeClassifier:
         >>> 5 in nx_rnce.NodeClassifier(G, "club", seed=0).doubtful(2).node.tolist()
         True
         """
-        known = self._known
+        known = self._state.known
         chances, (places, labels) = self._probabilities(known.rows), np.nonzero(known.truth)
         # A label that is rare is unlikely for any node, and one with a single example cannot be checked.
         counts = known.truth.sum(axis=0)[labels]
@@ -244,24 +209,11 @@ class NodeClassifier:
             table["predicted"] = self._label_index()[chances[places[worst]].argmax(axis=1)]
         return table
 
-    def _rows(self, nodes: Ids) -> np.ndarray:
-        if nodes is None:
-            return np.setdiff1d(np.flatnonzero(self._candidates), self._known.rows, assume_unique=True)
-        types = np.unique(self._nodes.types.codes[self._known.rows]).tolist() if self._nodes.types else []
-        listed = self._nodes.listed(nodes, "nodes", types)
-        rows = self._nodes.required_rows(listed, "nodes", types)
-        if len(others := np.flatnonzero(~self._candidates[rows])):
-            raise ValueError(f"No node of the type of {listed[others[0]]!r} has a known label. Label some of them.")
-        return rows
-
     def _probabilities(self, rows: np.ndarray) -> np.ndarray:
-        logits = np.tile(self._fit.intercepts, (len(rows), 1))
-        for contributions in self._fit.contributions.values():
-            logits += contributions[rows]
-        return probabilities(logits, self._known.kind == "one")
+        return probabilities(self._state.logits(rows), self._state.known.kind == "one")
 
     def _label_index(self) -> pd.Index:
-        names = self._known.names
+        names = self._state.known.names
         return (pd.Index(names) if all(type(name) is bool for name in names) else pandas_index(names)).rename("label")
 
     def _table(self, rows: np.ndarray, labels: np.ndarray, chances: np.ndarray) -> pd.DataFrame:

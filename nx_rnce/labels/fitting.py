@@ -1,119 +1,137 @@
-"""The whole fit of a classifier: embed the graph, fit the models, blend them, and report."""
+"""The whole fit: set aside what only labelled nodes have, embed the graph, fit the models, blend them, and report."""
 
-import warnings
-from typing import Any, NamedTuple
+from collections.abc import Collection, Hashable
 
 import numpy as np
-import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 
-from nx_rnce._core.linalg.dense import unit_rows
 from nx_rnce._core.options.declarations import Options
-from nx_rnce._core.runtime.blas import one_blas_thread
-from nx_rnce._core.runtime.machine import require_memory, usable_cores
+from nx_rnce._core.runtime.machine import require_memory
 from nx_rnce._core.runtime.progress import Progress
-from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.graph.typed import type_codes
+from nx_rnce.io.node_data.labels import KnownLabels
 from nx_rnce.labels.blend import cross_validate_blend, fit_blend, probabilities
-from nx_rnce.labels.members import fit_member_models, shift_to_expected_members
-from nx_rnce.labels.models import ModelScores, fit_label_models
+from nx_rnce.labels.confidence import sharpness_by_stability
+from nx_rnce.labels.models.catalogue import models_for
+from nx_rnce.labels.models.members import shift_to_expected_members
+from nx_rnce.labels.models.model import Model
 from nx_rnce.labels.node_inputs import NodeInputs
-from nx_rnce.labels.reports import report_table
-from nx_rnce.labels.task import LabelTask
+from nx_rnce.labels.numbers import ErrorTable, NumberScale
+from nx_rnce.labels.reports import label_report, number_report
+from nx_rnce.labels.resemblance.groups import NodeGroups
+from nx_rnce.labels.resemblance.set_aside import SetAside
+from nx_rnce.labels.resemblance.twins import twin_groups
+from nx_rnce.labels.scoring import model_threads, score_nodes_that_lost_edges, unit_vectors, weighted_scores
+from nx_rnce.labels.state import FittedModels, NodeState
+from nx_rnce.labels.task import LabelTask, task_of
 from nx_rnce.links.embedding import quiet_about_isolated_nodes
 from nx_rnce.methods.catalogue import embed
 from nx_rnce.validation.label_metrics import best_threshold
 
 # Shares of the progress bar.
 _EMBEDDING_SHARE = 0.2
-_MODEL_SHARE = 0.1
+_MODEL_SHARE = 0.07
 # How many tables with a row for each node and a column for each label are held at once.
 _PEAK_TABLES = 18
 
 
-class Fit(NamedTuple):
-    """All that a classifier answers from. Pickles store these fields by name.
-
-    A node's logits are the `intercepts` plus its `contributions`. Those of a labelled node are held-out predictions.
-    """
-
-    contributions: dict[str, np.ndarray]  # for each kind of evidence, by node and label
-    intercepts: np.ndarray
-    threshold: float  # with several labels a node, the probability from which a label is assigned
-    vectors: np.ndarray
-    adjacency: Any
-    report: pd.DataFrame
-
-
-def fit(graph: CSRGraph, task: LabelTask, options: Options, stream: Stream) -> Fit:
-    """Fit a classifier of the graph's nodes to the task's examples."""
-    label_count = task.truth.shape[1]
+def fit(graph: CSRGraph, known: KnownLabels, label_names: Collection[Hashable], options: Options) -> NodeState:
+    """Fit a predictor of the graph's nodes. Features that have one of the `label_names` are left out."""
+    label_count = known.truth.shape[1]
     require_memory(
         4 * _PEAK_TABLES * len(graph) * label_count,
         f"Predicting {label_count:,} labels for {len(graph):,} nodes",
         "Keep the commonest labels, or take a subgraph.",
     )
-    fit_models = fit_member_models if task.kind == "members" else fit_label_models
-    with Progress("NodeClassifier", options.progress) as bar:
-        vectors = _unit_vectors(graph, options, stream)
+    stream = Stream.from_seed(options.seed)
+    scale = NumberScale.of(known.truth[:, 0]) if known.kind == "number" else None
+    candidates = np.isin(type_codes(graph), type_codes(graph)[known.rows])
+    examples = known._replace(truth=scale.standardized(known.truth)) if scale else known
+    task = task_of(examples, candidates, stream.child("folds").generator())
+    groups = NodeGroups.of(known.rows, candidates, known.kind == "members")
+    set_aside = SetAside.find(graph, groups, label_names, stream.child("thinning").generator())
+    evidence = set_aside.of_edges(set_aside.of_features(graph), known.rows)
+
+    with Progress("NodeRegressor" if scale else "NodeClassifier", options.progress) as bar:
+        vectors = _embedded(evidence, options, stream)
         bar.advance(_EMBEDDING_SHARE)
-        with ThreadPool(options.workers or usable_cores()) as pool, one_blas_thread(), warnings.catch_warnings():
-            # These warnings give the user nothing to do: a poor model gets a low weight in the blend.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            inputs = NodeInputs(graph, vectors, pool, stream)
+        with model_threads(options.workers) as pool:
+            inputs = NodeInputs(evidence, vectors, pool, stream, learnt={})
+            if (twins := twin_groups(inputs, groups)) is not None:
+                task = task.with_groups(twins[task.rows], stream.child("folds").generator())
             models = []
-            for model in fit_models(inputs, task):
+            for model in models_for(inputs, task):
+                model.fit()
                 models.append(model)
                 bar.advance(_MODEL_SHARE)
-            fitted = _blend_models(inputs, task, models)
+            state = _blended(graph, known, scale, set_aside, models, options.workers)
+        score_nodes_that_lost_edges(state)
         bar.advance(1.0)
-    return fitted
+    if known.kind == "members":
+        shift = shift_to_expected_members(state.contributions, state.intercepts, task)
+        state = state._replace(intercepts=state.intercepts + shift)
+    elif known.kind == "one" and state.report.empty:
+        state = _as_sure_as_stable(state, np.flatnonzero(groups.unlabelled), stream.child("stability").generator())
+    return state
 
 
-def _unit_vectors(graph: CSRGraph, options: Options, stream: Stream) -> np.ndarray:
-    """Embed the graph by the default method. A node with neither edges nor features gets zeros."""
+def _as_sure_as_stable(state: NodeState, unlabelled: np.ndarray, generator: np.random.Generator) -> NodeState:
+    """Scale the logits where the examples were too few to calibrate them."""
+    assert state.models is not None
+    example_counts = state.known.truth.sum(axis=0)
+    factor = sharpness_by_stability(state.logits(unlabelled), state.vectors[unlabelled], example_counts, generator)
+    return state._replace(
+        contributions={kind: np.float32(factor) * scores for kind, scores in state.contributions.items()},
+        intercepts=factor * state.intercepts,
+        models=state.models._replace(weights={name: factor * weight for name, weight in state.models.weights.items()}),
+    )
+
+
+def _embedded(graph: CSRGraph, options: Options, stream: Stream) -> np.ndarray:
+    """By the default method. Times are separate evidence."""
     seed = None if options.seed is None else stream.child("vectors").generator()
     with quiet_about_isolated_nodes():
-        kv = embed(graph, workers=options.workers, seed=seed, progress=False)
-    kv.vectors[[kv.key_to_index[node] for node in kv.untrained]] = 0
-    return unit_rows(kv.vectors, out=kv.vectors)
+        return unit_vectors(embed(graph, time=False, workers=options.workers, seed=seed, progress=False))
 
 
-def _blend_models(inputs: NodeInputs, task: LabelTask, models: list[ModelScores]) -> Fit:
+def _blended(
+    graph: CSRGraph,
+    known: KnownLabels,
+    scale: NumberScale | None,
+    set_aside: SetAside,
+    models: list[Model],
+    workers: int | None,
+) -> NodeState:
     """Weigh the models by their held-out scores, and report how well that does."""
-    held_out = np.array([model.held_out for model in models])
+    inputs, task = models[0].inputs, models[0].task
+    held_out = np.array([model.held_out.sum(axis=0) for model in models])
     prior_weights = np.array([model.prior_weight for model in models])
     blend = fit_blend(held_out, prior_weights, task)
+    weights = {model.name: weight for model, weight in zip(models, blend.weights.tolist(), strict=True)}
 
-    methods = {"NodeClassifier": cross_validate_blend(held_out, prior_weights, task, inputs.pool)}
-    if task.kind != "members":
-        methods["commonest label"] = np.broadcast_to(task.prior(), task.truth.shape)
-    for model in models:
-        methods |= model.baselines
-    report = report_table(task, methods)
+    contributions = weighted_scores(models, weights)
+    is_known = np.isin(task.rows, known.rows)
+    for kind, scores in weighted_scores(models, weights, held_out=True).items():
+        contributions[kind][known.rows] = scores[is_known]
 
-    contributions = _weighted_contributions(models, blend.weights)
-    intercepts = blend.intercepts
-    threshold = np.inf
+    validated = cross_validate_blend(held_out, prior_weights, task, inputs.pool)
+    baselines = {model.baseline: model.baseline_estimates() for model in models if model.baseline}
+    errors = threshold = None
+    if scale:
+        errors = ErrorTable.of(validated[:, 0], task.truth[:, 0], scale)
+        report = number_report(inputs, task, known.truth[:, 0], scale, validated, baselines.get("features alone"))
+    else:
+        report = label_report(task, probabilities(validated, task.kind == "one"), baselines)
     if task.kind == "several":
-        threshold = best_threshold(task.truth, probabilities(blend.logits(held_out), are_exclusive=False))
-    elif task.kind == "members":
-        intercepts = intercepts + shift_to_expected_members(contributions, intercepts, task)
-    return Fit(contributions, intercepts, threshold, inputs.vectors, inputs.adjacency, report)
+        threshold = _threshold(task, blend.logits(held_out))
+
+    parameters = {model.name: model.parameters for model in models}
+    key = int(inputs.stream.key)
+    fitted = FittedModels(weights, parameters, inputs.learnt, task.folds[is_known], set_aside, key, workers)
+    answers = inputs.vectors, contributions, blend.intercepts
+    return NodeState(graph, known, task.candidates, *answers, report, fitted, threshold, scale, errors)
 
 
-def _weighted_contributions(models: list[ModelScores], weights: np.ndarray) -> dict[str, np.ndarray]:
-    """Sum the models' weighted scores by kind of evidence. The models' tables are overwritten, to save memory."""
-    contributions: dict[str, np.ndarray] = {}
-    for model, weight in zip(models, weights.astype(np.float32), strict=True):
-        if weight == 0:
-            continue
-        for kind, scores in model.by_evidence.items():
-            scores *= weight
-            if kind in contributions:
-                contributions[kind] += scores
-            else:
-                contributions[kind] = scores
-    return contributions
+def _threshold(task: LabelTask, logits: np.ndarray) -> float:
+    return best_threshold(task.truth, probabilities(logits, are_exclusive=False))

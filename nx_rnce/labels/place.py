@@ -1,4 +1,4 @@
-"""Structural columns for the trees: a node's place in the graph, in terms that mean the same in every region."""
+"""Structural columns: a node's place in the graph, in terms that mean the same in every region."""
 
 import numpy as np
 
@@ -14,6 +14,12 @@ _MAX_TYPES = 8
 
 def place_columns(inputs: NodeInputs) -> np.ndarray:
     """Describe each node by degree and clustering, those of its neighbours, and the relations and types around it."""
+    if inputs.place is None:
+        inputs.place = _place_columns(inputs)
+    return inputs.place
+
+
+def _place_columns(inputs: NodeInputs) -> np.ndarray:
     walk = inputs.walk
     ones = np.ones(len(inputs.graph), np.float32)
     log_degrees = np.log1p(inputs.degrees, dtype=np.float32)
@@ -29,14 +35,14 @@ def place_columns(inputs: NodeInputs) -> np.ndarray:
         np.log1p(walk.T @ ones),  # one step of PageRank
         np.einsum("ij,ij->i", inputs.vectors, inputs.neighbour_means(inputs.vectors)),  # mean cosine with neighbours
     ]
-    if inputs.graph.weighted:
+    if inputs.learn_once("is weighted", lambda: inputs.graph.weighted):
         columns += [np.log1p(inputs.strengths), inputs.strengths / np.maximum(inputs.degrees, 1)]
     channel_strengths = [row_sums(channel.forward) for channel in inputs.channels]
     for strengths in channel_strengths:
         columns += [np.log1p(strengths), strengths / (sum(channel_strengths) + 1e-9)]
     if inputs.graph.node_types:
         codes = type_codes(inputs.graph)
-        for code in np.argsort(-np.bincount(codes), kind="stable")[:_MAX_TYPES]:
+        for code in inputs.learn_once("types", lambda: np.argsort(-np.bincount(codes), kind="stable")[:_MAX_TYPES]):
             has_type = (codes == code).astype(np.float32)
             columns += [has_type, walk @ has_type]
     return np.column_stack(columns).astype(np.float32)

@@ -1,4 +1,4 @@
-"""The option `horizon` as a length of time."""
+"""Lengths of time: read from the option `horizon`, and put into words."""
 
 import datetime
 import re
@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from nx_rnce._core.runtime.messages import counted
 
 _DAY = 86_400
 _YEAR = 365.25 * _DAY
@@ -18,6 +20,7 @@ _LONG_UNITS = {
     "w|wks?|weeks?": 7 * _DAY,
     "d|days?": _DAY,
 }
+_SECONDS = {"year": _YEAR, "month": _YEAR / 12, "day": _DAY, "hour": 3600, "minute": 60, "second": 1}
 _NUMBER = r"\d+(?:\.\d+)?"
 _ISO_8601 = re.compile(r"P(?P<days>(?:[\d.]+[YMWD])*)(?:T(?P<time>(?:[\d.]+[HMS])+))?", re.IGNORECASE)
 
@@ -72,3 +75,17 @@ def _seconds_in_text(text: str) -> float:
         return seconds + pd.Timedelta(text.lower()).total_seconds() if text[-1].isalpha() or ":" in text else np.nan
     except ValueError:
         return np.nan
+
+
+def duration_in_words(duration: float, seconds_per_unit: float | None) -> str:
+    """`seconds_per_unit` is None if the unit of the times is unknown."""
+    if seconds_per_unit is None:
+        return f"{duration:.3g}"
+    seconds = duration * seconds_per_unit
+    unit = next((unit for unit, length in _SECONDS.items() if seconds >= length), "second")
+    return counted(round(seconds / _SECONDS[unit]), unit)
+
+
+def time_ago(duration: float, seconds_per_unit: float | None) -> str:
+    """A time before the log's end, in words."""
+    return f"{duration_in_words(duration, seconds_per_unit)} ago" if duration else "just now"

@@ -11,6 +11,7 @@ from nx_rnce._core.options.checks import flag, whole
 from nx_rnce._core.options.declarations import GraphOptions, Options, TableOptions
 from nx_rnce._core.options.signatures import Seed, refuse_unknown
 from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.index import pandas_index
 from nx_rnce.graph.sides import with_declared_sides
 from nx_rnce.io.convert import convert
@@ -139,6 +140,13 @@ class LinkPredictor:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._serve(PredictorState.from_plain(state))
+
+    @property
+    def _graph(self) -> CSRGraph:
+        return self._state.snapshot.graph
+
+    def _use_workers(self, workers: int) -> None:
+        self._state.workspace.workers = workers
 
     def _updated(self, G: Any, keep: bool, options: GraphOptions) -> Self:
         """What :func:`update` returns."""

@@ -1,108 +1,46 @@
 """A LinkPredictor as more arrays beside those of its vectors. docs/formats.md describes them."""
 
-import hashlib
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from nx_rnce.graph.csr import CSRGraph, FeatureBlock
-from nx_rnce.graph.edge_table import EdgeTable
-from nx_rnce.graph.relations import Relations
-from nx_rnce.graph.schema import Schema
-from nx_rnce.graph.typed import cells_of
-from nx_rnce.io.vector_files.native import as_json, from_json, vector_arrays
+from nx_rnce.io.predictor_files import Arrays, checked_index, graph_from, graph_with, matrix_from, predictor_arrays
+from nx_rnce.io.vector_files.native import from_json
 from nx_rnce.links.predictor import LinkPredictor
 from nx_rnce.links.state import FORMAT
-from nx_rnce.vectors.node_vectors import NodeVectors, node_vectors, set_types, types_of
+from nx_rnce.vectors.node_vectors import NodeVectors, node_vectors, set_types
 
-# In the JSON, {_ARRAY: name} stands for the array of that name.
-_ARRAY = "__array__"
-_MATRIX_PARTS = "data", "indices", "indptr"
-
-Arrays = Mapping[str, np.ndarray]
+INDEX_NAME = "predictor"
 
 
-def predictor_arrays(predictor: LinkPredictor) -> dict[str, Any]:
+def link_predictor_arrays(predictor: LinkPredictor) -> dict[str, Any]:
     state = predictor.__getstate__()
     graph, kv = state.pop("graph"), state.pop("vectors")
     if kv is None:  # the file still needs the nodes' keys and types
         kv = set_types(node_vectors(graph.nodes, np.zeros((len(graph), 0), np.float32)), graph.node_types)
-    arrays = vector_arrays(kv) | _matrix_arrays(graph.to_scipy(), "edges_")
-    for number, edges in enumerate(cells_of(graph).values() if graph.relations else ()):
-        # Without its empty rows, since there may be thousands of relations.
-        rows, row_of_edge = np.unique(edges.row, return_inverse=True)
-        matrix = sp.csr_array((edges.data, (row_of_edge, edges.col)), shape=(len(rows), len(graph)))
-        arrays |= {f"relation{number}_rows": rows, **_matrix_arrays(matrix, f"relation{number}_")}
-    index = state | {"workers": None} | _graph_entries(graph)
-    arrays["predictor"] = as_json(_packed(index, "", arrays))
-    return arrays | {"digest": _digest(arrays)}
+    return predictor_arrays(kv, graph, INDEX_NAME, state | {"workers": None})
 
 
-def predictor_from(kv: NodeVectors, file: Arrays) -> LinkPredictor:
-    index, arrays = from_json(file["predictor"]), dict(file)
+def link_predictor_from(kv: NodeVectors, file: Arrays) -> LinkPredictor:
+    index, arrays = from_json(file[INDEX_NAME]), dict(file)
     if index["format"] > FORMAT:
         raise NotImplementedError(f"a link predictor of format {index['format']}")
-    needs_digest = index["format"] != 1 or "digest" in arrays
-    if needs_digest and not np.array_equal(arrays["digest"], _digest(arrays)):
-        raise ValueError("it has changed since it was saved")
+    if index["format"] != 1 or "digest" in arrays:
+        index = checked_index(arrays, INDEX_NAME)
     if index["format"] == 1:
         state = _state_of_format_1(kv, index, arrays)
     else:
-        state = _state(kv, _unpacked(index, arrays), arrays)
+        state = index | {"graph": graph_from(kv, index, arrays), "vectors": kv if kv.vector_size else None}
     predictor = object.__new__(LinkPredictor)
     predictor.__setstate__(state)
     return predictor
-
-
-def _graph_entries(graph: CSRGraph) -> dict[str, Any]:
-    """What the JSON says about the graph."""
-    blocks = []
-    for name, columns, rows, values in graph.features or ():
-        column_names = len(columns) if isinstance(columns, range) else [_plain_name(column) for column in columns]
-        blocks.append([name, column_names, rows, _matrix_arrays(values) if sp.issparse(values) else values])
-    return {
-        "directed": graph.directed,
-        "relations": list(graph.relations or ()),
-        "units": graph.relations.units if isinstance(graph.relations, Relations) else [graph.weight_unit],
-        "log": graph.log and vars(graph.log),
-        "blocks": blocks,
-        "reading": graph.reading and list(graph.reading.to_plain().values()),
-    }
-
-
-def _state(kv: NodeVectors, index: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
-    node_count, relations = len(kv), {}
-    for number, name in enumerate(index["relations"]):
-        rows = arrays[f"relation{number}_rows"]
-        edges = _matrix_from(arrays, f"relation{number}_", (len(rows), node_count)).tocoo()
-        relations[name] = sp.coo_array((edges.data, (rows[edges.row], edges.col)), shape=(node_count, node_count))
-    graph = _graph(
-        kv,
-        index,
-        arrays,
-        relations=Relations(relations, index["units"]) if relations else None,
-        features=tuple(_feature_block(*entry) for entry in index["blocks"]) or None,
-        log=index["log"] and EdgeTable(**index["log"]),
-        reading=index["reading"] and Schema(*index["reading"]),
-        weight_unit=index["units"][0],
-    )
-    return index | {"graph": graph, "vectors": kv if kv.vector_size else None}
-
-
-def _feature_block(name: str, column_names: Any, rows: np.ndarray, values: Any) -> FeatureBlock:
-    columns = range(column_names) if isinstance(column_names, int) else column_names
-    if isinstance(values, dict):
-        values = _matrix_from(values, "", (len(rows), len(columns)))
-    return FeatureBlock(name, columns, rows, values)
 
 
 def _state_of_format_1(kv: NodeVectors, index: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
     """Format 1 has no digest, so its values are checked."""
     shape, features = (len(kv), len(kv)), arrays.get("features")
     relations = {
-        name: _matrix_from(arrays, f"relation{number}_", shape) for number, name in enumerate(index["relations"])
+        name: matrix_from(arrays, f"relation{number}_", shape) for number, name in enumerate(index["relations"])
     }
     are_finite = all(np.isfinite(array).all() for array in arrays.values())
     if not are_finite or any((matrix.data <= 0).any() for matrix in relations.values()):
@@ -114,62 +52,5 @@ def _state_of_format_1(kv: NodeVectors, index: dict[str, Any], arrays: Arrays) -
         lesson["weights"] = [arrays[f"ranker{number}_weights{layer}"] for layer in range(lesson["weights"])]
     if [lesson["relation"] for lesson in index["rankers"]] != [None, *relations]:
         raise ValueError("its rankers and relations do not match")
-    graph = _graph(kv, index, arrays, relations=relations or None)
+    graph = graph_with(kv, index, arrays, relations=relations or None)
     return {"graph": graph, "vectors": kv, "features": features, "lessons": index["rankers"], "workers": None}
-
-
-def _graph(kv: NodeVectors, index: dict[str, Any], arrays: Arrays, **more_fields: Any) -> CSRGraph:
-    weights, indices, indptr = (arrays[f"edges_{part}"] for part in _MATRIX_PARTS)
-    return CSRGraph(kv.index_to_key, indptr, indices, weights, index["directed"], types_of(kv), **more_fields)
-
-
-def _plain_name(name: Any) -> Any:
-    """A column may be called by any object. JSON gets its text."""
-    if isinstance(name, tuple):
-        return tuple(map(_plain_name, name))
-    return name if isinstance(name, str | int | float | np.number) else str(name)
-
-
-def _packed(value: Any, path: str, arrays: dict[str, Any]) -> Any:
-    """Move each array among nested values into `arrays`, and leave its name, which is its path."""
-    if isinstance(value, np.ndarray):
-        arrays[path] = value
-        return {_ARRAY: path}
-    if isinstance(value, dict):
-        return {name: _packed(entry, f"{path}.{name}".lstrip("."), arrays) for name, entry in value.items()}
-    if isinstance(value, list):
-        return [_packed(entry, f"{path}.{position}", arrays) for position, entry in enumerate(value)]
-    return value
-
-
-def _unpacked(value: Any, arrays: Arrays) -> Any:
-    if isinstance(value, dict) and _ARRAY in value:
-        return arrays[value[_ARRAY]]
-    if isinstance(value, dict):
-        return {name: _unpacked(entry, arrays) for name, entry in value.items()}
-    if isinstance(value, list):
-        return [_unpacked(entry, arrays) for entry in value]
-    return value
-
-
-def _digest(arrays: Mapping[str, Any]) -> np.ndarray:
-    digest = hashlib.sha256()
-    for name in sorted(arrays.keys() - {"digest"}):
-        array = np.asarray(arrays[name])
-        digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).data)
-    return np.frombuffer(digest.digest(), np.uint8)
-
-
-def _matrix_arrays(matrix: sp.csr_array, prefix: str = "") -> dict[str, np.ndarray]:
-    return {prefix + part: getattr(matrix, part) for part in _MATRIX_PARTS}
-
-
-def _matrix_from(arrays: Arrays, prefix: str, shape: tuple[int, int]) -> sp.csr_array:
-    data, indices, indptr = (arrays[prefix + part] for part in _MATRIX_PARTS)
-    # Compiled code checks no bounds, and SciPy's check trusts the last entry of indptr.
-    if (np.diff(indptr.astype(np.int64)) < 0).any() or indptr[-1] != len(indices):
-        raise ValueError(f"{prefix}indptr does not rise to the number of its edges")
-    matrix = sp.csr_array((data, indices, indptr), shape=shape)
-    matrix.check_format()
-    return matrix

@@ -156,7 +156,7 @@ def _names(kv: NodeVectors, nodes: list[Hashable], labels: Any) -> dict[Hashable
     if labels is True:
         return {node: str(node) for node in nodes}
     if isinstance(labels, Mapping) or (isinstance(labels, pd.Series) and not pd.api.types.is_bool_dtype(labels)):
-        by_row, unknown, _ = node_values(labels, index_of(kv), None, "labels")
+        by_row, unknown, *_ = node_values(labels, index_of(kv), None, "labels")
         # A column of a table may list more than the graph, but a dict names the nodes that are wanted.
         if unknown and isinstance(labels, Mapping):
             raise index_of(kv).missing_error(unknown[0], "labels")

@@ -53,17 +53,20 @@ def leading_axes(covariance: np.ndarray, count: int) -> tuple[np.ndarray, np.nda
     return np.maximum(values[::-1][:count], 0), axes[:, ::-1][:, :count]
 
 
-def exact_components(table: np.ndarray, count: int, pool: ThreadPool) -> np.ndarray:
-    """Return the first `count` principal components of a dense table of few columns, centred, the strongest first."""
+def component_axes(table: np.ndarray, count: int, pool: ThreadPool) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean of a dense table of few columns, and the axes of its first `count` principal components."""
     mean, covariance = mean_and_covariance(table, pool)
-    _, axes = leading_axes(covariance, count)
-    components = times(table, axes, pool)
-    components -= (mean @ axes).astype(np.float32)
-    return components
+    return mean, np.ascontiguousarray(leading_axes(covariance, count)[1])
 
 
 def principal_components(matrix: Any, count: int, pool: ThreadPool, generator: np.random.Generator) -> np.ndarray:
-    """Project the rows onto at most `count` orthonormal directions, which span roughly the strongest ones.
+    """Project the rows onto their `principal_basis`."""
+    multiply = sparse_product if sp.issparse(matrix) else times
+    return multiply(matrix, principal_basis(matrix, count, pool, generator), pool)
+
+
+def principal_basis(matrix: Any, count: int, pool: ThreadPool, generator: np.random.Generator) -> np.ndarray:
+    """Find at most `count` orthonormal directions, which span roughly the strongest ones of the rows.
 
     The matrix is dense or CSR, float32, and of any width. It is not centred. The method is randomized subspace
     iteration, which only multiplies by the matrix.
@@ -71,15 +74,19 @@ def principal_components(matrix: Any, count: int, pool: ThreadPool, generator: n
     is_sparse = sp.issparse(matrix)
     multiply = sparse_product if is_sparse else times
     if matrix.shape[1] <= count:
-        return multiply(matrix, np.eye(matrix.shape[1], dtype=np.float32), pool)
+        return np.eye(matrix.shape[1], dtype=np.float32)
     transposed = matrix.T.tocsr() if is_sparse else matrix.T
-    projected = generator.random((matrix.shape[0], min(count, matrix.shape[0])), np.float32) - 0.5
-    for _ in range(_SUBSPACE_ITERATIONS):
+
+    def refined(projected: np.ndarray) -> np.ndarray:
         if is_sparse:
             basis = sparse_product(transposed, projected, pool)
         else:
             basis = gram(matrix, projected, pool).astype(np.float32)
         variances, axes = leading_axes(gram(basis, basis, pool), count)
         whitening = axes / np.sqrt(np.maximum(variances, _MIN_VARIANCE_SHARE * variances[0]) + 1e-30)
-        projected = multiply(matrix, times(basis, whitening, pool, out=basis), pool)
-    return projected
+        return times(basis, whitening, pool, out=basis)
+
+    basis = refined(generator.random((matrix.shape[0], min(count, matrix.shape[0])), np.float32) - 0.5)
+    for _ in range(_SUBSPACE_ITERATIONS - 1):
+        basis = refined(multiply(matrix, basis, pool))
+    return basis

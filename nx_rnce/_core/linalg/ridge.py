@@ -124,10 +124,10 @@ class FoldRidge:
         return penalties[position], error(position)
 
 
-def predict_by_wide_ridge(inputs: Sequence[Any], targets: np.ndarray, queries: Sequence[Any], penalty: float) -> Any:
-    """Fit ridge regression on inputs that are too wide for a Gram matrix, and predict the `queries`.
+def fit_wide_ridge(inputs: Sequence[Any], targets: np.ndarray, penalty: float) -> tuple[list[np.ndarray], np.ndarray]:
+    """Fit ridge regression on inputs that are too wide for a Gram matrix. Returns weights for each, and intercepts.
 
-    `inputs` and `queries` are matrices side by side, each dense or sparse. A few steps of conjugate gradients solve the
+    `inputs` are matrices side by side, each dense or sparse. A few steps of conjugate gradients solve the
     dual problem approximately.
     """
     target_means = targets.mean(axis=0)
@@ -148,8 +148,6 @@ def predict_by_wide_ridge(inputs: Sequence[Any], targets: np.ndarray, queries: S
         previous, squared_residual = squared_residual, (residual**2).sum(axis=0)
         direction = residual + squared_residual / divisors(previous) * direction
         direction -= direction.mean(axis=0)
-    predicted = target_means
-    for matrix, of_queries in zip(inputs, queries, strict=True):
-        weights = matrix.T @ dual
-        predicted = predicted + (of_queries @ weights - matrix.mean(axis=0) @ weights)
-    return predicted
+    weights = [matrix.T @ dual for matrix in inputs]
+    at_mean = sum(matrix.mean(axis=0) @ of_matrix for matrix, of_matrix in zip(inputs, weights, strict=True))
+    return weights, target_means - at_mean

@@ -186,12 +186,12 @@ class DelimitedText:
         whole_cell = re.compile(b"%s(?<!%s%s)(?!%s)" % (word, inside_cell, word, inside_cell))
         return whole_cell.search(self.data, start) is not None
 
-    def _lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[Line]:
         """All the rows."""
         return split_lines(islice(self._stream(), self._first_number - 1, None), self.sep, self._first_number)
 
     def _name_row(self, position: int) -> str:
-        line = next(islice(self._lines(), position, None), None)
+        line = next(islice(self.lines(), position, None), None)
         return f"Line {line.number} of {self._path}" if line else f"The last line of {self._path}"
 
     # Parsing
@@ -216,7 +216,7 @@ class DelimitedText:
         except pa.ArrowInvalid:
             return None
         if has_quotes and any(pc.any(pc.match_substring(column, "\n")).as_py() for column in table.columns):
-            for line in self._lines():
+            for line in self.lines():
                 self._check_quotes(line)
         return table
 
@@ -227,7 +227,7 @@ class DelimitedText:
         first_long_line = None
         tidy = io.StringIO()
         writer = csv.writer(tidy, delimiter=STAND_IN, lineterminator="\n")
-        for line in self._lines():
+        for line in self.lines():
             self._check_quotes(line)
             count = len(line.cells)
             is_long = any(line.cells[width:])

@@ -119,6 +119,14 @@ def read_and_describe(path: Path, options: FileOptions, defaults: FileOptions | 
     return with_options_recorded(graph, options, extension_of(path)), how
 
 
+def read_node_attributes(path: Path, options: FileOptions, name: str) -> Any:
+    """A graph without edges whose nodes have the file's attributes, such as `name`. None if the format has none."""
+    with cells_of_any_length():
+        return _read(
+            Path(os.path.expanduser(path)), dataclasses.replace(options, features=[name]), FileOptions()
+        ).attributes
+
+
 def _refuse_names_of_attributes(path: Path, options: FileOptions) -> None:
     """For a file without node attributes. There `node_type` may still name a column of features, or two of edges."""
     if are_names(options.features):

@@ -42,7 +42,7 @@ def read_matrix(file: File, format_name: str, options: FileOptions) -> CSRGraph:
 def _sparse_matrix(data: bytes) -> Any:
     with np.load(io.BytesIO(data)) as arrays:
         if "nx_rnce_format" in arrays:
-            raise ValueError("it holds a saved result and no graph. Open it by load, or pass it to links as --model.")
+            raise ValueError("it holds a saved result and no graph. Open it by load, or pass it as --model.")
     return sp.load_npz(io.BytesIO(data))
 
 

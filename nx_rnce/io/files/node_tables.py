@@ -14,8 +14,9 @@ from nx_rnce.io.cells.names import is_id
 from nx_rnce.io.cells.spellings import warn_of_spoilt_ids
 from nx_rnce.io.files.delimited import DelimitedText
 from nx_rnce.io.files.headers import HeaderHints
-from nx_rnce.io.files.sniffing import COMMENTS, cells_of_any_length
+from nx_rnce.io.files.sniffing import COMMENTS, SPACES, cells_of_any_length
 from nx_rnce.io.files.text import read_text
+from nx_rnce.io.node_data.one_hot import as_flags, labels_of_flags
 from nx_rnce.io.rows import TableRows
 
 _ANY_SEPARATOR = re.compile(r"[,;|\s]")
@@ -25,29 +26,68 @@ _ANY_SEPARATOR = re.compile(r"[,;|\s]")
 def read_labels(path: Path, index: NodeIndex, encoding: str | None = None) -> pd.Series | set[Hashable]:
     """A file's second column, by the nodes in its first; or from a file of one column, the members of a group.
 
-    A node may have several lines, or tags such as `Action|Comedy`.
+    A node may have several lines, several labels on its line, or tags such as `Action|Comedy`. Or the file is one-hot.
     """
     text = read_text(path.expanduser(), encoding)
     key_of = keys_by_text(index)
     known_ids = key_of.keys() | map(str, index.bare_ids)
     if (members := _single_column(text, known_ids)) is not None:
+        if 2 * len(set(members)) <= len(members) or len(text.strip().splitlines()) >= len(index) > 2:
+            raise ValueError(
+                f"{path} has one column, with a line for each node or with many lines alike. If those are the nodes' "
+                "labels or values, put each node's id before its own. A file of members lists each of them once."
+            )
         return {key_of.get(member, member) for member in members}
 
-    rows = DelimitedText(path, text, None, COMMENTS, known_ids=known_ids).rows()
-    if rows.frame.iloc[:, 2:].notna().any(axis=None):
-        raise ValueError(
-            f"{path} has {len(rows.names)} columns. Keep two, a node and a label, with a line for each label."
-        )
-    is_labelled = rows.column(1).notna().to_numpy()
-    parsed = _parsed_column(rows, 1)
-    if parsed.dtype.kind == "f" and (parsed % 1).any():
-        labels = parsed[is_labelled].tolist()
-    else:
-        labels = [_parse_label(str(cell)) for cell in rows.column(1)[is_labelled]]
-    ids = [str(cell).strip() for cell in rows.column(0)[is_labelled]]
+    delimited = DelimitedText(path, text, None, COMMENTS, known_ids=known_ids)
+    if not isinstance(delimited.names[0], str) and (lists := _lines_of_labels(delimited)):
+        return pd.Series([labels for _, labels in lists], as_index([key_of.get(node, node) for node, _ in lists]))
+    rows = delimited.rows()
+    labels = _labels_of_wide_rows(path, rows) if rows.frame.iloc[:, 2:].notna().any(axis=None) else _second_column(rows)
+    ids = as_index([key_of.get(node, node) for node in (str(cell).strip() for cell in rows.column(0))])
     # The first column's name may tell whose bare ids it holds.
     id_name, label_name = rows.names[:2] if rows.has_header else (None, None)
-    return pd.Series(labels, as_index([key_of.get(node, node) for node in ids]).rename(id_name), name=label_name)
+    return pd.Series(labels, ids.rename(id_name), object, name=label_name).dropna().infer_objects()
+
+
+def _second_column(rows: TableRows) -> list[Any]:
+    parsed = _parsed_column(rows, 1)
+    if parsed.dtype.kind == "f" and (
+        (parsed % 1).any() or not rows.column(1).dropna().astype(str).str.fullmatch(r"\D+|-?\d+").all()
+    ):
+        return parsed.tolist()
+    return [None if pd.isna(cell) else parse_label(str(cell)) for cell in rows.column(1)]
+
+
+def _lines_of_labels(delimited: DelimitedText) -> list[tuple[str, list[Any]]] | None:
+    """Each line's node and labels, if some lines have more of those than others."""
+    lines = [[cell.strip() for cell in line.cells if cell.strip()] for line in delimited.lines()]
+    lines = [cells for cells in lines if len(cells) > 1]
+    if len(set(map(len, lines))) < 2:
+        return None
+    lists = [(node, list(map(respelt, labels))) for node, *labels in lines]
+    longest = max(lines, key=len)
+    # Between blanks, words may just as well be one label.
+    if delimited.sep == SPACES and not all(isinstance(label, int) for _, labels in lists for label in labels):
+        raise ValueError(
+            f"A line such as {' '.join(longest)!r} could hold one label or several. Put a tab or a "
+            "comma between the cells, or write a line for each label."
+        )
+    return lists
+
+
+def _labels_of_wide_rows(path: Path, rows: TableRows) -> list[Any]:
+    """From one-hot columns, or from columns that are called alike, such as label1 and label2."""
+    positions = range(1, len(rows.names))
+    table = pd.concat([_parsed_column(rows, at) for at in positions], axis=1)
+    if (flags := as_flags(table)) is not None:
+        return labels_of_flags(flags, rows.names[1:] if rows.has_header else range(len(positions)))
+    if rows.has_header and len({re.sub(r"[\W_]*\d+$", "", str(name)) for name in rows.names[1:]}) == 1:
+        return [cells.dropna().tolist() or None for _, cells in table.iterrows()]
+    raise ValueError(
+        f"{path} has {len(rows.names)} columns. Keep two, a node and a label, with a line for each label. "
+        "Or pass the file as --node-file, and name its column of labels."
+    )
 
 
 def keys_by_text(index: NodeIndex) -> dict[str, Hashable]:
@@ -66,9 +106,9 @@ def _single_column(text: str, known_ids: Container[str]) -> list[str] | None:
     return lines[1:] if has_header else lines
 
 
-def _parse_label(text: str) -> Any:
+def parse_label(text: str) -> Any:
     """A whole number as an int, and tags as a list."""
-    return [_parse_label(tag) for tag in text.split("|")] if "|" in text else respelt(text.strip())
+    return [parse_label(tag) for tag in text.split("|")] if "|" in text else respelt(text.strip())
 
 
 @cells_of_any_length()

@@ -5,21 +5,25 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from nx_rnce._core.runtime.lazy import pd
 from nx_rnce._core.runtime.machine import require_memory
 from nx_rnce._core.runtime.messages import some, warn
 from nx_rnce.graph.index import NodeIndex
-from nx_rnce.io.cells.values import NO_VALUE
-from nx_rnce.io.node_data.values import node_values
+from nx_rnce.io.cells.values import NO_VALUE, numbers
+from nx_rnce.io.node_data.one_hot import without_one_hot_lists, without_one_hot_table
+from nx_rnce.io.node_data.values import NodeValues, node_values
 
-# These stand for no value elsewhere, and are good names for a class.
-_CLASS_NAMES = "-", "none"
 _MAX_FRACTIONAL_CLASSES = 20
+_LARGEST_NUMBER = 1e100  # whose square is still finite
 
-Kind = Literal["one", "several", "members"]
+Kind = Literal["one", "several", "members", "number"]
 
 
 class KnownLabels(NamedTuple):
-    """The graph's row `rows[i]` has the label `names[j]` where `truth[i, j]`. The rows rise."""
+    """The graph's row `rows[i]` has the label `names[j]` where `truth[i, j]`. The rows rise.
+
+    For numbers, `truth` is one column that holds them.
+    """
 
     kind: Kind
     rows: np.ndarray
@@ -28,19 +32,22 @@ class KnownLabels(NamedTuple):
 
 
 def known_labels(given: Any, index: NodeIndex, G: Any, max_labels: int) -> KnownLabels:
-    """From any form that `node_values` takes. A plain set lists the known members of one group."""
-    values = node_values(given, index, G, "labels")
-    if values.unknown:
-        warn(f"{len(values.unknown):,} nodes of labels are not in the graph, and are left out: {some(values.unknown)}.")
+    """From any form that `node_values` takes, or one-hot. A plain set lists the known members of one group.
+
+    A node with an empty list is known to have no label.
+    """
+    values = without_one_hot_lists(_values_of_nodes(given, index, G, "labels"))
     pairs = [(row, _checked(label, index.keys[row])) for row, labels in values.by_row.items() for label in labels]
-    if gaps := {label.strip() for _, label in pairs if _marks_a_gap(label)} - {""}:
-        warn(f"Nodes labelled {some(sorted(gaps))} count as unlabelled. If that is a class, give it another name.")
-    pairs = [(row, label) for row, label in pairs if not _marks_a_gap(label)]
+    gaps = _gaps_among({label for _, label in pairs})
+    if shown := {label.strip() for label in gaps} - {""}:
+        warn(f"Nodes labelled {some(sorted(shown))} count as unlabelled. If that is a class, give it another name.")
+    pairs = [(row, label) for row, label in pairs if label not in gaps]
     if not pairs:
         raise ValueError("labels holds no label. Give some nodes one.")
     names = _sorted({label for _, label in pairs})
     _check_names(names, max_labels)
-    rows, places = np.unique([row for row, _ in pairs], return_inverse=True)
+    rows = np.unique([*(row for row, _ in pairs), *values.empty_rows])
+    places = np.searchsorted(rows, [row for row, _ in pairs])
     require_memory(len(rows) * len(names), f"{len(names):,} labels on {len(rows):,} nodes", "Pass fewer.")
     column_of = {name: column for column, name in enumerate(names)}
     truth = np.zeros((len(rows), len(names)), bool)
@@ -50,14 +57,53 @@ def known_labels(given: Any, index: NodeIndex, G: Any, max_labels: int) -> Known
     return KnownLabels("several" if values.has_lists or truth.sum() > len(rows) else "one", rows, truth, names)
 
 
+def known_numbers(given: Any, index: NodeIndex, G: Any) -> KnownLabels:
+    """From any form that `node_values` takes. Texts are read as the cells of a file are."""
+    if isinstance(given, Set):
+        raise TypeError("values is a set, and so has no numbers. Pass a dict or Series by node.")
+    by_row = dict(sorted(_values_of_nodes(given, index, G, "values").by_row.items()))
+    rows = np.array(list(by_row), np.int64)
+    for row, cells in by_row.items():
+        if any(cell != cells[0] for cell in cells):
+            raise ValueError(
+                f"Node {index.keys[row]!r} has several values ({some(cells)}). Give it one, such as their sum."
+            )
+
+    def name_row(at: int) -> str:
+        return f"Node {index.keys[rows[at]]!r}"
+
+    values = numbers(
+        pd.Series([cells[0] for cells in by_row.values()], dtype=object).infer_objects(), name_row, "value"
+    )
+    if len(too_large := np.flatnonzero(np.abs(values) > _LARGEST_NUMBER)):
+        raise ValueError(
+            f"{name_row(too_large[0])} has the value {values[too_large[0]]:g}. Replace it, by NaN if it is unknown."
+        )
+    is_known = ~np.isnan(values)
+    if not is_known.any():
+        raise ValueError("values holds no number. Give some nodes one.")
+    return KnownLabels("number", rows[is_known], values[is_known, None].astype(float), [])
+
+
+def _values_of_nodes(given: Any, index: NodeIndex, G: Any, option: str) -> NodeValues:
+    values = node_values(without_one_hot_table(given, index, option), index, G, option)
+    if unknown := values.unknown:
+        warn(f"{len(unknown):,} nodes of {option} are not in the graph, and are left out: {some(unknown)}.")
+    return values
+
+
 def _checked(label: Any, node: Hashable) -> Any:
     if not isinstance(label, Hashable):
         raise TypeError(f"Node {node!r} has a {type(label).__name__} as its label. Use texts or whole numbers.")
     return int(label) if isinstance(label, float) and label.is_integer() else label
 
 
-def _marks_a_gap(label: Hashable) -> bool:
-    return isinstance(label, str) and bool(NO_VALUE.fullmatch(label.strip())) and label.lower() not in _CLASS_NAMES
+def _gaps_among(names: set[Hashable]) -> set[str]:
+    """The texts that stand for no label. "none" is a good name for a class, and so is a dash beside a plus sign."""
+    texts = {name for name in names if isinstance(name, str)}
+    gaps = {text for text in texts if NO_VALUE.fullmatch(text.strip()) and text.lower() != "none"}
+    has_signs = "+" in texts or len(names - gaps) < 2
+    return gaps - {"-"} if has_signs else gaps
 
 
 def _sorted(names: set[Any]) -> list[Hashable]:
@@ -69,7 +115,9 @@ def _sorted(names: set[Any]) -> list[Hashable]:
 
 def _check_names(names: list[Hashable], max_labels: int) -> None:
     if len(names) > _MAX_FRACTIONAL_CLASSES and any(isinstance(name, float) for name in names):
-        raise ValueError(f"The labels are measurements ({some(names)}). Cut them into classes, as pandas.qcut does.")
+        raise ValueError(
+            f"The labels are measurements ({some(names)}). NodeRegressor predicts those, as does nx-rnce regress."
+        )
     if len(names) > max_labels:
         raise ValueError(f"There are {len(names):,} labels, and the limit is {max_labels:,}. Keep the commonest.")
     spellings: dict[str, Hashable] = {}
@@ -78,5 +126,6 @@ def _check_names(names: list[Hashable], max_labels: int) -> None:
         if twin != name and len(str(name)) > 1:
             warn(f"The labels {twin!r} and {name!r} count as two classes. If they are one, write them alike.")
             break
-    if len(names) > 3 and names == list(range(-1, len(names) - 1)):
+    is_negative = [isinstance(name, int) and name < 0 for name in names]
+    if len(names) > 2 and -1 in names and sum(is_negative) == 1:
         warn("The label -1 counts as a class. If it marks the unlabelled nodes, leave those out, or give them None.")

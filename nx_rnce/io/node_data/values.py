@@ -23,6 +23,7 @@ class NodeValues(NamedTuple):
     by_row: dict[int, list[Any]]  # of the nodes that have a value. None and NaN are no values.
     unknown: list[Hashable]  # the ids with a value that are no node
     has_lists: bool  # whether any node's values came in a list
+    empty_rows: list[int]  # of the nodes that have an empty list
 
 
 def node_values(given: Any, index: NodeIndex, G: Any, option: str) -> NodeValues:
@@ -33,19 +34,23 @@ def node_values(given: Any, index: NodeIndex, G: Any, option: str) -> NodeValues
     """
     ids, cells = _ids_and_cells(given, index, G, option)
     values = [_values_in(cell) for cell in cells]
-    ids = [as_plain(node) for node, found in zip(ids, values, strict=True) if found]
-    if not ids:
-        return NodeValues({}, [], False)
+    has_lists = any(map(_is_collection, cells))
+    is_empty_list = [_is_collection(cell) and len(cell) == 0 for cell in cells]
+    given_at = [at for at, found in enumerate(values) if found or is_empty_list[at]]
+    if not any(values):
+        return NodeValues({}, [], False, [])
+    ids = [as_plain(ids[at]) for at in given_at]
     named_type = type_named(index, given.index.name) if is_instance(given, "pandas", "Series") else None
     rows = index.exact_rows(keys_of(ids, index, option, named_type)[0])
     if (rows == UNKNOWN).all():
         raise no_common_node(option, ids, index)
     by_row: dict[int, list[Any]] = {}
-    for row, found in zip(rows.tolist(), filter(None, values), strict=True):
-        by_row.setdefault(row, []).extend(found)
+    for row, at in zip(rows.tolist(), given_at, strict=True):
+        by_row.setdefault(row, []).extend(values[at])
     by_row.pop(UNKNOWN, None)
-    unknown = list(dict.fromkeys(ids[at] for at in np.flatnonzero(rows == UNKNOWN).tolist()))
-    return NodeValues(by_row, unknown, any(map(_is_collection, cells)))
+    unknown = list(dict.fromkeys(ids[at] for at in np.flatnonzero(rows == UNKNOWN).tolist() if values[given_at[at]]))
+    empty_rows = [row for row, found in by_row.items() if not found]
+    return NodeValues({row: found for row, found in by_row.items() if found}, unknown, has_lists, empty_rows)
 
 
 def no_common_node(option: str, ids: list[Hashable], index: NodeIndex) -> ValueError:

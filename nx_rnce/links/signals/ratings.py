@@ -176,22 +176,22 @@ class Ratings(Signal):
         is_given = rows.sources == node
         if evidence == _PAIR:
             partners = np.where(is_given, rows.targets, rows.sources)
-            given, received = (_tally(rows.take((partners == target) & flags)) for flags in (is_given, ~is_given))
+            given, received = (tally(rows.take((partners == target) & flags)) for flags in (is_given, ~is_given))
             if not self._directed:
-                return Reason(f"{_tally(rows.take(partners == target))} between {source_name} and {target_name}", [])
+                return Reason(f"{tally(rows.take(partners == target))} between {source_name} and {target_name}", [])
             return Reason(f"{source_name} has given {target_name} {given}, and received {received} in return", [])
         if evidence == _GIVEN.format(end) or (self.snapshot.is_bipartite and end == "source"):
-            return Reason(f"{name} has given {_tally(rows.take(is_given))}", [])
+            return Reason(f"{name} has given {tally(rows.take(is_given))}", [])
         if evidence == _RECEIVED.format(end) or self.snapshot.is_bipartite:
-            return Reason(f"{name} has received {_tally(rows.take(~is_given))}", [])
-        return Reason(f"the edges of {name} have {_tally(rows)}", [])
+            return Reason(f"{name} has received {tally(rows.take(~is_given))}", [])
+        return Reason(f"the edges of {name} have {tally(rows)}", [])
 
     @cached_property
     def _log_by_node(self) -> RowsByNode:
         return RowsByNode(self.snapshot.log, len(self.snapshot.graph))
 
 
-def _tally(rows: EdgeTable) -> str:
+def tally(rows: EdgeTable) -> str:
     """Such as "3 likes and 1 dislike"."""
     dislikes = int(np.count_nonzero(rows.dislikes()))
     counts = {"like": len(rows) - dislikes, "dislike": dislikes}

@@ -12,6 +12,7 @@ import numpy as np
 from nx_rnce._core.runtime.messages import counted
 from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.links.candidates import Candidates, most_popular
+from nx_rnce.links.durations import time_ago
 from nx_rnce.links.paths.lanes import LaneWalker
 from nx_rnce.links.paths.pairs import DistinctPairs, PairLookup, RowsByNode
 from nx_rnce.links.paths.search import PathSearch
@@ -39,8 +40,6 @@ _PAIR = "earlier events of this pair"
 _REVERSE_PAIR = "events the other way"
 _PATHS = "recent paths"
 _END = "activity of the {}"
-_DAY = 86_400
-_SECONDS = {"year": 365.25 * _DAY, "month": 30.4 * _DAY, "day": _DAY, "hour": 3600, "minute": 60, "second": 1}
 
 
 class _Activity(NamedTuple):
@@ -245,7 +244,7 @@ class Recency(Signal):
         if len(events) == 0:
             return f"no {noun}s{which}"
         clock = self.snapshot.clock
-        latest = _time_ago(max(clock.now - np.asarray(events.times).max(), 0), clock.scale.seconds)
+        latest = time_ago(max(clock.now - np.asarray(events.times).max(), 0), clock.scale.seconds)
         return f"{counted(len(events), noun)}{which}, the latest {latest}"
 
     def _partners_on_paths(self, batch: QueryBatch, target: int) -> list[int]:
@@ -282,14 +281,3 @@ def _first_ages(groups: np.ndarray, ages: np.ndarray, group_count: int, default:
 
 def _log_age(ages: np.ndarray) -> np.ndarray:
     return np.log(ages + _AGE_OFFSET)
-
-
-def _time_ago(duration: float, seconds_per_unit: float | None) -> str:
-    """A time before the log's end, in words. `seconds_per_unit` is None if the unit of the times is unknown."""
-    if duration == 0:
-        return "just now"
-    if seconds_per_unit is None:
-        return f"{duration:.3g} ago"
-    seconds = duration * seconds_per_unit
-    unit = next((unit for unit, length in _SECONDS.items() if seconds >= length), "second")
-    return f"{counted(round(seconds / _SECONDS[unit]), unit)} ago"

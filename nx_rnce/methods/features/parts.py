@@ -21,6 +21,8 @@ _SAMPLE_ROWS = 20_000
 # Values are nearly unchanged within this many median deviations. Beyond that they grow like a logarithm.
 _LINEAR_RANGE = 3
 
+Scales = dict[str, Any]
+
 
 class FeaturePart(NamedTuple):
     """Columns that are scaled alike. Row `i` of `values` belongs to the graph's row `rows[i]`."""
@@ -34,18 +36,26 @@ class FeaturePart(NamedTuple):
         return min(self.values.shape[1] / _FULL_WEIGHT_COLUMNS, 1)
 
 
-def feature_parts(blocks: Sequence[FeatureBlock]) -> Iterator[FeaturePart]:
+def feature_parts(blocks: Sequence[FeatureBlock], scales: Scales | None = None) -> Iterator[FeaturePart]:
     """Split each block into its measurements and its counts, and scale them. Rows without a value are left out.
 
-    A dense block and a sparse one with the same values give the same parts.
+    A dense block and a sparse one with the same values give the same parts. Empty `scales` are filled in. Given those
+    again, blocks with more rows are scaled as the first were.
     """
-    for block in blocks:
-        is_measurement = _flag_measurements(block)
-        for columns, scale in (is_measurement, _standardize), (~is_measurement, _tf_idf):
+    scales = {} if scales is None else scales
+    for number, block in enumerate(blocks):
+        if str(number) not in scales:
+            scales[str(number)] = {"is_measurement": _flag_measurements(block), "measurements": {}, "counts": {}}
+        of_block = scales[str(number)]
+        is_measurement = of_block["is_measurement"]
+        for columns, scale, name in (
+            (is_measurement, _standardize, "measurements"),
+            (~is_measurement, _tf_idf, "counts"),
+        ):
             if not columns.any():
                 continue
-            values, present = scale(block.values if columns.all() else block.values[:, columns])
-            if present.any() and values.shape[1]:
+            values, present = scale(block.values if columns.all() else block.values[:, columns], of_block[name])
+            if values.shape[1]:
                 yield FeaturePart(block.rows[present], values if present.all() else values[present])
 
 
@@ -70,14 +80,14 @@ def _flag_measurements(block: FeatureBlock) -> np.ndarray:
     return (2 * non_zeros > sample.shape[0]) & has_other_values
 
 
-def _standardize(values: Any) -> tuple[np.ndarray, np.ndarray]:
+def _standardize(values: Any, scales: Scales) -> tuple[np.ndarray, np.ndarray]:
     """Compress each column's outliers, give it mean 0 and variance 1, and put 0 where a value is missing.
 
     Constant columns are dropped. Also returns flags for the rows that have a value.
     """
     # A sparse matrix of measurements is narrow or mostly filled, so a dense one is not much larger.
     table = values.toarray() if sp.issparse(values) else np.array(values, np.float32, order="C")
-    medians, spreads = _medians_and_spreads(_sample_rows(table))
+    medians, spreads = scales["robust"] if scales else _medians_and_spreads(_sample_rows(table))
     present = np.zeros(len(table), bool)
     sums, squares, counts = np.zeros((3, table.shape[1]))
     for rows in row_slices(*table.shape):
@@ -91,6 +101,8 @@ def _standardize(values: Any) -> tuple[np.ndarray, np.ndarray]:
         counts += is_known.sum(axis=0)
     means = sums / divisors(counts)
     deviations = np.sqrt(np.maximum(squares / divisors(counts) - means**2, 0))
+    scales.setdefault("robust", np.array([medians, spreads]))
+    means, deviations = scales.setdefault("standard", np.array([means, deviations]))
     for rows in row_slices(*table.shape):
         table[rows] = np.nan_to_num((table[rows] - means) / divisors(deviations))
     if not deviations.all():
@@ -110,7 +122,7 @@ def _medians_and_spreads(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return medians, spreads
 
 
-def _tf_idf(values: Any) -> tuple[sp.csr_array, np.ndarray]:
+def _tf_idf(values: Any, scales: Scales) -> tuple[sp.csr_array, np.ndarray]:
     """Compute TF-IDF from logarithmic counts, as unit rows.
 
     Empty columns are dropped. Also returns flags for the rows that have a value.
@@ -122,9 +134,11 @@ def _tf_idf(values: Any) -> tuple[sp.csr_array, np.ndarray]:
     present = np.diff(counts.indptr) > 0
     document_frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
     idf = 1 + np.log((1 + present.sum()) / (1 + document_frequencies))
-    counts.data *= idf.astype(np.float32)[counts.indices]
+    scales.setdefault("idf", (idf * (document_frequencies > 0)).astype(np.float32))
+    idf = scales["idf"]
+    counts.data *= idf[counts.indices]
     squares = sp.csr_array((counts.data.astype(float) ** 2, counts.indices, counts.indptr), shape=counts.shape)
     tf_idf = scaled(counts, 1 / divisors(np.sqrt(squares.sum(axis=1))))
-    if not document_frequencies.all():
-        tf_idf = tf_idf[:, document_frequencies > 0]
+    if not idf.all():
+        tf_idf = tf_idf[:, idf > 0]
     return tf_idf, present

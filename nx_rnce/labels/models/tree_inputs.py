@@ -5,13 +5,13 @@ without those of the fold that the fit hides. Propagation is linear in the label
 once, and a fit adds up the folds that it may see.
 """
 
-from functools import reduce
+from collections.abc import Iterable
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from nx_rnce._core.linalg.dense import row_slices
-from nx_rnce._core.linalg.principal import exact_components
 from nx_rnce._core.linalg.products import sparse_product
 from nx_rnce._core.linalg.ridge import LinearModel, RidgeMoments
 from nx_rnce._core.runtime.threads import ThreadPool
@@ -23,17 +23,24 @@ from nx_rnce.labels.evidence_kinds import (
     PLACE,
     SIMILAR_VECTORS,
 )
+from nx_rnce.labels.models.kernels import VectorKernel
 from nx_rnce.labels.node_inputs import TREE_COMPONENTS, NodeInputs
 from nx_rnce.labels.place import place_columns
-from nx_rnce.labels.ridge import LabelRidge
 from nx_rnce.labels.task import HiddenFolds, LabelTask
-from nx_rnce.labels.trees import TreeData
 
 # Only the commonest labels are propagated: at most so many, and few enough for about so many columns.
 _MAX_LABELS = 16
 _MAX_LABEL_COLUMNS = 96
 _MAX_INTERACTIONS = 64
 _PENALTY_PER_COLUMN = 0.1
+
+
+class TreeData(NamedTuple):
+    """The columns of the examples to learn from, their labels, and the columns of those to predict."""
+
+    examples: np.ndarray
+    truth: np.ndarray
+    queries: np.ndarray
 
 
 class _Propagated(NamedTuple):
@@ -50,18 +57,19 @@ class _Propagated(NamedTuple):
 
 
 class TreeInputs:
-    """Makes the trees' columns for each fit. `evidence_kinds` names the groups that the columns belong to.
+    """Makes the trees' columns for each fit. Column `j` belongs to the kind `evidence_kinds[groups[j]]`.
 
     The columns are, in order: the labels that arrive by each route, the columns that need no labels, the kernel
     model's estimates, and a linear model's estimates.
     """
 
-    def __init__(self, inputs: NodeInputs, task: LabelTask, kernel: LabelRidge) -> None:
+    def __init__(self, inputs: NodeInputs, task: LabelTask, kernel: VectorKernel) -> None:
         self._inputs = inputs
         self._task = task
         self._kernel = kernel
         route_count = 1 + 2 * len(inputs.channels)  # see `_propagate`
-        self._labels = _commonest_labels(task, min(_MAX_LABELS, max(_MAX_LABEL_COLUMNS // route_count, 1)))
+        most_labels = min(_MAX_LABELS, max(_MAX_LABEL_COLUMNS // route_count, 1))
+        self._labels = inputs.learn_once("propagated labels", lambda: _commonest_labels(task, most_labels))
         label_count = len(self._labels)
 
         features = inputs.leading_features
@@ -69,16 +77,17 @@ class TreeInputs:
         one_step = inputs.neighbour_means(features) if feature_count else features
         two_steps = inputs.neighbour_means(one_step) if feature_count else features
         place = place_columns(inputs)
-        components = exact_components(inputs.vectors, TREE_COMPONENTS, inputs.pool)
-        self._label_free = np.hstack([features, one_step, two_steps, place, components])
+        components = inputs.components("vectors", inputs.vectors, TREE_COMPONENTS)
+        self._label_free = np.hstack([features, one_step, two_steps, place, *inputs.activity.values(), components])
 
         label_width = route_count * label_count
-        self.evidence_kinds, self._groups = _number_groups(
+        self.evidence_kinds, self.groups = _number_groups(
             [
                 (LABELS_NEARBY, label_width),
                 (NODE_FEATURES, feature_count),
                 (FEATURES_NEARBY, 2 * feature_count),
                 (PLACE, place.shape[1]),
+                *((kind, table.shape[1]) for kind, table in inputs.activity.items()),
                 (SIMILAR_VECTORS, components.shape[1] + label_count),
                 (LABELS_AND_FEATURES if feature_count else LABELS_NEARBY, label_count),
             ]
@@ -87,33 +96,40 @@ class TreeInputs:
         self._linear_width = label_width + 2 * feature_count
         self._has_interactions = (feature_count + 1) * label_count <= _MAX_INTERACTIONS
 
-        self._from_all_folds = self._propagate(0)
-        self._from_each_fold = [self._from_all_folds.take(task.rows)]  # at the examples only
-        for fold in range(1, task.fold_count):
-            propagated = self._propagate(fold)
-            self._from_all_folds = self._from_all_folds.plus(propagated)
-            self._from_each_fold.append(propagated.take(task.rows))
+    @cached_property
+    def _from_each_fold(self) -> list[_Propagated]:
+        """At the examples only."""
+        return [self._propagate([fold]).take(self._task.rows) for fold in range(self._task.fold_count)]
 
-    def for_fit(self, hidden: HiddenFolds) -> TreeData:
-        """Make the columns of the visible examples, and of `task.query_rows(hidden)`."""
+    @cached_property
+    def of_all_nodes(self) -> np.ndarray:
+        """The columns from all known labels. It needs the linear model that `for_all_examples` has fitted."""
+        task, linear = self._task, LinearModel(**self._inputs.learnt["linear column"])
+        propagated = self._propagate(range(task.fold_count))
+        table = np.empty((len(task.candidates), len(self.groups)), np.float32)
+        for rows in row_slices(*table.shape):
+            columns, linear_inputs = self._columns(rows, propagated.take(rows), self._kernel.estimates[rows], ())
+            table[rows] = np.hstack([columns, linear.predict(linear_inputs)])
+        return table
+
+    @cached_property
+    def for_all_examples(self) -> TreeData:
+        data, linear = self._for_fit(())
+        self._inputs.learnt["linear column"] = linear._asdict()
+        return data
+
+    def for_fold(self, fold: int) -> TreeData:
+        """The fold's examples are the queries."""
+        return self._for_fit((fold,))[0]
+
+    def _for_fit(self, hidden: HiddenFolds) -> tuple[TreeData, LinearModel]:
         task = self._task
         visible = task.visible(hidden)
         columns, linear_inputs = self._example_columns(hidden)
         # Trees are slow to learn a sum of many columns, so they get a linear model's estimates too.
         linear = _standardized_ridge(linear_inputs[visible], task.truth[visible][:, self._labels], self._inputs.pool)
-
-        def with_estimates(columns: np.ndarray, linear_inputs: np.ndarray) -> np.ndarray:
-            return np.hstack([columns, linear.predict(linear_inputs)], dtype=np.float32)
-
-        if hidden:
-            queries = with_estimates(columns[~visible], linear_inputs[~visible])
-        else:
-            queries = np.empty((len(task.candidates), len(self._groups)), np.float32)
-            for rows in row_slices(*queries.shape):
-                propagated = self._from_all_folds.take(rows)
-                queries[rows] = with_estimates(*self._columns(rows, propagated, self._kernel.estimates[rows], ()))
-        examples = with_estimates(columns[visible], linear_inputs[visible])
-        return TreeData(examples, task.truth[visible], queries, self._groups)
+        columns = np.hstack([columns, linear.predict(linear_inputs)], dtype=np.float32)
+        return TreeData(columns[visible], task.truth[visible], columns[~visible]), linear
 
     def _example_columns(self, hidden: HiddenFolds) -> tuple[np.ndarray, np.ndarray]:
         """Make `_columns` for all examples, each without the labels of its own fold and of the `hidden` ones."""
@@ -142,14 +158,15 @@ class TreeInputs:
         columns = np.hstack([label_means, self._label_free[rows], kernel_estimates[:, self._labels]])
         return columns, np.hstack([propagated.interactions, columns[:, : self._linear_width]])
 
-    def _propagate(self, fold: int) -> _Propagated:
-        """Send a fold's labels by each route: one step; and on each channel, one step, and there and back."""
+    def _propagate(self, folds: Iterable[int]) -> _Propagated:
+        """Send some folds' labels by each route: one step; and on each channel, one step, and there and back."""
         inputs, task = self._inputs, self._task
-        in_fold = task.folds == fold
-        truth = task.truth[in_fold][:, self._labels].astype(np.float32)
         sent = np.zeros((len(inputs.graph), len(self._labels) + 1), np.float32)
-        sent[task.rows[in_fold], :-1] = truth - truth.mean(axis=0)
-        sent[task.rows[in_fold], -1] = 1
+        for fold in folds:
+            in_fold = task.folds == fold
+            truth = task.truth[in_fold][:, self._labels].astype(np.float32)
+            sent[task.rows[in_fold], :-1] = truth - truth.sum(axis=0) / max(len(truth), 1)
+            sent[task.rows[in_fold], -1] = 1
 
         one_step = inputs.neighbour_means(sent)
         routes = [one_step * inputs.strengths[:, None]]

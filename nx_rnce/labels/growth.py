@@ -1,0 +1,47 @@
+"""A classifier's or regressor's answers for a changed graph, by the models that it has."""
+
+from typing import Any
+
+import numpy as np
+
+from nx_rnce._core.options.declarations import GraphOptions
+from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.graph.index import UNKNOWN, NodeIndex
+from nx_rnce.graph.typed import type_codes
+from nx_rnce.io.changed_graph import changed_graph, inverse_rows
+from nx_rnce.labels.scoring import contributions_on, placed_vectors, score_nodes_that_lost_edges
+from nx_rnce.labels.state import NodeState
+
+
+def grown(state: NodeState, nodes: NodeIndex, G: Any, keep: bool, options: GraphOptions) -> NodeState:
+    """All unlabelled nodes are scored again. The labelled ones keep their held-out scores."""
+    if state.models is None:
+        raise ValueError("This classifier was saved by a release that kept its answers and not its models. Fit again.")
+    graph, old_rows, _ = changed_graph(state.graph, nodes, G, keep, options)
+    new_rows = inverse_rows(old_rows, len(state.graph))
+    is_left = new_rows[state.known.rows] != UNKNOWN
+    if not is_left.any() or len(graph.features or ()) != len(state.graph.features or ()):
+        raise ValueError(
+            "The graph has lost all nodes that had labels, or some features. Pass keep=True, or fit again."
+        )
+    known = state.known._replace(rows=new_rows[state.known.rows[is_left]], truth=state.known.truth[is_left])
+
+    old_names, names = state.graph.edge_table().relation_names, graph.edge_table().relation_names
+    new_relations = np.array([names.index(name) if name in names else UNKNOWN for name in old_names] or [0])
+    set_aside = state.models.set_aside.renumbered(old_rows, new_rows, new_relations)
+    parameters = {
+        name: of_model | {"by_example": of_model["by_example"][is_left]} if "by_example" in of_model else of_model
+        for name, of_model in state.models.parameters.items()
+    }
+    models = state.models._replace(parameters=parameters, folds=state.models.folds[is_left], set_aside=set_aside)
+
+    evidence = set_aside.of_edges(set_aside.of_features(graph), known.rows)
+    vectors = placed_vectors(state.vectors, evidence, old_rows, Stream(np.uint64(models.key)))
+    candidates = np.isin(type_codes(graph), type_codes(graph)[known.rows])
+    updated = state._replace(graph=graph, known=known, candidates=candidates, vectors=vectors, models=models)
+    contributions = contributions_on(evidence, vectors, updated)
+    for kind, scores in contributions.items():
+        scores[known.rows] = state.contributions[kind][old_rows[known.rows]]
+    updated = updated._replace(contributions=contributions)
+    score_nodes_that_lost_edges(updated)
+    return updated

@@ -1,0 +1,116 @@
+"""Numbers as labels: the scale that models see them on, and the way back to values with intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+# An interval leaves out this share of the true values on each side.
+_TAIL = 0.05
+# The widths of the linear range that are tried, in median deviations.
+_WIDTHS = 0.003, 0.03, 0.3, 1.0, 3.0, 10.0
+# Numbers are compressed only if that removes this share of their departure from a normal distribution, and if that
+# departure, as 1 - r² of their normal probability plot, is at least so large.
+_MIN_GAIN, _MIN_DEPARTURE = 0.5, 0.02
+_SAMPLE_SIZE = 5000
+# The errors are measured in up to so many ranges of the predictions, with at least so many examples in each.
+_MAX_RANGES, _EXAMPLES_PER_RANGE = 8, 400
+# With fewer examples, quantiles are too rough, and the errors are taken to be normal.
+_MIN_EXAMPLES_FOR_QUANTILES = 40
+# A prediction may lie beyond the known values by this share of their range.
+_MARGIN = 0.1
+
+
+class NumberScale(NamedTuple):
+    """Skewed amounts are compressed by arcsinh((value - centre) / width), and all numbers are standardized."""
+
+    centre: float
+    width: float  # 0 if they are not compressed
+    mean: float
+    deviation: float
+    # The known values' range on this scale, with a margin.
+    lowest: float
+    highest: float
+    floor: float  # of the values: 0 if none is negative
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "NumberScale":
+        """Choose the compression that makes the values most nearly normal."""
+        sample = np.quantile(values, (np.arange(count := min(len(values), _SAMPLE_SIZE)) + 0.5) / count, method="hazen")
+        normal_scores = ndtri((np.arange(count) + 0.5) / count)
+
+        def departure(choice: tuple[float, float]) -> float:
+            with np.errstate(invalid="ignore", divide="ignore"):
+                return float(np.nan_to_num(1 - np.corrcoef(_compressed(sample, *choice), normal_scores)[0, 1] ** 2))
+
+        median = float(np.median(values))
+        unit = float(np.median(np.abs(values - median)[values != median]))
+        # With the centre at either end, it is a logarithm. In the middle, it draws in both tails.
+        centres = median, float(values.min()), float(values.max())
+        best = min(((centre, unit * width) for centre in centres for width in _WIDTHS), key=departure)
+        unchanged = median, 0.0
+        is_better = departure(unchanged) > max(_MIN_DEPARTURE, departure(best) / (1 - _MIN_GAIN))
+        centre, width = best if is_better and count >= _MIN_EXAMPLES_FOR_QUANTILES else unchanged
+
+        compressed = _compressed(values, centre, width)
+        mean, deviation, margin = compressed.mean(), compressed.std(), _MARGIN * np.ptp(compressed)
+        bounds = (np.array([compressed.min() - margin, compressed.max() + margin]) - mean) / deviation
+        floor = 0.0 if values.min() >= 0 else -float(np.finfo(float).max)
+        return cls(centre, width, float(mean), float(deviation), float(bounds[0]), float(bounds[1]), floor)
+
+    def standardized(self, values: np.ndarray) -> np.ndarray:
+        return ((_compressed(values, self.centre, self.width) - self.mean) / self.deviation).astype(np.float32)
+
+    def values(self, standardized: np.ndarray) -> np.ndarray:
+        compressed = standardized.astype(float) * self.deviation + self.mean
+        return np.maximum(self.centre + (self.width * np.sinh(compressed) if self.width else compressed), self.floor)
+
+
+def _compressed(values: np.ndarray, centre: float, width: float) -> np.ndarray:
+    return np.arcsinh((values - centre) / width) if width else values - centre
+
+
+class ErrorTable(NamedTuple):
+    """The errors of held-out predictions on a `NumberScale`, in a few ranges of those predictions."""
+
+    predictions: np.ndarray  # the mean of each range
+    lows: np.ndarray
+    highs: np.ndarray
+    # The means of exp(error) and exp(-error), before the errors are standardized.
+    growths: np.ndarray
+    shrinkages: np.ndarray
+
+    @classmethod
+    def of(cls, predictions: np.ndarray, truth: np.ndarray, scale: NumberScale) -> "ErrorTable":
+        predictions = predictions.clip(scale.lowest, scale.highest).astype(float)
+        range_count = int(np.clip(len(truth) // _EXAMPLES_PER_RANGE, 1, _MAX_RANGES))
+        rows = []
+        for examples in np.array_split(np.argsort(predictions, kind="stable"), range_count):
+            errors = truth[examples] - predictions[examples]
+            growths = np.exp(errors * scale.deviation * bool(scale.width))
+            rows.append([predictions[examples].mean(), *_interval(errors), growths.mean(), (1 / growths).mean()])
+        return cls(*np.transpose(rows))
+
+    def estimates(self, predictions: np.ndarray, scale: NumberScale) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The expected values, and the two ends of their intervals."""
+        predictions = predictions.clip(scale.lowest, scale.highest).astype(float)
+        low, high, growth, shrinkage = (np.interp(predictions, self.predictions, column) for column in self[1:])
+        values = scale.values(predictions)
+        if scale.width:  # the mean of a skewed amount lies above its median (Duan's smearing estimate)
+            exponentials = np.exp(predictions * scale.deviation + scale.mean)
+            values = scale.centre + scale.width * (exponentials * growth - shrinkage / exponentials) / 2
+            values = np.maximum(values, scale.floor)
+        lows, highs = scale.values(predictions + low), scale.values(predictions + high)
+        return values, np.minimum(lows, values), np.maximum(highs, values)
+
+    def surprises(self, predictions: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """How far each true value lies from the middle of its interval, in widths of that."""
+        low, high = (np.interp(predictions, self.predictions, column) for column in (self.lows, self.highs))
+        return np.abs(truth - predictions - (low + high) / 2) / np.maximum(high - low, 1e-9)
+
+
+def _interval(errors: np.ndarray) -> np.ndarray:
+    """The range that the next error falls into, but for the tails."""
+    if len(errors) >= _MIN_EXAMPLES_FOR_QUANTILES:
+        return np.quantile(errors, [_TAIL, 1 - _TAIL], method="weibull")  # as in conformal prediction
+    return np.sqrt(np.mean(errors**2)) * stdtrit(len(errors), [_TAIL, 1 - _TAIL])
