@@ -27,7 +27,7 @@ OTHER_PARAMETERS = {
     self kv reference backend method methods operator operators horizon k relation repeats bare_ids label y deep
     input_features default norm use_norm topn clip_start clip_end restrict_vocab indexer allow_inference copy_vecattrs
     force fname fname_or_handle path resolution exact tasks sweep train normalize sequences freeze keep edges projection
-    probability reasons limit ax title curve vector weights extras replace attr val transform
+    probability reasons limit set_aside ax title curve vector weights extras replace attr val transform
     """.split(),  # noqa: SIM905
 }
 # Not checked, and why.

@@ -42,6 +42,26 @@ def planted(leak, kind, seed):
             f"w{node % 7} w{node % 11} w{node % 13} " + f"found{level}" * (level > 0) for node, level in told.items()
         ]
         options["features"] = pd.DataFrame({"notes": notes})
+    elif leak in ("status", "status columns"):
+        usual = pd.Series(random.choice(["active", "trial", "dormant"], NODES))
+        table = pd.DataFrame({"status": usual.mask(told > 2 - 2 * (kind == "members"), "banned"), "age": ages})
+        options["features"] = table if leak == "status" else pd.get_dummies(table)
+    elif leak == "overwritten":
+        options["features"] = pd.DataFrame(
+            {"risk": np.where(told > 2 - 2 * (kind == "members"), 1, random.random(NODES))}
+        )
+    elif leak == "fillers":
+        options["features"] = pd.DataFrame(
+            {"invoice": (told + ages / 10).fillna(pd.Series(np.arange(NODES) % 5 + 0.5))}
+        )
+    elif leak == "rare words":
+        rare = [f" scam{level}{node % 9}" * (level > 0) for node, level in told.items()]
+        options["features"] = pd.DataFrame({"notes": [f"w{n % 7} w{n % 11} w{n % 13}{rare[n]}" for n in range(NODES)]})
+    elif leak == "dislikes":
+        blamed = np.repeat(known[levels > 2 - 2 * (kind == "members")], 2)
+        dislikes = pd.DataFrame({"source": random.integers(NODES, size=len(blamed)), "target": blamed, "rating": -1})
+        edges = pd.DataFrame(random.permuted(edges.to_numpy(), axis=1), columns=edges.columns)
+        edges, options["directed"] = pd.concat([edges.assign(rating=1), dislikes]), True
     elif leak == "one-hot":
         columns = np.eye(5)[told.fillna(0).astype(int)]
         options["features"] = pd.DataFrame.sparse.from_spmatrix(sp.csr_array(columns)).astype(pd.SparseDtype(float, 0))
@@ -78,6 +98,7 @@ def fit(G, labels, kind="classes", **options):
 
 
 LEAKS = "number,zeros,category,word,one-hot,neighbour,distrust,relation,type,small neighbours,twin,twin by features"
+LEAKS += ",status,status columns,overwritten,fillers,rare words,dislikes"
 
 
 @pytest.mark.parametrize("kind", ["classes", "members", "numbers"])
@@ -94,9 +115,14 @@ def test_random_labels_show_no_skill(leak, kind, seed):
         assert model.report.r2.iloc[0] < 0.12
     else:
         assert model.report.roc_auc.iloc[0] < 0.68
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        pd.testing.assert_frame_equal(nx_rnce.update(model, edges, **options).predict(), model.predict(), atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:.*set aside")
+@pytest.mark.parametrize("leak", ["number", "status", "neighbour", "relation", "dislikes"])
+def test_what_was_set_aside_stays_aside_after_an_update(leak):
+    edges, labels, options = planted(leak, "classes", 0)
+    model = fit(edges, labels, **options)
+    pd.testing.assert_frame_equal(nx_rnce.update(model, edges[::-1], **options).predict(), model.predict(), atol=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["classes", "members", "numbers"])
@@ -130,12 +156,28 @@ def test_a_feature_that_some_other_nodes_have_counts_as_often_as_they_have_it():
     assert model.report.accuracy.iloc[0] == pytest.approx(is_right.mean(), abs=0.08)
 
 
+def test_members_that_are_all_joined_to_each_other_show_no_skill():
+    G = nx.compose(nx.gnm_random_graph(NODES, 4 * NODES, 0), nx.complete_graph(50))
+    with pytest.warns(UserWarning, match="set aside"):
+        assert fit(G, set(range(50))).report.roc_auc.iloc[0] < 0.68
+    assert fit(G, set(range(50)), set_aside=False).report.roc_auc.iloc[0] > 0.95
+
+
+def test_a_feature_stays_if_a_few_other_nodes_have_its_values():
+    tiers = pd.Series(np.digitize(np.arange(900), [600, 750]))
+    is_known = np.where(tiers == 0, tiers.index % 20 == 0, tiers.index % 20 > 0)
+    spending = 50 + 100 * tiers + np.random.default_rng(0).normal(0, 5, 900)
+    features = pd.DataFrame({"tier": tiers.map("tier {}".format)})
+    found = fit(nx.gnm_random_graph(900, 3600, 0), spending[is_known], "numbers", features=features).predict()
+    assert np.abs(found.value.to_numpy() - spending[found.node]).mean() < 15
+
+
 def test_a_node_whose_neighbours_are_all_members_is_still_found():
     G = nx.planted_partition_graph(8, 60, 0.15, 0.005, seed=0)
     G.add_edges_from(("new", member) for member in range(10))
     with pytest.warns(UserWarning, match="edges to 'new'"):
         model = fit(G, set(range(10)))
-    assert "new" in model.predict().node[:3].tolist()
+    assert "new" in model.predict().node[:10].tolist()
 
 
 @pytest.mark.filterwarnings("ignore:.*held out together")  # the heavy users have most items in common

@@ -249,6 +249,19 @@ def test_a_dash_is_no_label_unless_it_is_a_sign_and_minus_one_is_asked_about():
         classifier(KARATE, (CLUBS == "Officer").astype(int).where(CLUBS.index % 2 == 0, -1))
 
 
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (CLUBS.mask(CLUBS.index < 4, "Officer; Mr. Hi"), "counts as one class"),
+        (CLUBS.mask(CLUBS.index < 4, "Unknown"), "'Unknown' counts as a class"),
+        (pd.concat([CLUBS, pd.Series({0: "Officer"})]), r"Few nodes have several labels \(0\)"),
+    ],
+)
+def test_labels_that_may_mean_something_else_are_named(labels, message):
+    with pytest.warns(UserWarning, match=message):
+        classifier(KARATE, labels)
+
+
 def test_of_two_classes_the_rarer_is_explained():
     model = classifier(blocks(), HALF == 0)
     assert model.explain(399).contribution.sum() == pytest.approx(logit(model.predict_proba([399])[True].item()))
@@ -300,7 +313,11 @@ def test_unreadable_times_are_an_error_only_if_they_were_named():
         ("id,tag1,tag2\n0,a,\n1,a,b\n2,,\n", {0: ["a"], 1: ["a", "b"]}),
         ("id;red;blue\n0;1;0\n1;0;1\n2;;\n", {0: "red", 1: "blue"}),
         ("0 1 0 1\n1 0 0 0\n", {0: [0, 2], 1: []}),
-        ('node,amount\n0,"$1,200.00"\n1,$30\n', {0: 1200, 1: 30}),
+        ('node,amount\n0,"$1,200.50"\n1,$30\n', {0: 1200.5, 1: 30}),
+        ("id,a,b\n0,True,False\n1,False,True\n", {0: "a", 1: "b"}),
+        ("id,tags\n0,\"['a', 'b']\"\n1,['a']\n2,[]\n", {0: ["a", "b"], 1: ["a"], 2: []}),
+        ("0 1 2 3 4 5 6\n7 8 9 10 11\n", "list the nodes of a class"),
+        ("red,0\nblue,1\n", "the class first"),
         ("0 Mr. Hi\n1 Officer\n", "one label or several"),
         ("id,name,club\n0,Ann,a\n1,Bo,\n", "--node-file"),
         ("0\n1\n1\n0\n1\n", "each node's id before"),

@@ -73,6 +73,13 @@ def test_doubtful_finds_mistyped_values():
     assert set(found.node) == set(TRAIN[:5]) and found.value.tolist() == values[found.node].tolist()
 
 
+def test_one_freak_value_does_not_raise_the_others():
+    values = 100 * np.exp(NORMAL / 3)
+    with pytest.warns(UserWarning, match=f"Node {TRAIN[0]} has the value 1e"):
+        found = regressor(G, values[TRAIN].mask(TRAIN[0] == TRAIN, 1e6), features=FEATURES).predict(TEST)
+    assert found.value.mean() == pytest.approx(values[TEST].mean(), rel=0.05)
+
+
 def test_the_answers_are_the_same_on_more_threads(model):
     other = regressor(G, NORMAL[TRAIN], features=FEATURES, workers=3)
     pd.testing.assert_frame_equal(other.predict(), model.predict(), check_exact=True)

@@ -54,6 +54,8 @@ def test_an_update_answers_for_new_nodes_and_leaves_the_old_model_alone(kind):
     assert roc_auc_score(IS_FRAUD[late], suspicions(grown, late)) > 0.95
     pd.testing.assert_frame_equal(grown.doubtful(), model.doubtful())
     pd.testing.assert_frame_equal(model.predict(), before)
+    with pytest.warns(UserWarning, match="60 new nodes lack 'age', 'about'"):
+        nx_rnce.update(model, LOG[IS_LATE], keep=True)
     with pytest.raises(KeyError, match="update adds new nodes"):
         model.predict([EARLY])
     np.testing.assert_allclose(

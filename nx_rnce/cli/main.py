@@ -31,7 +31,7 @@ _ABOUT_NODES = {
     "node_type": "Its column, or the node attribute, that holds each node's type.",
 }
 # A command's function gets the flags of each group in one dict, under the group's name.
-_FLAG_GROUPS = {"reading": [*_READING, "node_file"], "embedding": ["method", "metapaths", *_EMBEDDING]}
+_FLAG_GROUPS = {"reading": [*_READING, "node_file"], "embedding": ["method", "metapaths", "set_aside", *_EMBEDDING]}
 # The module of each command's function, where that is not `commands`.
 _MODULES = {"links": "predictions", "classify": "node_predictions", "regress": "node_predictions", "plot": "pictures"}
 # What the user or the machine can cause. Anything else is a fault of ours, and keeps its traceback.
@@ -39,7 +39,7 @@ _EXPECTED_ERRORS = ValueError, MissingNodeError, OSError, MemoryError, FloatingP
 _INTERRUPTED_STATUS = 130  # as shells report Ctrl-C
 # In a message: an option as Python has it, with or without a value.
 _OPTION_IN_MESSAGE = re.compile(
-    rf"\b(?P<name>{'|'.join([*_READING, 'method', 'horizon', 'repeats', *_EMBEDDING])})="
+    rf"\b(?P<name>{'|'.join([*_READING, 'method', 'horizon', 'repeats', 'set_aside', *_EMBEDDING])})="
     r"(?P<value>'[^']*'|[\w-]+(?:\.\d+)?)?"
 )
 
@@ -235,7 +235,15 @@ def _add_node_prediction_arguments(command: argparse.ArgumentParser, known: str,
     command.add_argument("-o", "--output", type=expanded, help=".csv; by default the standard output")
     command.add_argument("--doubtful", type=int, metavar="K", help=f"list the K least likely known {known} instead")
     _add_model_flags(command)
-    _add_flags(command.add_argument_group("fitting"), _FITTING)
+    fitting = command.add_argument_group("fitting")
+    fitting.add_argument(
+        "--no-set-aside",
+        dest="set_aside",
+        action="store_false",
+        default=argparse.SUPPRESS,
+        help="keep the features and neighbours that only labelled nodes have",
+    )
+    _add_flags(fitting, _FITTING)
     _add_reading_flags(command)
 
 

@@ -117,6 +117,7 @@ def _times_in_words(log: EdgeTable, times: np.ndarray) -> str:
     first, latest = (time_ago(max(clock.now - time, 0), clock.scale.seconds) for time in times[[0, -1]].tolist())
     if len(times) == 1:
         return f"1 event, {latest}"
+    words = f"{counted(len(times), 'event')}, the first {first}, the latest {latest}"
     size = min(_BURST_SIZES[1], len(times))
     burst = duration_in_words(float((times[size - 1 :] - times[: len(times) - size + 1]).min()), clock.scale.seconds)
-    return f"{counted(len(times), 'event')}, the first {first}, the latest {latest}, {size} of them within {burst}"
+    return f"{words}, {size if size < len(times) else 'all'} of them within {burst}"

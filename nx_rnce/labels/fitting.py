@@ -36,7 +36,9 @@ _MODEL_SHARE = 0.07
 _PEAK_TABLES = 18
 
 
-def fit(graph: CSRGraph, known: KnownLabels, label_names: Collection[Hashable], options: Options) -> NodeState:
+def fit(
+    graph: CSRGraph, known: KnownLabels, label_names: Collection[Hashable], sets_aside: bool, options: Options
+) -> NodeState:
     """Fit a predictor of the graph's nodes. Features that have one of the `label_names` are left out."""
     label_count = known.truth.shape[1]
     require_memory(
@@ -50,6 +52,8 @@ def fit(graph: CSRGraph, known: KnownLabels, label_names: Collection[Hashable], 
     examples = known._replace(truth=scale.standardized(known.truth)) if scale else known
     task = task_of(examples, candidates, stream.child("folds").generator())
     groups = NodeGroups.of(known.rows, candidates, known.kind == "members")
+    if not sets_aside:  # with no nodes to compare with, nothing is found
+        groups = groups._replace(unlabelled=np.zeros(len(graph), bool))
     set_aside = SetAside.find(graph, groups, label_names, stream.child("thinning").generator())
     evidence = set_aside.of_edges(set_aside.of_features(graph), known.rows)
 
@@ -72,7 +76,9 @@ def fit(graph: CSRGraph, known: KnownLabels, label_names: Collection[Hashable], 
         shift = shift_to_expected_members(state.contributions, state.intercepts, task)
         state = state._replace(intercepts=state.intercepts + shift)
     elif known.kind == "one" and state.report.empty:
-        state = _as_sure_as_stable(state, np.flatnonzero(groups.unlabelled), stream.child("stability").generator())
+        state = _as_sure_as_stable(
+            state, np.flatnonzero(candidates & ~groups.labelled), stream.child("stability").generator()
+        )
     return state
 
 
@@ -130,7 +136,7 @@ def _blended(
     key = int(inputs.stream.key)
     fitted = FittedModels(weights, parameters, inputs.learnt, task.folds[is_known], set_aside, key, workers)
     answers = inputs.vectors, contributions, blend.intercepts
-    return NodeState(graph, known, task.candidates, *answers, report, fitted, threshold, scale, errors)
+    return NodeState(graph, known, task.candidates, *answers, report, fitted, threshold, scale=scale, errors=errors)
 
 
 def _threshold(task: LabelTask, logits: np.ndarray) -> float:

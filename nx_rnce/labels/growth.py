@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 
 from nx_rnce._core.options.declarations import GraphOptions
+from nx_rnce._core.runtime.messages import counted, some, warn
 from nx_rnce.engine.sampling.streams import Stream
+from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.index import UNKNOWN, NodeIndex
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.io.changed_graph import changed_graph, inverse_rows
+from nx_rnce.labels.resemblance.features import usual_features_missing
 from nx_rnce.labels.scoring import contributions_on, placed_vectors, score_nodes_that_lost_edges
 from nx_rnce.labels.state import NodeState
 
@@ -20,10 +23,10 @@ def grown(state: NodeState, nodes: NodeIndex, G: Any, keep: bool, options: Graph
     graph, old_rows, _ = changed_graph(state.graph, nodes, G, keep, options)
     new_rows = inverse_rows(old_rows, len(state.graph))
     is_left = new_rows[state.known.rows] != UNKNOWN
-    if not is_left.any() or len(graph.features or ()) != len(state.graph.features or ()):
-        raise ValueError(
-            "The graph has lost all nodes that had labels, or some features. Pass keep=True, or fit again."
-        )
+    if not is_left.any():
+        raise ValueError("The graph has none of the nodes that had labels. Pass keep=True, or fit again.")
+    if len(graph.features or ()) != len(state.graph.features or ()):
+        raise ValueError("The graph has none of the nodes that had some of the features. Pass keep=True, or fit again.")
     known = state.known._replace(rows=new_rows[state.known.rows[is_left]], truth=state.known.truth[is_left])
 
     old_names, names = state.graph.edge_table().relation_names, graph.edge_table().relation_names
@@ -38,10 +41,22 @@ def grown(state: NodeState, nodes: NodeIndex, G: Any, keep: bool, options: Graph
     evidence = set_aside.of_edges(set_aside.of_features(graph), known.rows)
     vectors = placed_vectors(state.vectors, evidence, old_rows, Stream(np.uint64(models.key)))
     candidates = np.isin(type_codes(graph), type_codes(graph)[known.rows])
-    updated = state._replace(graph=graph, known=known, candidates=candidates, vectors=vectors, models=models)
+    if options.features is not False:
+        _warn_of_missing_features(evidence, known.rows, np.flatnonzero(candidates & (old_rows == UNKNOWN)))
+    updated = state._replace(
+        graph=graph, known=known, candidates=candidates, vectors=vectors, models=models, is_updated=True
+    )
     contributions = contributions_on(evidence, vectors, updated)
     for kind, scores in contributions.items():
         scores[known.rows] = state.contributions[kind][old_rows[known.rows]]
     updated = updated._replace(contributions=contributions)
     score_nodes_that_lost_edges(updated)
     return updated
+
+
+def _warn_of_missing_features(graph: CSRGraph, labelled_rows: np.ndarray, new_rows: np.ndarray) -> None:
+    if len(new_rows) and (names := usual_features_missing(graph, labelled_rows, new_rows)):
+        warn(
+            f"Most of the {counted(len(new_rows), 'new node')} lack {some(names)}, which the labelled nodes have. "
+            "Their answers are less sure than they say. Pass their features, or features=False if they have none."
+        )

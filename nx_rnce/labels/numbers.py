@@ -17,8 +17,8 @@ _SAMPLE_SIZE = 5000
 _MAX_RANGES, _EXAMPLES_PER_RANGE = 8, 400
 # With fewer examples, quantiles are too rough, and the errors are taken to be normal.
 _MIN_EXAMPLES_FOR_QUANTILES = 40
-# A prediction may lie beyond the known values by this share of their range.
-_MARGIN = 0.1
+# A prediction may lie beyond the known values by this share of their range, or further if they are few.
+_MARGIN, _FEW_VALUES = 0.1, 5
 
 
 class NumberScale(NamedTuple):
@@ -28,10 +28,9 @@ class NumberScale(NamedTuple):
     width: float  # 0 if they are not compressed
     mean: float
     deviation: float
-    # The known values' range on this scale, with a margin.
-    lowest: float
-    highest: float
-    floor: float  # of the values: 0 if none is negative
+    # No answer lies outside these: the known values' range with a margin, and not below 0 if none of those does.
+    floor: float
+    ceiling: float
 
     @classmethod
     def of(cls, values: np.ndarray) -> "NumberScale":
@@ -53,17 +52,21 @@ class NumberScale(NamedTuple):
         centre, width = best if is_better and count >= _MIN_EXAMPLES_FOR_QUANTILES else unchanged
 
         compressed = _compressed(values, centre, width)
-        mean, deviation, margin = compressed.mean(), compressed.std(), _MARGIN * np.ptp(compressed)
-        bounds = (np.array([compressed.min() - margin, compressed.max() + margin]) - mean) / deviation
-        floor = 0.0 if values.min() >= 0 else -float(np.finfo(float).max)
-        return cls(centre, width, float(mean), float(deviation), float(bounds[0]), float(bounds[1]), floor)
+        margin = np.ptp(values) * max(_MARGIN, _FEW_VALUES / len(values))
+        floor = max(values.min() - margin, 0 if values.min() >= 0 else -np.inf)
+        return cls(centre, width, *map(float, (compressed.mean(), compressed.std(), floor, values.max() + margin)))
+
+    def bounded(self, standardized: np.ndarray) -> np.ndarray:
+        lowest, highest = self.standardized(np.array([self.floor, self.ceiling]))
+        return standardized.clip(lowest, highest).astype(float)
 
     def standardized(self, values: np.ndarray) -> np.ndarray:
         return ((_compressed(values, self.centre, self.width) - self.mean) / self.deviation).astype(np.float32)
 
     def values(self, standardized: np.ndarray) -> np.ndarray:
         compressed = standardized.astype(float) * self.deviation + self.mean
-        return np.maximum(self.centre + (self.width * np.sinh(compressed) if self.width else compressed), self.floor)
+        values = self.centre + (self.width * np.sinh(compressed) if self.width else compressed)
+        return values.clip(self.floor, self.ceiling)
 
 
 def _compressed(values: np.ndarray, centre: float, width: float) -> np.ndarray:
@@ -76,30 +79,35 @@ class ErrorTable(NamedTuple):
     predictions: np.ndarray  # the mean of each range
     lows: np.ndarray
     highs: np.ndarray
-    # The means of exp(error) and exp(-error), before the errors are standardized.
+    # By what factors exp(x) and exp(-x) of the compressed values exceed those of the predictions, in total.
     growths: np.ndarray
     shrinkages: np.ndarray
 
     @classmethod
     def of(cls, predictions: np.ndarray, truth: np.ndarray, scale: NumberScale) -> "ErrorTable":
-        predictions = predictions.clip(scale.lowest, scale.highest).astype(float)
+        predictions = scale.bounded(predictions)
         range_count = int(np.clip(len(truth) // _EXAMPLES_PER_RANGE, 1, _MAX_RANGES))
         rows = []
         for examples in np.array_split(np.argsort(predictions, kind="stable"), range_count):
             errors = truth[examples] - predictions[examples]
-            growths = np.exp(errors * scale.deviation * bool(scale.width))
-            rows.append([predictions[examples].mean(), *_interval(errors), growths.mean(), (1 / growths).mean()])
+            low, high = _interval(errors)
+            # One mistyped or freak value must not raise all others.
+            tamed = predictions[examples] + errors.clip(2 * low - high, 2 * high - low)
+            exponent = scale.deviation * bool(scale.width)
+            true, predicted = np.exp(exponent * tamed), np.exp(exponent * predictions[examples])
+            factors = true.sum() / predicted.sum(), (1 / true).sum() / (1 / predicted).sum()
+            rows.append([predictions[examples].mean(), low, high, *factors])
         return cls(*np.transpose(rows))
 
     def estimates(self, predictions: np.ndarray, scale: NumberScale) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The expected values, and the two ends of their intervals."""
-        predictions = predictions.clip(scale.lowest, scale.highest).astype(float)
+        predictions = scale.bounded(predictions)
         low, high, growth, shrinkage = (np.interp(predictions, self.predictions, column) for column in self[1:])
         values = scale.values(predictions)
-        if scale.width:  # the mean of a skewed amount lies above its median (Duan's smearing estimate)
+        if scale.width:  # the mean of a skewed amount lies above its median
             exponentials = np.exp(predictions * scale.deviation + scale.mean)
             values = scale.centre + scale.width * (exponentials * growth - shrinkage / exponentials) / 2
-            values = np.maximum(values, scale.floor)
+            values = values.clip(scale.floor, scale.ceiling)
         lows, highs = scale.values(predictions + low), scale.values(predictions + high)
         return values, np.minimum(lows, values), np.maximum(highs, values)
 

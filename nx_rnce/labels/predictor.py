@@ -28,11 +28,18 @@ Ids = Iterable[Hashable] | None
 class NodePredictor:
     """It keeps each node's contributions, so a request is a lookup."""
 
-    def _fit(self, G: Any, given: Any, options: Options, parse: Callable[[Any, NodeIndex, Any], KnownLabels]) -> None:
+    def _fit(
+        self,
+        G: Any,
+        given: Any,
+        options: Options,
+        sets_aside: bool,
+        parse: Callable[[Any, NodeIndex, Any], KnownLabels],
+    ) -> None:
         """`parse` reads the labels or numbers that are `given`."""
         graph = with_usable_times(with_declared_sides(convert(G, options), G), options)
         known = parse(column_of_features(given, G, graph, options), NodeIndex.of(graph), G)
-        self._serve(fit(graph, known, labels_among_features(given, known, graph), options))
+        self._serve(fit(graph, known, labels_among_features(given, known, graph), sets_aside, options))
 
     def _serve(self, state: NodeState) -> None:
         self._state = state
@@ -82,10 +89,9 @@ class NodePredictor:
     def _explanation(self, row: int, contributions: dict[str, float], holders: np.ndarray) -> pd.DataFrame:
         """`holders` are the labelled nodes that may be named."""
         state, table = self._state, []
+        is_stale = state.is_updated and row in state.known.rows  # its scores are older than the graph
         for kind, contribution in contributions.items():
-            words, via = describe_activity(state.graph, kind, row) or (
-                kind,
-                explanations.witnesses(self._adjacency, state.vectors, kind, row, holders),
-            )
+            described = None if is_stale else describe_activity(state.graph, kind, row)
+            words, via = described or (kind, explanations.witnesses(self._adjacency, state.vectors, kind, row, holders))
             table.append((words, contribution, [self._nodes.keys[witness] for witness in via]))
         return pd.DataFrame(table, columns=["evidence", "contribution", "via"])

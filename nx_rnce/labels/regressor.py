@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from nx_rnce._core.options.checks import whole
+from nx_rnce._core.options.checks import flag, whole
 from nx_rnce._core.options.declarations import Options, TableOptions
 from nx_rnce._core.options.signatures import Seed, refuse_unknown
 from nx_rnce.labels import explanations
@@ -32,6 +32,8 @@ class NodeRegressor(NodePredictor):
         The edge attribute or column that holds the weights. None ignores them.
     features, node_type : optional
         As in :func:`to_csr`. Only the types of node that have a known value get one.
+    set_aside : bool
+        Whether to leave out the features and neighbours that only labelled nodes have, and to hold twins out together.
     workers : int, optional
         Threads. By default the usable cores.
     seed : int or numpy.random.Generator, optional
@@ -69,6 +71,7 @@ class NodeRegressor(NodePredictor):
         weight: Hashable = "weight",
         features: Any = None,
         node_type: Any = None,
+        set_aside: bool = True,
         workers: int | None = None,
         seed: Seed | None = None,
         progress: bool | None = None,
@@ -90,7 +93,7 @@ class NodeRegressor(NodePredictor):
             rating=rating,
             **table,
         )
-        self._fit(G, values, options, numbers_to_learn)
+        self._fit(G, values, options, flag("set_aside", set_aside), numbers_to_learn)
 
     def __repr__(self) -> str:
         return f"<NodeRegressor: {len(self._state.graph):,} nodes, {len(self._state.known.rows):,} with a known value>"

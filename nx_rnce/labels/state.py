@@ -41,6 +41,7 @@ class NodeState(NamedTuple):
     report: pd.DataFrame
     models: FittedModels | None  # format 1 has none
     threshold: float | None = None  # with several labels a node, the probability from which a label is assigned
+    is_updated: bool = False
     # For numbers:
     scale: NumberScale | None = None
     errors: ErrorTable | None = None
@@ -85,5 +86,7 @@ def _from_format_1(plain: dict[str, Any]) -> dict[str, Any]:
     graph = CSRGraph(plain["nodes"], indptr, indices, weights, False, plain["types"] and NodeTypes(*plain["types"]))
     threshold = plain["fit"]["threshold"] if plain["known"]["kind"] == "several" else None
     return (
-        plain | plain["fit"] | {"graph": graph, "threshold": threshold, "models": None, "scale": None, "errors": None}
+        plain
+        | plain["fit"]
+        | {"graph": graph, "threshold": threshold, "models": None, "is_updated": False, "scale": None, "errors": None}
     )

@@ -16,9 +16,11 @@ from nx_rnce.io.files.delimited import DelimitedText
 from nx_rnce.io.files.headers import HeaderHints
 from nx_rnce.io.files.sniffing import COMMENTS, SPACES, cells_of_any_length
 from nx_rnce.io.files.text import read_text
+from nx_rnce.io.node_data.columns import with_lists_opened
 from nx_rnce.io.node_data.one_hot import as_flags, labels_of_flags
 from nx_rnce.io.rows import TableRows
 
+_MANY_NODES_A_LINE = 3
 _ANY_SEPARATOR = re.compile(r"[,;|\s]")
 
 
@@ -40,6 +42,7 @@ def read_labels(path: Path, index: NodeIndex, encoding: str | None = None) -> pd
         return {key_of.get(member, member) for member in members}
 
     delimited = DelimitedText(path, text, None, COMMENTS, known_ids=known_ids)
+    _refuse_classes_first(path, delimited, known_ids)
     if not isinstance(delimited.names[0], str) and (lists := _lines_of_labels(delimited)):
         return pd.Series([labels for _, labels in lists], as_index([key_of.get(node, node) for node, _ in lists]))
     rows = delimited.rows()
@@ -50,11 +53,22 @@ def read_labels(path: Path, index: NodeIndex, encoding: str | None = None) -> pd
     return pd.Series(labels, ids.rename(id_name), object, name=label_name).dropna().infer_objects()
 
 
+def _refuse_classes_first(path: Path, delimited: DelimitedText, known_ids: Container[str]) -> None:
+    """Refuse lines that give a class and then its nodes, or only the nodes of one class."""
+    lines = [[cell.strip() for cell in line.cells if cell.strip()] for line in delimited.sample]
+    later_cells = [cell for cells in lines for cell in cells[1:]]
+    are_nodes = sum(cell in known_ids for cell in later_cells) > 0.9 * len(later_cells)
+    begin_with_nodes = any(cells[0] in known_ids for cells in lines if cells)
+    if are_nodes and (len(set(later_cells)) > _MANY_NODES_A_LINE * len(lines) or not begin_with_nodes):
+        raise ValueError(
+            f"The lines of {path} seem to list the nodes of a class, or to have the class first. "
+            "Write a line for each label: the node, and then the label."
+        )
+
+
 def _second_column(rows: TableRows) -> list[Any]:
     parsed = _parsed_column(rows, 1)
-    if parsed.dtype.kind == "f" and (
-        (parsed % 1).any() or not rows.column(1).dropna().astype(str).str.fullmatch(r"\D+|-?\d+").all()
-    ):
+    if parsed.dtype.kind == "f" and (parsed % 1).any():
         return parsed.tolist()
     return [None if pd.isna(cell) else parse_label(str(cell)) for cell in rows.column(1)]
 
@@ -80,7 +94,7 @@ def _labels_of_wide_rows(path: Path, rows: TableRows) -> list[Any]:
     """From one-hot columns, or from columns that are called alike, such as label1 and label2."""
     positions = range(1, len(rows.names))
     table = pd.concat([_parsed_column(rows, at) for at in positions], axis=1)
-    if (flags := as_flags(table)) is not None:
+    if (flags := as_flags(table.map(_truth_value))) is not None:
         return labels_of_flags(flags, rows.names[1:] if rows.has_header else range(len(positions)))
     if rows.has_header and len({re.sub(r"[\W_]*\d+$", "", str(name)) for name in rows.names[1:]}) == 1:
         return [cells.dropna().tolist() or None for _, cells in table.iterrows()]
@@ -88,6 +102,10 @@ def _labels_of_wide_rows(path: Path, rows: TableRows) -> list[Any]:
         f"{path} has {len(rows.names)} columns. Keep two, a node and a label, with a line for each label. "
         "Or pass the file as --node-file, and name its column of labels."
     )
+
+
+def _truth_value(cell: Any) -> Any:
+    return {"true": 1, "false": 0}.get(str(cell).lower(), cell)
 
 
 def keys_by_text(index: NodeIndex) -> dict[str, Hashable]:
@@ -108,6 +126,8 @@ def _single_column(text: str, known_ids: Container[str]) -> list[str] | None:
 
 def parse_label(text: str) -> Any:
     """A whole number as an int, and tags as a list."""
+    if isinstance(opened := with_lists_opened([text])[0], list) and text.startswith("["):  # as pandas writes one
+        return opened
     return [parse_label(tag) for tag in text.split("|")] if "|" in text else respelt(text.strip())
 
 

@@ -1,5 +1,7 @@
 """Known labels as a matrix, for the classifier and for scoring vectors."""
 
+import datetime
+import re
 from collections.abc import Hashable, Set
 from typing import Any, Literal, NamedTuple
 
@@ -14,6 +16,8 @@ from nx_rnce.io.node_data.one_hot import without_one_hot_lists, without_one_hot_
 from nx_rnce.io.node_data.values import NodeValues, node_values
 
 _MAX_FRACTIONAL_CLASSES = 20
+_RARE_SHARE = 0.03
+_UNKNOWN = re.compile("unknown|unlabell?ed", re.IGNORECASE)
 _LARGEST_NUMBER = 1e100  # whose square is still finite
 
 Kind = Literal["one", "several", "members", "number"]
@@ -45,7 +49,7 @@ def known_labels(given: Any, index: NodeIndex, G: Any, max_labels: int) -> Known
     if not pairs:
         raise ValueError("labels holds no label. Give some nodes one.")
     names = _sorted({label for _, label in pairs})
-    _check_names(names, max_labels)
+    _check_names(names, len(pairs), max_labels)
     rows = np.unique([*(row for row, _ in pairs), *values.empty_rows])
     places = np.searchsorted(rows, [row for row, _ in pairs])
     require_memory(len(rows) * len(names), f"{len(names):,} labels on {len(rows):,} nodes", "Pass fewer.")
@@ -54,6 +58,12 @@ def known_labels(given: Any, index: NodeIndex, G: Any, max_labels: int) -> Known
     truth[places, [column_of[label] for _, label in pairs]] = True
     if isinstance(given, Set):
         return KnownLabels("members", rows, truth, names)
+    with_several = rows[truth.sum(axis=1) > 1]
+    if not values.has_lists and 0 < len(with_several) <= _RARE_SHARE * len(rows):
+        warn(
+            f"Few nodes have several labels ({some([index.keys[row] for row in with_several.tolist()])}), so any node "
+            "can get several. If each has one class, keep one row for each."
+        )
     return KnownLabels("several" if values.has_lists or truth.sum() > len(rows) else "one", rows, truth, names)
 
 
@@ -72,6 +82,8 @@ def known_numbers(given: Any, index: NodeIndex, G: Any) -> KnownLabels:
     def name_row(at: int) -> str:
         return f"Node {index.keys[rows[at]]!r}"
 
+    if any(isinstance(cells[0], datetime.date | datetime.timedelta) for cells in by_row.values()):
+        raise TypeError("The values are dates or durations. Turn them into numbers, such as days since a start.")
     values = numbers(
         pd.Series([cells[0] for cells in by_row.values()], dtype=object).infer_objects(), name_row, "value"
     )
@@ -113,8 +125,8 @@ def _sorted(names: set[Any]) -> list[Hashable]:
         return sorted(names, key=repr)
 
 
-def _check_names(names: list[Hashable], max_labels: int) -> None:
-    if len(names) > _MAX_FRACTIONAL_CLASSES and any(isinstance(name, float) for name in names):
+def _check_names(names: list[Hashable], label_count: int, max_labels: int) -> None:
+    if len(names) > min(_MAX_FRACTIONAL_CLASSES, label_count / 2) and any(isinstance(name, float) for name in names):
         raise ValueError(
             f"The labels are measurements ({some(names)}). NodeRegressor predicts those, as does nx-rnce regress."
         )
@@ -126,6 +138,14 @@ def _check_names(names: list[Hashable], max_labels: int) -> None:
         if twin != name and len(str(name)) > 1:
             warn(f"The labels {twin!r} and {name!r} count as two classes. If they are one, write them alike.")
             break
+    texts = {name for name in names if isinstance(name, str)}
+    for text in sorted(texts):
+        parts = {part.strip() for part in re.split("[|;,]", text)}
+        if len(parts) > 1 and not parts.isdisjoint(texts):
+            warn(f"{text!r} counts as one class. If it is several labels, pass a list, or in a file join them by |.")
+            break
     is_negative = [isinstance(name, int) and name < 0 for name in names]
-    if len(names) > 2 and -1 in names and sum(is_negative) == 1:
-        warn("The label -1 counts as a class. If it marks the unlabelled nodes, leave those out, or give them None.")
+    markers: list[Hashable] = [-1] if -1 in names and sum(is_negative) == 1 else []
+    markers += sorted(filter(_UNKNOWN.fullmatch, texts))
+    if markers and len(names) > 2:
+        warn(f"The label {markers[0]!r} counts as a class. If it marks the unlabelled nodes, leave those out.")

@@ -1,20 +1,23 @@
 """Features that labelled nodes have and the others lack, and those that are the label by their name."""
 
 import dataclasses
+import itertools
 from collections.abc import Collection, Hashable, Sequence
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce._core.linalg.dense import row_slices
+from nx_rnce._core.linalg.dense import divisors, row_slices
 from nx_rnce._core.runtime.messages import some, warn
 from nx_rnce.graph.csr import CSRGraph, FeatureBlock
-from nx_rnce.labels.resemblance.groups import FALSE_ALARM, NodeGroups, chance_of_so_few
-from nx_rnce.methods.features.parts import TOKEN_BLOCKS
+from nx_rnce.labels.resemblance.groups import FALSE_ALARM, HOW_TO_KEEP, NodeGroups, chance_of_so_few, lacking_together
+from nx_rnce.methods.features.parts import MAX_NARROW_COLUMNS, TOKEN_BLOCKS
 
 # A feature that is filled in for the unlabelled nodes less than this share as often is thinned out, or else dropped.
 _THINNING_SHARE, _DROPPING_SHARE = 0.8, 0.1
-_SAMPLE_ROWS = 5000
+_USUAL_SHARE = 0.9
+_SAMPLE_ROWS, _MAX_REGRESSED_COLUMNS = 5000, 500
 
 
 def shares_to_keep(graph: CSRGraph, groups: NodeGroups, label_names: Collection[Hashable]) -> list[np.ndarray]:
@@ -53,6 +56,17 @@ def with_shares_kept(graph: CSRGraph, shares: Sequence[np.ndarray], draws: np.nd
     return dataclasses.replace(graph, features=tuple(blocks) or None)
 
 
+def usual_features_missing(graph: CSRGraph, labelled_rows: np.ndarray, rows: np.ndarray) -> list[Hashable]:
+    """The features that nearly all labelled nodes have, and most of these `rows` lack."""
+    groups = NodeGroups.of(labelled_rows, np.isin(np.arange(len(graph)), rows), are_members=False)
+    missing: list[Hashable] = []
+    for block in graph.features or ():
+        labelled, others, feature_of_column = _filled_counts(block, groups)
+        is_missing = (labelled > _USUAL_SHARE * len(labelled_rows)) & (2 * others < len(rows))
+        missing += itertools.compress(feature_names(block), is_missing[feature_of_column])
+    return list(dict.fromkeys(missing))
+
+
 def _thinned(values: np.ndarray | sp.csr_array, shares: np.ndarray, draws: np.ndarray) -> np.ndarray | sp.csr_array:
     if isinstance(values, np.ndarray):
         return np.where(draws[:, None] < shares, values, np.float32(np.nan))
@@ -69,14 +83,20 @@ def feature_names(block: FeatureBlock) -> list[Hashable]:
     return [block.name[1]] * len(block.columns) if isinstance(block.name, tuple) else list(block.columns)
 
 
-def _by_presence(block: FeatureBlock, groups: NodeGroups) -> np.ndarray:
-    """For each column: the share to keep, so that it is filled in as often for labelled nodes as for the others."""
+def _filled_counts(block: FeatureBlock, groups: NodeGroups) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For how many labelled and unlabelled nodes each feature is filled in; and each column's feature."""
     if sp.issparse(block.values):
         feature_of_column = _feature_numbers(block)
         filled = _by_feature(block.values, feature_of_column)
     else:
         feature_of_column, filled = np.arange(block.values.shape[1]), ~np.isnan(block.values)
     labelled, unlabelled = _holder_counts(filled, block, groups)
+    return labelled, unlabelled, feature_of_column
+
+
+def _by_presence(block: FeatureBlock, groups: NodeGroups) -> np.ndarray:
+    """For each column: the share to keep, so that it is filled in as often for labelled nodes as for the others."""
+    labelled, unlabelled, feature_of_column = _filled_counts(block, groups)
     if groups.are_members:  # they may differ from the others in any way
         return 1.0 * ~groups.lack(labelled, unlabelled)[feature_of_column]
     shares = (unlabelled / groups.unlabelled.sum()) / np.maximum(labelled / groups.labelled.sum(), 1e-12)
@@ -88,22 +108,73 @@ def _by_presence(block: FeatureBlock, groups: NodeGroups) -> np.ndarray:
 
 
 def _by_values(block: FeatureBlock, groups: NodeGroups) -> np.ndarray:
-    """Flag the columns in which the unlabelled nodes have only a filler, such as 0 or "unknown"."""
-    if not sp.issparse(block.values):
-        return groups.lack(*_holder_counts(_differs_from_filler(block, groups), block, groups))
+    """Flag the columns with values that the unlabelled nodes lack, as where they have only a filler."""
+    if block.name in TOKEN_BLOCKS:
+        return _lacking_tokens(block, groups)
+    if block.values.shape[1] <= MAX_NARROW_COLUMNS:
+        table = block.values.toarray() if sp.issparse(block.values) else block.values
+        counts = np.transpose([_foreign_value_counts(column, block.rows, groups) for column in table.T])
+        is_lacking = groups.lack(counts[0], counts[1]) | groups.lack(counts[2], np.zeros(table.shape[1]))
+    elif sp.issparse(block.values):
+        is_lacking = groups.lack(*_counts_beside_filler(block, groups)[:2])
+    else:
+        is_lacking = groups.lack(*_holder_counts(_differs_from_filler(block, groups), block, groups))
+    return is_lacking | _give_away(block.values, is_lacking)
+
+
+def _foreign_value_counts(column: np.ndarray, rows: np.ndarray, groups: NodeGroups) -> tuple[int, int, int]:
+    """How many labelled and how many unlabelled nodes have a value that is no filler, since no two unlabelled share it.
+
+    And last, the most labelled nodes that share a value which no unlabelled node has.
+    """
+    is_filled = ~np.isnan(column)
+    values, numbers = np.unique(column[is_filled], return_inverse=True)
+    labelled, unlabelled = (np.bincount(numbers, flags[rows[is_filled]], len(values)) for flags in groups[:2])
+    return labelled[unlabelled < 2].sum(), unlabelled[unlabelled < 2].sum(), labelled[unlabelled == 0].max(initial=0)
+
+
+def _give_away(values: Any, is_lacking: np.ndarray) -> np.ndarray:
+    """Flag the columns that a lacking one can be worked out from, as one of several one-hot columns can."""
+    gives_away = np.zeros(len(is_lacking), bool)
+    if is_lacking.all() or not is_lacking.any() or len(is_lacking) > _MAX_REGRESSED_COLUMNS:
+        return gives_away
+    sample = values[:: values.shape[0] // _SAMPLE_ROWS + 1]
+    sample = np.nan_to_num(sample.toarray() if sp.issparse(sample) else sample).astype(float)
+    sample = (sample - sample.mean(axis=0)) / divisors(sample.std(axis=0))
+    weights = np.linalg.lstsq(sample[:, ~is_lacking], sample[:, is_lacking], rcond=1e-6)[0]
+    is_exact = (sample[:, ~is_lacking] @ weights - sample[:, is_lacking]).std(axis=0) < 0.01
+    gives_away[~is_lacking] = (np.abs(weights[:, is_exact]) > 0.01).any(axis=1)
+    return gives_away
+
+
+def _counts_beside_filler(block: FeatureBlock, groups: NodeGroups) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By sparse column: how many labelled and unlabelled nodes differ from most unlabelled, and if those have it."""
     labelled, unlabelled = _holder_counts(block.values != 0, block, groups)
     is_filler = 2 * unlabelled > groups.unlabelled.sum()
-    is_lacking = groups.lack(
+    return (
         np.where(is_filler, groups.labelled.sum() - labelled, labelled),
         np.where(is_filler, groups.unlabelled.sum() - unlabelled, unlabelled),
+        is_filler,
     )
-    if block.name in TOKEN_BLOCKS:  # also where each of a feature's other values is too rare to tell
-        feature_of_column = _feature_numbers(block)
-        has_others = _by_feature(
-            block.values[:, ~is_filler], feature_of_column[~is_filler], feature_of_column.max() + 1
-        )
-        is_lacking |= groups.lack(*_holder_counts(has_others, block, groups))[feature_of_column]
-    return is_lacking
+
+
+def _lacking_tokens(block: FeatureBlock, groups: NodeGroups) -> np.ndarray:
+    labelled, unlabelled, is_filler = _counts_beside_filler(block, groups)
+    feature_of_column = _feature_numbers(block)
+    feature_count = feature_of_column.max() + 1
+
+    def holders(is_counted: np.ndarray) -> sp.csr_array:
+        return _by_feature(block.values[:, is_counted], feature_of_column[is_counted], feature_count)
+
+    shares = np.full(len(labelled), groups.unlabelled_share)
+    is_rare_and_lacking = lacking_together(labelled + unlabelled, unlabelled, feature_of_column, shares)
+    matters = groups.matters(_holder_counts(holders(is_rare_and_lacking), block, groups)[0])
+    is_lacking = groups.lack(labelled, unlabelled) | (is_rare_and_lacking & matters[feature_of_column])
+    # A whole feature goes if the unlabelled have only its filler, or if the lacking tokens would leave a telling gap.
+    has_only_filler = groups.lack(*_holder_counts(holders(~is_filler), block, groups))
+    losers = holders(is_lacking)
+    leaves_gaps = 2 * losers.multiply(holders(~is_lacking)).sum(axis=0) < losers.sum(axis=0)
+    return is_lacking | (has_only_filler | leaves_gaps)[feature_of_column]
 
 
 def _differs_from_filler(block: FeatureBlock, groups: NodeGroups) -> np.ndarray:
@@ -147,8 +218,8 @@ def _warn_of_shares(names: list[list[Hashable]], shares: list[np.ndarray]) -> No
             by_name.setdefault(name, []).append(share)
     if dropped := [name for name, of_columns in by_name.items() if min(of_columns) == 0]:
         warn(
-            f"Labelled nodes have values in the feature {some(dropped)} that the other nodes lack. Those are set "
-            "aside, since they cannot help to predict. Fill them in for the other nodes, or leave the feature out."
+            f"Among the features, labelled nodes have values of {some(dropped)} that the other nodes lack. Those are "
+            f"set aside, since they cannot help to predict. {HOW_TO_KEEP}"
         )
     if thinned := [name for name, of_columns in by_name.items() if 0 < min(of_columns) < 1]:
         warn(

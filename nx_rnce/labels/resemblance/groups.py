@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtr
 
+from nx_rnce.graph.edge_table import pair_codes
+
 # The unlabelled nodes lack something if it is at most this share as common among them as would be expected.
-_LACKING_SHARE = 0.1
+_LACKING_SHARE = 0.025
 # Over all tests of one kind, the chance of finding something that is only chance.
 FALSE_ALARM = 0.005
 # What fewer than this share of the labelled nodes have can hardly change a report.
 _MIN_AFFECTED_SHARE = 0.05
+HOW_TO_KEEP = "If that is only due to which nodes were labelled, pass set_aside=False."
 
 
 class NodeGroups(NamedTuple):
@@ -58,3 +61,21 @@ def chance_of_so_few(
 ) -> np.ndarray:
     """If each holder were unlabelled with this probability."""
     return bdtr(np.floor(unlabelled_counts), np.ceil(totals).astype(np.int64), unlabelled_share)
+
+
+def lacking_together(totals: np.ndarray, unlabelled: np.ndarray, kinds: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Flag rare pieces of evidence, such as words, that only labelled nodes have, where there are too many such.
+
+    One proves nothing, so those of one kind and about one number of holders are judged together. To a held-out node,
+    a piece whose other holders are all labelled looks as a piece with a single unlabelled holder does to that one.
+    `shares` has for each piece the chance that a holder is unlabelled.
+    """
+    size_classes = np.log2(np.maximum(totals, 1)).astype(int)
+    _, firsts, strata = np.unique(pair_codes(kinds, size_classes), return_index=True, return_inverse=True)
+    has_none, has_one = (totals > 1) & (unlabelled == 0), (totals > 1) & (unlabelled == 1)
+    with_none, with_one = np.bincount(strata, has_none), np.bincount(strata, has_one)
+    labelled_holders = np.bincount(strata, has_none * totals)
+    odds = labelled_holders / np.maximum(with_none, 1) * expected_ratio(shares[firsts])
+    is_no_chance = chance_of_so_few(with_one, with_none + with_one, odds / (1 + odds)) < FALSE_ALARM / 5
+    are_too_many = is_no_chance & (with_one <= most_if_lacking(labelled_holders + with_one, shares[firsts]))
+    return are_too_many[strata] & has_none

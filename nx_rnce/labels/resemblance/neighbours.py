@@ -6,41 +6,59 @@ from nx_rnce._core.runtime.messages import some, warn
 from nx_rnce.graph import build
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.edge_table import EdgeTable, pair_codes, pair_ends
+from nx_rnce.graph.measures import symmetric_matrix
 from nx_rnce.graph.typed import type_codes
-from nx_rnce.labels.resemblance.groups import FALSE_ALARM, NodeGroups, chance_of_so_few, expected_ratio, most_if_lacking
+from nx_rnce.labels.resemblance.groups import (
+    FALSE_ALARM,
+    HOW_TO_KEEP,
+    NodeGroups,
+    chance_of_so_few,
+    lacking_together,
+    most_if_lacking,
+)
+
+# A *tie* is a relation's number times three, plus: 0 for an edge; 1 for a dislike that was given; 2 for one received.
+TIES_PER_RELATION = 3
+# Members form a clique if each is joined to this share of the others. No other node may reach half of that.
+_CLIQUE_SHARE, _MIN_CLIQUE = 0.8, 10
 
 
 def lacking_neighbours(graph: CSRGraph, groups: NodeGroups) -> np.ndarray:
-    """Two rows: the nodes whose edges to labelled nodes are to be set aside, and the relations of those edges."""
+    """Two rows: the nodes whose edges to labelled nodes are to be set aside, and the ties of those edges."""
     table = graph.edge_table()
-    relation_count = max(len(table.relation_names), 1)
+    tie_count = TIES_PER_RELATION * max(len(table.relation_names), 1)
     if not groups.unlabelled.any():
         return np.empty((2, 0), np.int64)
-    ends = table.take(table.sources != table.targets).with_returns()
-    ends = ends.take((groups.labelled | groups.unlabelled)[ends.targets])
-    # A neighbour counts as another one in each relation. `holders` are the nodes that have it.
-    distinct, numbers = np.unique(_codes(ends, relation_count), return_inverse=True)
-    numbers, holders = pair_ends(np.unique(pair_codes(numbers, ends.targets)))
-    nodes, relations = np.divmod(distinct, relation_count)
+    table = table.take(table.sources != table.targets)
+    # A neighbour counts as another one for each tie. `holders` are the nodes that have it.
+    codes, holders = _codes(table, tie_count, graph.directed).ravel(), np.append(table.targets, table.sources)
+    is_candidate = (groups.labelled | groups.unlabelled)[holders]
+    distinct, numbers = np.unique(codes[is_candidate], return_inverse=True)
+    numbers, holders = pair_ends(np.unique(pair_codes(numbers, holders[is_candidate])))
+    nodes, ties = np.divmod(distinct, tie_count)
     types = type_codes(graph)[nodes]
 
-    is_lacking = _by_itself(numbers, holders, np.where(groups.labelled[nodes], -1, types), groups)
-    for kinds in relations, types:
+    is_lacking = _by_itself(numbers, holders, np.where(groups.labelled[nodes], -1, types), ties, groups)
+    for kinds in ties, types:
         if len(np.unique(kinds)) > 1:
             is_lacking |= _by_kind(kinds[numbers], holders, groups)[kinds]
+    if groups.are_members:
+        is_lacking |= _clique(graph, groups)[nodes]
     is_set_aside = is_lacking[numbers] & groups.labelled[holders]
     if not groups.matters(len(np.unique(holders[is_set_aside]))) or is_set_aside.all():
         return np.empty((2, 0), np.int64)
     lost_counts = np.bincount(numbers[is_set_aside], minlength=len(nodes))
     found = np.argsort(-lost_counts, kind="stable")[: np.count_nonzero(lost_counts)]
     names = list(dict.fromkeys(graph.nodes[row] for row in nodes[found].tolist()))
-    by_relations = [table.relation_names[number] for number in np.unique(relations[found])] if graph.relations else []
-    warn(
-        f"Labelled nodes have edges to {some(names)}{f' by {some(by_relations)}' if by_relations else ''}, and the "
-        f"other nodes have none or hardly any. These {is_set_aside.sum():,} edges are set aside, since they cannot "
-        "help to predict."
+    relations = (
+        [table.relation_names[at] for at in np.unique(ties[found] // TIES_PER_RELATION)] if graph.relations else []
     )
-    return np.array([nodes[found], relations[found]])
+    edges = "dislikes with" if (ties[found] % TIES_PER_RELATION).all() else "edges to"
+    warn(
+        f"Labelled nodes have {edges} {some(names)}{f' by {some(relations)}' if relations else ''}, and the other "
+        f"nodes have none or hardly any such. Those are set aside, since they cannot help to predict. {HOW_TO_KEEP}"
+    )
+    return np.array([nodes[found], ties[found]])
 
 
 def without_neighbours(graph: CSRGraph, neighbours: np.ndarray, is_labelled: np.ndarray) -> CSRGraph:
@@ -48,20 +66,30 @@ def without_neighbours(graph: CSRGraph, neighbours: np.ndarray, is_labelled: np.
     if neighbours.size == 0:
         return graph
     table = graph.edge_table()
-    relation_count = max(len(table.relation_names), 1)
-    codes = neighbours[0] * relation_count + neighbours[1]
-    is_set_aside = np.zeros(len(table), bool)
-    for rows in table, table.reversed():
-        is_set_aside |= np.isin(_codes(rows, relation_count), codes) & is_labelled[rows.targets]
+    tie_count = TIES_PER_RELATION * max(len(table.relation_names), 1)
+    is_lacking = np.isin(_codes(table, tie_count, graph.directed), neighbours[0] * tie_count + neighbours[1])
+    is_set_aside = (is_lacking & is_labelled[np.array([table.targets, table.sources])]).any(axis=0)
     return build.with_edges(graph, table.take(~is_set_aside))
 
 
-def _codes(rows: EdgeTable, relation_count: int) -> np.ndarray:
-    return rows.sources.astype(np.int64) * relation_count + (0 if rows.relations is None else rows.relations)
+def _codes(rows: EdgeTable, tie_count: int, directed: bool) -> np.ndarray:
+    """A number for a neighbour with its tie: in one row for each source, and in another for each target."""
+    ends = np.array([rows.sources, rows.targets], np.int64)
+    relations = 0 if rows.relations is None else rows.relations
+    return ends * tie_count + TIES_PER_RELATION * relations + np.outer([1, 1 + directed], rows.dislikes())
+
+
+def _clique(graph: CSRGraph, groups: NodeGroups) -> np.ndarray:
+    """Flag members that are all joined to each other, as a shared neighbour leaves them when it is projected away."""
+    member_count = groups.labelled.sum()
+    shares = (symmetric_matrix(graph) > 0) @ groups.labelled.astype(float) / max(member_count - 1, 1)
+    is_in_clique = groups.labelled & (shares >= _CLIQUE_SHARE)
+    is_alone = is_in_clique.sum() >= _MIN_CLIQUE and shares[groups.unlabelled].max() < _CLIQUE_SHARE / 2
+    return is_in_clique & is_alone
 
 
 def _by_kind(kinds: np.ndarray, holders: np.ndarray, groups: NodeGroups) -> np.ndarray:
-    """Flag the relations, or the types of neighbour, that the unlabelled nodes lack altogether."""
+    """Flag the ties, or the types of neighbour, that the unlabelled nodes lack altogether."""
     kind_count = kinds.max() + 1
     kinds, holders = pair_ends(np.unique(pair_codes(kinds, holders)))
     return groups.lack(
@@ -69,7 +97,9 @@ def _by_kind(kinds: np.ndarray, holders: np.ndarray, groups: NodeGroups) -> np.n
     )
 
 
-def _by_itself(numbers: np.ndarray, holders: np.ndarray, types: np.ndarray, groups: NodeGroups) -> np.ndarray:
+def _by_itself(
+    numbers: np.ndarray, holders: np.ndarray, types: np.ndarray, ties: np.ndarray, groups: NodeGroups
+) -> np.ndarray:
     """Flag the neighbours that unlabelled nodes lack. Those with the type -1 are labelled themselves, and are spared.
 
     Each is compared with the others of its type, since the labelled nodes may well have most of all edges.
@@ -79,12 +109,5 @@ def _by_itself(numbers: np.ndarray, holders: np.ndarray, types: np.ndarray, grou
     is_tested = (types >= 0) & (totals > 1)
     is_no_chance = chance_of_so_few(unlabelled, totals, shares) * is_tested.sum() < FALSE_ALARM
     is_lacking = is_tested & is_no_chance & (unlabelled <= most_if_lacking(totals, shares))
-
-    # One small neighbour proves nothing, so those of one type and degree are judged together. To a held-out node, a
-    # neighbour whose others are all labelled looks as one with a single unlabelled neighbour does to that one.
-    _, firsts, strata = np.unique(pair_codes(types + 1, totals), return_index=True, return_inverse=True)
-    with_none, with_one = (np.bincount(strata, is_tested & (unlabelled == count)) for count in (0, 1))
-    odds = totals[firsts] * expected_ratio(shares[firsts])
-    is_no_chance = chance_of_so_few(with_one, with_none + with_one, odds / (1 + odds)) < FALSE_ALARM
-    are_lacking = is_no_chance & (with_one <= most_if_lacking(with_none * totals[firsts] + with_one, shares[firsts]))
-    return is_lacking | (are_lacking[strata] & is_tested & (unlabelled == 0))
+    kinds = (types + 1) * (ties.max() + 1) + ties
+    return is_lacking | (is_tested & lacking_together(totals, unlabelled, kinds, shares))

@@ -8,7 +8,7 @@ import numpy as np
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.labels.resemblance.features import shares_to_keep, with_shares_kept
 from nx_rnce.labels.resemblance.groups import NodeGroups
-from nx_rnce.labels.resemblance.neighbours import lacking_neighbours, without_neighbours
+from nx_rnce.labels.resemblance.neighbours import TIES_PER_RELATION, lacking_neighbours, without_neighbours
 
 
 class SetAside(NamedTuple):
@@ -33,6 +33,9 @@ class SetAside(NamedTuple):
 
     def renumbered(self, old_rows: np.ndarray, new_rows: np.ndarray, new_relations: np.ndarray) -> "SetAside":
         """For a changed graph. `old_rows` are by its rows, the other two by the earlier ones, and -1 is none."""
-        neighbours = np.array([new_rows[self.neighbours[0]], new_relations[self.neighbours[1]]])
+        relations, dislike_codes = np.divmod(self.neighbours[1], TIES_PER_RELATION)
+        neighbours = np.array(
+            [new_rows[self.neighbours[0]], TIES_PER_RELATION * new_relations[relations] + dislike_codes]
+        )
         draws = self.draws[old_rows] * (old_rows >= 0)
         return self._replace(draws=draws, neighbours=neighbours[:, (neighbours >= 0).all(axis=0)])

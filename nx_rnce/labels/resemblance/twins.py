@@ -1,19 +1,24 @@
-"""Twins: labelled nodes that lie far closer to each other than any unlabelled node lies to a labelled one."""
+"""Twins: labelled nodes that lie far closer to each other than most unlabelled nodes lie to a labelled one."""
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from nx_rnce._core.linalg.dense import row_norms, row_slices
+from nx_rnce._core.linalg.dense import row_norms, row_slices, unit_rows
 from nx_rnce._core.runtime.messages import warn
 from nx_rnce.labels.node_inputs import NodeInputs, standard_distance
-from nx_rnce.labels.resemblance.groups import FALSE_ALARM, NodeGroups, chance_of_so_few, most_if_lacking
+from nx_rnce.labels.resemblance.groups import FALSE_ALARM, NodeGroups, chance_of_so_few
 
 # The test takes as many nodes of each group as make so many distances, and at least so many.
 _MAX_DISTANCES, _MIN_SAMPLE = 20_000_000, 1500
+_SKETCH_SIZE = 64
 _MIN_TWINS, _MIN_TWIN_SHARE = 10, 0.1
+# The unlabelled nodes may have twins at most this share as often. It can be high, since nothing is left out for it.
+_MAX_RATE_RATIO = 0.4
+# From members only, it is compared with a rate that holds if one member in so many is unknown.
+_MEMBERS_PER_UNKNOWN = 5
 # Of the squared distance from a usual unlabelled node to the nearest labelled one.
-_MAX_RADIUS_SHARE = 0.3
+_MAX_RADIUS_SHARE = 0.6
 # A larger set of close nodes, as a share of the labelled, is a region of the graph. No fold could hold it.
 _MAX_GROUP_SHARE = 0.2
 # As a share of a table's variance. Below it, squared distances are rounding errors.
@@ -25,7 +30,9 @@ def twin_groups(inputs: NodeInputs, groups: NodeGroups) -> np.ndarray | None:
     if not groups.unlabelled.any():
         return None
     rows, node_count = np.flatnonzero(groups.labelled), len(groups.labelled)
-    spaces = [inputs.vectors, *([np.hstack(inputs.feature_tables)] if inputs.feature_tables else [])]
+    spaces = [_neighbourhood_sketches(inputs), inputs.vectors]
+    if inputs.feature_tables:
+        spaces.append(np.hstack(inputs.feature_tables))
     pairs = [np.empty((2, 0), np.int64)]
     for table in spaces:
         if radius := _twin_radius(inputs, table, groups):
@@ -43,14 +50,25 @@ def twin_groups(inputs: NodeInputs, groups: NodeGroups) -> np.ndarray | None:
         return None
     warn(
         f"{twin_count:,} labelled nodes, such as {inputs.graph.nodes[int(is_twin.argmax())]!r}, have a "
-        "labelled twin with nearly the same neighbours or features, and the other nodes have none. Twins are held out "
-        "together, so that the report holds for the others."
+        "labelled twin with nearly the same neighbours or features, and few of the other nodes have. Twins are "
+        "held out together, so that the report holds for the others."
     )
     return np.where(is_region, node_count + np.arange(node_count), numbers)
 
 
+def _neighbourhood_sketches(inputs: NodeInputs) -> np.ndarray:
+    """A random projection of each node's edges. Nodes with the same neighbours get the same, which vectors need not."""
+    directions = (
+        inputs.stream.child("sketches").generator().standard_normal((len(inputs.graph), _SKETCH_SIZE), np.float32)
+    )
+    sketches = inputs.neighbour_means(directions)
+    is_isolated = inputs.degrees == 0
+    sketches[is_isolated] = directions[is_isolated]
+    return unit_rows(sketches, out=sketches)
+
+
 def _twin_radius(inputs: NodeInputs, table: np.ndarray, groups: NodeGroups) -> float:
-    """The squared distance within which labelled nodes have another and the unlabelled have none, or else 0."""
+    """The squared distance within which labelled nodes have another far more often than the unlabelled, or else 0."""
     labelled, unlabelled = np.flatnonzero(groups.labelled), np.flatnonzero(groups.unlabelled)
     if len(labelled) < _MIN_TWINS:
         return 0.0
@@ -65,14 +83,15 @@ def _twin_radius(inputs: NodeInputs, table: np.ndarray, groups: NodeGroups) -> f
     is_no_chance = (
         chance_of_so_few(close_unlabelled, close_unlabelled + close_labelled / 2, sample_share) < FALSE_ALARM / 10
     )
-    # From the samples to all nodes. A sample may have missed one.
-    twins = close_labelled * len(labelled) / len(of_labelled)
-    others = (close_unlabelled + (len(of_unlabelled) < len(unlabelled))) * len(unlabelled) / len(of_unlabelled)
-    room = most_if_lacking(twins + others, groups.unlabelled_share) - others
-    is_clear = is_no_chance & (room >= 0) & (twins >= _MIN_TWIN_SHARE * len(labelled))
+    labelled_rates, unlabelled_rates = close_labelled / len(of_labelled), close_unlabelled / len(of_unlabelled)
+    if groups.are_members:  # only the unknown members should have twins, and the sample may have missed one
+        unknown_count = min(len(labelled) / _MEMBERS_PER_UNKNOWN, len(unlabelled))
+        missed = len(of_unlabelled) < len(unlabelled)
+        unlabelled_rates = (close_unlabelled + missed) / len(of_unlabelled) * len(unlabelled) / unknown_count
+    is_clear = is_no_chance & (unlabelled_rates <= _MAX_RATE_RATIO * labelled_rates)
     is_clear &= radii < _MAX_RADIUS_SHARE * np.median(of_unlabelled)
-    # The smallest radius that has nearly all the twins.
-    return float(radii[is_clear & (twins >= 0.98 * twins[is_clear].max())][0]) if is_clear.any() else 0.0
+    excesses = (labelled_rates - unlabelled_rates) * is_clear
+    return float(radii[excesses.argmax()]) if excesses.max() >= _MIN_TWIN_SHARE else 0.0
 
 
 def _nearest_distances(inputs: NodeInputs, table: np.ndarray, queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
