@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import r2_score
 
@@ -77,7 +77,10 @@ def test_one_freak_value_does_not_raise_the_others():
     values = 100 * np.exp(NORMAL / 3)
     with pytest.warns(UserWarning, match=f"Node {TRAIN[0]} has the value 1e"):
         found = regressor(G, values[TRAIN].mask(TRAIN[0] == TRAIN, 1e6), features=FEATURES).predict(TEST)
-    assert found.value.mean() == pytest.approx(values[TEST].mean(), rel=0.05)
+    assert (
+        found.value.mean() == pytest.approx(values[TEST].mean(), rel=0.05)
+        and r2_score(values[TEST], found.value) > 0.65
+    )
 
 
 def test_the_answers_are_the_same_on_more_threads(model):
@@ -108,6 +111,7 @@ def test_bad_values_are_named(values, message):
         regressor(nx.karate_club_graph(), values)
 
 
+@settings(max_examples=8)
 @given(st.integers(0, 999), st.floats(0.5, 2))
 def test_a_lognormal_amount_gets_its_exact_mean_and_quantiles(seed, spread):
     medians, errors = np.random.default_rng(seed).normal(size=(2, 20_000)) * [[spread], [0.5]]

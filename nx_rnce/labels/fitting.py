@@ -49,7 +49,7 @@ def fit(
     stream = Stream.from_seed(options.seed)
     scale = NumberScale.of(known.truth[:, 0]) if known.kind == "number" else None
     candidates = np.isin(type_codes(graph), type_codes(graph)[known.rows])
-    examples = known._replace(truth=scale.standardized(known.truth)) if scale else known
+    examples = known._replace(truth=scale.targets(known.truth)) if scale else known
     task = task_of(examples, candidates, stream.child("folds").generator())
     groups = NodeGroups.of(known.rows, candidates, known.kind == "members")
     if not sets_aside:  # with no nodes to compare with, nothing is found

@@ -13,6 +13,8 @@ _WIDTHS = 0.003, 0.03, 0.3, 1.0, 3.0, 10.0
 # departure, as 1 - r² of their normal probability plot, is at least so large.
 _MIN_GAIN, _MIN_DEPARTURE = 0.5, 0.02
 _SAMPLE_SIZE = 5000
+# The bulk of the values lacks this share at each end. A freak lies beyond it by so many times its width.
+_FREAK_TAIL, _FENCE = 0.01, 1.0
 # The errors are measured in up to so many ranges of the predictions, with at least so many examples in each.
 _MAX_RANGES, _EXAMPLES_PER_RANGE = 8, 400
 # With fewer examples, quantiles are too rough, and the errors are taken to be normal.
@@ -34,27 +36,16 @@ class NumberScale(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray) -> "NumberScale":
-        """Choose the compression that makes the values most nearly normal."""
-        sample = np.quantile(values, (np.arange(count := min(len(values), _SAMPLE_SIZE)) + 0.5) / count, method="hazen")
-        normal_scores = ndtri((np.arange(count) + 0.5) / count)
-
-        def departure(choice: tuple[float, float]) -> float:
-            with np.errstate(invalid="ignore", divide="ignore"):
-                return float(np.nan_to_num(1 - np.corrcoef(_compressed(sample, *choice), normal_scores)[0, 1] ** 2))
-
-        median = float(np.median(values))
-        unit = float(np.median(np.abs(values - median)[values != median]))
-        # With the centre at either end, it is a logarithm. In the middle, it draws in both tails.
-        centres = median, float(values.min()), float(values.max())
-        best = min(((centre, unit * width) for centre in centres for width in _WIDTHS), key=departure)
-        unchanged = median, 0.0
-        is_better = departure(unchanged) > max(_MIN_DEPARTURE, departure(best) / (1 - _MIN_GAIN))
-        centre, width = best if is_better and count >= _MIN_EXAMPLES_FOR_QUANTILES else unchanged
-
+        centre, width = _best_compression(values)
+        values = _without_freaks(values, centre, width)
         compressed = _compressed(values, centre, width)
         margin = np.ptp(values) * max(_MARGIN, _FEW_VALUES / len(values))
         floor = max(values.min() - margin, 0 if values.min() >= 0 else -np.inf)
         return cls(centre, width, *map(float, (compressed.mean(), compressed.std(), floor, values.max() + margin)))
+
+    def targets(self, values: np.ndarray) -> np.ndarray:
+        """What the models learn: standardized, and with freak values drawn in."""
+        return self.standardized(values.clip(self.floor, self.ceiling))
 
     def bounded(self, standardized: np.ndarray) -> np.ndarray:
         lowest, highest = self.standardized(np.array([self.floor, self.ceiling]))
@@ -67,6 +58,37 @@ class NumberScale(NamedTuple):
         compressed = standardized.astype(float) * self.deviation + self.mean
         values = self.centre + (self.width * np.sinh(compressed) if self.width else compressed)
         return values.clip(self.floor, self.ceiling)
+
+
+def _best_compression(values: np.ndarray) -> tuple[float, float]:
+    """The centre and the width that make the bulk of the values most nearly normal."""
+    count = min(len(values), _SAMPLE_SIZE)
+    levels = (np.arange(count) + 0.5) / count
+    levels = levels[np.abs(levels - 0.5) < 0.5 - _FREAK_TAIL]
+    sample, normal_scores = np.quantile(values, levels, method="hazen"), ndtri(levels)
+
+    def departure(choice: tuple[float, float]) -> float:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return float(np.nan_to_num(1 - np.corrcoef(_compressed(sample, *choice), normal_scores)[0, 1] ** 2))
+
+    median = float(np.median(values))
+    unit = float(np.median(np.abs(values - median)[values != median]))
+    # With the centre at either end, it is a logarithm. In the middle, it draws in both tails.
+    centres = median, float(values.min()), float(values.max())
+    best = min(((centre, unit * width) for centre in centres for width in _WIDTHS), key=departure)
+    unchanged = median, 0.0
+    is_better = departure(unchanged) > max(_MIN_DEPARTURE, departure(best) / (1 - _MIN_GAIN))
+    return best if is_better and count >= _MIN_EXAMPLES_FOR_QUANTILES else unchanged
+
+
+def _without_freaks(values: np.ndarray, centre: float, width: float) -> np.ndarray:
+    """Clip the values that lie far beyond the bulk even when they are compressed."""
+    low, high = np.quantile(values, [_FREAK_TAIL, 1 - _FREAK_TAIL], method="nearest")
+    if low == high:
+        return values
+    low, high = _compressed(np.array([low, high]), centre, width)
+    fences = np.array([low, high]) + _FENCE * (high - low) * np.array([-1, 1])
+    return values.clip(*centre + (width * np.sinh(fences) if width else fences))
 
 
 def _compressed(values: np.ndarray, centre: float, width: float) -> np.ndarray:

@@ -66,7 +66,7 @@ def placed_vectors(vectors: np.ndarray, graph: CSRGraph, old_rows: np.ndarray, s
 def contributions_on(graph: CSRGraph, vectors: np.ndarray, state: NodeState) -> Contributions:
     """Score all nodes by the state's models. `graph` has the nodes of the state's."""
     fitted, known = _models_of(state), state.known
-    truth = state.scale.standardized(known.truth) if state.scale else known.truth
+    truth = state.scale.targets(known.truth) if state.scale else known.truth
     task = LabelTask(known.kind, known.rows, truth, fitted.folds, state.candidates)
     with model_threads(fitted.workers) as pool:
         inputs = NodeInputs(graph, vectors, pool, Stream(np.uint64(fitted.key)), fitted.inputs)

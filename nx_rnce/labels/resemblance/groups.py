@@ -9,6 +9,8 @@ from nx_rnce.graph.edge_table import pair_codes
 
 # The unlabelled nodes lack something if it is at most this share as common among them as would be expected.
 _LACKING_SHARE = 0.025
+# The same for rare evidence that no unlabelled node has. Leaving that out can cost them little.
+_RARE_LACKING_SHARE = 0.2
 # Over all tests of one kind, the chance of finding something that is only chance.
 FALSE_ALARM = 0.005
 # What fewer than this share of the labelled nodes have can hardly change a report.
@@ -77,5 +79,5 @@ def lacking_together(totals: np.ndarray, unlabelled: np.ndarray, kinds: np.ndarr
     labelled_holders = np.bincount(strata, has_none * totals)
     odds = labelled_holders / np.maximum(with_none, 1) * expected_ratio(shares[firsts])
     is_no_chance = chance_of_so_few(with_one, with_none + with_one, odds / (1 + odds)) < FALSE_ALARM / 5
-    are_too_many = is_no_chance & (with_one <= most_if_lacking(labelled_holders + with_one, shares[firsts]))
+    are_too_many = is_no_chance & (with_one <= _RARE_LACKING_SHARE * with_none * odds)
     return are_too_many[strata] & has_none

@@ -12,6 +12,8 @@ from nx_rnce.labels.resemblance.groups import FALSE_ALARM, NodeGroups, chance_of
 # The test takes as many nodes of each group as make so many distances, and at least so many.
 _MAX_DISTANCES, _MIN_SAMPLE = 20_000_000, 1500
 _SKETCH_SIZE = 64
+# With fewer, nodes that agree in all need not be twins.
+_MIN_FEATURE_COLUMNS = 4
 _MIN_TWINS, _MIN_TWIN_SHARE = 10, 0.1
 # The unlabelled nodes may have twins at most this share as often. It can be high, since nothing is left out for it.
 _MAX_RATE_RATIO = 0.4
@@ -30,8 +32,8 @@ def twin_groups(inputs: NodeInputs, groups: NodeGroups) -> np.ndarray | None:
     if not groups.unlabelled.any():
         return None
     rows, node_count = np.flatnonzero(groups.labelled), len(groups.labelled)
-    spaces = [_neighbourhood_sketches(inputs), inputs.vectors]
-    if inputs.feature_tables:
+    spaces = [_neighbourhood_sketches(inputs)]
+    if sum(table.shape[1] for table in inputs.feature_tables) >= _MIN_FEATURE_COLUMNS:
         spaces.append(np.hstack(inputs.feature_tables))
     pairs = [np.empty((2, 0), np.int64)]
     for table in spaces:
@@ -57,7 +59,7 @@ def twin_groups(inputs: NodeInputs, groups: NodeGroups) -> np.ndarray | None:
 
 
 def _neighbourhood_sketches(inputs: NodeInputs) -> np.ndarray:
-    """A random projection of each node's edges. Nodes with the same neighbours get the same, which vectors need not."""
+    """A random projection of each node's edges. Nodes with the same neighbours get the same."""
     directions = (
         inputs.stream.child("sketches").generator().standard_normal((len(inputs.graph), _SKETCH_SIZE), np.float32)
     )
