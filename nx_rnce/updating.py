@@ -106,9 +106,8 @@ def update(
         rating=rating,
         **table,
     )
-    if is_instance(kv, "nx_rnce.links.predictor", "LinkPredictor") or is_instance(
-        kv, "nx_rnce.labels.predictor", "NodePredictor"
-    ):
+    is_link_predictor = is_instance(kv, "nx_rnce.links.predictor", "LinkPredictor")
+    if is_link_predictor or is_instance(kv, "nx_rnce.labels.predictor", "NodePredictor"):
         if not freeze:
             raise ValueError(f"freeze=False is for vectors. To train a {type(kv).__name__} again, fit a new one.")
         return kv._updated(G, keep, options)  # type: ignore[union-attr]

@@ -83,6 +83,13 @@ def test_one_freak_value_does_not_raise_the_others():
     )
 
 
+def test_rare_large_amounts_count_in_the_expected_values():
+    random = np.random.default_rng(0)
+    losses = pd.Series(np.where(random.random(NODES) < 0.03, 1000, 1) * random.lognormal(0, 0.3, NODES))
+    found = regressor(G, losses[TRAIN]).predict()
+    assert found.value.mean() == pytest.approx(losses[TRAIN].mean(), rel=0.3)
+
+
 def test_the_answers_are_the_same_on_more_threads(model):
     other = regressor(G, NORMAL[TRAIN], features=FEATURES, workers=3)
     pd.testing.assert_frame_equal(other.predict(), model.predict(), check_exact=True)

@@ -16,7 +16,7 @@ from nx_rnce.io.node_data.attributes import attribute_names
 from nx_rnce.io.node_data.joining import is_several_tables
 from nx_rnce.io.node_data.labels import KnownLabels, known_labels, known_numbers
 from nx_rnce.io.node_data.tables import keyed_table, type_named
-from nx_rnce.labels.resemblance.features import feature_names
+from nx_rnce.labels.resemblance.feature_counts import feature_names
 from nx_rnce.methods.features.parts import TOKEN_BLOCKS
 
 _MAX_LABELS = 1000
@@ -61,13 +61,11 @@ def column_of_features(given: Any, G: Any, graph: CSRGraph, options: Options) ->
     if not isinstance(given, str) or given in attribute_names(G):
         return given
     features = options.features
-    parts = (
-        (features.items() if isinstance(features, dict) else enumerate(features))
-        if is_several_tables(features)
-        else [(None, features)]
-    )
+    parts: dict[Any, Any] = {None: features}
+    if is_several_tables(features):
+        parts = features if isinstance(features, dict) else dict(enumerate(features))
     index, names = NodeIndex.of(graph), []
-    for part_name, part in parts:
+    for part_name, part in parts.items():
         if isinstance(table := as_pandas(part), pd.DataFrame):
             names += table.columns.tolist()
             if given in table.columns:

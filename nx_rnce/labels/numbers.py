@@ -13,8 +13,8 @@ _WIDTHS = 0.003, 0.03, 0.3, 1.0, 3.0, 10.0
 # departure, as 1 - r² of their normal probability plot, is at least so large.
 _MIN_GAIN, _MIN_DEPARTURE = 0.5, 0.02
 _SAMPLE_SIZE = 5000
-# The bulk of the values lacks this share at each end. A freak lies beyond it by so many times its width.
-_FREAK_TAIL, _FENCE = 0.01, 1.0
+# Freaks are at most this share of the values at each end, and so many. More would be a pattern to learn.
+_FREAK_TAIL, _MAX_FREAKS = 0.01, 3
 # The errors are measured in up to so many ranges of the predictions, with at least so many examples in each.
 _MAX_RANGES, _EXAMPLES_PER_RANGE = 8, 400
 # With fewer examples, quantiles are too rough, and the errors are taken to be normal.
@@ -82,12 +82,13 @@ def _best_compression(values: np.ndarray) -> tuple[float, float]:
 
 
 def _without_freaks(values: np.ndarray, centre: float, width: float) -> np.ndarray:
-    """Clip the values that lie far beyond the bulk even when they are compressed."""
-    low, high = np.quantile(values, [_FREAK_TAIL, 1 - _FREAK_TAIL], method="nearest")
+    """Clip the values that lie further beyond the others than those are wide, even when compressed."""
+    count = min(round(_FREAK_TAIL * len(values)), _MAX_FREAKS)
+    low, high = np.sort(values)[[count, -1 - count]]
     if low == high:
         return values
     low, high = _compressed(np.array([low, high]), centre, width)
-    fences = np.array([low, high]) + _FENCE * (high - low) * np.array([-1, 1])
+    fences = np.array([low, high]) + (high - low) * np.array([-1, 1])
     return values.clip(*centre + (width * np.sinh(fences) if width else fences))
 
 
@@ -110,13 +111,14 @@ class ErrorTable(NamedTuple):
         predictions = scale.bounded(predictions)
         range_count = int(np.clip(len(truth) // _EXAMPLES_PER_RANGE, 1, _MAX_RANGES))
         rows = []
-        for examples in np.array_split(np.argsort(predictions, kind="stable"), range_count):
-            errors = truth[examples] - predictions[examples]
+        for in_range in np.array_split(np.argsort(predictions, kind="stable"), range_count):
+            errors = truth[in_range] - predictions[in_range]
             low, high = _interval(errors)
-            # One mistyped or freak value must not raise all others.
-            tamed = predictions[examples] + errors.clip(2 * low - high, 2 * high - low)
+            is_freak = (errors < 2 * low - high) | (errors > 2 * high - low)
+            # A few freaks must not raise all other values.
+            examples = in_range[~is_freak] if is_freak.sum() <= _MAX_FREAKS < len(errors) else in_range
             exponent = scale.deviation * bool(scale.width)
-            true, predicted = np.exp(exponent * tamed), np.exp(exponent * predictions[examples])
+            true, predicted = np.exp(exponent * truth[examples].astype(float)), np.exp(exponent * predictions[examples])
             factors = true.sum() / predicted.sum(), (1 / true).sum() / (1 / predicted).sum()
             rows.append([predictions[examples].mean(), low, high, *factors])
         return cls(*np.transpose(rows))
