@@ -13,7 +13,7 @@ ONE_ID, IDS, PAIRS, VALUES, NODE_DATA, LATER_ROWS = "one id", "ids", "pairs", "v
 KINDS = {
     ONE_ID: "node source target key key1 key2 w1 w2 wa wb word word1 word2 word_or_vector",
     IDS: "nodes sources targets candidates neighbours history keys keys_list words other_words ws1 ws2 positive "
-    "negative X",
+    "negative X exclude",
     PAIRS: "pairs",
     VALUES: "labels values color hover names",
     NODE_DATA: "features node_type",

@@ -2,10 +2,12 @@
 
 import pickle
 
+import networkx as nx
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 
+import nx_rnce
 from nx_rnce import NodeVectors
 from nx_rnce.vectors.node_vectors import node_vectors
 
@@ -108,3 +110,15 @@ def test_dataframe(kv):
     table = kv.to_dataframe()
     assert list(map(repr, table.index.tolist())) == list(map(repr, kv))
     np.testing.assert_array_equal(table, VECTORS)
+
+
+def test_most_similar_leaves_out_the_excluded():
+    G = nx.les_miserables_graph()
+    kv = nx_rnce.embed(G, dim=16, seed=0)
+    others = [pair for pair in kv.most_similar("Cosette", topn=76) if pair[0] not in G["Cosette"]]
+    assert kv.most_similar("Cosette", exclude=G["Cosette"]) == others[:10]
+    assert kv.most_similar("Cosette", exclude=[]) == kv.most_similar("Cosette")
+    assert [node for node, _ in kv.most_similar("Cosette", candidates=["Marius", "Joly"], exclude={"Marius"})] == [
+        "Joly"
+    ]
+    assert np.isnan(kv.most_similar("Cosette", topn=None, exclude=G["Cosette"])).sum() == G.degree("Cosette")

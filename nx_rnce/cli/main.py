@@ -120,13 +120,21 @@ def _flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
-def _with_flags(arguments: Sequence[str], columns: dict[str, Hashable]) -> str:
+def _with_flags(arguments: Sequence[str], columns: dict[str, Hashable]) -> str | None:
     """The command that was typed, with a flag for the column of each role."""
     flags = []
     for role, column in columns.items():
         # A name that begins with a dash would be taken for another flag.
         flags += [f"{_flag(role)}={column}"] if str(column).startswith("-") else [_flag(role), str(column)]
-    return shlex.join(["nx-rnce", *arguments, *flags])
+    words = ["nx-rnce", *arguments, *flags]
+    return _joined_for_windows(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def _joined_for_windows(words: Sequence[str]) -> str | None:
+    """For both cmd and PowerShell. None if a word has a character that either would act on between double quotes."""
+    if any(re.search(r'["“”„%!$`\x00-\x1f]|\\$', word) for word in words):
+        return None
+    return " ".join(word if re.fullmatch(r"[\w./:\\-]+", word) else f'"{word}"' for word in words)
 
 
 def _in_flags(message: str) -> str:

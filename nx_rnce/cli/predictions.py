@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import os
 import sys
 from collections.abc import Hashable
 from pathlib import Path
@@ -123,6 +124,8 @@ def write_table(table: pd.DataFrame, output: Path | None, what: str) -> None:
     ]
     with replacing(output) if output else contextlib.nullcontext(sys.stdout) as destination:
         written = pd.DataFrame(dict(enumerate(columns)), dtype=object).set_axis(list(map(cell, table.columns)), axis=1)
-        written.to_csv(destination, index=False, quoting=csv.QUOTE_NONNUMERIC)
+        # The standard output turns "\n" into the system's own line end.
+        line_end = os.linesep if output else "\n"
+        written.to_csv(destination, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator=line_end)
     if output:
         say(f"Wrote {len(table):,} {what} to {output}.")

@@ -31,4 +31,4 @@ def suitable_length(graph: CSRGraph, unit_vectors: np.ndarray, active: np.ndarra
 def _even_sample(count: int) -> np.ndarray:
     """Evenly spaced positions below `count`."""
     size = min(count, _SAMPLE_SIZE)
-    return np.arange(size) * count // size
+    return np.arange(size, dtype=np.int64) * count // size

@@ -192,12 +192,14 @@ class NodeVectors(KeyedVectors):
         *,
         node_type: Any = None,
         candidates: Iterable[Hashable] | None = None,
+        exclude: Iterable[Hashable] | None = None,
     ) -> Any:
         """The `topn` nodes nearest by cosine, as ``(node, similarity)``; with ``topn=None``, every row's cosine.
 
         `positive` and `negative` each take a node, a vector or a list of them. In a list, ``(node, weight)``
         weighs a node, unless the graph has tuples for nodes. Only nodes of `node_type`, which may be a list, and
-        only `candidates` are offered; with ``topn=None`` the others' cosines are NaN.
+        only `candidates` are offered, and none of those to `exclude`, such as a node's neighbours ``G[node]``.
+        With ``topn=None`` the others' cosines are NaN.
 
         Examples
         --------
@@ -207,8 +209,12 @@ class NodeVectors(KeyedVectors):
         ['E', 'E']
         """
         allowed = self._allowed(node_type, candidates)
+        if exclude is not None:
+            allowed = np.ones(len(self), bool) if allowed is None else allowed
+            wanted_types = [] if node_type is None else _type_codes(self, node_type)
+            allowed[index_of(self).selection(exclude, "exclude", wanted_types, MAX_UNKNOWN_CANDIDATE_SHARE)] = False
         if allowed is not None and indexer is not None:
-            raise ValueError("An indexer cannot filter by node_type or candidates. Leave it out.")
+            raise ValueError("An indexer cannot filter by node_type, candidates or exclude. Leave it out.")
         terms = [*self._terms(positive, 1), *self._terms(negative, -1)]
         if not terms:
             raise ValueError("Name at least one node or vector.")

@@ -32,9 +32,9 @@ class UnclearTableError(ValueError):
     def __str__(self) -> str:
         return self.message(self.advice, self.call)
 
-    def message(self, advice: str, call: str) -> str:
+    def message(self, advice: str, call: str | None) -> str:
         """The text, with the advice and the call spelt for Python or for the command line."""
         lines = [self.question, advice]
-        if self.reading:
+        if self.reading and call:
             lines += ["Only this reading fits:", f"    {call}"]
         return "\n".join(lines)

@@ -1,6 +1,5 @@
 """The cores and memory that this process may use."""
 
-import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,10 +16,17 @@ def usable_cores() -> int:
 
 
 def usable_memory() -> float:
-    """Bytes of physical memory, or the container's limit. Infinite where the system does not say."""
-    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
+    """Bytes of physical memory, or the container's limit."""
     limits = [path.read_text().strip() for path in _limit_files() if os.access(path, os.R_OK)]
-    return min([physical, *(int(limit) for limit in limits if limit.isdecimal())])
+    return min([_physical_memory(), *(int(limit) for limit in limits if limit.isdecimal())])
+
+
+def _physical_memory() -> int:
+    if hasattr(os, "sysconf"):
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    import psutil  # only Windows needs it
+
+    return psutil.virtual_memory().total
 
 
 def _limit_files() -> Iterator[Path]:
