@@ -121,6 +121,8 @@ def test_the_next_item_follows_a_history_in_its_order():
     assert (last[found.source] == 1010).all()
     np.testing.assert_allclose(links.score(found), found.score, atol=1e-4)
     assert links.explain(found.source[0], 1011).via[0][0] == 1010
+    for item, words in (1011, "is like the latest items"), (1060, "is unlike the latest items"):
+        assert links.explain(found.source[0], item, limit=None).evidence.str.contains(words).any()
     table = nx_rnce.evaluate.ranking(histories(), test="last", k=1)["recall@1"]
     assert table["LinkPredictor"] > 0.95 > table["three-step paths"]
 

@@ -43,9 +43,10 @@ class Sequences(Signal):
         # An item's row is its unit vector and then its bias. NO_ITEM is -1, and so reads the added row of zeros.
         self._items = np.pad(items, ((0, 1), (0, 0)))
         self.graph_profile = latest_items(in_order(snapshot.likes), len(snapshot.graph), len(WEIGHTS))
-        names = "last item", "item before", "all items", "closest item", "closest of the latest", "bias", "cohesion"
-        self.columns = [Column("vectors: history", _EVIDENCE, fixed_weight=0.3)]
-        self.columns += [Column(f"vectors: {name}", _EVIDENCE) for name in names]
+        cosines = "last item", "item before", "all items", "closest item", "closest of the latest"
+        self.columns = [Column("vectors: history", _EVIDENCE, fixed_weight=0.3, is_support=True)]
+        self.columns += [Column(f"vectors: {name}", _EVIDENCE, is_support=True) for name in cosines]
+        self.columns += [Column(f"vectors: {name}", _EVIDENCE) for name in ("bias", "cohesion")]
 
     @classmethod
     def grown(cls, learnt: dict[str, Any], rows: np.ndarray, snapshot: Snapshot) -> dict[str, Any]:
