@@ -77,6 +77,12 @@ class EdgeTable:
         """Flag those of `count` nodes that are an end of some row."""
         return np.bincount(np.append(self.sources, self.targets), minlength=count) > 0
 
+    def rating_unit(self) -> float:
+        """A rating's mean distance from the neutral one, or 0 if no ratings differ."""
+        if self.ratings is None or len(np.unique(self.ratings[~np.isnan(self.ratings)])) < 2:
+            return 0.0
+        return float(np.nanmean(np.abs(self.ratings - self.neutral_rating)))
+
     def dislikes(self) -> np.ndarray:
         return np.zeros(len(self), bool) if self.ratings is None else self.ratings < self.neutral_rating
 

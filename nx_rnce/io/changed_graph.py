@@ -59,8 +59,7 @@ def _in_place_of(old: CSRGraph, known: NodeIndex, later: CSRGraph) -> CSRGraph:
     old_rows = known.exact_rows(later.nodes)
     kept = old_rows[old_rows != UNKNOWN]
     if later.reading and later.reading.is_of_table:  # which cannot list the nodes that never had a row
-        rows = old.edge_table()
-        kept = np.append(kept, np.setdiff1d(np.arange(len(old)), np.append(rows.sources, rows.targets)))
+        kept = np.append(kept, np.flatnonzero(~old.edge_table().node_flags(len(old))))
     no_edges = dataclasses.replace(old, log=old.edge_table().take(slice(0)))
     graph = appended(known, later, no_edges)
     return typed.with_rows(graph, np.union1d(kept, np.arange(len(known), len(graph))))

@@ -23,12 +23,10 @@ _MAX_WITNESSES = 5
 
 def activity_scales(graph: CSRGraph) -> dict[str, Any]:
     """The log's `span` and the `unit` of its ratings. Each is 0 if there are no times, or no ratings, that differ."""
-    log, span, unit = graph.log, 0.0, 0.0
-    if log is not None and log.times is not None:
-        span = TimeScale.of(log).span
-    if log is not None and log.ratings is not None and len(np.unique(log.ratings[~np.isnan(log.ratings)])) > 1:
-        unit = float(np.nanmean(np.abs(log.ratings - log.neutral_rating)))
-    return {"span": span, "unit": unit}
+    log = graph.log
+    if log is None:
+        return {"span": 0.0, "unit": 0.0}
+    return {"span": 0.0 if log.times is None else TimeScale.of(log).span, "unit": log.rating_unit()}
 
 
 def activity_tables(graph: CSRGraph, scales: dict[str, Any]) -> dict[str, np.ndarray]:

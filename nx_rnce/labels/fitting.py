@@ -24,7 +24,7 @@ from nx_rnce.labels.resemblance.set_aside import SetAside
 from nx_rnce.labels.resemblance.twins import twin_groups
 from nx_rnce.labels.scoring import model_threads, score_nodes_that_lost_edges, unit_vectors, weighted_scores
 from nx_rnce.labels.state import FittedModels, NodeState
-from nx_rnce.labels.task import LabelTask, task_of
+from nx_rnce.labels.task import task_of
 from nx_rnce.links.embedding import quiet_about_isolated_nodes
 from nx_rnce.methods.catalogue import embed
 from nx_rnce.validation.label_metrics import best_threshold
@@ -73,7 +73,7 @@ def fit(
         score_nodes_that_lost_edges(state)
         bar.advance(1.0)
     if known.kind == "members":
-        shift = shift_to_expected_members(state.contributions, state.intercepts, task)
+        shift = shift_to_expected_members(state.logits, task)
         state = state._replace(intercepts=state.intercepts + shift)
     elif known.kind == "one" and state.report.empty:
         state = _as_sure_as_stable(
@@ -130,14 +130,10 @@ def _blended(
     else:
         report = label_report(task, probabilities(validated, task.kind == "one"), baselines)
     if task.kind == "several":
-        threshold = _threshold(task, blend.logits(held_out))
+        threshold = best_threshold(task.truth, probabilities(blend.logits(held_out), are_exclusive=False))
 
     parameters = {model.name: model.parameters for model in models}
     key = int(inputs.stream.key)
     fitted = FittedModels(weights, parameters, inputs.learnt, task.folds[is_known], set_aside, key, workers)
     answers = inputs.vectors, contributions, blend.intercepts
     return NodeState(graph, known, task.candidates, *answers, report, fitted, threshold, scale=scale, errors=errors)
-
-
-def _threshold(task: LabelTask, logits: np.ndarray) -> float:
-    return best_threshold(task.truth, probabilities(logits, are_exclusive=False))

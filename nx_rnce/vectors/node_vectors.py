@@ -208,11 +208,7 @@ class NodeVectors(KeyedVectors):
         >>> [event[0] for event, _ in kv.most_similar("Flora Price", topn=2, node_type=1)]
         ['E', 'E']
         """
-        allowed = self._allowed(node_type, candidates)
-        if exclude is not None:
-            allowed = np.ones(len(self), bool) if allowed is None else allowed
-            wanted_types = [] if node_type is None else _type_codes(self, node_type)
-            allowed[index_of(self).selection(exclude, "exclude", wanted_types, MAX_UNKNOWN_CANDIDATE_SHARE)] = False
+        allowed = self._allowed(node_type, candidates, exclude)
         if allowed is not None and indexer is not None:
             raise ValueError("An indexer cannot filter by node_type, candidates or exclude. Leave it out.")
         terms = [*self._terms(positive, 1), *self._terms(negative, -1)]
@@ -373,15 +369,22 @@ class NodeVectors(KeyedVectors):
     def _hidden(self, terms: list[tuple[np.ndarray, float, int | None]]) -> set[int]:
         return {row for _, _, row in terms if row is not None}.union(rows_of(self, self.untrained).tolist())
 
-    def _allowed(self, node_type: Any, candidates: Iterable[Hashable] | None) -> np.ndarray | None:
+    def _allowed(
+        self, node_type: Any, candidates: Iterable[Hashable] | None, exclude: Iterable[Hashable] | None
+    ) -> np.ndarray | None:
         """Flag the rows that a query may offer, unless it may offer any."""
+        if node_type is None and candidates is None and exclude is None:
+            return None
+        index = index_of(self)
         wanted_types = [] if node_type is None else _type_codes(self, node_type)
-        allowed = None if node_type is None else np.isin(index_of(self).type_codes, wanted_types)
-        if candidates is None:
-            return allowed
-        listed = np.zeros(len(self), bool)
-        listed[index_of(self).selection(candidates, "candidates", wanted_types, MAX_UNKNOWN_CANDIDATE_SHARE)] = True
-        return listed if allowed is None else listed & allowed
+        allowed = np.full(len(self), candidates is None)
+        if candidates is not None:
+            allowed[index.selection(candidates, "candidates", wanted_types, MAX_UNKNOWN_CANDIDATE_SHARE)] = True
+        if exclude is not None:
+            allowed[index.selection(exclude, "exclude", wanted_types, MAX_UNKNOWN_CANDIDATE_SHARE)] = False
+        if node_type is not None:
+            allowed &= np.isin(index.type_codes, wanted_types)
+        return allowed
 
     def _best(
         self, scores: np.ndarray, span: slice, terms: list[Any], topn: int | None, allowed: np.ndarray | None = None

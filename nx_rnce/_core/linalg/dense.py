@@ -16,6 +16,14 @@ def row_norms(matrix: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("...j,...j->...", matrix, matrix))
 
 
+def squared_distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """From each row of `left` to each row of `right`."""
+    distances = left @ (-2 * right.T)
+    distances += row_norms(left)[:, None] ** 2
+    distances += row_norms(right) ** 2
+    return distances
+
+
 def divisors(norms: np.ndarray) -> np.ndarray:
     """The norms with 1 in place of 0, so that a row of zeros does not become NaN when it is divided by its norm."""
     return np.where(norms > 0, norms, 1)

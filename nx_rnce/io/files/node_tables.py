@@ -126,7 +126,7 @@ def _single_column(text: str, known_ids: Container[str]) -> list[str] | None:
 
 def parse_label(text: str) -> Any:
     """A whole number as an int, and tags as a list."""
-    if isinstance(opened := with_lists_opened([text])[0], list) and text.startswith("["):  # as pandas writes one
+    if text.startswith("[") and isinstance(opened := with_lists_opened([text])[0], list):  # as pandas writes one
         return opened
     return [parse_label(tag) for tag in text.split("|")] if "|" in text else respelt(text.strip())
 

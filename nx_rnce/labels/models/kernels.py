@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from nx_rnce._core.linalg.dense import row_norms
+from nx_rnce._core.linalg.dense import squared_distances
 from nx_rnce.labels.evidence_kinds import FEATURES_NEARBY, NODE_FEATURES, PLACE, SIMILAR_VECTORS
 from nx_rnce.labels.models.model import time_share
 from nx_rnce.labels.models.ridge import RidgeModel
@@ -72,11 +72,8 @@ class _Kernel(RidgeModel):
 
     def _exponents(self, number: int, values: np.ndarray) -> np.ndarray:
         """Of one factor, for each row of `values` and each landmark."""
-        landmarks = self.parameters["landmarks"][number]
-        exponents = values @ (2 * landmarks.T)
-        exponents -= row_norms(values)[:, None] ** 2
-        exponents -= row_norms(landmarks) ** 2
-        exponents *= np.float32(self.parameters["sharpnesses"][number])
+        exponents = squared_distances(values, self.parameters["landmarks"][number])
+        exponents *= -np.float32(self.parameters["sharpnesses"][number])
         return exponents
 
     def _profile(self, sharpness: float) -> list[_Factor]:

@@ -1,5 +1,7 @@
 """The models for known members with no known non-members. Only the blend treats other nodes as negative examples."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
@@ -172,15 +174,12 @@ class LowDegree(_Closeness):
         return [-np.log1p(self.inputs.degrees, dtype=np.float32)[:, None].repeat(seeds.shape[1], axis=1)]
 
 
-def shift_to_expected_members(contributions: dict[str, np.ndarray], intercepts: np.ndarray, task: LabelTask) -> float:
+def shift_to_expected_members(logits_of: Callable[[np.ndarray], np.ndarray], task: LabelTask) -> float:
     """Find the shift of the logits at which the unlabelled nodes' probabilities add up to the number of known members.
 
     The data cannot say how many members are unknown. At most half of the unlabelled nodes are taken to be members.
     """
-    unlabelled = _flag_unlabelled(task)
-    logits = np.tile(intercepts, (unlabelled.sum(), 1))
-    for scores in contributions.values():
-        logits += scores[unlabelled]
+    logits = logits_of(np.flatnonzero(_flag_unlabelled(task)))
     expected = min(task.truth.sum(), len(logits) / 2)
     bound = np.abs(logits).max() + 50
     return brentq(lambda shift: expit(logits + shift).sum() - expected, -bound, bound, xtol=1e-6)

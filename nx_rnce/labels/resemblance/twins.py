@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from nx_rnce._core.linalg.dense import row_norms, row_slices, unit_rows
+from nx_rnce._core.linalg.dense import row_slices, squared_distances, unit_rows
 from nx_rnce._core.runtime.messages import warn
 from nx_rnce.labels.node_inputs import NodeInputs, standard_distance
 from nx_rnce.labels.resemblance.groups import FALSE_ALARM, NodeGroups, chance_of_so_few
@@ -100,7 +100,7 @@ def _nearest_distances(inputs: NodeInputs, table: np.ndarray, queries: np.ndarra
     nearest, others = np.empty(len(queries), np.float32), table[rows]
 
     def fill(part: slice) -> None:
-        distances = _squared_distances(table[queries[part]], others)
+        distances = squared_distances(table[queries[part]], others)
         distances[queries[part, None] == rows] = np.inf
         nearest[part] = distances.min(axis=1)
 
@@ -112,15 +112,8 @@ def _pairs_within(table: np.ndarray, rows: np.ndarray, radius: float) -> np.ndar
     """Join each of the `rows` to the first and the last of those within the radius, which keeps close sets whole."""
     pairs, others = [], table[rows]
     for part in row_slices(len(rows), len(rows)):
-        is_close = _squared_distances(others[part], others) < radius
+        is_close = squared_distances(others[part], others) < radius
         is_close[np.arange(len(is_close)), np.arange(len(rows))[part]] = True
         for partners in is_close.argmax(axis=1), len(rows) - 1 - is_close[:, ::-1].argmax(axis=1):
             pairs.append(np.array([rows[part], rows[partners]]))
     return np.hstack(pairs)
-
-
-def _squared_distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    distances = left @ (-2 * right.T)
-    distances += row_norms(left)[:, None] ** 2
-    distances += row_norms(right) ** 2
-    return distances

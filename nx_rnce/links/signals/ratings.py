@@ -58,10 +58,8 @@ class Ratings(Signal):
     def settings_for(cls, snapshot: Snapshot, decays_with_age: bool = False) -> dict[str, Any] | None:
         """None unless the graph has ratings that differ."""
         log = snapshot.graph.log
-        if log is None or log.ratings is None or not np.nanmin(log.ratings) < np.nanmax(log.ratings):
-            return None
-        unit = float(np.nanmean(np.abs(log.ratings - log.neutral_rating)))
-        return {"unit": unit, "decays_with_age": decays_with_age}
+        unit = 0.0 if log is None else log.rating_unit()
+        return {"unit": unit, "decays_with_age": decays_with_age} if unit else None
 
     def __init__(self, snapshot: Snapshot, unit: float, decays_with_age: bool = False) -> None:
         """`unit` is a rating's mean distance from the neutral one."""
