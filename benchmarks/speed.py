@@ -31,7 +31,7 @@ SAMPLES = int(float(os.environ.get("SAMPLES", "5e7")))
 # gensim does its arithmetic in SciPy's OpenBLAS.
 AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt,+f16c",
     "OPENBLAS_CORETYPE": "Haswell",
 }
 

@@ -21,11 +21,12 @@ from nx_rnce.graph.index import UNKNOWN
 from nx_rnce.io.embedded_graph import index_as_spelt_in, rows_in_vectors
 from nx_rnce.io.later_rows import AS_BEFORE, grown_graph
 from nx_rnce.methods.catalogue import embed, method_named
-from nx_rnce.methods.new_nodes.placing import placed
+from nx_rnce.methods.new_nodes.placing import add_uncertainty, placed
 from nx_rnce.vectors.align import align
 from nx_rnce.vectors.node_vectors import (
     NodeVectors,
     as_node_vectors,
+    rows_of,
     schema_of_vectors,
     types_of,
 )
@@ -133,6 +134,8 @@ def _updated_vectors(kv: NodeVectors, G: Any, options: Options, freeze: bool, ke
     elif not is_new.any():
         updated.minor_components = dict(kv.minor_components)
     if freeze:
+        was_untrained = np.isin(earlier, rows_of(kv, kv.untrained))
+        add_uncertainty(updated, graph, is_new | was_untrained, has_all_edges=not keep)
         _warn_of_weak_vectors(updated, graph, is_new, disconnected)
         return updated
     retrained = _train_again(updated, graph, options.seed)

@@ -19,7 +19,7 @@ def resume(folder):
     return nx_rnce.line2(nx.path_graph(5), dim=4, seed=0, samples=2000, beta=0.02, init="random", checkpoint=folder)
 
 
-@pytest.mark.parametrize("number", [2, 3])
+@pytest.mark.parametrize("number", [2, 3, 4])
 def test_each_format_opens(number, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     folder = copy_of(number, tmp_path)

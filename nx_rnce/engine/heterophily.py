@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from nx_rnce._core.linalg.dense import unit_rows
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.principal import gram
+from nx_rnce._core.linalg.products import original_rows, reordered
 from nx_rnce._core.linalg.spectral import extreme_eigenpairs, regularized_adjacency
 from nx_rnce.engine.job import Job
 
@@ -32,11 +33,12 @@ def add_negative_end(job: Job, matrix: sp.csr_array, table: PaddedMatrix) -> flo
     count = min(_EIGENPAIRS, directions // _DIRECTIONS_PER_EIGENPAIR)
     if count == 0:
         return 0.0
-    normalized, _ = regularized_adjacency(matrix)
+    order = job.data.order
+    normalized = reordered(regularized_adjacency(matrix)[0], order)
     generator = job.stream.child("negative end").generator()
 
     def eigenpairs(sign: int, cycles: int) -> tuple[np.ndarray, np.ndarray]:
-        return extreme_eigenpairs(normalized, _EIGENPAIRS, sign, cycles, job.pool, generator, job.data.order)
+        return extreme_eigenpairs(normalized, _EIGENPAIRS, sign, cycles, job.pool, generator)
 
     positive = eigenpairs(1, _ROUGH_CYCLES)[0]
     negative = eigenpairs(-1, _ROUGH_CYCLES)[0]
@@ -47,11 +49,11 @@ def add_negative_end(job: Job, matrix: sp.csr_array, table: PaddedMatrix) -> flo
     gains = np.maximum(values[:count], 0).astype(np.float32)
     _, axes = np.linalg.eigh(gram(table.values, table.values, job.pool))
     weakest = axes[:, :count].astype(np.float32)
-    for rows in table.slices():
-        block = table.values[rows]
-        new_coordinates = weight * unit_rows(vectors[rows, :count] * gains)
-        block += (new_coordinates - block @ weakest) @ weakest.T
-        unit_rows(block, out=block)
+    for positions in table.slices():
+        rows = original_rows(positions, order)
+        block = table.read(rows)
+        new_coordinates = weight * unit_rows(vectors[positions, :count] * gains)
+        table.write(rows, unit_rows(block + (new_coordinates - block @ weakest) @ weakest.T))
     return weight
 
 

@@ -23,11 +23,12 @@ def initial_model(
     *,
     spread: float | None = None,
     length: float = 0.5,
+    compact: bool = False,
 ) -> EmbeddingModel:
     """Make one or two tables for the result's `columns`, as the option `init` asks.
 
     A random start is uniform in ±`spread`, by default 0.5/dim, with the context table at zero.
-    A spectral start has rows of this `length`.
+    A spectral start has rows of this `length`. `compact` tables store float16.
     """
     init = job.options.init
     columns = columns or slice(0, job.options.dim)
@@ -35,17 +36,17 @@ def initial_model(
     generator = job.stream.child("start", columns.start).generator()
     if isinstance(init, str) and init == "spectral":
         job.require_tables(2)
-        nodes = spectral_start(measures.symmetric_matrix(graph), dim, job.pool, generator, job.data.order)
+        nodes = spectral_start(measures.symmetric_matrix(graph), dim, job.pool, generator, job.data.order, compact)
         model = _model_of(nodes, tables)
 
         def scale_and_copy(rows: slice) -> None:
-            nodes.values[rows] *= length
+            nodes.write(rows, length * nodes.read(rows))
             model.contexts.values[rows] = nodes.values[rows]
 
         job.pool.for_each(scale_and_copy, nodes.slices())
         return model
 
-    model = _model_of(PaddedMatrix(len(job.data.nodes), dim), tables)
+    model = _model_of(PaddedMatrix(len(job.data.nodes), dim, compact), tables)
     model.nodes.fill_uniform(spread or 0.5 / dim, generator)
     if not isinstance(init, str):
         rows, vectors, context = earlier_rows(job, init)
@@ -56,7 +57,7 @@ def initial_model(
 
 def _model_of(nodes: PaddedMatrix, tables: int) -> EmbeddingModel:
     """A model of one table, or with a second table of zeros."""
-    return EmbeddingModel(nodes, PaddedMatrix(*nodes.values.shape) if tables == 2 else nodes)
+    return EmbeddingModel(nodes, nodes.zeros_like() if tables == 2 else nodes)
 
 
 def earlier_rows(job: Job, init: Any) -> tuple[Any, np.ndarray, np.ndarray]:

@@ -98,6 +98,7 @@ def skip_gram(job: Training, graph: CSRGraph, sampler: Sampler, counts: np.ndarr
     """Train node and context vectors on the sampler's pairs, against negatives drawn by `counts`."""
     options = job.options
     objective = kernel_loss(options.kernel, options.sigma or options.alpha) if options.kernel else regularized(options)
-    model = initial_model(job, graph, tables=2, length=1.0)
+    model = initial_model(job, graph, tables=2, length=1.0, compact=job.is_compact and not options.kernel)
     job.fit(model, sampler, negative_sampling(job, objective, counts**NOISE_POWER))
+    model.widen(job.pool)
     return job.result(*release(model), score="distance" if options.kernel else "dot")

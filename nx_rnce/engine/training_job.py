@@ -31,6 +31,8 @@ from nx_rnce.engine.training.query_softmax import QuerySoftmax
 
 # Seconds between a cluster's temporary snapshots: the most training that a lost worker can cost.
 _CLUSTER_SNAPSHOT_PAUSE = 20.0
+# In float16, the steps of a lower learning rate would be rounded away.
+_MIN_COMPACT_RATE = 0.02
 # These do not change the result, so they may differ when a run resumes.
 _FREE_TO_CHANGE = "workers", "checkpoint", "client"
 
@@ -68,6 +70,12 @@ class Training(Job):
         if self._user_checkpoint and self._user_checkpoint.index and given.seed is None:
             # A run without a seed resumes with the random numbers that it began with.
             self.stream = Stream(np.uint64(self._user_checkpoint.index["key"]))
+
+    @cached_property
+    def is_compact(self) -> bool:
+        """Whether float16 tables pay, and are precise enough. The paper's Algorithm 1 keeps to float32."""
+        options = self.options
+        return options.group_size > 1 and options.learning_rate >= _MIN_COMPACT_RATE and self.data.order is not None
 
     @cached_property
     def cluster(self) -> Cluster:
@@ -152,7 +160,7 @@ class Training(Job):
         nodes, dim = model.nodes.values.shape
         shards = self.cluster.shards_for(timetable, table_bytes(nodes, dim))
         feeds = [Feed(published, plan.stream, number, shards) for number in range(shards)]
-        return ClusterBlocks(self.cluster, plan, feeds, timetable, dim)
+        return ClusterBlocks(self.cluster, plan, feeds, timetable, dim, model.nodes.values.dtype)
 
 
 def _init_fingerprint(init: Any) -> str:

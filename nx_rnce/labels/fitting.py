@@ -98,7 +98,9 @@ def _embedded(graph: CSRGraph, options: Options, stream: Stream) -> np.ndarray:
     """By the default method. Times are separate evidence."""
     seed = None if options.seed is None else stream.child("vectors").generator()
     with quiet_about_isolated_nodes():
-        return unit_vectors(embed(graph, time=False, workers=options.workers, seed=seed, progress=False))
+        # To a model, the vectors' random parts would only be noise.
+        kv = embed(graph, uncertainty=0, time=False, workers=options.workers, seed=seed, progress=False)
+    return unit_vectors(kv)
 
 
 def _blended(

@@ -11,7 +11,7 @@ from nx_rnce._core.options.checks import refuse_unused
 from nx_rnce._core.options.declarations import Options, TableOptions
 from nx_rnce._core.options.signatures import Folder, Seed, runs
 from nx_rnce._core.runtime.networkx_internals import dispatchable
-from nx_rnce.engine import nce
+from nx_rnce.engine import nce, uncertainty
 from nx_rnce.engine.dataset import Dataset, prepare
 from nx_rnce.engine.heterophily import add_negative_end
 from nx_rnce.engine.initialization import initial_model
@@ -26,6 +26,7 @@ from nx_rnce.engine.vector_length import suitable_length
 from nx_rnce.engine.weight_tempering import tempered
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
+from nx_rnce.methods.auto_settings import budget, has_dominant_node, link_damping, rate_defaults, similarity_damping
 from nx_rnce.methods.features.fusion import fuse
 from nx_rnce.methods.features.trust import edges_alone
 from nx_rnce.methods.recommender import recommend
@@ -36,44 +37,23 @@ _BETAS = {"w1": 0.05, "w2": 0.1, "w3": 0.01, "gaussian": 0.5, "laplacian": 0.5}
 # A directed edge is also followed backward, at this share of its weight.
 _BACKWARD_WEIGHT = 0.5
 _GROUP_SIZE = 32
-# A node dominates a graph if it has over 1 / this of the weight.
-_DOMINANT_NODE_RATIO = 16
+# With compact tables, smoothing needs the most memory: as much as this many float32 tables.
+_COMPACT_PEAK_TABLES = 1.25
+# A streak takes its steps against a negative all at once. At a high rate, a longer step than this overshoots.
+_MAX_PUSH = 0.25
 
 # The mean length of a streak. Large graphs are those that are visited community by community.
 _STREAK = 3
-_STREAK_IN_LARGE_GRAPHS = 6
-_MAX_PAIRS_PER_EDGE_AND_VISIT = 12
-
-# The usual budget, and how many times that a run may take while it makes progress.
-_PAIRS_PER_NODE = 300
-_PAIRS_PER_ENTRY = 15
-_MAX_BUDGETS = 4
-# A small graph is fast anyway. Its budget is raised to _MIN_PAIRS, as far as _MAX_PAIRS_PER_NODE allows.
-_MIN_PAIRS = 5_000_000
-_MAX_PAIRS_PER_NODE = 5000
-# Early stopping. _CHEAP_PAIRS take a second or two, so they are always trained. The gain that is needed to continue
-# rises between these usual budgets, since a step takes longer.
-_CHEAP_PAIRS = 20_000_000
-_COSTLY_PAIRS = 60_000_000
-_MIN_GAINS = 0.05, 0.12
-
-# A walk's chance to stop, interpolated by the step entropy: the more choices a step has, the shorter the walk.
-_ENTROPIES = 1.0, 2.2, 3.5, 5.6
-_STOP_CHANCES = 0.05, 0.1, 0.45, 0.9
-# Long walks would blur a small graph, so the chance to stop is at least this / √nodes, up to a limit.
-_SMALL_GRAPH_STOP_SCALE = 3.4
-_MAX_SMALL_GRAPH_STOP_CHANCE = 0.45
-_LONG_WALK_DAMPING = 0.6
+_STREAK_IN_LARGE_GRAPHS = 9
+_MAX_PAIRS_PER_EDGE_AND_VISIT = 30
 
 # Smoothing takes half of a node's vector from its neighbours if it has this many edges for each step of a walk.
 _HALF_SMOOTHED_DEGREE = 3.5
 _MAX_SMOOTHING_STEPS = 15
 
-# For task="links", a walk has this many steps divided by the step entropy, and smoothing takes this many steps.
-_LINK_WALK_SCALE = 20
 _LINK_SMOOTHING_STEPS = 20
 # A node's squared length is 1 + this / degree: the fewer its edges, the less certain its position.
-_LINK_UNCERTAINTY = 3.5
+_LINK_LENGTHENING = 3
 
 
 def _embed(G: Any, given: Options) -> NodeVectors:
@@ -83,6 +63,8 @@ def _embed(G: Any, given: Options) -> NodeVectors:
 
 
 def _embed_for_task(G: Any, given: Options) -> NodeVectors:
+    if given.task != "classification":
+        refuse_unused(f"with task={given.task!r}", uncertainty=given.uncertainty)
     if given.task == "triples":
         return embed_triples(G, given)
     refuse_unused("without task='triples'", penalty=given.penalty)
@@ -94,11 +76,12 @@ def _embed_for_task(G: Any, given: Options) -> NodeVectors:
 
 
 def _for_similarity(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
-    """Train briefly on PageRank pairs, smooth, add the negative end of the spectrum and the features, and scale."""
+    """Train briefly on PageRank pairs, smooth, add the negative end of the spectrum and the features, and finish."""
     entropy = measures.step_entropy(graph)
-    damping = given.damping or _similarity_damping(entropy, data.active)
-    samples, early_stopping = _budget(graph, data) if given.samples is None else (given.samples, None)
-    defaults = Options(damping=damping, samples=samples).with_defaults(_rate_defaults(graph, data, given, damping))
+    damping = given.damping or similarity_damping(entropy, data.active)
+    samples, early_stopping = budget(graph, data) if given.samples is None else (given.samples, None)
+    defaults = Options(damping=damping, samples=samples, uncertainty=_default_uncertainty(given))
+    defaults = defaults.with_defaults(rate_defaults(graph, data, damping))
     defaults = in_small_steps(given, defaults, cost=2)
     distance = nce.distance_defaults(given, _BETAS | {"w3": 0.02})
     with Training(data, given, defaults, _common_defaults(graph, data), distance) as job:
@@ -109,50 +92,46 @@ def _for_similarity(graph: CSRGraph, data: Dataset, given: Options) -> NodeVecto
         smoothing_steps = min(round(2 * walk_length), _MAX_SMOOTHING_STEPS)
         smooth(graph.to_scipy(), table, neighbour_shares, smoothing_steps, job.pool, data.order)
         negative_end = add_negative_end(job, measures.symmetric_matrix(graph), table)
+        table.widen(job.pool)
         vectors = table.release()
         findings = _add_features(job, graph, vectors, entropy, negative_end)
         findings["samples"] = round(job.budget_used * job.options.samples)
+        findings |= _add_uncertainty(job, graph, vectors, findings.get("trust", edges_alone()))
         vectors *= suitable_length(graph, vectors, ~data.isolated)
         return job.result(vectors, score="cosine", step_entropy=entropy, negative_end=negative_end, **findings)
 
 
-def _similarity_damping(entropy: float, nodes: int) -> float:
-    stop_for_density = float(np.interp(entropy, _ENTROPIES, _STOP_CHANCES))
-    stop_for_size = min(_SMALL_GRAPH_STOP_SCALE / nodes**0.5, _MAX_SMALL_GRAPH_STOP_CHANCE)
-    return _damping(max(stop_for_density, stop_for_size))
+def _add_uncertainty(job: Training, graph: CSRGraph, vectors: np.ndarray, trust: dict[str, Any]) -> dict[str, Any]:
+    """Give the vectors their random parts, in place. Returns what `update` needs to do the same for new nodes."""
+    if not job.options.uncertainty:
+        return {}
+    adjacency = measures.symmetric_matrix(graph)
+    strengths = uncertainty.strengths(graph, job.options.uncertainty, trust["feature_share"])
+    parts = uncertainty.random_parts(adjacency, uncertainty.edge_evidence(adjacency), strengths, job.pool)
+    uncertainty.add_parts(vectors, parts, vectors, job.pool)
+    return {"edge_evidence": uncertainty.typical_edge_evidence(adjacency)}
 
 
-def _budget(graph: CSRGraph, data: Dataset) -> tuple[int, EarlyStopping | None]:
-    """The most pairs to train, and when to stop before that."""
-    usual = _PAIRS_PER_NODE * data.active + _PAIRS_PER_ENTRY * len(graph.indices)
-    if usual <= _MIN_PAIRS:
-        return min(_MIN_PAIRS, max(_MAX_PAIRS_PER_NODE * data.active, usual)), None
-    limit = _MAX_BUDGETS * usual
-    min_gain = float(np.interp(usual, (_CHEAP_PAIRS, _COSTLY_PAIRS), _MIN_GAINS))
-    return limit, EarlyStopping(min_share=min(usual, _CHEAP_PAIRS) / limit, min_gain=min_gain)
-
-
-def _rate_defaults(graph: CSRGraph, data: Dataset, given: Options, damping: float) -> Options:
-    """The learning rate, and a group size at which that rate is stable."""
-    if damping < _LONG_WALK_DAMPING:
-        return Options(learning_rate=nce.LEARNING_RATE if _has_dominant_node(graph, data) else 0.04)
-    # A sparse graph starts further from its optimum, and needs a high rate. But a long walk repeats its pairs, and a
-    # group takes all those steps at once, so the groups must be small.
-    return Options(group_size=8, learning_rate=min(0.1, 0.8 / (given.group_size or 8)))
+def _default_uncertainty(given: Options) -> float:
+    if given.dim >= uncertainty.MIN_DIM:
+        return 1.0
+    refuse_unused(f"with dim under {uncertainty.MIN_DIM}", uncertainty=given.uncertainty or None)
+    return 0.0
 
 
 def _for_links(graph: CSRGraph, data: Dataset, given: Options) -> NodeVectors:
     """Train on longer walks, smooth, and make the vectors of nodes with few edges longer."""
     entropy = measures.step_entropy(graph)
-    reach = Options(damping=_damping(entropy / _LINK_WALK_SCALE))
+    reach = Options(damping=link_damping(entropy))
     defaults = in_small_steps(given, _common_defaults(graph, data))
     with Training(data, given, reach, defaults, nce.distance_defaults(given, _BETAS)) as job:
         table = _train_on_walks(job, graph, source_power=0.75)
         smooth(graph.to_scipy(), table, job.options.damping, _LINK_SMOOTHING_STEPS, job.pool, data.order)
+        table.widen(job.pool)
         vectors = table.release()
         findings = _add_features(job, graph, vectors, entropy)
         degrees = np.maximum(np.diff(graph.indptr), 1)
-        vectors *= np.sqrt(1 + _LINK_UNCERTAINTY / degrees, dtype=np.float32)[:, None]
+        vectors *= np.sqrt(1 + _LINK_LENGTHENING / degrees, dtype=np.float32)[:, None]
         return job.result(vectors, score="cosine", step_entropy=entropy, **findings)
 
 
@@ -161,8 +140,8 @@ def _for_reconstruction(graph: CSRGraph, data: Dataset, given: Options) -> NodeV
     refuse_unused("with task='reconstruction', which pairs neighbours only", damping=given.damping)
     if graph.features:
         raise ValueError("task='reconstruction' learns from the edges alone. Pass features=False, or another task.")
-    group_size = 4 if _has_dominant_node(graph, data) else 16
-    defaults = Options(negatives=10, learning_rate=2 * nce.LEARNING_RATE, group_size=group_size)
+    group_size = 4 if has_dominant_node(graph, data) else 16
+    defaults = Options(negatives=10, learning_rate=0.035, group_size=group_size)
     defaults = in_small_steps(given, defaults.with_defaults(_common_defaults(graph, data)))
     with Training(data, given, defaults, nce.distance_defaults(given, _BETAS | {"w3": 0.015})) as job:
         job.require_tables(2)
@@ -196,16 +175,6 @@ def _common_defaults(graph: CSRGraph, data: Dataset) -> Options:
     )
 
 
-def _damping(chance_to_stop: float) -> float:
-    return round(float(np.clip(1 - chance_to_stop, 0.1, 0.95)), 3)
-
-
-def _has_dominant_node(graph: CSRGraph, data: Dataset) -> bool:
-    """Whether one node is in many pairs of each group. It takes all those steps at once, and can diverge."""
-    strengths = measures.out_strength(graph)[~data.isolated]
-    return bool(_DOMINANT_NODE_RATIO * strengths.max() > strengths.sum())
-
-
 def _train_on_walks(
     job: Training,
     graph: CSRGraph,
@@ -218,7 +187,7 @@ def _train_on_walks(
     Sources are drawn by their strength to the power `source_power`. With `limit_repeats`, a node with few edges
     starts fewer walks at a visit.
     """
-    job.require_tables(2)
+    job.require_tables(_COMPACT_PEAK_TABLES if job.is_compact else 2)
     options = job.options
     stop_chance = 1 - options.damping  # a walk gives 1 / this pairs
     source_weights = np.where(job.data.isolated, 0, measures.out_strength(graph)) ** source_power
@@ -233,17 +202,14 @@ def _train_on_walks(
     # These are built before the tables, so that their temporaries do not add to the peak of memory.
     sampler = PageRankSampler(graph, visits, options.damping, with_start=False)
     learner = _learner(job, graph)
-    if order is not None:
-        learner.sharing_groups = max(_GROUP_SIZE // options.group_size, 1)
-    model = initial_model(job, graph, tables=2)
+    model = initial_model(job, graph, tables=2, compact=job.is_compact)
     job.fit(model, sampler, learner, early_stopping=early_stopping)
-    nodes, contexts = model.nodes.values, model.contexts.values
-    job.pool.for_each(lambda rows: np.add(nodes[rows], contexts[rows], out=nodes[rows]), model.nodes.slices())
+    model.nodes.fill(lambda rows: model.nodes.read(rows) + model.contexts.read(rows), job.pool)
     return model.nodes
 
 
 def _learner(job: Training, graph: CSRGraph) -> NegativeSampling:
-    objective = nce.regularized(job.options, cap=nce.LINE_CAP)
+    objective = nce.regularized(job.options, cap=nce.LINE_CAP, max_push=_MAX_PUSH)
     return nce.negative_sampling(job, objective, measures.strength(graph) ** nce.NOISE_POWER)
 
 
@@ -256,6 +222,7 @@ def auto(
     dim: int = 128,
     damping: float | None = None,
     samples: int | None = None,
+    uncertainty: float | None = None,
     dist: str | None = "w3",
     beta: float | None = None,
     gamma: float | None = None,
@@ -283,6 +250,7 @@ def auto(
 
     Nodes are paired with those that short walks from them reach: the sparser the graph, the further.
     Node and context vectors are trained by NCE with the w3 distance, added, and smoothed over the graph.
+    A node with few edges is then made less like any other, so that the nearest are not mere leaves.
     A directed edge is also followed backward, at half its weight. Weights that lie more than a factor
     of 4 from the median count only by their logarithm beyond that.
 

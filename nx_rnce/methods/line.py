@@ -78,11 +78,12 @@ def _embed(orders: tuple[int, ...], G: Any, given: Options) -> NodeVectors:
         all_settings = _order_settings(job, orders, data.entries)
         trained = []
         for settings in all_settings:
-            model = initial_model(job, graph, settings.tables, settings.columns)
+            model = initial_model(job, graph, settings.tables, settings.columns, compact=job.is_compact)
             sizes = visit_sizes(graph, settings.streak, settings.parts)
             sampler = EdgeSampler(graph, make_visits(source_weights, sizes, job.options.samples, order=node_order))
             learner = nce.negative_sampling(job, settings.objective, noise_weights, avoid)
             job.fit(model, sampler, learner, share=1 / len(all_settings))
+            model.widen(job.pool)
             trained.append(nce.release(model, measures.sinks(graph)))
         return job.result(*_join_orders(orders, trained))
 

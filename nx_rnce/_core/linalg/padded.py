@@ -1,12 +1,15 @@
-"""Float32 matrices, laid out for SIMD."""
+"""Matrices that are laid out for SIMD."""
 
 import contextlib
 import mmap
+from collections.abc import Callable
 
 import numpy as np
 
 from nx_rnce._core.linalg.dense import row_slices
-from nx_rnce._core.linalg.simd import LANES, TiledRows, register_lanes
+from nx_rnce._core.linalg.precision import as_float32, copy_into
+from nx_rnce._core.linalg.simd import LANES, TiledRows, converts_float16, register_lanes
+from nx_rnce._core.runtime.threads import ThreadPool
 
 _HUGE_PAGE_BYTES = 1 << 21
 # Half of the registers that AVX2 and SSE have.
@@ -57,6 +60,9 @@ def register_rows(count: int, registers: int = 1) -> TiledRows:
 class PaddedMatrix:
     """`rows` vectors of `dim` floats, padded to whole tiles with zeros, which every update keeps at zero.
 
+    A `compact` table stores float16, if the processor can convert those. It lies in the first half of a float32
+    table's memory, whose second half costs nothing until `widen` touches it.
+
     Attributes
     ----------
     padded : the vectors with the padding
@@ -64,30 +70,74 @@ class PaddedMatrix:
     rows : the same memory, to pass to compiled code
     """
 
-    def __init__(self, rows: int, dim: int) -> None:
-        count, lanes = _tiling(dim)
-        self.padded = aligned_zeros(rows, count * lanes)
-        self.values = self.padded[:, :dim]
-        self.rows = TiledRows(self.padded, lanes)
+    def __init__(self, rows: int, dim: int, compact: bool = False) -> None:
+        count, self._lanes = _tiling(dim)
+        self._dim = dim
+        self._wide = aligned_zeros(rows, count * self._lanes)
+        if compact and converts_float16():
+            self._store_in(self._wide.ravel().view(np.float16)[: self._wide.size].reshape(self._wide.shape))
+        else:
+            self._store_in(self._wide)
+
+    def _store_in(self, padded: np.ndarray) -> None:
+        self.padded = padded
+        self.values = padded[:, : self._dim]
+        self.rows = TiledRows(padded, self._lanes)
 
     @classmethod
     def of(cls, values: np.ndarray) -> "PaddedMatrix":
-        """Copy a matrix into a table."""
-        table = cls(*values.shape)
+        """Copy a matrix into a table, which is compact if the matrix is float16."""
+        table = cls(len(values), values.shape[1], compact=values.dtype == np.float16)
         table.values[:] = values
         return table
+
+    @property
+    def is_compact(self) -> bool:
+        return self.padded is not self._wide
+
+    def zeros_like(self, dim: int | None = None) -> "PaddedMatrix":
+        """A new table with as many rows and the same precision."""
+        return PaddedMatrix(len(self.values), dim or self._dim, self.is_compact)
 
     def slices(self) -> list[slice]:
         """Slices of the rows, each small enough for one task."""
         return row_slices(*self.padded.shape)
 
+    def read(self, rows: slice | np.ndarray) -> np.ndarray:
+        """Some rows as float32. They may be a view or a copy."""
+        return as_float32(self.values[rows])
+
+    def write(self, rows: slice | np.ndarray, values: np.ndarray) -> None:
+        """Overwrite some rows."""
+        copy_into(self.values, rows, values)
+
+    def fill(self, values_of: Callable[[slice], np.ndarray], pool: ThreadPool) -> None:
+        """Overwrite each slice of rows with `values_of(rows)`."""
+        pool.for_each(lambda rows: self.write(rows, values_of(rows)), self.slices())
+
     def fill_uniform(self, half_width: float, generator: np.random.Generator) -> None:
         """Draw every value uniformly from ±`half_width`."""
         for rows in self.slices():
-            values = self.values[rows]
-            values[:] = generator.random(values.shape, np.float32)
+            values = generator.random(self.values[rows].shape, np.float32)
             values -= 0.5
             values *= 2 * half_width
+            self.write(rows, values)
+
+    def widen(self, pool: ThreadPool) -> None:
+        """Make a compact table float32, in place."""
+        if not self.is_compact:
+            return
+
+        def widen_rows(rows: slice) -> None:
+            copy_into(self._wide, rows, self.padded[rows])
+
+        # Wide row i overwrites the compact rows 2i and 2i + 1. So the later half of what is left can go at once.
+        waiting = self.slices()
+        while waiting:
+            kept = (len(waiting) + 1) // 2 if len(waiting) > 1 else 0
+            pool.for_each(widen_rows, waiting[kept:])
+            waiting = waiting[:kept]
+        self._store_in(self._wide)
 
     def release(self) -> np.ndarray:
         """Remove the padding in place, and return a C-ordered matrix. The table cannot be used afterward."""

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nx_rnce._core.linalg.dense import row_slices
+from nx_rnce._core.linalg.precision import as_float32
 from nx_rnce._core.linalg.products import sparse_product
 from nx_rnce._core.runtime.threads import ThreadPool
 
@@ -23,7 +24,8 @@ def gram(left: np.ndarray, right: np.ndarray, pool: ThreadPool) -> np.ndarray:
     products: dict[int, np.ndarray] = {}
 
     def multiply(rows: slice) -> None:
-        products[rows.start] = left[rows].T @ right[rows]
+        block = as_float32(left[rows])
+        products[rows.start] = block.T @ (block if right is left else right[rows])
 
     for first in range(0, len(slices), _SLICES_PER_BATCH):
         batch = slices[first : first + _SLICES_PER_BATCH]

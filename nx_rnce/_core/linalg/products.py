@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 import scipy.sparse as sp
+from numpy import uint64 as index  # numba checks a signed index for wrapping around
 
 from nx_rnce._core.linalg.dense import divisors, row_slices, unit_rows
-from nx_rnce._core.linalg.hints import prefetch_item
 from nx_rnce._core.linalg.padded import PaddedMatrix
-from nx_rnce._core.linalg.simd import LANES, TiledRows, load, prefetch, prefetch_to_read, store, tile_count
+from nx_rnce._core.linalg.precision import as_float32, copy_into
+from nx_rnce._core.linalg.simd import TiledRows, load, prefetch_to_read, store, tile_count
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce._core.runtime.threads import ThreadPool
 
 _ENTRIES_PER_TASK = 1 << 16
 # How far ahead the kernel prefetches.
-_ENTRIES_AHEAD = 12
-_ROWS_AHEAD = 4
+_ENTRIES_AHEAD = 64
 _LARGE_TABLE = 1 << 26  # bytes
 
 
@@ -50,6 +50,26 @@ def without_loops(matrix: sp.csr_array) -> sp.csr_array:
     return sp.csr_array(matrix - sp.diags_array(loops, dtype=np.float32)) if loops.any() else matrix
 
 
+def reordered(matrix: sp.csr_array, order: np.ndarray | None) -> sp.csr_array:
+    """A square matrix with its rows and columns in `order`. A row's entries stay in their sequence, unsorted.
+
+    If the order keeps neighbours together, a product finds most of a table's rows in the cache.
+    """
+    if order is None:
+        return matrix
+    position_of = np.empty(len(order), matrix.indices.dtype)
+    position_of[order] = np.arange(len(order))
+    rows = matrix[order]
+    for entries in row_slices(rows.nnz, 1):
+        rows.indices[entries] = position_of[rows.indices[entries]]
+    return sp.csr_array((rows.data, rows.indices, rows.indptr), shape=matrix.shape)
+
+
+def original_rows(positions: slice, order: np.ndarray | None) -> slice | np.ndarray:
+    """The rows that are at these positions of a `reordered` matrix."""
+    return positions if order is None else order[positions]
+
+
 def sparse_product(matrix: sp.csr_array, values: np.ndarray, pool: ThreadPool) -> np.ndarray:
     """Compute `matrix @ values` for a float32 matrix."""
     out = PaddedMatrix(matrix.shape[0], values.shape[1])
@@ -64,20 +84,17 @@ def multiply_add(
     pool: ThreadPool,
     terms: tuple[float, float, float],
     added: PaddedMatrix | None = None,
-    order: np.ndarray | None = None,
 ) -> None:
     """With `terms = (a, b, c)`, set `out = a * matrix @ table + b * added + c * out`.
 
     `matrix` is float32, `out` is not `table`, and `added` is `table` unless given.
-    An `order` of the rows that keeps neighbours together saves cache misses, and changes no result.
     """
     indptr, indices = (part.astype(np.int32, copy=False).view(np.uint32) for part in (matrix.indptr, matrix.indices))
     a, b, c = map(float, terms)
     added_rows = (added or table).rows
 
     def task(start: int, stop: int) -> None:
-        rows = np.arange(start, stop, dtype=np.uint32) if order is None else order[start:stop]
-        _multiply_add(indptr, indices, matrix.data, rows, a, table.rows, b, added_rows, c, out.rows)
+        _multiply_add(indptr, indices, matrix.data, start, stop, a, table.rows, b, added_rows, c, out.rows)
 
     row_count = matrix.shape[0]
     rows_per_task = max(_ENTRIES_PER_TASK * row_count // (matrix.nnz + row_count), 1)
@@ -86,7 +103,7 @@ def multiply_add(
 
 def normalize(table: PaddedMatrix, pool: ThreadPool) -> None:
     """Scale each row to length 1, in place."""
-    pool.for_each(lambda rows: unit_rows(table.values[rows], out=table.values[rows]), table.slices())
+    table.fill(lambda rows: unit_rows(table.read(rows)), pool)
 
 
 def smooth(
@@ -114,7 +131,8 @@ def diffuse(
 ) -> None:
     """Mix each row with the others by personalized PageRank, in place. `damping` is one number, or one for each row."""
     damping = np.asarray(damping, np.float32)
-    propagate(transition_matrix(matrix, damping), table.values, 1 - damping, steps, pool, order)
+    step_matrix = reordered(transition_matrix(matrix, damping), order)
+    propagate(step_matrix, table.values, 1 - damping, steps, pool, order)
 
 
 def propagate(
@@ -128,29 +146,35 @@ def propagate(
     """Repeat `x = step_matrix @ x + restart * values` from `x = values`, and write the result into `values`.
 
     Personalized PageRank and label spreading are both of this form. `restart` is one number, or one for each row.
+    With an `order`, the matrix is `reordered`, and the other arguments are not.
     """
     row_count, dim = values.shape
     restarts = np.broadcast_to(np.asarray(restart, np.float32)[..., None], (row_count, 1))
     # Columns are independent. A large table is done in two halves, so that the working copies take half the memory.
     width = dim if values.nbytes < _LARGE_TABLE else math.ceil(dim / 2)
-    current = PaddedMatrix(row_count, width)
-    following = PaddedMatrix(row_count, width)
+    restarted, *working = (PaddedMatrix(row_count, width, values.dtype == np.float16) for _ in range(3))
 
-    def copy(source: np.ndarray, out: np.ndarray, factors: np.ndarray | None = None) -> None:
-        def task(rows: slice) -> None:
-            np.multiply(source[rows], 1 if factors is None else factors[rows], out=out[rows])
+    def propagate_columns(columns: np.ndarray) -> None:
+        current, following = working
+        used = slice(0, columns.shape[1])
 
-        pool.for_each(task, current.slices())
+        def gather(positions: slice) -> None:
+            rows = original_rows(positions, order)
+            start = columns[rows]
+            copy_into(current.values[:, used], positions, start)
+            copy_into(restarted.values[:, used], positions, as_float32(start) * restarts[rows])
+
+        def scatter(positions: slice) -> None:
+            copy_into(columns, original_rows(positions, order), current.values[positions, used])
+
+        pool.for_each(gather, current.slices())
+        for _ in range(steps):
+            multiply_add(step_matrix, current, following, pool, (1.0, 1.0, 0.0), restarted)
+            current, following = following, current
+        pool.for_each(scatter, current.slices())
 
     for first in range(0, dim, width):
-        start = values[:, first : first + width]
-        used = slice(0, start.shape[1])
-        copy(start, current.values[:, used])
-        for _ in range(steps):
-            copy(start, following.values[:, used], restarts)
-            multiply_add(step_matrix, current, following, pool, (1.0, 0.0, 1.0), following, order)
-            current, following = following, current
-        copy(current.values[:, used], start)
+        propagate_columns(values[:, first : first + width])
 
 
 @compiled
@@ -158,7 +182,8 @@ def _multiply_add(
     indptr: np.ndarray,
     indices: np.ndarray,
     data: np.ndarray,
-    rows: np.ndarray,
+    start: int,
+    stop: int,
     a: float,
     table: TiledRows,
     b: float,
@@ -166,31 +191,12 @@ def _multiply_add(
     c: float,
     out: TiledRows,
 ) -> None:
-    """The kernel of `multiply_add`, for the given rows. It waits on memory, so most of it is prefetching."""
-    last = len(rows) - 1
-    # A second cursor runs some entries ahead, from row to row, and prefetches the table rows that they point to.
-    row_ahead = 0
-    entry_ahead = np.int64(indptr[rows[0]]) + _ENTRIES_AHEAD
-    stop_ahead = np.int64(indptr[rows[0] + 1])
-    for position in range(len(rows)):
-        row = rows[position]
-        coming = rows[min(position + _ROWS_AHEAD, last)]
-        prefetch_item(indptr, rows[min(position + 2 * _ROWS_AHEAD, last)])
-        for entry in range(np.int64(indptr[coming]), min(np.int64(indptr[coming + 1]), indptr[coming] + 64), LANES):
-            prefetch_item(indices, entry)
-            prefetch_item(data, entry)
-        cursor = row_ahead, entry_ahead, stop_ahead
+    """The kernel of `multiply_add`, for the rows from `start` to `stop`. It waits on memory, so it prefetches."""
+    last = len(indices) - 1
+    for row in range(start, stop):
         for tile in range(tile_count(table)):
-            row_ahead, entry_ahead, stop_ahead = cursor
-            prefetch_to_read(added, coming, tile)
-            prefetch(out, coming, tile)
             total = b * load(added, row, tile) + c * load(out, row, tile)
             for entry in range(np.int64(indptr[row]), np.int64(indptr[row + 1])):
-                while entry_ahead >= stop_ahead and row_ahead < last:
-                    row_ahead += 1
-                    entry_ahead += np.int64(indptr[rows[row_ahead]]) - stop_ahead
-                    stop_ahead = np.int64(indptr[rows[row_ahead] + 1])
-                prefetch_to_read(table, indices[np.minimum(entry_ahead, len(indices) - 1)], tile)
-                entry_ahead += 1
-                total = total + (a * data[entry]) * load(table, indices[entry], tile)
+                prefetch_to_read(table, indices[index(min(entry + _ENTRIES_AHEAD, last))], tile)
+                total = total + (a * data[index(entry)]) * load(table, indices[index(entry)], tile)
             store(out, row, tile, total)

@@ -2,11 +2,13 @@
 
 A lane is one float of a vector. A row of a table is cut into tiles, and a tile is one LLVM vector, which LLVM splits
 into whatever registers the host has. The tiling is part of a table's type, so numba compiles and caches a function
-once for each row width, with every stride a constant.
+once for each row width, with every stride a constant. A table may store float16. `load` and `store` then convert, and
+all arithmetic is still float32.
 """
 
 import functools
 import operator
+import platform
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -48,8 +50,14 @@ def register_lanes() -> int:
     return 8 if "+avx" in features else _QUAD
 
 
+@functools.cache
+def converts_float16() -> bool:
+    """Whether the processor has instructions that convert between float16 and float32."""
+    return "+f16c" in target_features() or platform.machine().lower() in ("arm64", "aarch64")
+
+
 class TiledRows:
-    """A C-ordered float32 matrix as compiled code sees it: a pointer to rows of tiles of `lanes` floats.
+    """A C-ordered float32 or float16 matrix as compiled code sees it: a pointer to rows of tiles of `lanes` floats.
 
     With `fixed=True` the number of rows is part of the type too, so loops over them unroll.
     """
@@ -59,13 +67,18 @@ class TiledRows:
         self.lanes = lanes
         self.address = matrix.ctypes.data
         self.count = len(matrix)
-        remember_type(self, _rows_type(matrix.shape[1] // lanes, lanes, len(matrix) if fixed else None))
+        count = len(matrix) if fixed else None
+        remember_type(self, _rows_type(matrix.shape[1] // lanes, lanes, count, matrix.itemsize))
 
 
 class _RowsType(types.Type):
-    def __init__(self, tiles: int, lanes: int, count: int | None) -> None:
-        self.tiles, self.lanes, self.count = tiles, lanes, count
-        super().__init__(f"Rows{count}x{tiles}x{lanes}")
+    def __init__(self, tiles: int, lanes: int, count: int | None, itemsize: int) -> None:
+        self.tiles, self.lanes, self.count, self.itemsize = tiles, lanes, count, itemsize
+        super().__init__(f"Rows{count}x{tiles}x{lanes}xfloat{8 * itemsize}")
+
+    def stored_tile(self) -> Any:
+        """The LLVM type of a tile in memory."""
+        return ir.VectorType(_FLOAT if self.itemsize == 4 else ir.HalfType(), self.lanes)
 
 
 _rows_type = functools.cache(_RowsType)
@@ -130,7 +143,9 @@ def _address(context: Any, builder: Any, rows: _RowsType, table: Any, indices: A
         cgutils.do_boundscheck(context, builder, row, count)
         cgutils.do_boundscheck(context, builder, tile, tile.type(rows.tiles))
     offset = builder.mul(builder.add(builder.mul(row, row.type(rows.tiles)), tile), row.type(rows.lanes))
-    return builder.bitcast(builder.gep(start, [offset]), ir.VectorType(_FLOAT, rows.lanes).as_pointer())
+    stored = rows.stored_tile()
+    start = builder.bitcast(start, stored.element.as_pointer())
+    return builder.bitcast(builder.gep(start, [offset]), stored.as_pointer())
 
 
 def _define_binary(function: Callable[..., Any], build: Callable[[Any, Any, Any], Any]) -> None:
@@ -173,7 +188,8 @@ def load(_: Any, table: Any, row: Any, tile: Any) -> Any:
     """Read one tile of a row."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, table, args[0], args[1:]), align=4)
+        stored = builder.load(_address(context, builder, table, args[0], args[1:]), align=table.itemsize)
+        return builder.fpext(stored, ir.VectorType(_FLOAT, table.lanes))  # of float32, this emits nothing
 
     return _VectorType(table.lanes)(table, types.intp, types.intp), emit
 
@@ -183,7 +199,8 @@ def store(_: Any, table: Any, row: Any, tile: Any, x: Any) -> Any:
     """Write one tile of a row."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[3], _address(context, builder, table, args[0], args[1:3]), align=4)
+        stored = builder.fptrunc(args[3], table.stored_tile())
+        builder.store(stored, _address(context, builder, table, args[0], args[1:3]), align=table.itemsize)
 
     return types.void(table, types.intp, types.intp, _VectorType(table.lanes)), emit
 
@@ -199,7 +216,7 @@ def _view(table: _RowsType, lanes: int) -> Any:
         start = builder.bitcast(_address(context, builder, table, args[0], args[1:]), _FLOAT.as_pointer())
         return cgutils.make_anonymous_struct(builder, [through_assembly(builder, start), args[1].type(1)])
 
-    return _rows_type(table.lanes // lanes, lanes, 1)(table, types.intp, types.intp), emit
+    return _rows_type(table.lanes // lanes, lanes, 1, table.itemsize)(table, types.intp, types.intp), emit
 
 
 @intrinsic
@@ -219,7 +236,7 @@ def _prefetch(table: _RowsType, for_writing: bool, lines: slice = slice(None)) -
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         start = _address(context, builder, table, args[0], args[1:])
-        for offset in range(0, 4 * table.lanes, 4 * LANES)[lines]:
+        for offset in range(0, table.itemsize * table.lanes, 4 * LANES)[lines]:
             fetch_line(builder, start, offset, for_writing)
 
     return types.void(table, types.intp, types.intp), emit

@@ -169,6 +169,10 @@ class Options(GraphOptions):
 
     task: str = choice(TASKS, "What the vectors are for.")
     dim: int = option(whole(), "The embedding's dimension: the length of each vector.")
+    uncertainty: float = option(
+        number("from 0 to 100", lambda value: 0 <= value <= 100),
+        "How far a node with few edges is set apart from all others. 1 by default, and 0 turns that off.",
+    )
 
     # The objective
     dist: str | None = choice(DISTANCES, "The distance term, which pulls a positive pair together. None is plain NCE.")

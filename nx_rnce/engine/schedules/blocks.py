@@ -1,10 +1,13 @@
 """The block schedule on threads: no two threads touch the same row, so any number of them give the same result."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from nx_rnce._core.runtime.machine import keep_freed_memory
 from nx_rnce.engine.sampling.noise import Noise
 from nx_rnce.engine.sampling.sampler import Sampler
 from nx_rnce.engine.sampling.streams import Stream
@@ -17,7 +20,7 @@ from nx_rnce.engine.schedules.timetable import Block, Timetable
 from nx_rnce.engine.training.model import EmbeddingModel
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 
-_BATCHES_PER_TASK = 16
+_BATCHES_PER_TASK = 32
 
 
 class PartsWithNoise(NamedTuple):
@@ -31,9 +34,9 @@ class PartsWithNoise(NamedTuple):
         partition = Partition.balanced(ranking, parts, plan.stream.child("deal", step))
         return cls(partition, [Noise(plan.learner.noise_weights, members) for members in partition.members])
 
-    def buckets(self, sampler: Sampler, numbers: range, stream: Stream) -> Buckets:
+    def buckets(self, sampler: Sampler, numbers: range, stream: Stream, room: np.ndarray | None = None) -> Buckets:
         """Draw some batches, and sort their pairs by block."""
-        return Buckets.of([sampler.draw(batch, stream) for batch in numbers], self.partition)
+        return Buckets.of([sampler.draw(batch, stream) for batch in numbers], self.partition, room)
 
     def negatives(
         self, plan: TrainingPlan[NegativeSampling], sweep: int, block: Block, pairs: np.ndarray
@@ -63,30 +66,45 @@ class Blocks(LocalSchedule):
         self._timetable = timetable_for(self.plan, self.sampler, self.model, self.parts)
         self._ranking = rank_nodes(self.plan)
         self.steps = self._timetable.steps
+        self._splits: dict[int, PartsWithNoise] = {}  # by step
+        self._drawn: dict[int, Buckets] = {}  # by chunk of the latest sweep
+        keep_freed_memory()
 
     def train(self, step: int, rates: RateCurve, advance: Advance) -> None:
-        split = PartsWithNoise.of(self.plan, self._ranking, self.parts, step)
+        self._make_split(step)
+        split = self._splits.pop(step)
         for sweep in self._timetable.sweeps_of(step):
-            self._train_sweep(sweep, split, rates, advance)
+            # One thread makes the next split while the others draw.
+            buckets = self._draw_sweep(sweep, split, meanwhile=partial(self._make_split, step + 1))
+            self._train_sweep(sweep, split, buckets, rates, advance)
 
-    def _train_sweep(self, sweep: int, split: PartsWithNoise, rates: RateCurve, advance: Advance) -> None:
-        plan = self.plan
-        timetable = self._timetable
-        numbers = nth_slice(batch_numbers(self.sampler), sweep, timetable.sweeps)
+    def _make_split(self, step: int) -> None:
+        if step not in self._splits and step < self.steps:
+            self._splits[step] = PartsWithNoise.of(self.plan, self._ranking, self.parts, step)
+
+    def _draw_sweep(self, sweep: int, split: PartsWithNoise, meanwhile: Callable[[], None]) -> list[Buckets]:
+        numbers = nth_slice(batch_numbers(self.sampler), sweep, self._timetable.sweeps)
         chunks = max(len(numbers) // _BATCHES_PER_TASK, min(len(numbers), self.pool.size), 1)
-        drawn: dict[int, Buckets] = {}
 
         def draw(chunk: int) -> None:
-            drawn[chunk] = split.buckets(self.sampler, nth_slice(numbers, chunk, chunks), plan.stream)
+            room = self._drawn[chunk].pairs if chunk in self._drawn else None
+            self._drawn[chunk] = split.buckets(self.sampler, nth_slice(numbers, chunk, chunks), self.plan.stream, room)
 
+        first, *others = (partial(draw, chunk) for chunk in range(chunks))
+        tasks: list[Callable[[], None]] = [first, meanwhile, *others]
+        self.pool.for_each(lambda task: task(), tasks)
+        return [self._drawn[chunk] for chunk in range(chunks)]
+
+    def _train_sweep(
+        self, sweep: int, split: PartsWithNoise, buckets: list[Buckets], rates: RateCurve, advance: Advance
+    ) -> None:
         def train_blocks(blocks: list[Block]) -> None:
             for block in blocks:
-                pairs = np.concatenate([drawn[chunk].block(*block) for chunk in range(chunks)])
-                negatives = split.negatives(plan, sweep, block, pairs)
-                plan.learner.train_against(self.model, pairs, negatives, rate)
-            advance(len(blocks) / (timetable.sweeps * self.parts**2))
+                pairs = np.concatenate([of_chunk.block(*block) for of_chunk in buckets])
+                negatives = split.negatives(self.plan, sweep, block, pairs)
+                self.plan.learner.train_against(self.model, pairs, negatives, rate)
+            advance(len(blocks) / (self._timetable.sweeps * self.parts**2))
 
-        self.pool.for_each(draw, range(chunks))
-        for tasks, done in timetable.rounds(sweep):
+        for tasks, done in self._timetable.rounds(sweep):
             rate = rates.rate(done)
             self.pool.for_each(train_blocks, tasks)

@@ -17,7 +17,9 @@ from nx_rnce._core.runtime.files import expanded, replacing
 from nx_rnce.engine.schedules.monitor import Curves
 from nx_rnce.engine.schedules.plan import CURVE_POINTS
 
-FORMAT = 3
+FORMAT = 4
+# Earlier formats cut a run into other steps.
+_FIRST_FORMAT_WITH_THESE_STEPS = 3
 _INDEX_FILE = "checkpoint.json"
 _SNAPSHOT_NAME = re.compile(r"snapshot-\d+-\d+-[0-9a-f]{8}")
 _TABLES = "nodes", "contexts"
@@ -82,7 +84,10 @@ class Checkpoint:
                 "Repeat that call to resume it, or choose another folder."
             )
         if is_earlier_format:
-            self._migrate(settings)
+            if self.index["nx_rnce_checkpoint"] < _FIRST_FORMAT_WITH_THESE_STEPS:
+                self._make_warm_start()
+            self.index["settings"] = settings
+            self.commit()
 
     def _difference(self, graph: str, settings: dict[str, Any], key: int) -> str | None:
         """Say how the recorded run differs from this one, if it does."""
@@ -94,7 +99,7 @@ class Checkpoint:
             return "; ".join(f"{name}={recorded.get(name)!r}, not {settings[name]!r}" for name in changed)
         return None if self.index["key"] == key else "another seed"
 
-    def _migrate(self, settings: dict[str, Any]) -> None:
+    def _make_warm_start(self) -> None:
         """Turn the tables of an earlier format into a warm start, from which the rest of the run is trained."""
         before = self.index["settings"]
         # The first release's default method had a constant last column, which it did not store.
@@ -109,8 +114,6 @@ class Checkpoint:
                     for first, values in _table_files(old, side):
                         write_rows(self.folder / fit["folder"], side, first, np.pad(values, ((0, 0), (0, 1))))
             fit["files"] = _table_digests(self.folder / fit["folder"])
-        self.index["settings"] = settings
-        self.commit()
 
     def commit(self) -> None:
         """Write the index, and only then drop the snapshots that it no longer names."""
@@ -221,7 +224,7 @@ def read_rows(folder: Path, side: int, first: int, out: np.ndarray) -> np.ndarra
     """Fill `out` with the rows of a table from `first` on, however they were cut into files."""
     found = 0
     for start, values in _table_files(folder, side):
-        if values.dtype != out.dtype or values.shape[1:] != out.shape[1:]:
+        if values.dtype not in (np.float16, np.float32) or values.shape[1:] != out.shape[1:]:
             _raise_damaged(folder, folder.parent)
         low, high = max(start, first), min(start + len(values), first + len(out))
         if low < high:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from nx_rnce._core.linalg.padded import PaddedMatrix, table_bytes
 from nx_rnce._core.runtime.extras import import_extra
@@ -128,12 +129,14 @@ class ClusterBlocks:
         feeds: Sequence[Feed],
         timetable: Timetable,
         dim: int,
+        dtype: DTypeLike = np.float32,
     ) -> None:
         self.steps = timetable.steps
         self._cluster = cluster
         self._feeds = feeds
         self._timetable = timetable
         self._dim = dim
+        self._dtype = dtype
         self._learning_rate = plan.learning_rate
         self._stream = plan.stream
         self._plan = cluster.publish(plan)
@@ -168,8 +171,9 @@ class ClusterBlocks:
 
     def read(self, folder: Path) -> None:
         self._partition = self._home
+        row = self._dim, self._dtype
         self._tables = [
-            [self._submit_at(shard, _read_shard, folder, side, self._home, shard, self._dim) for shard in self._shards]
+            [self._submit_at(shard, _read_shard, folder, side, self._home, shard, *row) for shard in self._shards]
             for side in range(self._timetable.tables)
         ]
 
@@ -191,7 +195,7 @@ class ClusterBlocks:
         pieces = [
             self._cluster.submit(_rows_in_shard, table[shard], self._partition, shard, rows) for shard in self._shards
         ]
-        return _assemble(self._cluster.client.gather(pieces))
+        return _assemble(self._cluster.client.gather(pieces)).astype(np.float32)
 
     def train(self, step: int, rates: RateCurve, advance: Advance) -> None:
         split = self._cluster.submit(PartsWithNoise.of, self._plan, self._ranking, self._timetable.parts, step)
@@ -268,9 +272,9 @@ def _uniform_shard(parts: list[tuple[int, Stream]], dim: int, half_width: float)
     return np.concatenate(values)
 
 
-def _read_shard(folder: Path, side: int, home: Partition, shard: int, dim: int) -> np.ndarray:
+def _read_shard(folder: Path, side: int, home: Partition, shard: int, dim: int, dtype: DTypeLike) -> np.ndarray:
     members = home.members[shard]
-    return read_rows(folder, side, int(members[0]), np.empty((len(members), dim), np.float32))
+    return read_rows(folder, side, int(members[0]), np.empty((len(members), dim), dtype))
 
 
 def _write_shard(folder: Path, side: int, home: Partition, shard: int, values: np.ndarray, rate: float) -> None:
@@ -292,7 +296,7 @@ def _cut_shard(values: np.ndarray, old: Partition, new: Partition, shard: int) -
 def _assemble(pieces: list[_Piece]) -> np.ndarray:
     """The matrix that the pieces make up."""
     count = sum(len(positions) for positions, _ in pieces)
-    matrix = np.empty((count, pieces[0][1].shape[1]), np.float32)
+    matrix = np.empty((count, pieces[0][1].shape[1]), pieces[0][1].dtype)
     for positions, values in pieces:
         matrix[positions] = values
     return matrix

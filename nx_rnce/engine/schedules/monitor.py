@@ -3,6 +3,7 @@
 import numpy as np
 
 from nx_rnce._core.linalg.dense import row_slices, unit_rows
+from nx_rnce._core.linalg.precision import as_float32
 from nx_rnce.engine.sampling.sampler import Sampler
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.engine.schedules.plan import TrainingPlan, batch_numbers
@@ -36,7 +37,8 @@ def probe_pairs(sampler: Sampler, stream: Stream, count: int = PROBE_PAIRS) -> n
 def check_values(values: np.ndarray, learning_rate: float) -> None:
     """Raise if a table has diverged: a value is huge or NaN."""
     for rows in row_slices(*values.shape):
-        if not (values[rows].min() > -_MAX_VALUE and values[rows].max() < _MAX_VALUE):
+        block = as_float32(values[rows])
+        if not (block.min() > -_MAX_VALUE and block.max() < _MAX_VALUE):
             raise FloatingPointError(
                 f"Training diverged. Lower learning_rate (it was {learning_rate:g}), or beta if you raised that."
             )

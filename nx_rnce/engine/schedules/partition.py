@@ -4,8 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nx_rnce._core.linalg.hints import prefetch_item
 from nx_rnce._core.runtime.jit import compiled
 from nx_rnce.engine.sampling.streams import Stream
+
+_PAIRS_AHEAD = 16
 
 
 class Partition(NamedTuple):
@@ -46,18 +49,25 @@ class Partition(NamedTuple):
 
 
 class Buckets(NamedTuple):
-    """Pairs sorted by block. Within a block, they keep the order in which they were drawn."""
+    """Pairs sorted by block. Within a block, they keep the order in which they were drawn. Spare rows may follow."""
 
     pairs: np.ndarray
     bounds: np.ndarray
     parts: int
 
     @classmethod
-    def of(cls, batches: list[np.ndarray], partition: Partition) -> "Buckets":
+    def of(cls, batches: list[np.ndarray], partition: Partition, room: np.ndarray | None = None) -> "Buckets":
+        """Sort the pairs of the batches. They go into `room` if they fit, since new memory costs page faults."""
         parts = len(partition.members)
-        pairs = batches[0] if len(batches) == 1 else np.concatenate([np.empty((0, 2), np.uint32), *batches])
-        buckets = cls(np.empty_like(pairs), np.zeros(parts * parts + 2, np.int64), parts)
-        _sort_by_block(pairs, partition.part_of, np.empty(len(pairs), np.uint16), buckets)
+        count = sum(map(len, batches))
+        if room is None or len(room) < count:
+            room = np.empty((count + count // 16, 2), np.uint32)
+        buckets = cls(room, np.zeros(parts * parts + 2, np.int64), parts)
+        blocks = [_count_by_block(pairs, partition.part_of, buckets) for pairs in batches]
+        np.cumsum(buckets.bounds, out=buckets.bounds)
+        for pairs, of_pairs in zip(batches, blocks, strict=True):
+            # A pair moves as one 64-bit word.
+            _place_by_block(pairs.view(np.uint64).ravel(), of_pairs, buckets.bounds, room.view(np.uint64).ravel())
         return buckets
 
     def block(self, source: int, context: int) -> np.ndarray:
@@ -67,17 +77,22 @@ class Buckets(NamedTuple):
 
 
 @compiled
-def _sort_by_block(pairs: np.ndarray, part_of: np.ndarray, blocks: np.ndarray, buckets: Buckets) -> None:
-    """A counting sort into `buckets`. `blocks` is scratch for the block of each pair."""
-    bounds = buckets.bounds
-    one = np.uint64(1)
+def _count_by_block(pairs: np.ndarray, part_of: np.ndarray, buckets: Buckets) -> np.ndarray:
+    """Add the number of pairs in block `b` to `bounds[b + 2]`. Returns the block of each pair."""
+    blocks = np.empty(len(pairs), np.uint16)
     for i in range(len(pairs)):
         blocks[i] = part_of[pairs[i, 0]] * buckets.parts + part_of[pairs[i, 1]]
-        bounds[np.uint64(blocks[i] + 2)] += 1
-    for block in range(2, len(bounds)):
-        bounds[block] += bounds[block - 1]
-    # bounds[b + 1] is the cursor of block b: it begins at the block's start and ends at its end.
+    for block in blocks:
+        buckets.bounds[np.uint64(block + 2)] += 1
+    return blocks
+
+
+@compiled
+def _place_by_block(pairs: np.ndarray, blocks: np.ndarray, bounds: np.ndarray, placed: np.ndarray) -> None:
+    """`bounds[b + 1]` is the cursor of block `b`: it begins at the block's start and ends at its end."""
     for i in range(len(pairs)):
-        position = np.uint64(bounds[blocks[i] + one])
-        buckets.pairs[position, 0], buckets.pairs[position, 1] = pairs[i, 0], pairs[i, 1]
-        bounds[blocks[i] + one] += 1
+        cursor = np.uint64(blocks[i] + 1)
+        position = bounds[cursor]
+        placed[np.uint64(position)] = pairs[i]
+        prefetch_item(placed, position + _PAIRS_AHEAD)
+        bounds[cursor] = position + 1

@@ -187,6 +187,7 @@ def _dots_to_distances(group: _PairGroup, scratch: GroupScratch) -> None:
 def _negative_coefficients(group: _PairGroup, objective: Objective, rate: float, scratch: GroupScratch) -> None:
     """Compute rate × `along` × the streak's length, for each streak against each negative."""
     negatives = row_count(scratch.negatives)
+    strongest_push = np.float32(-objective.max_push)
     for slot in range(NEGATIVES, NEGATIVES + group.streaks * negatives, LANES):
         store(
             scratch.coefficient_lanes, slot // LANES, 0, rate * repulsion(objective, lane_sums(scratch.partials, slot))
@@ -194,7 +195,8 @@ def _negative_coefficients(group: _PairGroup, objective: Objective, rate: float,
     for s in range(group.streaks):
         streak_length = np.float32(_streak_start(group, s + 1, scratch) - _streak_start(group, s, scratch))
         for k in range(negatives):
-            scratch.coefficients[_negative_slot(s, k, scratch)] *= streak_length
+            slot = _negative_slot(s, k, scratch)
+            scratch.coefficients[slot] = max(streak_length * scratch.coefficients[slot], strongest_push)
 
 
 @inline

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from nx_rnce._core.linalg.padded import PaddedMatrix
+from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.streams import Stream
 
 # A `side` is one of these two tables.
@@ -29,7 +30,12 @@ class EmbeddingModel(NamedTuple):
         return [self.nodes] if self.nodes is self.contexts else list(self)
 
     def take(self, side: int, rows: np.ndarray) -> np.ndarray:
-        return self[side].values[rows]
+        return self[side].read(rows)
+
+    def widen(self, pool: ThreadPool) -> None:
+        """Make compact tables float32."""
+        for table in self.tables():
+            table.widen(pool)
 
 
 class Learner(Protocol):

@@ -1,6 +1,6 @@
 """Negative sampling: draw the negatives for a batch of pairs, and hand both to a compiled gradient step."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -31,8 +31,6 @@ class NegativeSampling:
     negatives: int
     group_size: int
     avoid: EdgeIndex | None = None
-    # This many consecutive groups have the same negatives, which then stay in the cache.
-    sharing_groups: int = field(default=1, kw_only=True)
 
     def __post_init__(self) -> None:
         self._noise = Noise(self.noise_weights)
@@ -43,10 +41,7 @@ class NegativeSampling:
     def draw_negatives(self, pairs: np.ndarray, noise: Noise, stream: Stream) -> np.ndarray:
         """One row of negatives for each group of the pairs."""
         groups = -(-len(pairs) // self.group_size)
-        distinct_rows = -(-groups // self.sharing_groups)
-        drawn = noise.draw(stream, distinct_rows * self.negatives).reshape(-1, self.negatives)
-        if self.sharing_groups > 1:
-            drawn = np.repeat(drawn, self.sharing_groups, axis=0)[:groups]
+        drawn = noise.draw(stream, groups * self.negatives).reshape(-1, self.negatives)
         if self.avoid is not None:
             noise.redraw_neighbours(self.avoid, pairs, drawn, stream.child("again"))
         return drawn

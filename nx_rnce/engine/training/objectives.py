@@ -34,6 +34,7 @@ class Objective(NamedTuple):
     cap: float = math.inf  # the upper limit of β·λ
     positive_bias: float = 0.0  # subtracted from the scores
     negative_bias: float = 0.0
+    max_push: float = math.inf  # the upper limit of rate × `along` for a whole streak against one negative
     norm_penalty: float = 0.0  # the λ of RNS, which only Algorithm 1 reads
 
 

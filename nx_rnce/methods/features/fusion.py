@@ -33,7 +33,7 @@ _MIN_STRENGTH = 0.02
 _ORIGINAL_WEIGHT = 0.1
 
 # The structure's weight, where that of the features is 1. Beside related features it grows with the node's degree.
-_MAX_WEIGHT_IF_RELATED = 1.1
+_MAX_WEIGHT_IF_RELATED = 1.5
 _DEGREE_AT_HALF_WEIGHT = 8
 _MIN_COVERAGE = 0.1
 # Beside unrelated features that are coherent, it grows with the edges' predictability.

@@ -11,6 +11,7 @@ from nx_rnce._core.runtime.blas import one_blas_thread
 from nx_rnce._core.runtime.machine import usable_cores
 from nx_rnce._core.runtime.messages import warn
 from nx_rnce._core.runtime.threads import ThreadPool
+from nx_rnce.engine import uncertainty
 from nx_rnce.engine.job import fill_blanks
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph import measures
@@ -70,6 +71,26 @@ def placed(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream
     result = node_vectors(graph.nodes, vectors, context, copy.deepcopy(kv.info), untrained)
     result.relation_vectors = kv.relation_vectors
     return set_types(result, graph.node_types), [graph.nodes[row] for row in disconnected.tolist()]
+
+
+def add_uncertainty(kv: NodeVectors, graph: CSRGraph, is_new: np.ndarray, has_all_edges: bool) -> None:
+    """Give the `placed` new nodes random parts in place, if the old nodes have them."""
+    if not (kv.info.get("uncertainty") and is_new.any()):
+        return
+    adjacency = measures.symmetric_matrix(graph)
+    evidence = uncertainty.edge_evidence(adjacency)
+    if not has_all_edges:  # an old node may be a hub, however few edges it has here
+        evidence[~is_new] = np.minimum(evidence[~is_new], kv.info["edge_evidence"])
+    strengths = uncertainty.strengths(graph, kv.info["uncertainty"], kv.info["trust"]["feature_share"])
+    # The directions that were weakest before the parts were added still are among the nodes with the shortest parts.
+    old_rows = np.flatnonzero(~is_new)
+    by_degree = old_rows[np.argsort(-np.diff(adjacency.indptr)[old_rows], kind="stable")]
+    sample = kv.vectors[by_degree[: (len(by_degree) + 1) // 2]]
+    directions = unit_rows(kv.vectors[is_new])
+    with one_blas_thread(), ThreadPool(usable_cores()) as pool:
+        parts = uncertainty.random_parts(adjacency, evidence, strengths, pool)
+        uncertainty.add_parts(directions, parts[is_new], sample, pool)
+    kv.vectors[is_new] = row_norms(kv.vectors[is_new])[:, None] * directions
 
 
 def _old_rows(table: np.ndarray, earlier: np.ndarray, is_old: np.ndarray) -> np.ndarray:
