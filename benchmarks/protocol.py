@@ -112,6 +112,18 @@ def precision(X, A):
     return 100 * max(evaluate.reconstruction(by_row(X), A, normalize=each) for each in (False, True))
 
 
+def nearest_recall(X, train, hidden):
+    """The mean share of a node's hidden edges among its ten nearest new neighbours, for 2,000 nodes that have some."""
+    X, shares = normalize(X), []
+    asking = np.random.default_rng(0).permutation(np.flatnonzero(np.diff(hidden.indptr)))[:2000]
+    for rows in np.array_split(asking, 20):
+        cosines = X[rows] @ X.T
+        cosines[train[rows].nonzero()] = cosines[np.arange(len(rows)), rows] = -2
+        for row, nearest in zip(rows, np.argpartition(cosines, -10)[:, -10:], strict=True):
+            shares.append(np.isin(hidden[[row]].indices, nearest).mean())
+    return np.mean(shares)
+
+
 def generated(nodes, edges, seed=0):
     """The two ends of random edges: uneven degrees, and four in five within groups of 100 nodes."""
     rng = np.random.default_rng(seed)

@@ -5,6 +5,7 @@ from collections import defaultdict
 import networkx as nx
 import numpy as np
 import protocol
+from links import hide_a_tenth
 
 import nx_rnce
 from _nx_rnce import METHODS
@@ -75,6 +76,17 @@ def every_graph(data):
             print(f"{graph}{', weighted' * weighted} micro-F1 at {share:.0%}: {ours:.2f}, {best} {own[best]:.2f}")
 
 
+def nearest(data):
+    """With a tenth of the edges hidden: a node's share of those among its ten nearest, and micro-F1."""
+    for graph in "pubmed", "youtube-cut", "cora", "ppi", "blogcatalog", "com-dblp":
+        A, labels = protocol.load(data, graph)
+        train, hidden = hide_a_tenth(A)
+        for uncertainty in 1, 0:
+            X = nx_rnce.embed(train, uncertainty=uncertainty, seed=0).vectors
+            micro, _ = protocol.f1_with_intercept(X, labels, 0.1, repeats=2)
+            print(f"{graph}, {uncertainty=}: {protocol.nearest_recall(X, train, hidden):.3f} / {micro:.1f}")
+
+
 def defaults(data):
     A, labels = protocol.load(data, "blogcatalog")
     runs = [
@@ -102,5 +114,5 @@ def roles(data):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (auto, every_graph, defaults, roles)}
+    parts = {part.__name__: part for part in (auto, every_graph, nearest, defaults, roles)}
     protocol.run_parts(__doc__, parts)

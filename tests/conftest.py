@@ -7,7 +7,9 @@ from hypothesis import settings
 
 import nx_rnce
 from nx_rnce.engine import small_steps as small_steps_module
+from nx_rnce.graph import ordering
 from nx_rnce.labels import fitting
+from nx_rnce.methods import auto_settings
 
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -21,6 +23,14 @@ STEADY_PAIRS, small_steps_module.STEADY_PAIRS = small_steps_module.STEADY_PAIRS,
 def small_steps(monkeypatch):
     """Train a small graph as users get it."""
     monkeypatch.setattr(small_steps_module, "STEADY_PAIRS", STEADY_PAIRS)
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Train a small graph as a large one is: community by community, in float16, and with early stopping."""
+    monkeypatch.setattr(ordering, "_MIN_NODES", 0)
+    for name in "_MIN_PAIRS", "_CHEAP_PAIRS", "_SETTLING_PAIRS_PER_NODE":
+        monkeypatch.setattr(auto_settings, name, 0)
 
 
 @pytest.fixture

@@ -42,6 +42,12 @@ def test_a_cluster_gives_the_vectors_of_threads(client, method, options):
     assert there.info["loss"] == pytest.approx(here.info["loss"])
 
 
+@pytest.mark.usefixtures("as_if_large")
+def test_a_cluster_gives_the_same_bits_in_float16(client):
+    there, here = (nx_rnce.embed(groups(), client=where, **OPTIONS) for where in (client, None))
+    np.testing.assert_array_equal(there.vectors, here.vectors)
+
+
 def interfere(monkeypatch, at_step, action):
     """Do something in the middle of a step, while its tasks are in flight."""
     submit, steps = ClusterBlocks._submit_sweep, []

@@ -111,18 +111,18 @@ def test_smoothing_solves_the_pagerank_equation(damping, in_halves, monkeypatch)
 
 
 @pytest.mark.parametrize("task", ["classification", "links", "reconstruction"])
-def test_two_tables_at_most_are_alive(task, monkeypatch):
+def test_two_tables_and_a_half_at_most_are_alive(task, monkeypatch):
     alive, columns, make = weakref.WeakSet(), [], padded.PaddedMatrix.__init__
 
-    def counted(table, rows, dim):
-        make(table, rows, dim)
+    def counted(table, *shape):
+        make(table, *shape)
         alive.add(table)
         columns.append(sum(live.values.shape[1] for live in alive))
 
     monkeypatch.setattr(padded.PaddedMatrix, "__init__", counted)
     monkeypatch.setattr(products, "_LARGE_TABLE", 0)
     embed(groups(), task=task, dim=32, samples=1000)
-    assert max(columns) == 64
+    assert max(columns) == (64 if task == "reconstruction" else 80)
 
 
 @pytest.mark.parametrize(("others", "parts"), [(nx.empty_graph(), 1), (nx.gnp_random_graph(100, 0.5, seed=0), 16)])

@@ -124,6 +124,16 @@ def test_a_group_takes_the_sum_of_its_pairs_steps(dim, tables, seed, size, dist)
     assert_tables(model, X, H)
 
 
+def test_a_streaks_push_on_a_negative_is_limited():
+    model = random_model(np.random.default_rng(0), 100, 2)
+    X, H = copies(model)
+    pairs = [(0, context) for context in range(20)] + [(1, 20)]
+    train(model, nce(max_push=0.1), pairs, [[30]], group_size=32)
+    pushes = np.array([20, 1]) * RATE * sigmoid(X[:2] @ H[30])
+    assert pushes[0] > 0.1 > pushes[1]
+    np.testing.assert_allclose(model.contexts.values[30], H[30] - np.minimum(pushes, 0.1) @ X[:2], atol=2e-5)
+
+
 @pytest.mark.parametrize("dist", DISTANCES)
 def test_a_node_paired_with_itself_takes_both_halves_of_the_step(dist):
     model, pairs, noise = random_model(np.random.default_rng(0), 100, 1), [(0, 1), (0, 0), (3, 3)], [5, 6, 7]

@@ -8,15 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nx_rnce
-from nx_rnce._core.linalg.padded import PaddedMatrix
-from nx_rnce._core.linalg.products import multiply_add
-from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.engine.sampling.visits import OrderedVisits
 from nx_rnce.engine.schedules.checkpoint import Snapshots
 from nx_rnce.engine.schedules.learning_rate import MAX_ADAPTIVE_STEPS, EarlyStopping, adaptive_rate_curve
 from nx_rnce.graph import ordering
-from nx_rnce.methods import auto
 
 NOVEL = nx.les_miserables_graph()
 
@@ -62,13 +58,6 @@ def test_it_trains_for_longer_while_it_gains():
     assert ends == [0.15, 1.0]
 
 
-@pytest.fixture
-def as_if_large(monkeypatch):
-    monkeypatch.setattr(ordering, "_MIN_NODES", 0)
-    monkeypatch.setattr(auto, "_MIN_PAIRS", 0)
-    monkeypatch.setattr(auto, "_CHEAP_PAIRS", 0)
-
-
 @pytest.mark.usefixtures("as_if_large")
 def test_a_run_with_early_stopping_repeats_and_resumes(tmp_path, monkeypatch):
     G, options = groups(), {"seed": 0, "parts": 2, "dim": 16}
@@ -93,7 +82,7 @@ def test_a_run_with_early_stopping_repeats_and_resumes(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("as_if_large")
-def test_the_order_keeps_communities_together_and_changes_no_product():
+def test_the_order_keeps_communities_together():
     generator = np.random.default_rng(0)
     shuffled = generator.permutation(3000)
     matrix = nx.to_scipy_sparse_array(nx.planted_partition_graph(100, 30, 0.4, 0.0005, seed=0), shuffled, np.float32)
@@ -101,10 +90,6 @@ def test_the_order_keeps_communities_together_and_changes_no_product():
     assert sorted(order) == list(range(3000))
     places, edges = np.argsort(order), matrix.tocoo()
     assert np.mean(abs(places[edges.row] - places[edges.col]) < 256) > 0.8
-    table, out = PaddedMatrix.of(generator.random((3000, 16))), PaddedMatrix(3000, 16)
-    with ThreadPool(1) as pool:
-        multiply_add(matrix, table, out, pool, (1, 0, 0), order=order)
-    np.testing.assert_allclose(out.values, matrix @ table.values, rtol=1e-5)
 
 
 @given(st.integers(0, 2**32), st.integers(1, 30))

@@ -19,9 +19,9 @@ MIN_DIM = 64
 # In more directions, chance likenesses are rarer, but a classifier finds more noise to fit.
 _DIRECTIONS = 16
 # Beside a unit vector, the random part's squared length is this / the node's evidence.
-_SCALE = 0.055
-_MIN_EDGE_EVIDENCE = 0.125
-# A node's own mark has the weight this / degree^1.5. So two leaves of one hub share almost nothing.
+_SCALE = 0.047
+_MIN_EDGE_EVIDENCE = 1 / 16
+# A node's own mark has the weight this / degree². So two leaves of one hub share almost nothing.
 _OWN_WEIGHT = 2.0
 
 
@@ -54,7 +54,7 @@ def random_parts(adjacency: sp.csr_array, evidence: np.ndarray, strength: np.nda
     # The marks are the same in every run, so that they do not change its answers.
     marks = np.random.default_rng(0).random((len(evidence), _DIRECTIONS), np.float32) - 0.5
     parts = sparse_product(neighbours, marks, pool)
-    own_weights = _OWN_WEIGHT / np.maximum(np.diff(adjacency.indptr), 1) ** 1.5
+    own_weights = _OWN_WEIGHT / np.maximum(np.diff(adjacency.indptr), 1) ** 2.0
     # Reversed, since a node's own mark must be unrelated to the one that it gives its neighbours.
     parts += own_weights.astype(np.float32)[:, None] * marks[:, ::-1]
     unit_rows(parts, out=parts)

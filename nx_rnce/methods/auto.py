@@ -37,8 +37,8 @@ _BETAS = {"w1": 0.05, "w2": 0.1, "w3": 0.01, "gaussian": 0.5, "laplacian": 0.5}
 # A directed edge is also followed backward, at this share of its weight.
 _BACKWARD_WEIGHT = 0.5
 _GROUP_SIZE = 32
-# With compact tables, smoothing needs the most memory: as much as this many float32 tables.
-_COMPACT_PEAK_TABLES = 1.25
+# Smoothing needs the most memory: the table, and three working copies of half its columns.
+_PEAK_TABLES = 2.5
 # A streak takes its steps against a negative all at once. At a high rate, a longer step than this overshoots.
 _MAX_PUSH = 0.25
 
@@ -187,7 +187,7 @@ def _train_on_walks(
     Sources are drawn by their strength to the power `source_power`. With `limit_repeats`, a node with few edges
     starts fewer walks at a visit.
     """
-    job.require_tables(_COMPACT_PEAK_TABLES if job.is_compact else 2)
+    job.require_tables(_PEAK_TABLES / 2 if job.is_compact else _PEAK_TABLES)
     options = job.options
     stop_chance = 1 - options.damping  # a walk gives 1 / this pairs
     source_weights = np.where(job.data.isolated, 0, measures.out_strength(graph)) ** source_power
