@@ -26,7 +26,6 @@ from nx_rnce.vectors.align import align
 from nx_rnce.vectors.node_vectors import (
     NodeVectors,
     as_node_vectors,
-    rows_of,
     schema_of_vectors,
     types_of,
 )
@@ -134,8 +133,7 @@ def _updated_vectors(kv: NodeVectors, G: Any, options: Options, freeze: bool, ke
     elif not is_new.any():
         updated.minor_components = dict(kv.minor_components)
     if freeze:
-        was_untrained = np.isin(earlier, rows_of(kv, kv.untrained))
-        add_uncertainty(updated, graph, is_new | was_untrained, has_all_edges=not keep)
+        add_uncertainty(updated, graph, kv, earlier)
         _warn_of_weak_vectors(updated, graph, is_new, disconnected)
         return updated
     retrained = _train_again(updated, graph, options.seed)

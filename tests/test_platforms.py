@@ -2,9 +2,9 @@
 
 import io
 import os
-import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import networkx as nx
 import psutil
@@ -60,12 +60,17 @@ def test_a_file_under_another_key_s_name_is_not_read(tmp_path):
     assert files.read("this CPU") is None
 
 
-def test_the_time_left_leaves_out_compiling(monkeypatch):
+def test_the_time_left_leaves_out_compiling_and_preparing(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: now[0]))
     with progress.Progress("work", True) as work:
-        work.advance(0.25)
-        work._bar.start_t -= 70
+        now[0] += 50
+        work.advance(0.001)
+        assert "? left" in str(work._bar)
+        now[0] += 70.1
         monkeypatch.setattr(progress._COMPILE_CLOCK, "_seconds", progress._COMPILE_CLOCK.seconds + 60)
-        assert re.search("01:1. done, 00:3. left", str(work._bar))
+        work.advance(0.249)
+        assert "00:30 left" in str(work._bar)
 
 
 def test_memory_is_checked_on_windows(monkeypatch):

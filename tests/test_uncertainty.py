@@ -60,13 +60,15 @@ def test_another_run_orders_the_leaves_alike(G, kv):
 
 
 @pytest.mark.parametrize("keep", [False, True])
-def test_a_new_leaf_is_set_apart_too(G, kv, without, keep):
+def test_a_new_leaf_is_set_apart_too(G, kv, without, keep, tmp_path):
+    nx_rnce.save(kv, tmp_path / "kv.npz")
+    kv = nx_rnce.load(tmp_path / "kv.npz")
     rows = [(HUB, "new"), (HUB, "newer")]
     later = rows if keep else nx.compose(G, nx.Graph(rows))
     updated, plain = (nx_rnce.update(vectors, later, keep=keep, seed=0) for vectors in (kv, without))
     assert plain.similarity("new", "newer") > 0.99
     assert updated.similarity("new", "newer") < 0.95
-    assert 0.7 < updated.similarity("new", HUB) < 0.95
+    assert updated.similarity("new", HUB) == pytest.approx(mean_cosine(kv, LEAVES, HUB), abs=0.03)
     np.testing.assert_array_equal(updated[list(G)], kv[list(G)])
 
 

@@ -9,6 +9,7 @@ from gensim.models import KeyedVectors
 from nx_rnce._core.linalg.padded import PaddedMatrix
 from nx_rnce._core.linalg.spectral import spectral_start
 from nx_rnce.engine.job import Job
+from nx_rnce.engine.schedules.monitor import MAX_VALUE
 from nx_rnce.engine.training.model import EmbeddingModel
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
@@ -80,8 +81,10 @@ def earlier_rows(job: Job, init: Any) -> tuple[Any, np.ndarray, np.ndarray]:
             f"init has vectors of shape {vectors.shape}, but {len(rows):,} nodes with dim={job.options.dim} "
             f"need {(len(rows), job.options.dim)}. Set dim to match."
         )
-    if not (np.isfinite(vectors).all() and vectors.any()):
-        raise ValueError("init holds NaN, infinity or only zeros. Training cannot start from that.")
+    if not (vectors.any() and vectors.min() > -MAX_VALUE and vectors.max() < MAX_VALUE):
+        raise ValueError(
+            f"init holds NaN, values beyond ±{MAX_VALUE:g} or only zeros. Training cannot start from that."
+        )
     return rows, vectors, vectors if context is None else context
 
 

@@ -5,6 +5,8 @@ gets a random part, which is long if the node's edges are little evidence. That 
 The part is made of random marks of the node's neighbours, so nodes that share several neighbours share most of it.
 """
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -25,28 +27,22 @@ _MIN_EDGE_EVIDENCE = 1 / 16
 _OWN_WEIGHT = 2.0
 
 
-def edge_evidence(adjacency: sp.csr_array) -> np.ndarray:
-    """For each node, how much an edge to it says about the other end. An edge to a hub says little."""
-    degrees = np.maximum(np.diff(adjacency.indptr), 1).astype(np.float32)
-    return np.maximum(degrees**-0.5, _MIN_EDGE_EVIDENCE)
-
-
-def typical_edge_evidence(adjacency: sp.csr_array) -> float:
-    """The evidence of a random node's first edge, on average. It stands in where degrees are not known."""
-    first_edges = adjacency.indptr[:-1][np.diff(adjacency.indptr) > 0]
-    return round(float(edge_evidence(adjacency)[adjacency.indices[first_edges]].mean()), 3)
-
-
-def strengths(graph: CSRGraph, option: float, feature_share: float) -> np.ndarray:
+def strengths(graph: CSRGraph, option: float, trust: dict[str, Any]) -> np.ndarray:
     """For each node, the option `uncertainty`, less as far as features have placed the node."""
     by_node = np.full(len(graph), option, np.float32)
     for block in graph.features or ():
-        by_node[block.rows] = option * (1 - feature_share)
+        by_node[block.rows] = option * (1 - trust["feature_share"])
     return by_node
 
 
-def random_parts(adjacency: sp.csr_array, evidence: np.ndarray, strength: np.ndarray, pool: ThreadPool) -> np.ndarray:
-    """Each node's random part, from a symmetric matrix and its `edge_evidence`. `strength` multiplies the variance."""
+def random_parts(adjacency: sp.csr_array, degrees: np.ndarray, strength: np.ndarray, pool: ThreadPool) -> np.ndarray:
+    """Each node's random part, from a symmetric matrix. `strength` multiplies its variance.
+
+    The `degrees` may count further edges than the matrix has.
+    """
+    degrees = np.maximum(degrees, 1).astype(np.float32)
+    # How much an edge to each node says about its other end: an edge to a hub says little.
+    evidence = np.maximum(degrees**-0.5, _MIN_EDGE_EVIDENCE)
     adjacency = without_loops(adjacency)
     neighbours = sp.csr_array((evidence[adjacency.indices], adjacency.indices, adjacency.indptr), adjacency.shape)
     totals = neighbours @ np.ones(len(evidence), np.float32)
@@ -54,9 +50,8 @@ def random_parts(adjacency: sp.csr_array, evidence: np.ndarray, strength: np.nda
     # The marks are the same in every run, so that they do not change its answers.
     marks = np.random.default_rng(0).random((len(evidence), _DIRECTIONS), np.float32) - 0.5
     parts = sparse_product(neighbours, marks, pool)
-    own_weights = _OWN_WEIGHT / np.maximum(np.diff(adjacency.indptr), 1) ** 2.0
     # Reversed, since a node's own mark must be unrelated to the one that it gives its neighbours.
-    parts += own_weights.astype(np.float32)[:, None] * marks[:, ::-1]
+    parts += (_OWN_WEIGHT / degrees**2)[:, None] * marks[:, ::-1]
     unit_rows(parts, out=parts)
     parts *= np.sqrt(variances, dtype=np.float32)[:, None]
     return parts

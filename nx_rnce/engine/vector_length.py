@@ -8,14 +8,14 @@ import numpy as np
 
 from nx_rnce.graph.csr import CSRGraph
 
-_LENGTH_SCALE = 15.0
-_MIN_LENGTH = 1.5
+_LENGTH_SCALE = 16.5
+_MIN_LENGTH = 1.7
 _MAX_LENGTH = 2.75
 _SAMPLE_SIZE = 8192
 
 
 def suitable_length(graph: CSRGraph, unit_vectors: np.ndarray, active: np.ndarray) -> float:
-    """15 √(mean cosine of an edge's ends / effective rank of the rows that are flagged `active`), within limits."""
+    """A multiple of √(mean cosine of an edge's ends / effective rank of the rows that are flagged `active`), within limits."""
     edges = _even_sample(len(graph.indices))
     tails = np.searchsorted(graph.indptr, edges.astype(graph.indptr.dtype), side="right") - 1
     edge_cosine = np.einsum("ij,ij->i", unit_vectors[tails], unit_vectors[graph.indices[edges]]).mean(dtype=float)

@@ -31,7 +31,7 @@ from nx_rnce.methods.features.fusion import fuse
 from nx_rnce.methods.features.trust import edges_alone
 from nx_rnce.methods.recommender import recommend
 from nx_rnce.methods.triples import embed_triples
-from nx_rnce.vectors.node_vectors import NodeVectors
+from nx_rnce.vectors.node_vectors import NodeVectors, set_degrees
 
 _BETAS = {"w1": 0.05, "w2": 0.1, "w3": 0.01, "gaussian": 0.5, "laplacian": 0.5}
 # A directed edge is also followed backward, at this share of its weight.
@@ -96,20 +96,15 @@ def _for_similarity(graph: CSRGraph, data: Dataset, given: Options) -> NodeVecto
         vectors = table.release()
         findings = _add_features(job, graph, vectors, entropy, negative_end)
         findings["samples"] = round(job.budget_used * job.options.samples)
-        findings |= _add_uncertainty(job, graph, vectors, findings.get("trust", edges_alone()))
-        vectors *= suitable_length(graph, vectors, ~data.isolated)
-        return job.result(vectors, score="cosine", step_entropy=entropy, negative_end=negative_end, **findings)
-
-
-def _add_uncertainty(job: Training, graph: CSRGraph, vectors: np.ndarray, trust: dict[str, Any]) -> dict[str, Any]:
-    """Give the vectors their random parts, in place. Returns what `update` needs to do the same for new nodes."""
-    if not job.options.uncertainty:
-        return {}
-    adjacency = measures.symmetric_matrix(graph)
-    strengths = uncertainty.strengths(graph, job.options.uncertainty, trust["feature_share"])
-    parts = uncertainty.random_parts(adjacency, uncertainty.edge_evidence(adjacency), strengths, job.pool)
-    uncertainty.add_parts(vectors, parts, vectors, job.pool)
-    return {"edge_evidence": uncertainty.typical_edge_evidence(adjacency)}
+        length = suitable_length(graph, vectors, ~data.isolated)
+        degrees = np.diff(graph.indptr)
+        if job.options.uncertainty:
+            strengths = uncertainty.strengths(graph, job.options.uncertainty, findings.get("trust", edges_alone()))
+            parts = uncertainty.random_parts(graph.to_scipy(), degrees, strengths, job.pool)
+            uncertainty.add_parts(vectors, parts, vectors, job.pool)
+        vectors *= length
+        kv = job.result(vectors, score="cosine", step_entropy=entropy, negative_end=negative_end, **findings)
+        return set_degrees(kv, degrees if job.options.uncertainty else None)
 
 
 def _default_uncertainty(given: Options) -> float:

@@ -9,8 +9,10 @@ from nx_rnce._core.runtime.messages import warn
 from nx_rnce.vectors.node_vectors import (
     NodeVectors,
     as_node_vectors,
+    degrees_of,
     index_of,
     node_vectors,
+    set_degrees,
     set_types,
     trained_rows,
     types_of,
@@ -68,7 +70,7 @@ def align(kv: NodeVectors, reference: NodeVectors) -> NodeVectors:
     aligned = node_vectors(kv.index_to_key, kv.vectors @ rotation, context, info, kv.untrained, kv.minor_components)
     if kv.relation_vectors:
         warn("A turn parts the entities from their relations' vectors, so the result has none of those.")
-    return set_types(aligned, types_of(kv))
+    return set_degrees(set_types(aligned, types_of(kv)), degrees_of(kv))
 
 
 def _check_span(kv: NodeVectors, shared: np.ndarray) -> None:

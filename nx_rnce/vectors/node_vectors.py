@@ -424,6 +424,19 @@ def node_vectors(
     return kv
 
 
+def set_degrees(kv: NodeVectors, degrees: np.ndarray | None) -> NodeVectors:
+    """Keep each node's number of neighbours, as a gensim attribute. `update` needs them to tell which are hubs."""
+    if degrees is not None:
+        kv.expandos["degree"] = degrees.astype(np.int32)
+    return kv
+
+
+def degrees_of(kv: NodeVectors) -> np.ndarray | None:
+    """What `set_degrees` has kept, unless vectors were added since."""
+    degrees = kv.expandos.get("degree")
+    return degrees if degrees is not None and len(degrees) == len(kv) else None
+
+
 def as_node_vectors(kv: object) -> NodeVectors:
     """Let a function take any gensim KeyedVectors."""
     if not isinstance(kv, KeyedVectors):

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from nx_rnce._core.runtime.numba_internals import watch_compiler
 
 _DELAY_SECONDS = 2
+_MIN_TIMED_SHARE = 0.005
 _COMPILING = "Compiling for this machine. That takes some seconds, and later runs reuse it."
 
 
@@ -45,18 +46,32 @@ _COMPILE_CLOCK = _CompileClock()
 
 
 class _Bar(tqdm):
-    """It estimates the time left from the time that went into the work itself."""
+    """It estimates the time left from the pace since its first advance, without the time that went into compiling."""
 
     def __init__(self, label: str, delay: float) -> None:
-        self._earlier_compiling = _COMPILE_CLOCK.seconds
+        self._first_advance: tuple[float, float] | None = None  # the share that was done, and `_working_clock` then
         bar_format = "{desc} {percentage:3.0f}%|{bar}| {elapsed} done, {left} left"
         super().__init__(desc=label, total=1.0, delay=delay, bar_format=bar_format)
 
+    def update(self, n: float = 1) -> None:
+        if n and self._first_advance is None:
+            self._first_advance = self.n + n, _working_clock()
+        super().update(n)
+
     @property
     def format_dict(self) -> dict[str, Any]:
-        values = super().format_dict
-        working = max(values["elapsed"] - (_COMPILE_CLOCK.seconds - self._earlier_compiling), 0)
-        return values | {"left": self.format_interval(working * (1 - self.n) / self.n) if self.n else "?"}
+        first_share, first_time = self._first_advance or (self.n, 0.0)
+        timed_share = self.n - first_share
+        if timed_share < _MIN_TIMED_SHARE:
+            left = "?" if self.n < 1 else self.format_interval(0)
+        else:
+            left = self.format_interval((_working_clock() - first_time) * (1 - self.n) / timed_share)
+        return super().format_dict | {"left": left}
+
+
+def _working_clock() -> float:
+    """Seconds on a clock that stands still while code is compiled."""
+    return time.monotonic() - _COMPILE_CLOCK.seconds
 
 
 class Progress:

@@ -19,7 +19,7 @@ _MIN_PROBE_BATCHES = 8
 LOG_RANK = "log_rank"
 _RANKING_CANDIDATES = 512
 # A larger value in a table means divergence. Healthy values stay under 10.
-_MAX_VALUE = 1e3
+MAX_VALUE = 1e3
 
 Curves = dict[str, list[float]]
 
@@ -38,7 +38,7 @@ def check_values(values: np.ndarray, learning_rate: float) -> None:
     """Raise if a table has diverged: a value is huge or NaN."""
     for rows in row_slices(*values.shape):
         block = as_float32(values[rows])
-        if not (block.min() > -_MAX_VALUE and block.max() < _MAX_VALUE):
+        if not (block.min() > -MAX_VALUE and block.max() < MAX_VALUE):
             raise FloatingPointError(
                 f"Training diverged. Lower learning_rate (it was {learning_rate:g}), or beta if you raised that."
             )

@@ -15,7 +15,9 @@ from nx_rnce.vectors.node_vectors import (
     NodeVectors,
     RelationVectors,
     component_of_rows,
+    degrees_of,
     node_vectors,
+    set_degrees,
     set_types,
     types_of,
 )
@@ -52,6 +54,8 @@ def vector_arrays(kv: NodeVectors) -> dict[str, Any]:
         arrays["context"] = kv.context
     if kv.minor_components:
         arrays["components"] = component_of_rows(kv)
+    if (degrees := degrees_of(kv)) is not None:
+        arrays["degrees"] = degrees
     if types := types_of(kv):
         arrays |= {"types": types.codes, "type_names": as_json(list(types.names))}
     if relations := kv.relation_vectors:
@@ -91,6 +95,7 @@ def _vectors_from_arrays(arrays: Any) -> NodeVectors:
     if "components" in arrays:
         components = zip(keys, arrays["components"].tolist(), strict=True)
         kv.minor_components = {key: component for key, component in components if component}
+    set_degrees(kv, arrays.get("degrees"))
     if "types" in arrays:
         types = NodeTypes(arrays["types"], tuple(from_json(arrays["type_names"])))
         if types.codes.shape != (len(kv),) or not ((types.codes >= -1) & (types.codes < len(types.names))).all():

@@ -19,7 +19,15 @@ from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.methods.features.regression import guess_vectors
 from nx_rnce.methods.new_nodes.fold_in import fold_in, fold_in_by_relations
 from nx_rnce.methods.recommender import finish_rows
-from nx_rnce.vectors.node_vectors import NodeVectors, RelationVectors, node_vectors, rows_of, set_types
+from nx_rnce.vectors.node_vectors import (
+    NodeVectors,
+    RelationVectors,
+    degrees_of,
+    node_vectors,
+    rows_of,
+    set_degrees,
+    set_types,
+)
 
 # Features that explain half of the vectors' variance count as much as so many neighbours.
 _FEATURES_AS_NEIGHBOURS = 3.0
@@ -73,22 +81,27 @@ def placed(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream
     return set_types(result, graph.node_types), [graph.nodes[row] for row in disconnected.tolist()]
 
 
-def add_uncertainty(kv: NodeVectors, graph: CSRGraph, is_new: np.ndarray, has_all_edges: bool) -> None:
-    """Give the `placed` new nodes random parts in place, if the old nodes have them."""
-    if not (kv.info.get("uncertainty") and is_new.any()):
+def add_uncertainty(kv: NodeVectors, graph: CSRGraph, before: NodeVectors, earlier: np.ndarray) -> None:
+    """Give the new nodes among the `placed` vectors random parts in place, if the vectors `before` have them."""
+    if not kv.info.get("uncertainty"):
         return
     adjacency = measures.symmetric_matrix(graph)
-    evidence = uncertainty.edge_evidence(adjacency)
-    if not has_all_edges:  # an old node may be a hub, however few edges it has here
-        evidence[~is_new] = np.minimum(evidence[~is_new], kv.info["edge_evidence"])
-    strengths = uncertainty.strengths(graph, kv.info["uncertainty"], kv.info["trust"]["feature_share"])
+    degrees = np.diff(adjacency.indptr)
+    # The graph may hold only the new edges.
+    if (old_degrees := degrees_of(before)) is not None:
+        degrees = np.maximum(degrees, np.where(earlier >= 0, old_degrees[earlier], 0))
+    set_degrees(kv, degrees)
+    is_new = ((earlier < 0) | np.isin(earlier, rows_of(before, before.untrained))) & ~measures.isolated(graph)
+    if not is_new.any():
+        return
+    strengths = uncertainty.strengths(graph, kv.info["uncertainty"], kv.info["trust"])
     # The directions that were weakest before the parts were added still are among the nodes with the shortest parts.
     old_rows = np.flatnonzero(~is_new)
-    by_degree = old_rows[np.argsort(-np.diff(adjacency.indptr)[old_rows], kind="stable")]
+    by_degree = old_rows[np.argsort(-degrees[old_rows], kind="stable")]
     sample = kv.vectors[by_degree[: (len(by_degree) + 1) // 2]]
     directions = unit_rows(kv.vectors[is_new])
     with one_blas_thread(), ThreadPool(usable_cores()) as pool:
-        parts = uncertainty.random_parts(adjacency, evidence, strengths, pool)
+        parts = uncertainty.random_parts(adjacency, degrees, strengths, pool)
         uncertainty.add_parts(directions, parts[is_new], sample, pool)
     kv.vectors[is_new] = row_norms(kv.vectors[is_new])[:, None] * directions
 
