@@ -15,7 +15,7 @@ _SAMPLE_SIZE = 8192
 
 
 def suitable_length(graph: CSRGraph, unit_vectors: np.ndarray, active: np.ndarray) -> float:
-    """A multiple of √(mean cosine of an edge's ends / effective rank of the rows that are flagged `active`), within limits."""
+    """A multiple of √(mean cosine of an edge's ends / effective rank of the `active` rows), within limits."""
     edges = _even_sample(len(graph.indices))
     tails = np.searchsorted(graph.indptr, edges.astype(graph.indptr.dtype), side="right") - 1
     edge_cosine = np.einsum("ij,ij->i", unit_vectors[tails], unit_vectors[graph.indices[edges]]).mean(dtype=float)
