@@ -1,6 +1,5 @@
 """The manual's maps: their files, how quickly Chromium shows them, and their pictures."""
 
-import functools
 import io
 import shutil
 import tempfile
@@ -17,7 +16,7 @@ from playwright.sync_api import sync_playwright
 import nx_rnce
 
 IMAGES = protocol.FOLDER.parent / "docs" / "images"
-WINDOW = {"width": 1200, "height": 720}
+WINDOW = {"width": 1280, "height": 720}
 
 
 def novel(data):
@@ -39,19 +38,22 @@ def gowalla(data):
 
 
 def visit(browser, path, name):
-    """Open a map, search it, and go to the match. Gives the seconds until each is on the screen, and the screens."""
-    tab, marks, screens = browser.new_context(offline=True, viewport=WINDOW).new_page(), [time.perf_counter()], []
-    for act, sign in (
-        (functools.partial(tab.goto, path.as_uri()), "body[data-ready]"),
-        (functools.partial(tab.fill, "#search", name), "#matches button"),
-        (functools.partial(tab.press, "#search", "Enter"), "#map .shapelayer path"),
-    ):
-        act()
-        tab.wait_for_selector(sign, state="attached")
-        screens.append(tab.screenshot())
-        marks.append(time.perf_counter())
+    """Open a map, type a name, and go to it. Gives the seconds to open, of the slowest key and to go; and screens."""
+    tab = browser.new_context(offline=True, viewport=WINDOW).new_page()
+
+    def seconds(act, *arguments):
+        started = time.perf_counter()
+        act(*arguments)
+        tab.wait_for_selector("body[data-ready]")
+        tab.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")  # it is painted
+        return time.perf_counter() - started
+
+    opening, screens = seconds(tab.goto, path.as_uri()), [tab.screenshot()]
+    tab.click("#search")
+    times = opening, max(seconds(tab.keyboard.type, key) for key in name), seconds(tab.keyboard.press, "Enter")
+    screens.append(tab.screenshot())
     tab.close()
-    return np.diff(marks), screens
+    return times, screens
 
 
 def keep(picture, name):
@@ -80,7 +82,7 @@ if __name__ == "__main__":
             nx_rnce.plot.explore(kv, G, **options).save(path)
             print(f"{name}: {path.stat().st_size / 1e6:.1f} MB, made in {time.perf_counter() - started:.1f} s")
             seconds, screens = zip(*(visit(browser, path, wanted) for _ in range(3)), strict=True)
-            print("open {:.1f} s, search {:.1f} s, go to the match {:.1f} s".format(*np.median(seconds, axis=0)))
+            print("open {:.1f} s, slowest key {:.2f} s, go to the match {:.2f} s".format(*np.median(seconds, axis=0)))
             keep(io.BytesIO(screens[0][0]), f"map_{name}.png")
             if name == "hetionet":
-                keep(io.BytesIO(screens[0][2]), "map_search.png")
+                keep(io.BytesIO(screens[0][1]), "map_search.png")

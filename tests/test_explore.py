@@ -1,10 +1,11 @@
 """What the map's page holds. test_browser.py tries how it behaves."""
 
-import sys
+import datetime
 
 import networkx as nx
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from helpers import content_of
 from hypothesis import given
@@ -14,9 +15,10 @@ from matplotlib.figure import Figure
 import nx_rnce
 from nx_rnce.cli.main import main
 from nx_rnce.plot import explorer
-from nx_rnce.plot.colours import Categories, Scale, colouring
+from nx_rnce.plot.colours import GREY, OTHER, Categories, Scale, colouring
 from nx_rnce.plot.columns import NodeColumn
 from nx_rnce.plot.edge_lists import longest_list
+from nx_rnce.plot.texts import as_text
 from nx_rnce.vectors.node_vectors import node_vectors
 
 KARATE = nx.karate_club_graph()
@@ -38,7 +40,11 @@ def column(content, title):
 def edges_of(content, name):
     edges, node = content["edges"], content["names"].index(name)
     return [
-        (content["names"][edges["others"][edge]], *(each["texts"][each["codes"][edge]] for each in edges["details"]))
+        (
+            content["names"][edges["others"][edge]],
+            *filter(None, edges["groups"][edges["kinds"][edge]].values()),
+            *(each["texts"][each["codes"][edge]] for each in edges["details"]),
+        )
         for edge in range(*edges["starts"][node : node + 2])
     ]
 
@@ -50,7 +56,8 @@ def test_places_nearest_and_edges_are_the_true_ones():
     nodes = list(map(int, content["names"]))
     assert 11 not in nodes and content["notes"] == ["Untrained nodes are left out: 1."]
     assert np.corrcoef(content["x"], [pos[node][0] for node in nodes])[0, 1] > 0.99999
-    for node, nearest, cosines in zip(nodes, content["nearest"], content["cosines"], strict=True):
+    (lists,) = content["nearest"]
+    for node, nearest, cosines in zip(nodes, lists["nodes"], lists["cosines"], strict=True):
         expected = [(other, round(100 * cosine)) for other, cosine in kv.most_similar(node)]
         assert [(nodes[other], cosine) for other, cosine in zip(nearest, cosines, strict=True)] == expected
         listed = [(int(other), int(weight)) for other, weight in edges_of(content, str(node))]
@@ -64,7 +71,7 @@ def test_places_nearest_and_edges_are_the_true_ones():
 def test_edges_have_their_relations_and_directions():
     facts = pd.DataFrame(map(str.split, ["a likes b", "c owns a", "a owns a"]), columns=["head", "relation", "tail"])
     listed = edges_of(explored(vectors_for("abc"), facts), "a")
-    assert sorted(listed) == [("a", "owns →"), ("b", "likes →"), ("c", "owns ←")]
+    assert sorted(listed) == [("a", "owns", "in"), ("a", "owns", "out"), ("b", "likes", "out"), ("c", "owns", "in")]
 
 
 def test_the_forms_of_node_data():
@@ -86,6 +93,87 @@ def test_a_table_of_items_finds_its_side():
     content = explored(kv, log, hover=pd.DataFrame({"item": [1, 0], "title": ["tea", "jam"]}))
     assert content["colourings"][0]["texts"] == ["item", "user"]
     assert {name: text for name, text in column(content, "title").items() if text} == {"item:0": "jam", "item:1": "tea"}
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
+def test_degrees_are_those_of_networkx(kind):
+    G = kind([(0, 1), (1, 2), (2, 0), (1, 1), (1, 0)])
+    assert column(explored(vectors_for(list(G)), G), "degree") == {str(node): str(degree) for node, degree in G.degree}
+
+
+def test_low_ratings_are_listed_apart():
+    rows = [("ann", "tea", 5), ("bob", "tea", 1), ("bob", "jam", 4), ("cy", "tea", 1), ("ann", "jam", 4)]
+    log = pd.DataFrame(rows, columns=["user", "item", "rating"])
+    with pytest.warns(UserWarning, match="cy"):
+        content = explored(nx_rnce.embed(log, dim=16, seed=0), log)
+    assert [(name, True in rest, rest[-1]) for name, *rest in edges_of(content, "tea")] == [
+        ("ann", False, "5"),
+        ("bob", True, "1"),
+    ]
+    assert column(content, "degree")["tea"] == "1"
+    assert content["edges"]["omitted"][content["names"].index("tea")] == 1
+
+
+def test_each_type_has_its_own_nearest():
+    types = {node: "abcdefghij"[min(node // 3, 9)] for node in KARATE}
+    kv = nx_rnce.embed(KARATE, node_type=types, dim=16, seed=0)
+    content = explored(kv)
+    assert [each["title"] for each in content["nearest"]] == [*"jabcdef", "the smaller types"]
+    for lists in content["nearest"][:-1]:
+        for node in 0, 33:
+            expected = [other for other, _ in kv.most_similar(node, node_type=lists["title"])]
+            assert [other for other in lists["nodes"][node] if other >= 0] == expected
+    assert [content["pools"][node] for node in (33, 0, 26)] == [0, 1, 7]
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize(("of_users", "of_items"), [("name", "title"), ("name", "name")])
+def test_users_and_items_are_named_from_a_table_each(table, of_users, of_items):
+    log = pd.DataFrame({"user": [0, 1, 1], "item": [0, 1, 0]})
+    kv = nx_rnce.embed(log, dim=16, seed=0)
+    tables = [table({"user": [0, 1], of_users: ["Ann", "Bob"]}), table({"item": [1], of_items: ["jam"]})]
+    expected = ["Ann", "Bob", "item:0", "jam"]
+    assert sorted(explored(kv, log, names=tables)["names"]) == expected
+    assert sorted(explored(kv, log, hover=tables, names=sorted({of_users, of_items}))["names"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (12345.67, "12345.67"),
+        (np.float32(12345.67), "12345.67"),
+        (1e6 / 3, "333333.33"),
+        (0.1 + 0.2, "0.3"),
+        (0.12345678, "0.12345678"),
+        (1 / 3, "0.333333"),
+        (2e7, "20000000"),
+        (pd.Timestamp("2024-03-01"), "2024-03-01"),
+        (datetime.datetime(2024, 3, 1, 9, 30), "2024-03-01 09:30"),
+    ],
+)
+def test_values_read_as_people_wrote_them(value, text):
+    assert as_text(value) == text
+
+
+@pytest.mark.parametrize("form", [pd.Timestamp, pd.Timestamp.date, pd.Timestamp.isoformat])
+def test_dates_are_a_scale(form):
+    dates = {node: form(pd.Timestamp("2024-01-01") + pd.Timedelta(days=15 * node)) for node in range(3)}
+    shown = explored(vectors_for(range(4)), color=dates)["colourings"][0]
+    assert (shown["ticks"], shown["codes"]) == (["2024-01-01", "2024-01-16", "2024-01-31"], [0, 32, 63, 64])
+
+
+def test_ordered_categories_keep_their_order():
+    sizes = pd.Series(pd.Categorical(["high", "low", "medium"], ["low", "medium", "high"], ordered=True))
+    assert explored(vectors_for(range(3)), color=sizes)["colourings"][0]["texts"] == ["low", "medium", "high"]
+
+
+def test_predictions_open_on_what_they_say():
+    kv, chances = vectors_for(range(60)), np.linspace(0, 1, 60).round(1)
+    classes = pd.DataFrame({"node": range(55), "label": range(100, 650, 10), "probability": chances[:55]})
+    shown = explored(kv, color=classes)["colourings"][0]
+    assert "ticks" not in shown and (shown["texts"][-2:], shown["colours"][-2:]) == (["7 more", "none"], [OTHER, GREY])
+    shown = explored(kv, color=classes.assign(label="member"))["colourings"][0]
+    assert (shown["title"], shown["ticks"]) == ("probability", ["0", "0.45", "0.9"])
 
 
 def test_beyond_its_limits_it_says_what_it_leaves_out(monkeypatch):
@@ -138,7 +226,7 @@ def test_names_cover_neither_points_nor_each_other():
     assert len(boxes) > 25 and all((box.count_overlaps(boxes), box.count_contains(points)) == (1, 0) for box in boxes)
 
 
-def test_what_is_refused(tmp_path, monkeypatch):
+def test_what_is_refused(tmp_path):
     kv = vectors_for(list(KARATE))
     with pytest.raises(ValueError, match="Did you mean 'club'"):
         nx_rnce.plot.explore(kv, KARATE, color="clubs")
@@ -146,9 +234,6 @@ def test_what_is_refused(tmp_path, monkeypatch):
         nx_rnce.plot.explore(kv, hover=pd.DataFrame({"age": [1]}, index=["nobody"]))
     with pytest.raises(ValueError, match=r"must end in \.html"):
         nx_rnce.plot.explore(kv).save(tmp_path / "map.png")
-    monkeypatch.setitem(sys.modules, "plotly.offline", None)
-    with pytest.raises(ImportError, match=r"nx-rnce\[plot\]"):
-        nx_rnce.plot.explore(kv)
 
 
 def test_the_command(tmp_path, monkeypatch, capsys):
@@ -162,6 +247,11 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     content = content_of((tmp_path / "map.html").read_text(encoding="utf-8"))
     assert [each["title"] for each in content["columns"]] == ["id", "Club", "community", "degree"]
     assert (content["title"], column(content, "Club")["p33"], edges_of(content, "p11")) == ("T", "Officer", [("p0",)])
+    (tmp_path / "labels.txt").write_text("0 a\n1 b\n")
+    more = "--labels labels.txt --node-file nodes.csv --names-from name,club"
+    assert main(f"plot v.npz -o map.html {more}".split()) == 0
+    content = content_of((tmp_path / "map.html").read_text(encoding="utf-8"))
+    assert (content["colourings"][0]["title"], content["names"][33]) == ("label", "p33 Officer")
     assert main(f"plot v.npz -o map.svg {about}".split()) == 0
     assert "<!-- p33 -->" in (tmp_path / "map.svg").read_text(encoding="utf-8")
     for flags, message in ("--color club", "--node-file"), ("--projection pca", "no effect"), (f"{about}s", "'name'?"):

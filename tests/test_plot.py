@@ -31,7 +31,7 @@ def test_two_dimensions_are_drawn_as_they_are_and_text_stays_text(ax):
 def test_many_values_get_a_bar_or_an_other(ax):
     kv = nx_rnce.embed(groups(), dim=16, seed=0)
     nx_rnce.plot.embedding(kv, color={node: str(node) for node in kv}, projection="pca", ax=ax)
-    assert [text.get_text() for text in ax.get_legend().get_texts()][48:] == ["other"]
+    assert [text.get_text() for text in ax.get_legend().get_texts()][48:] == ["32 more"]
     nx_rnce.plot.embedding(kv, color={node: node / 2 for node in kv}, projection="pca", ax=ax)
     assert len(ax.figure.axes) == 2
 

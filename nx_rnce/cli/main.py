@@ -280,7 +280,7 @@ def _plot_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--names", action="store_true", help="name the nodes of a picture; a map to explore has a switch"
     )
-    command.add_argument("--names-from", metavar="COLUMN", help="call the nodes by a column of --node-file")
+    command.add_argument("--names-from", metavar="COLUMNS", help="call the nodes by columns of --node-file")
     command.add_argument("--title")
     command.add_argument("--projection", choices=["tsne", "pca"], default="tsne")
     _add_reading_flags(command)

@@ -11,6 +11,8 @@ from nx_rnce.graph.csr import CSRGraph
 _LENGTH_SCALE = 16.5
 _MIN_LENGTH = 1.7
 _MAX_LENGTH = 2.75
+# Between these mean squared lengths of the random parts, the upper limit falls to the lower.
+_NOISE_RANGE = 0.05, 0.24
 _SAMPLE_SIZE = 8192
 
 
@@ -26,6 +28,12 @@ def suitable_length(graph: CSRGraph, unit_vectors: np.ndarray, active: np.ndarra
     inverse_rank = np.sum(covariance**2) / (np.trace(covariance) ** 2 or 1)
     length = _LENGTH_SCALE * np.sqrt(max(edge_cosine, 0) * inverse_rank)
     return round(float(np.clip(length, _MIN_LENGTH, _MAX_LENGTH)), 2)
+
+
+def limited_by_noise(length: float, random_parts: np.ndarray) -> float:
+    """The same length, or less if the vectors have long random parts, which a classifier would fit too."""
+    noise = np.einsum("ij,ij->i", random_parts, random_parts).mean(dtype=float)
+    return round(min(length, float(np.interp(noise, _NOISE_RANGE, (_MAX_LENGTH, _MIN_LENGTH)))), 2)
 
 
 def _even_sample(count: int) -> np.ndarray:

@@ -22,7 +22,7 @@ from nx_rnce.engine.schedules.learning_rate import MAX_ADAPTIVE_STEPS, EarlyStop
 from nx_rnce.engine.small_steps import in_small_steps
 from nx_rnce.engine.training.negative_sampling import NegativeSampling
 from nx_rnce.engine.training_job import Training
-from nx_rnce.engine.vector_length import suitable_length
+from nx_rnce.engine.vector_length import limited_by_noise, suitable_length
 from nx_rnce.engine.weight_tempering import tempered
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
@@ -53,7 +53,7 @@ _MAX_SMOOTHING_STEPS = 15
 
 _LINK_SMOOTHING_STEPS = 20
 # A node's squared length is 1 + this / degree: the fewer its edges, the less certain its position.
-_LINK_LENGTHENING = 3
+_LINK_LENGTHENING = 2.5
 
 
 def _embed(G: Any, given: Options) -> NodeVectors:
@@ -102,6 +102,7 @@ def _for_similarity(graph: CSRGraph, data: Dataset, given: Options) -> NodeVecto
             strengths = uncertainty.strengths(graph, job.options.uncertainty, findings.get("trust", edges_alone()))
             parts = uncertainty.random_parts(graph.to_scipy(), degrees, strengths, job.pool)
             uncertainty.add_parts(vectors, parts, vectors, job.pool)
+            length = limited_by_noise(length, parts)
         vectors *= length
         kv = job.result(vectors, score="cosine", step_entropy=entropy, negative_end=negative_end, **findings)
         return set_degrees(kv, degrees if job.options.uncertainty else None)

@@ -16,7 +16,7 @@ _STOP_CHANCES = 0.05, 0.1, 0.45, 0.9
 _SMALL_GRAPH_STOP_SCALE = 3.4
 _MAX_SMALL_GRAPH_STOP_CHANCE = 0.45
 # The same for task="links". From an entropy of 1.5 on, a walk has 20 steps divided by the entropy.
-_LINK_ENTROPIES = 0.85, 1.5, 18
+_LINK_ENTROPIES = 1.0, 1.5, 18
 _LINK_STOP_CHANCES = 0.025, 0.075, 0.9
 
 # The usual budget, and how many times that a run may take while it makes progress.

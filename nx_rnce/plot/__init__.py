@@ -1,4 +1,4 @@
-"""Pictures. They need matplotlib or plotly, which come with the extra `plot`."""
+"""Pictures. The map to explore needs nothing more. The others need matplotlib, from the extra `plot`."""
 
 from nx_rnce.plot.curves import training
 from nx_rnce.plot.explorer import explore

@@ -1,6 +1,7 @@
 """What the map to explore shows: its nodes, their data, their nearest and their edges."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,22 @@ from nx_rnce._core.linalg.dense import unit_rows
 from nx_rnce._core.options.declarations import Options
 from nx_rnce._core.runtime.messages import warn
 from nx_rnce.graph.index import node_text
-from nx_rnce.methods.layout import finite_vectors, nearest_rows, positions
+from nx_rnce.methods.layout import finite_vectors, positions
 from nx_rnce.plot.colours import FEW, GREY, Categories, Scale, colouring
-from nx_rnce.plot.columns import NodeColumn, NodeData, as_text
-from nx_rnce.plot.edge_lists import EdgeLists, edges_by_row, longest_list
-from nx_rnce.plot.page import Page, plotly_script
-from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, trained_rows
+from nx_rnce.plot.columns import NodeColumn, NodeData
+from nx_rnce.plot.edge_lists import GraphEdges, longest_list
+from nx_rnce.plot.nearest_lists import nearest_lists
+from nx_rnce.plot.page import Page
+from nx_rnce.plot.texts import as_text
+from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, trained_rows, types_of
 
 # More would make a browser slow, and the file too large to send.
 MOST_NODES, MOST_EDGES = 250_000, 2_000_000
 # Positions are stored as whole numbers up to this.
 _GRID = 1_000_000
+# A scale has this many colours, between these. All can be seen on white and on black.
+_SCALE_LEVELS = 64
+_SCALE_COLOURS = (96, 72, 196), (47, 127, 208), (26, 168, 150), (140, 190, 40), (247, 166, 10)
 
 
 def explore(
@@ -34,7 +40,7 @@ def explore(
 ) -> Page:
     """Make a map of the nodes to zoom, search and click through, in a notebook or as one HTML file.
 
-    The positions are those of :func:`nx_rnce.layout`. The page holds the nodes' ids, each one's ten nearest, the edges
+    The positions are those of :func:`nx_rnce.layout`. The page holds the nodes' ids, each one's nearest, the edges
     of `G`, and only the data that you name here. Untrained nodes are left out. Beyond 250,000 nodes, it keeps those
     with most edges, or without `G` a sample. Beyond 2,000,000 edges, it keeps each node's heaviest. It says so.
 
@@ -50,8 +56,10 @@ def explore(
         The page's menu also has "type", "community" and "degree", and each column of `hover` that suits.
     hover : str, list of str, dict, Series or DataFrame, optional
         What else to show about a node. A table has a row for each node, with its id in the index or in a column.
-    names : str, dict or Series, optional
+        A list may hold several, such as a table of users and one of items.
+    names : str, dict, Series, DataFrame or list, optional
         What to call the nodes, instead of their ids: an attribute's name, a column of `hover`, or texts by node.
+        Of several columns, a node's name is made of those that have a text for it.
     title : str, optional
     seed : int
 
@@ -67,28 +75,30 @@ def explore(
     >>> nx_rnce.plot.explore(nx_rnce.embed(G), G, color="club")
     <Page: a map of 34 nodes>
     """
-    plotly_script()  # a missing extra should not cost the wait for the layout
     kv, seed, notes = as_node_vectors(kv), Options.checked(seed=seed).seed, list[str]()
-    edges, degrees = (None, None) if G is None else edges_by_row(kv, G)
-    rows = _rows_to_show(kv, degrees, seed, notes)
+    edges = None if G is None else GraphEdges.of(kv, G)
+    rows = _rows_to_show(kv, None if edges is None else edges.degrees, seed, notes)
     nodes, vectors = [kv.index_to_key[row] for row in rows.tolist()], finite_vectors(kv, rows)
-    degrees = None if degrees is None else degrees[rows]
+    degrees = None if edges is None else edges.degrees[rows]
     content = _about_nodes(NodeData(kv, G, rows, seed), nodes, degrees, color, hover, names)
 
-    nearest, cosines = nearest_rows(unit_rows(vectors))
+    types = types_of(kv)
+    content |= nearest_lists(unit_rows(vectors), types and types._replace(codes=types.codes[rows]))
     points = positions(vectors, Options(seed=seed))
     points = (points - points.min(axis=0)) * (_GRID / (np.ptp(points, axis=0).max() or 1))
     content["x"], content["y"] = points.round().astype(int).T.tolist()
-    content["nearest"] = nearest.tolist()
-    content["cosines"] = (100 * cosines).round().astype(int).tolist()
-    # Names are drawn in this order, as far as there is room.
-    prominence = np.bincount(nearest.ravel(), minlength=len(rows)) if degrees is None else degrees
-    content["prominent"] = np.argsort(-prominence, kind="stable").tolist()
-    if edges is not None and degrees is not None:
-        numbers = np.full(len(kv), -1)
-        numbers[rows] = np.arange(len(rows))
-        content["edges"] = _listed(edges.renumbered(numbers), degrees, notes)
+    # Names are drawn in this order, as far as there is room. Bare ids come after real names.
+    prominence = _times_among_nearest(content["nearest"], len(rows)) if degrees is None else degrees
+    is_unnamed = [name == node_text(node) for name, node in zip(content["names"], nodes, strict=True)]
+    content["prominent"] = np.lexsort((-prominence, is_unnamed)).tolist()
+    if edges is not None:
+        content["edges"] = _listed(edges, rows, notes)
     return Page(content | {"title": "" if title is None else str(title), "notes": notes})
+
+
+def _times_among_nearest(lists: list[dict[str, Any]], count: int) -> np.ndarray:
+    listed = np.concatenate([np.ravel(of_pool["nodes"]) for of_pool in lists]).astype(np.int64)
+    return np.bincount(listed[listed >= 0], minlength=count)
 
 
 def _rows_to_show(kv: NodeVectors, degrees: np.ndarray | None, seed: int, notes: list[str]) -> np.ndarray:
@@ -106,30 +116,43 @@ def _rows_to_show(kv: NodeVectors, degrees: np.ndarray | None, seed: int, notes:
     return np.sort((rows if degrees is None else rows[np.argsort(-degrees[rows], kind="stable")])[:MOST_NODES])
 
 
-def _listed(edges: EdgeLists, degrees: np.ndarray, notes: list[str]) -> dict[str, Any]:
-    lengths = np.bincount(edges.ends, minlength=len(degrees))
+def _listed(graph: GraphEdges, rows: np.ndarray, notes: list[str]) -> dict[str, Any]:
+    """The edges between the `rows` that are drawn."""
+    numbers = np.full(len(graph.degrees), -1)
+    numbers[rows] = np.arange(len(rows))
+    edges = graph.lists.renumbered(numbers)
+    lengths = np.bincount(edges.ends, minlength=len(rows))
     most = longest_list(lengths, 2 * MOST_EDGES)
     if most < lengths.max():
         notes.append(f"The map holds only each node's {most:,} heaviest edges: {np.sum(lengths > most):,} have more.")
         warn(notes[-1])
-    edges = edges.heaviest_first(degrees, most)
-    weights, weight_codes = np.unique(_four_digits(edges.weights), return_inverse=True)
+    edges = edges.heaviest_first(graph.degrees[rows], most)
+    lengths = np.minimum(lengths, most)
+    details = [] if (np.isnan(edges.weights) | (edges.weights == 1)).all() else [(graph.weight_name, edges.weights)]
+    details += [] if np.isnan(edges.ratings).all() else [("rating", edges.ratings)]
     return {
-        "starts": [0, *np.minimum(lengths, most).cumsum().tolist()],
-        "degrees": degrees.tolist(),
+        "starts": [0, *lengths.cumsum().tolist()],
         "others": edges.others.tolist(),
-        # Each is a code for every edge into a list of texts.
-        "details": [
-            {"codes": codes.tolist(), "texts": texts}
-            for codes, texts in ((edges.kinds, edges.kind_texts), (weight_codes, list(map(as_text, weights))))
-            if texts not in ([""], ["1"])
+        "omitted": (graph.list_lengths[rows] - lengths).tolist(),
+        "kinds": edges.kinds.tolist(),
+        "groups": [
+            {"relation": group.relation, "direction": group.direction, "isDislike": group.is_dislike}
+            for group in edges.groups
         ],
+        "details": [_coded(title, values) for title, values in details],
     }
+
+
+def _coded(title: str, values: np.ndarray) -> dict[str, Any]:
+    """A code for every edge, into a list of texts."""
+    distinct, codes = np.unique(_four_digits(values), return_inverse=True)
+    texts = ["" if np.isnan(value) else as_text(float(f"{value:.10g}")) for value in distinct]
+    return {"title": title, "codes": codes.tolist(), "texts": texts}
 
 
 def _four_digits(weights: np.ndarray) -> np.ndarray:
     """Rounded weights have few different texts. Whole numbers keep all their digits."""
-    unit = 10.0 ** np.minimum(np.floor(np.log10(np.maximum(weights, 1e-300))) - 3, 0)
+    unit = 10.0 ** np.minimum(np.floor(np.log10(np.maximum(np.abs(weights), 1e-300))) - 3, 0)
     return np.round(weights / unit) * unit
 
 
@@ -139,19 +162,26 @@ def _about_nodes(
     """The page's names, the lines of its tooltip, and its menu of colourings."""
     details = data.columns(hover, "hover")
     known = details if degrees is None else [*details, data.degrees(degrees)]
-    colours, naming = data.columns(color, "color", known), data.columns(names, "names", known)[:1]
+    colours, naming = data.columns(color, "color", known), data.columns(names, "names", known)
     titles = {column.title for column in (*colours, *details)}
     colours += [] if "type" in titles else data.types()
     colours += [] if "community" in titles else [data.communities()]
     others = [column for column in known if column not in (*colours, *naming)]
 
-    content: dict[str, Any] = {"names": list(map(node_text, nodes)), "columns": [], "colourings": []}
+    ids = list(map(node_text, nodes))
+    content: dict[str, Any] = {"names": ids, "hasNames": bool(naming), "columns": [], "colourings": []}
     if naming:
-        content["columns"].append({"title": "id", "texts": content["names"]})
-        content["names"] = [text or name for text, name in zip(_texts(naming[0]), content["names"], strict=True)]
-    for place, column in enumerate([*colours, *others]):
-        title, texts = column.title or "value", _texts(column)
-        content["columns"].append({"title": title, "texts": texts})
+        content["columns"].append({"title": "id", "texts": ids, "isSearched": False, "isNumeric": False})
+        parts = zip(*map(_texts, naming), strict=True)
+        content["names"] = [" ".join(filter(None, texts)) or node for texts, node in zip(parts, ids, strict=True)]
+    columns = [*colours, *others]
+    for place, (column, title) in enumerate(zip(columns, _distinct_titles(columns), strict=True)):
+        texts = _texts(column)
+        is_numeric = all(
+            len(values) <= 1 and all(isinstance(value, Real) for value in values) for values in column.values
+        )
+        flags = {"isSearched": not column.is_built_in, "isNumeric": is_numeric}
+        content["columns"].append({"title": title, "texts": texts, **flags})
         shown = colouring(column)
         # Texts that nearly every node has to itself, such as titles, make no colouring.
         if place < len(colours) or isinstance(shown, Scale) or len(set(texts)) <= max(len(texts) / 2, FEW):
@@ -159,15 +189,31 @@ def _about_nodes(
     return content
 
 
+def _distinct_titles(columns: Sequence[NodeColumn]) -> list[str]:
+    """The page's address names a colouring by its title."""
+    titles: list[str] = []
+    for column in columns:
+        title = column.title or "value"
+        candidates = [title, *(f"{title} ({number})" for number in range(2, len(columns) + 1))]
+        titles.append(next(candidate for candidate in candidates if candidate not in titles))
+    return titles
+
+
 def _texts(column: NodeColumn) -> list[str]:
     return [", ".join(map(as_text, values)) for values in column.values]
 
 
 def _as_plain(shown: Categories | Scale) -> dict[str, Any]:
-    """A scale becomes two groups: the nodes with a number, and those without."""
+    """A scale's codes are its levels, and one more for the nodes without a number."""
     if isinstance(shown, Categories):
         return {"codes": shown.codes.tolist(), "texts": shown.texts, "colours": shown.colours}
-    missing = np.isnan(shown.numbers)
-    numbers = np.nan_to_num(np.log10(shown.numbers).round(3) if shown.is_logarithmic else shown.numbers)
-    groups = {"codes": missing.astype(int).tolist(), "texts": ["", "none"], "colours": [None, GREY]}
-    return groups | {"numbers": numbers.tolist(), "isLogarithmic": shown.is_logarithmic}
+    levels = np.nan_to_num(shown.shares() * (_SCALE_LEVELS - 1), nan=_SCALE_LEVELS).round().astype(int)
+    places = np.linspace(0, len(_SCALE_COLOURS) - 1, _SCALE_LEVELS)
+    channels = [np.interp(places, range(len(_SCALE_COLOURS)), channel) for channel in zip(*_SCALE_COLOURS, strict=True)]
+    colours = ["#" + bytes(colour).hex() for colour in np.transpose(channels).round().astype(np.uint8)]
+    return {
+        "codes": levels.tolist(),
+        "texts": [""] * _SCALE_LEVELS + ["none"],
+        "colours": [*colours, GREY],
+        "ticks": list(shown.ticks().values()),
+    }

@@ -1,25 +1,47 @@
-"""A map as one HTML file, which holds its data, its script and plotly.js."""
+"""A map as one HTML file, which holds its data, its styles and its script."""
 
 import base64
 import gzip
 import html
 import json
 import os
+import re
 from importlib.resources import files
 from string import Template
 from typing import Any
 
-from nx_rnce._core.runtime.extras import import_extra
 from nx_rnce._core.runtime.files import replacing
 
 EXTENSIONS = ".html", ".htm"
 # The highest levels take many times as long, for a few per cent.
 _COMPRESSION = 4
 _NOTEBOOK_HEIGHT = 640
+# The modules in web/, each after those that it imports from.
+_MODULES = (
+    "content",
+    "dom",
+    "state",
+    "theme",
+    "camera",
+    "csv",
+    "tags",
+    "drawing",
+    "gestures",
+    "search",
+    "panel",
+    "legend",
+    "main",
+)
 
 
-def plotly_script() -> str:
-    return import_extra("plotly.offline", "plot", "The map to explore").get_plotlyjs()
+def _web_file(name: str) -> str:
+    return files(__package__).joinpath("web", name).read_text("utf-8")
+
+
+def _script() -> str:
+    """All modules as one, since a page that is a single file cannot import."""
+    joined = "\n".join(_web_file(f"{name}.js") for name in _MODULES)
+    return re.sub(r"^import [^;]+;\n", "", joined, flags=re.MULTILINE)
 
 
 class Page:
@@ -42,8 +64,8 @@ class Page:
         # In base 64, no text of the user's can be taken for markup.
         text = json.dumps(content, separators=(",", ":"), allow_nan=False)
         packed = base64.b64encode(gzip.compress(text.encode(), _COMPRESSION, mtime=0)).decode()
-        template, script = (files(__package__).joinpath(name).read_text("utf-8") for name in ("page.html", "page.js"))
-        self.html = Template(template).substitute(plotly=plotly_script(), content=packed, script=script)
+        template = Template(_web_file("page.html"))
+        self.html = template.substitute(styles=_web_file("page.css"), content=packed, script=_script())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page to a file, such as "map.html".

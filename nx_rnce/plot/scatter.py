@@ -14,13 +14,14 @@ from nx_rnce.io.node_data.values import node_values
 from nx_rnce.links.by_vectors import known_edges
 from nx_rnce.methods.layout import finite_vectors, positions
 from nx_rnce.plot.axes import axes, legend
-from nx_rnce.plot.colours import FEW, GREY, Categories, Scale, colouring
+from nx_rnce.plot.colours import FEW, GREY, OTHER, Categories, Scale, colouring
 from nx_rnce.plot.columns import NodeData
 from nx_rnce.plot.name_tags import write_names
 from nx_rnce.vectors.node_vectors import NodeVectors, as_node_vectors, index_of, rows_of, trained_rows
 
 _MOST_EDGES, _RASTER_POINTS = 20_000, 5000
 _LEGEND_ROWS = 25
+_LONGEST_ENTRY = 40
 # A category is named on the map where most of this many neighbouring points belong to it.
 _CLUSTER = 8
 
@@ -113,18 +114,28 @@ def _projected(vectors: np.ndarray, projection: str, seed: int) -> np.ndarray:
 def _draw_scale(ax: Any, points: np.ndarray, shown: Scale, title: str | None, style: dict[str, Any]) -> None:
     ax.scatter(*points[np.isnan(shown.numbers)].T, color=GREY, **style)
     drawn = ax.scatter(*points.T, c=shown.numbers, norm="log" if shown.is_logarithmic else "linear", **style)
-    ax.figure.colorbar(drawn, ax=ax, shrink=0.6).set_label(title or "", parse_math=False)
+    bar = ax.figure.colorbar(drawn, ax=ax, shrink=0.6)
+    bar.set_label(title or "", parse_math=False)
+    if shown.has_dates:
+        ticks = shown.ticks()
+        bar.set_ticks(list(ticks), labels=list(ticks.values()))
 
 
 def _draw_categories(ax: Any, points: np.ndarray, shown: Categories, title: str | None, style: dict[str, Any]) -> None:
     colours = np.array(shown.colours)[shown.codes]
     # Grey lies beneath, and among the others no colour covers the rest.
-    order = np.argsort(np.random.default_rng(0).random(len(points)) + (colours != GREY))
+    order = np.argsort(np.random.default_rng(0).random(len(points)) + ~np.isin(colours, (GREY, OTHER)))
     ax.scatter(*points[order].T, color=colours[order].tolist(), **style)
     handles = [ax.plot([], [], "o", color=colour)[0] for colour in shown.colours]
     compact = {"fontsize": "small", "columnspacing": 0.5, "handletextpad": 0.1} if len(handles) > FEW else {}
     place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-len(handles) // _LEGEND_ROWS)}
-    legend(ax, handles, shown.texts, title, **place, **compact)
+    legend(ax, handles, list(map(_shortened, shown.texts)), title, **place, **compact)
+
+
+def _shortened(text: str) -> str:
+    """Cut in the middle, since long names often differ only in their ends."""
+    half = _LONGEST_ENTRY // 2
+    return text if len(text) <= _LONGEST_ENTRY else f"{text[:half]}…{text[1 - half :]}"
 
 
 def _clusters(points: np.ndarray, shown: Categories) -> list[tuple[str, np.ndarray]]:
@@ -134,9 +145,9 @@ def _clusters(points: np.ndarray, shown: Categories) -> list[tuple[str, np.ndarr
     found = []
     for code in np.argsort(-np.bincount(shown.codes), kind="stable"):
         cluster = points[is_gathered & (shown.codes == code)]
-        if len(cluster) and shown.colours[code] != GREY:
+        if len(cluster) and shown.colours[code] not in (GREY, OTHER):
             distances = np.abs(cluster - np.median(cluster, axis=0)).sum(axis=1)
-            found.append((shown.texts[code], cluster[distances.argmin()]))
+            found.append((_shortened(shown.texts[code]), cluster[distances.argmin()]))
     return found
 
 
