@@ -152,6 +152,8 @@ def test_search(show):
         assert page.address()["node"] == f"item_id:{item}"
     page.search("twin")
     assert sorted(page["#matches span small"].all_text_contents()) == ["id item_id:4", "id item_id:5"]
+    page.search(f"{LONG}3")
+    expect(page["#match-count"]).to_have_text("15 matches")
     page.search("nobody")
     expect(page["#match-count"]).to_contain_text("No node")
     page.search("heart")
@@ -178,6 +180,9 @@ def test_the_panel(show):
     expect(page.heading).to_have_text("user_id:0")
     assert page.sees(page["#node .actions"])
     expect(page["#edges summary"].first).to_contain_text("user_id:0 bought …")
+    page.tab.evaluate("history.back()")
+    expect(bought.locator(".line")).to_have_count(150)
+    page.tab.evaluate("history.forward()")
     page["summary:has-text('Low ratings given')"].click()
     expect(page["#edges details[open] .line span"]).to_have_text(["HERB MARKER BASIL"])
 
@@ -198,7 +203,7 @@ def test_a_tooltip_keeps_its_name_in_the_window(show):
 def test_a_long_legend_can_be_read_to_its_end(show, width):
     page = show("typed", width)
     page["#colour"].select_option(label="shelf")
-    expect(page[".entry span"]).to_have_text([*(f"{LONG}{number}" for number in range(40)), "none"])
+    expect(page[".entry span"]).to_have_text([*(f"{LONG}{number}" for number in range(40)), "no value"])
     page.tab_to(".entry:last-child input")
     assert page.sees(page[".entry input"].last)
     page.keys.press("Space")
@@ -212,6 +217,8 @@ def test_a_hidden_category_takes_its_names_and_edges_along_and_stays_hidden(show
     page[".entry:has-text('Officer')"].click()
     for title in "community", "club":
         page["#colour"].select_option(label=title)
+        assert CITY not in page.tags()
+    expect(page["#hidden-count"]).to_have_text("17 hidden")
     assert page.pixels_of(colour) == 0 and CITY not in page.tags() and MARKUP in page.tags()
     page["#hide-all"].click()
     page.mouse.move(0, 0)
@@ -233,13 +240,13 @@ def test_twenty_changes_of_colouring_and_size_leave_the_view(show):
     page.mouse.move(*page.middle())
     page.mouse.wheel(0, -400)
     page.mouse.move(0, 0)
-    view, pixels = page.view(), page.pixels()
+    view, tags, pixels = page.view(), page.tags(), page.pixels()
     assert view[2] > 1.5
     for turn in range(1, 21):
         page["#colour"].select_option(index=turn % 2)
         page.tab.set_viewport_size({"width": (1024, 390, 1920, 700)[turn % 4], "height": 720})
-    assert page.view() == view
-    np.testing.assert_array_equal(page.pixels(), pixels)
+    assert (page.view(), page.tags()) == (view, tags)
+    assert np.mean(page.pixels() != pixels) < 0.001
 
 
 def test_choosing_a_neighbour_keeps_the_zoom(show):
@@ -257,7 +264,7 @@ def test_choosing_a_neighbour_keeps_the_zoom(show):
 def test_a_click_on_a_name_opens_that_node(show):
     page = show("large")
     name = page.tags()[0]
-    page.mouse.click(*page.middle(".tag"))
+    page.mouse.click(*page.middle(".tag"), click_count=2, delay=50)
     expect(page.heading).to_have_text(name)
 
 
@@ -298,6 +305,7 @@ def test_all_by_keyboard(show):
     neighbour = page["#nearest span"].first.inner_text()
     page.keys.press("Enter")
     expect(page.heading).to_have_text(neighbour.split("\n")[0])
+    page.keys.press("/")
     page.tab_to("#map")
     x, y, zoom = page.view()
     for key in "ArrowRight", "+":

@@ -84,7 +84,7 @@ def test_the_forms_of_node_data():
     assert column(content, "id")["p5"] == "5" and column(content, "club")["p33"] == "Officer"
     assert [column(content, "label")[name] for name in ("p5", "p2", "p0")] == ["x, y", "z", ""]
     assert [column(content, "community")[name] for name in ("p1", "p2", "p3")] == ["0", "1", ""]
-    assert content["colourings"][0]["texts"] == ["x", "z", "none"]
+    assert content["colourings"][0]["texts"] == ["x", "z", "no value"]
 
 
 def test_a_table_of_items_finds_its_side():
@@ -162,6 +162,22 @@ def test_dates_are_a_scale(form):
     assert (shown["ticks"], shown["codes"]) == (["2024-01-01", "2024-01-16", "2024-01-31"], [0, 32, 63, 64])
 
 
+def test_skewed_amounts_get_a_log_scale_even_with_a_zero_and_probabilities_do_not():
+    amounts = [0, *np.geomspace(1, 10_000, 19)]
+    for values, middle_code in (amounts, 32), (np.divide(amounts, 10_000), 1):
+        assert explored(vectors_for(range(20)), color=list(values))["colourings"][0]["codes"][10] == middle_code
+
+
+def test_a_column_called_type_keeps_the_nodes_types_and_numbers_keep_their_digits():
+    log = pd.DataFrame({"user": [0, 1, 1], "item": [0, 1, 0]})
+    items = pd.DataFrame({"item": [0, 1], "type": ["tea", "jam"], "longitude": [-122.41941550123, 8]})
+    kv = nx_rnce.embed(log, dim=16, seed=0)
+    columns = {each["title"]: each for each in explored(kv, hover=items)["columns"]}
+    assert {"type", "node type"} <= columns.keys() and "-122.41941550123" in columns["longitude"]["exactTexts"]
+    with pytest.raises(ValueError, match="Did you mean 'type'"):
+        nx_rnce.plot.explore(kv, hover=items, names="typo")
+
+
 def test_ordered_categories_keep_their_order():
     sizes = pd.Series(pd.Categorical(["high", "low", "medium"], ["low", "medium", "high"], ordered=True))
     assert explored(vectors_for(range(3)), color=sizes)["colourings"][0]["texts"] == ["low", "medium", "high"]
@@ -171,7 +187,10 @@ def test_predictions_open_on_what_they_say():
     kv, chances = vectors_for(range(60)), np.linspace(0, 1, 60).round(1)
     classes = pd.DataFrame({"node": range(55), "label": range(100, 650, 10), "probability": chances[:55]})
     shown = explored(kv, color=classes)["colourings"][0]
-    assert "ticks" not in shown and (shown["texts"][-2:], shown["colours"][-2:]) == (["7 more", "none"], [OTHER, GREY])
+    assert "ticks" not in shown and (shown["texts"][-2:], shown["colours"][-2:]) == (
+        ["7 more", "no value"],
+        [OTHER, GREY],
+    )
     shown = explored(kv, color=classes.assign(label="member"))["colourings"][0]
     assert (shown["title"], shown["ticks"]) == ("probability", ["0", "0.45", "0.9"])
 
@@ -214,7 +233,7 @@ def test_which_numbers_are_categories(values, kind):
 def test_42_departments_get_42_colours_even_with_a_gap():
     departments = pd.Series([*range(42), *range(42), None], name="department")
     ax = nx_rnce.plot.embedding(vectors_for(range(85)), color=departments, ax=Figure().subplots())
-    assert [text.get_text() for text in ax.get_legend().get_texts()] == [*map(str, range(42)), "none"]
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == [*map(str, range(42)), "no value"]
     assert len(np.unique(ax.collections[0].get_facecolors(), axis=0)) == 43
 
 

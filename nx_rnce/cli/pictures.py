@@ -95,6 +95,8 @@ def _about_nodes(kv: Any, paths: list[Path], encoding: str | None) -> pd.DataFra
 def _titled_labels(labels: pd.Series | set[Hashable]) -> pd.Series:
     if isinstance(labels, set):
         labels = pd.Series(MEMBER, pandas_index(list(labels)))
+    if labels.dtype.kind in "iu":
+        labels = labels.astype("category")
     return labels if labels.name else labels.rename("label")
 
 

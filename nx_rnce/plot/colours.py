@@ -23,6 +23,7 @@ PALETTE = re.findall(
 )
 GREY = "#c7c7c7"  # for nodes without a value
 OTHER = "#6f7780"  # for the categories that get no colour of their own
+NO_VALUE = "no value"
 # So few distinct numbers are categories, whatever they count.
 FEW = 12
 _MOST_GAPS_IN_CODES = 0.2
@@ -44,19 +45,22 @@ class Categories(NamedTuple):
 
 class Scale(NamedTuple):
     numbers: np.ndarray  # NaN where a node has none
-    is_logarithmic: bool = False
+    log_offset: float | None = None  # on a log scale, what is added first, so that 0 has a place
     has_dates: bool = False  # whether the numbers are seconds since 1970
 
     def shares(self) -> np.ndarray:
         """Each number's place on the scale, from 0 to 1."""
-        places = np.log(self.numbers) if self.is_logarithmic else self.numbers
+        places = self.numbers if self.log_offset is None else np.log(self.numbers + self.log_offset)
         low, high = np.nanmin(places), np.nanmax(places)
         return (places - low) / (high - low or 1)
 
     def ticks(self) -> dict[float, str]:
         """Evenly spaced numbers from the lowest to the highest, with their texts."""
         low, high = np.nanmin(self.numbers), np.nanmax(self.numbers)
-        numbers = (np.geomspace if self.is_logarithmic else np.linspace)(low, high, _TICKS).tolist()
+        if self.log_offset is None:
+            numbers = np.linspace(low, high, _TICKS).tolist()
+        else:
+            numbers = (np.geomspace(low + self.log_offset, high + self.log_offset, _TICKS) - self.log_offset).tolist()
         if not self.has_dates:
             return {number: as_text(float(f"{number:.{_digits(low, high)}g}")) for number in numbers}
         unit = "D" if high - low > _TICKS * 86_400 else "s"
@@ -80,8 +84,17 @@ def colouring(column: NodeColumn) -> Categories | Scale:
         return _categories(values, counts, column.order)
     numbers = np.array([np.nan if value is None else value for value in values], float)
     numbers = np.where(np.isfinite(numbers), numbers, np.nan)
-    known = numbers[~np.isnan(numbers)]
-    return Scale(numbers, bool(known.min() > 0 and known.max() > _SKEW * np.median(known)))
+    return Scale(numbers, _log_offset(numbers[~np.isnan(numbers)]))
+
+
+def _log_offset(numbers: np.ndarray) -> float | None:
+    """None unless the numbers are skewed amounts. Shares and probabilities keep a linear scale."""
+    positive = numbers[numbers > 0]
+    if numbers.min() < 0 or len(positive) == 0 or 0.5 < numbers.max() <= 1:
+        return None
+    if numbers.max() <= _SKEW * np.median(positive):
+        return None
+    return 0.0 if len(positive) == len(numbers) else float(positive.min())
 
 
 def _are_amounts(counts: Counter[Any], title: str) -> bool:
@@ -111,7 +124,7 @@ def _categories(values: list[Any], counts: Counter[Any], order: Sequence[Any]) -
         colours.append(OTHER)
     if counts.total() < len(values):
         code_of[None] = len(texts)
-        texts.append("none")
+        texts.append(NO_VALUE)
         colours.append(GREY)
     return Categories(np.array([code_of[value] for value in values]), texts, colours)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nx_rnce._core.runtime.frames import as_pandas
+from nx_rnce._core.runtime.messages import suggestion
 from nx_rnce.io.node_data.attributes import attribute_names
 from nx_rnce.io.node_data.tables import keyed_table
 from nx_rnce.io.node_data.values import is_partition, node_values
@@ -94,6 +95,12 @@ class NodeData:
                 return types
             if name == "degree" and self._G is not None:
                 return [self.degrees(GraphEdges.of(self._kv, self._G).degrees[self._rows])]
+        titles = [column.title for column in known if not column.is_built_in]
+        if titles and name not in attribute_names(self._G):
+            options = [*titles, *sorted(attribute_names(self._G), key=str)]
+            raise ValueError(
+                f"{option}={name!r} names no column of hover and no node attribute. {suggestion(name, options)}"
+            )
         return [self._column(name, name, option)]
 
     def communities(self) -> NodeColumn:

@@ -11,7 +11,7 @@ from nx_rnce._core.options.declarations import Options
 from nx_rnce._core.runtime.messages import warn
 from nx_rnce.graph.index import node_text
 from nx_rnce.methods.layout import finite_vectors, positions
-from nx_rnce.plot.colours import FEW, GREY, Categories, Scale, colouring
+from nx_rnce.plot.colours import FEW, GREY, NO_VALUE, Categories, Scale, colouring
 from nx_rnce.plot.columns import NodeColumn, NodeData
 from nx_rnce.plot.edge_lists import GraphEdges, longest_list
 from nx_rnce.plot.nearest_lists import nearest_lists
@@ -164,7 +164,9 @@ def _about_nodes(
     known = details if degrees is None else [*details, data.degrees(degrees)]
     colours, naming = data.columns(color, "color", known), data.columns(names, "names", known)
     titles = {column.title for column in (*colours, *details)}
-    colours += [] if "type" in titles else data.types()
+    types = data.types()
+    if types and not any(column.values == types[0].values for column in (*colours, *details)):
+        colours.append(types[0]._replace(title="node type") if "type" in titles else types[0])
     colours += [] if "community" in titles else [data.communities()]
     others = [column for column in known if column not in (*colours, *naming)]
 
@@ -177,16 +179,23 @@ def _about_nodes(
     columns = [*colours, *others]
     for place, (column, title) in enumerate(zip(columns, _distinct_titles(columns), strict=True)):
         texts = _texts(column)
-        is_numeric = all(
-            len(values) <= 1 and all(isinstance(value, Real) for value in values) for values in column.values
-        )
-        flags = {"isSearched": not column.is_built_in, "isNumeric": is_numeric}
-        content["columns"].append({"title": title, "texts": texts, **flags})
+        is_type = bool(types) and column.values == types[0].values
+        flags = {"isSearched": not column.is_built_in, "isType": is_type}
+        content["columns"].append({"title": title, "texts": texts, **flags, **_as_numbers(column, texts)})
         shown = colouring(column)
         # Texts that nearly every node has to itself, such as titles, make no colouring.
-        if place < len(colours) or isinstance(shown, Scale) or len(set(texts)) <= max(len(texts) / 2, FEW):
+        filled = list(filter(None, texts))
+        if place < len(colours) or isinstance(shown, Scale) or len(set(filled)) <= max(len(filled) / 2, FEW):
             content["colourings"].append({"title": title, **_as_plain(shown)})
     return content
+
+
+def _as_numbers(column: NodeColumn, texts: list[str]) -> dict[str, Any]:
+    """What a CSV file needs: whether the column holds numbers, and all their digits if the `texts` are rounded."""
+    if not all(len(values) <= 1 and all(isinstance(value, Real) for value in values) for values in column.values):
+        return {"isNumeric": False}
+    exact = [str(values[0]).removesuffix(".0") if values else "" for values in column.values]
+    return {"isNumeric": True} if exact == texts else {"isNumeric": True, "exactTexts": exact}
 
 
 def _distinct_titles(columns: Sequence[NodeColumn]) -> list[str]:
@@ -213,7 +222,7 @@ def _as_plain(shown: Categories | Scale) -> dict[str, Any]:
     colours = ["#" + bytes(colour).hex() for colour in np.transpose(channels).round().astype(np.uint8)]
     return {
         "codes": levels.tolist(),
-        "texts": [""] * _SCALE_LEVELS + ["none"],
+        "texts": [""] * _SCALE_LEVELS + [NO_VALUE],
         "colours": [*colours, GREY],
         "ticks": list(shown.ticks().values()),
     }

@@ -26,6 +26,7 @@ _MODULES = (
     "csv",
     "tags",
     "drawing",
+    "picture",
     "gestures",
     "search",
     "panel",

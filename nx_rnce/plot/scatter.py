@@ -112,8 +112,11 @@ def _projected(vectors: np.ndarray, projection: str, seed: int) -> np.ndarray:
 
 
 def _draw_scale(ax: Any, points: np.ndarray, shown: Scale, title: str | None, style: dict[str, Any]) -> None:
+    from matplotlib.colors import SymLogNorm
+
     ax.scatter(*points[np.isnan(shown.numbers)].T, color=GREY, **style)
-    drawn = ax.scatter(*points.T, c=shown.numbers, norm="log" if shown.is_logarithmic else "linear", **style)
+    norm = SymLogNorm(shown.log_offset) if shown.log_offset else "linear" if shown.log_offset is None else "log"
+    drawn = ax.scatter(*points.T, c=shown.numbers, norm=norm, **style)
     bar = ax.figure.colorbar(drawn, ax=ax, shrink=0.6)
     bar.set_label(title or "", parse_math=False)
     if shown.has_dates:
@@ -128,14 +131,17 @@ def _draw_categories(ax: Any, points: np.ndarray, shown: Categories, title: str 
     ax.scatter(*points[order].T, color=colours[order].tolist(), **style)
     handles = [ax.plot([], [], "o", color=colour)[0] for colour in shown.colours]
     compact = {"fontsize": "small", "columnspacing": 0.5, "handletextpad": 0.1} if len(handles) > FEW else {}
-    place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-len(handles) // _LEGEND_ROWS)}
-    legend(ax, handles, list(map(_shortened, shown.texts)), title, **place, **compact)
+    columns = -(-len(handles) // _LEGEND_ROWS)
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": columns}
+    legend(
+        ax, handles, [_shortened(text, _LONGEST_ENTRY // columns) for text in shown.texts], title, **place, **compact
+    )
 
 
-def _shortened(text: str) -> str:
+def _shortened(text: str, longest: int = _LONGEST_ENTRY) -> str:
     """Cut in the middle, since long names often differ only in their ends."""
-    half = _LONGEST_ENTRY // 2
-    return text if len(text) <= _LONGEST_ENTRY else f"{text[:half]}…{text[1 - half :]}"
+    half = longest // 2
+    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
 
 
 def _clusters(points: np.ndarray, shown: Categories) -> list[tuple[str, np.ndarray]]:

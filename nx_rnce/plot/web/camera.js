@@ -1,6 +1,6 @@
 // Between the map's coordinates and the screen's pixels. Only the user's own moves change the view.
 
-import { content, isSmall, names, nearestTo, prominent, x, y } from "./content.js";
+import { isSmall, names, nearestTo, prominent, x, y } from "./content.js";
 import { byId } from "./dom.js";
 import { change, extent, limitedZoom, shownTest, state } from "./state.js";
 
@@ -49,10 +49,9 @@ export function goTo(node) {
 // Select a node, and come close enough to tell most of its nearest apart. This never zooms out.
 export function zoomTo(node) {
   if (isSmall) return goTo(node);
-  const nearest = content.nearest.flatMap((_, pool) => nearestTo(node, pool));
-  const distances = nearest.map((other) => Math.hypot(x[other.node] - x[node], y[other.node] - y[node]));
+  const distances = nearestTo(node).map((other) => Math.hypot(x[other.node] - x[node], y[other.node] - y[node]));
   const toFifth = distances.sort((one, other) => one - other)[4] ?? 0;
-  const reach = Math.max(3 * toFifth, Math.max(extent.x, extent.y) / Math.sqrt(names.length));
+  const reach = Math.max(1.5 * toFifth, Math.max(extent.x, extent.y) / Math.sqrt(names.length));
   const { width, height, scale } = camera();
   const factor = Math.max(Math.min(width, height) / 2 / reach / scale, 1);
   change({ node, view: { x: x[node], y: y[node], zoom: limitedZoom(state.view.zoom * factor) } });

@@ -27,7 +27,7 @@ export function nearestTo(node, pool = content.pools[node]) {
   return found.filter((other) => other.node >= 0);
 }
 
-const typeTexts = columns.find(({ title }) => title === "type")?.texts;
+const typeTexts = columns.find(({ isType }) => isType)?.texts;
 const nameCounts = new Map();
 if (content.hasNames) for (const name of names) nameCounts.set(name, (nameCounts.get(name) ?? 0) + 1);
 

@@ -15,8 +15,10 @@ function cell(text, isNumeric = false) {
 
 // A line for each node with its data, after the `leading` columns. Those have a text for each line.
 export function saveNodes(name, nodes, leading = []) {
-  const byNode = [{ title: content.hasNames ? "name" : "id", texts: names }, ...columns];
-  const header = [...leading, ...byNode].map(({ title }) => cell(title));
+  const data = columns.map((column) => ({ ...column, texts: column.exactTexts ?? column.texts }));
+  const byNode = [{ title: content.hasNames ? "name" : "id", texts: names }, ...data];
+  const titles = [...leading, ...byNode].map(({ title }) => title);
+  const header = titles.map((title, at) => cell(titles.indexOf(title) < at ? `${title} (2)` : title));
   const lines = nodes.map((node, line) => [
     ...leading.map(({ texts, isNumeric }) => cell(texts[line], isNumeric)),
     ...byNode.map(({ texts, isNumeric }) => cell(texts[node], isNumeric)),

@@ -2,9 +2,8 @@
 
 import { camera, map } from "./camera.js";
 import { colourings, edges, edgesOf, isSmall, names, nearestTo, prominent } from "./content.js";
-import { byId, download, element } from "./dom.js";
 import { shownTest, state, watch } from "./state.js";
-import { TAG_FONT, writeTags } from "./tags.js";
+import { writeTags } from "./tags.js";
 import { channels, NO_VALUE, palette, themeColour } from "./theme.js";
 
 // More points than this are written straight into the pixels, which is ten times as fast as drawing circles.
@@ -147,24 +146,7 @@ function paintSoon() {
   isPending = true;
 }
 
-function savePicture() {
-  const picture = element("canvas", [], { width: canvas.width, height: canvas.height });
-  const copy = picture.getContext("2d");
-  copy.fillStyle = themeColour("paper");
-  copy.fillRect(0, 0, picture.width, picture.height);
-  copy.drawImage(canvas, 0, 0);
-  copy.scale(devicePixelRatio, devicePixelRatio);
-  Object.assign(copy, { font: TAG_FONT, textAlign: "center", textBaseline: "middle", lineWidth: 3, lineJoin: "round" });
-  [copy.fillStyle, copy.strokeStyle] = [themeColour("ink"), themeColour("paper")];
-  for (const { textContent, offsetLeft, offsetTop } of byId("tags").children) {
-    copy.strokeText(textContent, offsetLeft, offsetTop);
-    copy.fillText(textContent, offsetLeft, offsetTop);
-  }
-  picture.toBlob((blob) => download("map.png", blob));
-}
-
 export function startDrawing() {
   watch(["node", "colouring", "hidden", "view", "hasTags", "theme", "systemTheme", "matches"], paintSoon);
   new ResizeObserver(paintSoon).observe(map);
-  byId("save-picture").addEventListener("click", savePicture);
 }

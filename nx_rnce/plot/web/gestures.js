@@ -3,12 +3,13 @@
 import { map, nodeAt, pan, zoomBy } from "./camera.js";
 import { names } from "./content.js";
 import { byId, dataLines, element } from "./dom.js";
-import { change, state, WHOLE_MAP, watch } from "./state.js";
+import { change, hasAddress, state, WHOLE_MAP, watch } from "./state.js";
 
 // In pixels: how far from a node a click or a tap may land, and how far a press may slip and still be one.
 const MOUSE_REACH = 10;
 const FINGER_REACH = 20;
 const MOST_SLIP = 6;
+const DOUBLE_CLICK_MILLISECONDS = 400;
 const KEY_STEP = 60;
 const ZOOM_STEP = 1.6;
 // Pixels of scrolling that zoom by a factor of e, and the pixels in a line of scrolling.
@@ -29,6 +30,7 @@ const KEYS = {
 const tooltip = byId("tooltip");
 const pressed = new Map(); // where each pointer that is down is now
 let click = null; // the press that is a click so far: where it began, and on which node
+let lastClick = null;
 
 function pixelOf({ clientX, clientY }) {
   const { left, top } = map.getBoundingClientRect();
@@ -79,11 +81,18 @@ function move(event) {
 
 function release(event) {
   pressed.delete(event.pointerId);
-  if (click && event.type === "pointerup") change({ node: click.node, matches: null });
+  if (click && event.type === "pointerup") {
+    // The first click has moved the names, so the second of a double click would hit another.
+    const isSoon = lastClick && event.timeStamp - lastClick.time < DOUBLE_CLICK_MILLISECONDS;
+    if (!isSoon || distance(click.at, lastClick.at) > MOST_SLIP) change({ node: click.node, matches: null });
+    lastClick = { at: click.at, time: event.timeStamp };
+  }
   click = null;
 }
 
 function turnWheel(event) {
+  // The wheel scrolls a notebook until its map has been clicked.
+  if (!hasAddress && !document.hasFocus() && !event.ctrlKey) return;
   event.preventDefault();
   // A pinch on a touchpad comes as short turns with the Control key.
   const pixels = event.deltaY * (event.deltaMode ? LINE_PIXELS : 1) * (event.ctrlKey ? 4 : 1);

@@ -32,13 +32,16 @@ function showLegend() {
   const listed = [...texts.keys()].slice(ticks ? -1 : 0).filter((code) => counts[code]);
   const entries = listed.map((code) => entry(texts[code], colours[code], code, counts[code]));
   legend.replaceChildren(...(ticks ? [colourBar(colours.slice(0, -1), ticks)] : []), ...entries);
-  byId("show-all").hidden = byId("hide-all").hidden = Boolean(ticks);
+  byId("hide-all").hidden = Boolean(ticks);
   byId("colour").selectedIndex = state.colouring;
   showHidden();
 }
 
 // The boxes are kept, so that one which has the keyboard's focus does not lose it.
 function showHidden() {
+  const hidden = names.length - [...names.keys()].filter(shownTest()).length;
+  byId("hidden-count").textContent = hidden ? `${counted(hidden)} hidden` : "";
+  byId("show-all").disabled = !hidden;
   for (const box of legend.querySelectorAll("input")) box.checked = !state.hidden[state.colouring].includes(+box.value);
 }
 
@@ -54,7 +57,7 @@ export function startLegend() {
   legend.addEventListener("change", () =>
     hide([...legend.querySelectorAll(":not(:checked)[value]")].map((box) => +box.value)),
   );
-  byId("show-all").addEventListener("click", () => hide([]));
+  byId("show-all").addEventListener("click", () => change({ hidden: colourings.map(() => []) }));
   byId("hide-all").addEventListener("click", () => hide([...colourings[state.colouring].texts.keys()]));
   byId("save-shown").addEventListener("click", () => saveNodes("nodes", [...names.keys()].filter(shownTest())));
 }

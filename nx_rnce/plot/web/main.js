@@ -6,6 +6,7 @@ import { startDrawing } from "./drawing.js";
 import { startGestures } from "./gestures.js";
 import { startLegend } from "./legend.js";
 import { startPanel } from "./panel.js";
+import { savePicture } from "./picture.js";
 import { startSearch } from "./search.js";
 import { startTheme } from "./theme.js";
 
@@ -16,3 +17,4 @@ startPanel();
 startDrawing();
 startGestures();
 startSearch();
+byId("save-picture").addEventListener("click", savePicture);

@@ -8,8 +8,11 @@ import { change, state, watch } from "./state.js";
 
 // With more groups of edges than this, they start folded, so that all their headings can be seen.
 const MOST_OPEN_GROUPS = 2;
+const MOST_REMEMBERED = 30;
 
 const panel = byId("node");
+const left = new Map(); // by node: its panel when it was left
+let shownNode;
 
 function follow(node) {
   goTo(node);
@@ -94,7 +97,9 @@ function saveSelection(node) {
 }
 
 function introduction() {
-  const texts = [`${counted(names.length)} nodes. Similar ones lie close together. Choose one to see its nearest.`];
+  const texts = [
+    `${counted(names.length)} ${names.length === 1 ? "node" : "nodes"}. Similar ones lie close together. Choose one to see its nearest.`,
+  ];
   return [...texts, ...content.notes].map((text) => element("p", [text]));
 }
 
@@ -109,10 +114,20 @@ function selection(node) {
   ];
 }
 
-export function startPanel() {
-  watch(["node"], () => {
-    panel.replaceChildren(...(state.node === null ? introduction() : selection(state.node)));
-    // Which of these scrolls depends on the window's width.
-    panel.scrollTop = panel.parentElement.scrollTop = 0;
+// Back shows a node's panel as it was left, with its open groups and its place.
+function showPanel() {
+  // Which of these scrolls depends on the window's width.
+  const scrollers = [panel, panel.parentElement];
+  left.delete(shownNode);
+  left.set(shownNode, { children: [...panel.children], places: scrollers.map((scroller) => scroller.scrollTop) });
+  if (left.size > MOST_REMEMBERED) left.delete(left.keys().next().value);
+
+  shownNode = state.node;
+  const earlier = state.isReturn ? left.get(shownNode) : undefined;
+  panel.replaceChildren(...(earlier?.children ?? (shownNode === null ? introduction() : selection(shownNode))));
+  scrollers.forEach((scroller, at) => {
+    scroller.scrollTop = earlier?.places[at] ?? 0;
   });
 }
+
+export const startPanel = () => watch(["node"], showPanel);

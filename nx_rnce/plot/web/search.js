@@ -4,7 +4,7 @@ import { zoomTo } from "./camera.js";
 import { columns, content, ids, names, prominent, typeOf } from "./content.js";
 import { saveNodes } from "./csv.js";
 import { byId, counted, nodeButton, pagedList } from "./dom.js";
-import { change, state, watch } from "./state.js";
+import { change, shownTest, state, watch } from "./state.js";
 
 // Letters that Unicode does not take for a plain letter with a mark.
 const PLAIN_LETTERS = {
@@ -19,7 +19,8 @@ const PLAIN_LETTERS = {
   œ: "oe",
   þ: "th",
   ς: "σ",
-  "’": "'",
+  "’": "",
+  "'": "",
 };
 const ODD_LETTER = new RegExp(`[${Object.keys(PLAIN_LETTERS).join("")}]`, "g");
 
@@ -68,6 +69,8 @@ function matchesOf(typed) {
   for (const entry of index) {
     if (words.every((word) => entry.lines.includes(word))) byRank[rankOf(entry)].push(entry.node);
   }
+  // "Genre 3" means that value, and not every node with a genre and a 3 somewhere.
+  if (byRank[5].length) byRank.pop();
   return [].concat(...byRank);
 }
 
@@ -82,9 +85,11 @@ const closeMatches = () => change({ matches: null });
 function showMatches() {
   const typed = searchBox.value.trim();
   if (!typed) return closeMatches();
-  const matches = matchesOf(typed);
+  const all = matchesOf(typed);
+  const matches = all.filter(shownTest());
   const count = matches.length === 1 ? "1 match" : `${counted(matches.length)} matches`;
-  byId("match-count").textContent = matches.length ? count : "No node on the map matches.";
+  const hidden = matches.length < all.length ? `, and ${counted(all.length - matches.length)} hidden` : "";
+  byId("match-count").textContent = all.length ? count + hidden : "No node on the map matches.";
   byId("save-matches").hidden = !matches.length;
   byId("matches").replaceChildren(pagedList(matches, (node) => nodeButton(node, typeOf(node), () => choose(node))));
   change({ matches });

@@ -23,11 +23,12 @@ const DEFAULTS = {
 const STEPS = ["node", "colouring", "hidden"];
 
 // In a notebook's frame the page has no address.
-const hasAddress = location.protocol !== "about:";
+export const hasAddress = location.protocol !== "about:";
 const listeners = [];
 let addressTimer;
 
-export const state = { ...DEFAULTS, ...readAddress(), matches: null };
+// `matches` are those of a search that is open, and `isReturn` says that Back or Forward made the latest change.
+export const state = { ...DEFAULTS, ...readAddress(), matches: null, isReturn: false };
 
 export const limitedZoom = (zoom) => Math.min(Math.max(zoom, 0.5), MOST_ZOOM);
 
@@ -41,16 +42,18 @@ export function change(changes) {
   const isStep = STEPS.some((part) => part in changes && changes[part] !== state[part]);
   clearTimeout(addressTimer);
   if (isStep) writeAddress("replaceState");
-  apply(changes);
+  apply({ ...changes, isReturn: false });
   if (isStep) writeAddress("pushState");
   else addressTimer = setTimeout(writeAddress, PAUSE_MILLISECONDS, "replaceState");
 }
 
-// A test of whether a node's category is shown.
+// A test of whether a node is shown. What is hidden under one colouring stays hidden under the others.
 export function shownTest() {
-  const { codes, colours } = colourings[state.colouring];
-  const isShown = colours.map((_, code) => !state.hidden[state.colouring].includes(code));
-  return (node) => isShown[codes[node]];
+  const filters = colourings.flatMap(({ codes, colours }, at) => {
+    const hidden = state.hidden[at];
+    return hidden.length ? [{ codes, isShown: colours.map((_, code) => !hidden.includes(code)) }] : [];
+  });
+  return (node) => filters.every(({ codes, isShown }) => isShown[codes[node]]);
 }
 
 function apply(changes) {
@@ -93,5 +96,5 @@ function readAddress() {
 
 addEventListener("popstate", () => {
   clearTimeout(addressTimer);
-  apply(readAddress());
+  apply({ ...readAddress(), theme: state.theme, matches: null, isReturn: true });
 });
