@@ -10,6 +10,7 @@ nav:
       - knowledge.md
       - labels.md
       - map.md
+      - comparing.md
   - How to:
       - features.md
       - updating.md

@@ -10,6 +10,9 @@ from .labels.regressor import NodeRegressor as NodeRegressor
 from .links.by_vectors import edge_vectors as edge_vectors
 from .links.by_vectors import predict_links as predict_links
 from .links.predictor import LinkPredictor as LinkPredictor
+from .matching.changes import changed_nodes as changed_nodes
+from .matching.graphs.embedding import embed_graphs as embed_graphs
+from .matching.nodes.match import match_nodes as match_nodes
 from .methods.arope import arope as arope
 from .methods.auto import auto as auto
 from .methods.catalogue import embed as embed

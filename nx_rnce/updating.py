@@ -66,7 +66,8 @@ def update(
     kv : NodeVectors, LinkPredictor, NodeClassifier or NodeRegressor
         From any method, or from a file. It is not changed.
     G : graph or path
-        Anything that :func:`embed` takes, or the path of a file.
+        Anything that :func:`embed` takes, or the path of a file. For the vectors of :func:`embed_graphs`, a list or
+        dict of further graphs.
     {options}
     freeze : bool
         Keep the old vectors bit for bit, and place each new node by its neighbours and its features.
@@ -111,7 +112,12 @@ def update(
         if not freeze:
             raise ValueError(f"freeze=False is for vectors. To train a {type(kv).__name__} again, fit a new one.")
         return kv._updated(G, keep, options)  # type: ignore[union-attr]
-    return cast(Updated, _updated_vectors(as_node_vectors(kv), G, options, freeze, keep))
+    vectors = as_node_vectors(kv)
+    if vectors.info.get("method") == "embed_graphs":
+        from nx_rnce.matching.graphs.embedding import with_more_graphs  # it imports pandas, which others may not need
+
+        return cast(Updated, with_more_graphs(vectors, G, options, freeze, keep))
+    return cast(Updated, _updated_vectors(vectors, G, options, freeze, keep))
 
 
 def _updated_vectors(kv: NodeVectors, G: Any, options: Options, freeze: bool, keep: bool) -> NodeVectors:

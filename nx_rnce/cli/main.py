@@ -34,6 +34,7 @@ _ABOUT_NODES = {
 _FLAG_GROUPS = {"reading": [*_READING, "node_file"], "embedding": ["method", "metapaths", "set_aside", *_EMBEDDING]}
 # The module of each command's function, where that is not `commands`.
 _MODULES = {"links": "predictions", "classify": "node_predictions", "regress": "node_predictions", "plot": "pictures"}
+_MODULES |= {"match": "comparisons", "changes": "comparisons"}
 # What the user or the machine can cause. Anything else is a fault of ours, and keeps its traceback.
 _EXPECTED_ERRORS = ValueError, MissingNodeError, OSError, MemoryError, FloatingPointError, ImportError
 _INTERRUPTED_STATUS = 130  # as shells report Ctrl-C
@@ -93,7 +94,9 @@ def _refuse_overwriting(given: dict[str, Any]) -> None:
     """Refuse an output that is one of the inputs, or lies inside a folder that is."""
     inputs = [
         *(given.get(name) for name in ("graph", "vectors", "labels", "values", "init")),
+        *(given.get(name) for name in ("first", "second", "known", "before", "after")),
         *given.get("node_file", ()),
+        *(given.get("second_node_file") or ()),
     ]
     # An updated predictor may replace the saved one.
     for output, sources in (given.get("output"), [*inputs, given.get("model")]), (given.get("save"), inputs):
@@ -172,6 +175,8 @@ def _parser() -> argparse.ArgumentParser:
         ("links", "predict each node's new links, or recommend items to users", _links_arguments),
         ("classify", "predict the labels of the nodes that have none", _classify_arguments),
         ("regress", "predict a number, with an interval, for the nodes that have none", _regress_arguments),
+        ("match", "find which node of one graph is which node of another", _match_arguments),
+        ("changes", "find the nodes whose place has changed between two snapshots", _changes_arguments),
         ("evaluate", "score vectors by labels or by a graph, or a method by link prediction", _evaluate_arguments),
         ("plot", "draw vectors as a map to explore, or as a picture", _plot_arguments),
     ):
@@ -258,6 +263,26 @@ def _add_node_prediction_arguments(command: argparse.ArgumentParser, known: str,
 def _add_model_flags(command: argparse.ArgumentParser) -> None:
     command.add_argument("--model", type=expanded, metavar="FILE", help="a saved predictor to use, with no new fit")
     command.add_argument("--save", type=expanded, metavar="FILE", help="keep the predictor as .npz, new rows included")
+
+
+def _match_arguments(command: argparse.ArgumentParser) -> None:
+    known = command.add_mutually_exclusive_group()
+    known.add_argument("--known", type=expanded, metavar="FILE", help="a node of each graph on each line")
+    known.add_argument("--same-ids", action="store_true", help="nodes with equal ids are known pairs")
+    command.add_argument("--second-node-file", type=expanded, action="append", help="as --node-file, for the second")
+    _add_comparison_arguments(command, "first", "second")
+
+
+def _changes_arguments(command: argparse.ArgumentParser) -> None:
+    _add_comparison_arguments(command, "before", "after")
+
+
+def _add_comparison_arguments(command: argparse.ArgumentParser, *graphs: str) -> None:
+    for name in graphs:
+        command.add_argument(name, type=expanded, help="a graph file")
+    command.add_argument("-o", "--output", type=expanded, help=".csv; by default the standard output")
+    _add_flags(command.add_argument_group("running"), _FITTING)
+    _add_reading_flags(command)
 
 
 def _evaluate_arguments(command: argparse.ArgumentParser) -> None:

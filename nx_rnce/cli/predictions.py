@@ -118,7 +118,7 @@ def write_table(table: pd.DataFrame, output: Path | None, what: str) -> None:
 
     columns = [
         [float(f"{number:.5g}") for number in column.tolist()]
-        if name in ("score", "probability")
+        if name in ("score", "probability", "change", "p_value")
         else list(map(cell, column.tolist()))
         for name, column in table.items()
     ]

@@ -70,11 +70,16 @@ class NodeVectors(KeyedVectors):
         self.minor_components: dict[Hashable, int] = {}
         self._types: NodeTypes | None = None
         self.relation_vectors: RelationVectors | None = None
+        self.graph_space: dict[str, np.ndarray] | None = None  # what `embed_graphs` has learnt, for `update`
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(
-            {"minor_components": {}, "_types": None, "relation_vectors": None} | state
-        )  # older pickles
+        in_older_pickles: dict[str, Any] = {
+            "minor_components": {},
+            "_types": None,
+            "relation_vectors": None,
+            "graph_space": None,
+        }
+        self.__dict__.update(in_older_pickles | state)
 
     def __repr__(self) -> str:
         method = f", by {self.info['method']}" if "method" in self.info else ""
@@ -174,6 +179,7 @@ class NodeVectors(KeyedVectors):
         )
         subset.minor_components = {node: self.minor_components[node] for node in nodes if node in self.minor_components}
         set_types(subset, types_of(self), rows).relation_vectors = self.relation_vectors
+        subset.graph_space = self.graph_space
         if copy_vecattrs:
             subset.expandos = {name: values[rows] for name, values in self.expandos.items()}
         return subset

@@ -53,6 +53,20 @@ def read_labels(path: Path, index: NodeIndex, encoding: str | None = None) -> pd
     return pd.Series(labels, ids.rename(id_name), object, name=label_name).dropna().infer_objects()
 
 
+def read_id_pairs(path: Path, first: NodeIndex, second: NodeIndex) -> tuple[list[Hashable], list[Hashable]]:
+    """The ids in a file's first two columns, which name nodes of two graphs."""
+    keys = keys_by_text(first), keys_by_text(second)
+    known_ids = {*keys[0], *keys[1], *map(str, first.bare_ids), *map(str, second.bare_ids)}
+    rows = DelimitedText(path, read_text(path.expanduser(), None), None, COMMENTS, known_ids=known_ids).rows()
+    if len(rows.names) < 2:
+        raise ValueError(f"{path} has one column. Write a node of the first graph and its partner on each line.")
+    firsts, seconds = (
+        [key_of.get(text, text) for text in (str(cell).strip() for cell in rows.column(column))]
+        for column, key_of in enumerate(keys)
+    )
+    return firsts, seconds
+
+
 def _refuse_classes_first(path: Path, delimited: DelimitedText, known_ids: Container[str]) -> None:
     """Refuse lines that give a class and then its nodes, or only the nodes of one class."""
     lines = [[cell.strip() for cell in line.cells if cell.strip()] for line in delimited.sample]

@@ -24,6 +24,7 @@ from nx_rnce.vectors.node_vectors import (
 
 FORMAT = 1
 _FORMAT_KEY = "nx_rnce_format"
+_GRAPH_SPACE = "graph_space."
 _TUPLE_KEY = "__tuple__"  # JSON has only lists, so a tuple is saved as a dict with this one key
 
 
@@ -60,7 +61,7 @@ def vector_arrays(kv: NodeVectors) -> dict[str, Any]:
         arrays |= {"types": types.codes, "type_names": as_json(list(types.names))}
     if relations := kv.relation_vectors:
         arrays |= {"relation_vectors": relations.values, "relation_names": as_json(list(relations.names))}
-    return arrays
+    return arrays | {_GRAPH_SPACE + name: values for name, values in (kv.graph_space or {}).items()}
 
 
 def read_native(path: Path, build: Callable[[NodeVectors, Any], Any]) -> Any:
@@ -95,6 +96,8 @@ def _vectors_from_arrays(arrays: Any) -> NodeVectors:
     if "components" in arrays:
         components = zip(keys, arrays["components"].tolist(), strict=True)
         kv.minor_components = {key: component for key, component in components if component}
+    of_space = [name for name in arrays if name.startswith(_GRAPH_SPACE)]
+    kv.graph_space = {name.removeprefix(_GRAPH_SPACE): arrays[name] for name in of_space} or None
     set_degrees(kv, arrays.get("degrees"))
     if "types" in arrays:
         types = NodeTypes(arrays["types"], tuple(from_json(arrays["type_names"])))

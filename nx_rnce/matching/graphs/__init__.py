@@ -1,0 +1,1 @@
+"""`embed_graphs`: a vector for each graph of a collection."""

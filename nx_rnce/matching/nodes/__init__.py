@@ -1,0 +1,1 @@
+"""`match_nodes`: which node of one graph is which node of another."""
