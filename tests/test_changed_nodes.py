@@ -42,6 +42,17 @@ def test_fewer_edges_to_the_same_kind_are_no_change():
     assert (nx_rnce.changed_nodes(BEFORE, thinned, seed=0).p_value.dropna() < 0.01).mean() < 0.03
 
 
+@pytest.mark.parametrize(("shift", "least", "most"), [(0, 0, 2), (1, 19, 20)])
+def test_in_a_growing_graph_only_edges_to_another_kind_are_a_change(shift, least, most):
+    generator, grown = np.random.default_rng(0), BEFORE.copy()
+    active = range(0, 400, 20)
+    for node in active:
+        group = (node // SIZE + shift) % 10
+        grown.add_edges_from((node, int(other)) for other in group * SIZE + generator.choice(SIZE, 15, replace=False))
+    p_values = nx_rnce.changed_nodes(BEFORE, grown, seed=0).set_index("node").p_value
+    assert least <= (p_values[list(active)] < 0.01).sum() <= most
+
+
 def test_the_same_graph_has_no_change_also_in_small_components():
     G = nx.disjoint_union(nx.karate_club_graph(), nx.path_graph(2))
     changes = nx_rnce.changed_nodes(G, G)

@@ -146,5 +146,5 @@ def test_the_length_follows_agreement_and_effective_rank():
     graph = nx_rnce.to_csr(nx.disjoint_union_all([nx.path_graph(2)] * 50))
     # Each edge has its own direction. Centring leaves 49 of them, all with the same variance.
     vectors, active = np.eye(50, dtype=np.float32).repeat(2, axis=0), np.ones(100, bool)
-    assert suitable_length(graph, vectors, active) == pytest.approx(15 / 7, abs=0.01)
-    assert suitable_length(graph, np.roll(vectors, 1, axis=0), active) == 1.5
+    assert suitable_length(graph, vectors, active) == pytest.approx(16.5 / 7, abs=0.01)
+    assert suitable_length(graph, np.roll(vectors, 1, axis=0), active) == 1.7

@@ -4,9 +4,11 @@ from collections import Counter
 import igraph
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
@@ -67,6 +69,28 @@ def test_every_form_of_a_graph_gets_the_same_vector(tmp_path):
     ]
     vectors = nx_rnce.embed_graphs([*forms, nx.path_graph(5)]).vectors
     np.testing.assert_allclose(vectors[:-1], vectors[[0] * len(forms)], atol=1e-5)
+
+
+def test_attributes_mean_the_same_in_a_file_and_in_a_table(tmp_path):
+    for number, G in enumerate(MOLECULES[:2]):
+        nx.write_graphml(G, tmp_path / f"{number}.graphml")
+    options = {"features": ["element", "charge"], "edge_type": "bond"}
+    kv = nx_rnce.embed_graphs([tmp_path / "0.graphml", tmp_path / "1.graphml"], **options)
+    np.testing.assert_allclose(nx_rnce.update(kv, MOLECULES[:1])[0], kv[0], atol=1e-5)
+
+    repeated, rated = nx.MultiGraph([(0, 1), (0, 1), (1, 2), (2, 3)]), nx.path_graph(5)
+    nx.set_edge_attributes(rated, dict(zip(rated.edges, [5, 1, 4, 5], strict=True)), "stars")
+    log = pd.DataFrame({"user": ["a", "a", "b"], "item": ["x", "y", "x"]})
+    forms = [repeated, rated, log, *map(nx.to_pandas_edgelist, (repeated, rated)), log.add_suffix("_id")]
+    vectors = nx_rnce.embed_graphs(forms).vectors
+    np.testing.assert_allclose(vectors[:3], vectors[3:], atol=1e-5)
+
+
+def test_a_rare_number_counts():
+    graphs = [nx.path_graph(30) for _ in range(4)]
+    for G, rare in zip(graphs, (0, -1, 1, 2), strict=True):
+        nx.set_node_attributes(G, dict.fromkeys(G, 0) | {0: rare}, "charge")
+    assert pdist(nx_rnce.embed_graphs(graphs, features="charge").vectors).min() > 0.02
 
 
 @pytest.mark.parametrize("clue", ["element", "bond", "charge", "weight", "direction"])

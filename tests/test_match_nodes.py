@@ -1,5 +1,6 @@
 """`match_nodes`, and its kernels against plain NumPy."""
 
+import contextlib
 import itertools
 
 import igraph
@@ -89,7 +90,10 @@ def test_a_part_is_found_in_the_whole_in_either_order():
 
 @pytest.mark.parametrize("known", [0, 40])
 def test_unrelated_graphs_get_no_confident_match_even_with_equal_ids(known):
-    pairs = nx_rnce.match_nodes(RANDOM, nx.gnm_random_graph(200, 800, 1), known={v: v for v in range(known)}, seed=0)
+    with pytest.warns(UserWarning, match="No known pair could be found") if known else contextlib.nullcontext():
+        pairs = nx_rnce.match_nodes(
+            RANDOM, nx.gnm_random_graph(200, 800, 1), known={v: v for v in range(known)}, seed=0
+        )
     assert pairs.probability[pairs["first"] >= known].max() < 0.3
 
 
@@ -98,6 +102,30 @@ def test_nodes_that_cannot_be_told_apart_share_their_probability():
     assert star[0] > 0.9 and star.drop(0).max() <= 0.1
     grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(6, 8))
     assert nx_rnce.match_nodes(grid, disguised(grid), seed=0).probability.max() <= 0.25
+
+
+def test_weights_that_disagree_do_not_break_a_symmetry():
+    grids = [nx.grid_2d_graph(6, 8) for _ in range(2)]
+    for seed, G in enumerate(grids):
+        weights = np.random.default_rng(seed).lognormal(size=len(G.edges))
+        nx.set_edge_attributes(G, dict(zip(G.edges, weights, strict=True)), "weight")
+    assert nx_rnce.match_nodes(*grids, seed=0).probability.max() <= 0.25
+
+
+@pytest.mark.parametrize("known", [0, 40])
+def test_unrelated_parts_beside_a_true_match_are_not_trusted(known):
+    graphs = [nx.disjoint_union(RANDOM, nx.random_labeled_tree(150, seed=seed)) for seed in (1, 2)]
+    pairs = nx_rnce.match_nodes(*graphs, known={v: v for v in range(known)}, seed=0)
+    assert pairs.probability[pairs["first"] < 200].median() > 0.9
+    assert (pairs.probability[pairs["first"] >= 200] > 0.5).sum() == 0
+
+
+def test_the_sides_of_tables_match_whatever_their_columns_are_called():
+    log = pd.DataFrame(np.random.default_rng(0).integers(60, size=(500, 2)), columns=["user", "item"])
+    pairs = nx_rnce.match_nodes(log, log.rename(columns={"item": "product"}), seed=0)
+    assert sum(one[1] == other[1] for one, other in zip(pairs["first"], pairs.second, strict=True)) == 120
+    pairs = nx_rnce.match_nodes(log, log.assign(user=log.user + 1000), known=True, seed=0).set_index("first").second
+    assert pairs[[("user", 7), ("item", 7)]].tolist() == [1007, 7]
 
 
 @pytest.mark.parametrize("clue", ["features", "node_type", "relation", "weight", "direction"])
@@ -121,7 +149,7 @@ def test_known_pairs_and_graphs_in_any_form(tmp_path):
     copy, known = disguised(RANDOM, 0.8), first_pairs(40)
     expected = nx_rnce.match_nodes(RANDOM, copy, known=known, seed=0, workers=1)
     table = pd.DataFrame(known, columns=["ours", "theirs"])
-    table.to_csv(tmp_path / "known.csv", index=False, sep=";")
+    table.set_axis(["First", "Second"], axis=1).iloc[:, ::-1].to_csv(tmp_path / "known.csv", sep=";")
     table.to_csv(tmp_path / "known.txt", index=False, header=False, sep=" ")
     forms = [
         dict(known),

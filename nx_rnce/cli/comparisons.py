@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 import nx_rnce
-from nx_rnce.cli.commands import NO_FLAGS, Flags, read_graph, say
+from nx_rnce.cli.commands import NO_FLAGS, Flags, read_graph, refuse_unused_flags, say
 from nx_rnce.cli.predictions import check_output, write_table
 from nx_rnce.cli.reading import FirstReading
 from nx_rnce.graph.index import NodeIndex, node_text
 from nx_rnce.graph.typed import schema_of
+from nx_rnce.io.files.node_tables import read_id_table
 
 _SURE = 0.9
 _SIGNIFICANT = 0.01
@@ -28,15 +31,18 @@ def match(
         raise ValueError("Give each graph its table of nodes: --node-file for the first, and --second-node-file.")
     of_second = {**reading, "node_file": second_node_file} if second_node_file else reading
     graphs = read_graph(first, reading), read_graph(second, of_second)
-    pairs = nx_rnce.match_nodes(*graphs, known=known or same_ids, **embedding)
+    indices = NodeIndex.of(graphs[0]), NodeIndex.of(graphs[1])
+    given = same_ids if known is None else read_id_table(known, *indices, reading.get("encoding"))
+    pairs = nx_rnce.match_nodes(*graphs, known=given, **embedding)
     say(f"{(pairs.probability > _SURE).sum():,} of {len(pairs):,} pairs have a probability above {_SURE}.")
-    write_table(pairs, output, "pairs")
+    write_table(_as_typed(pairs, "first", "second"), output, "pairs")
 
 
 def changes(
     before: Path, after: Path, output: Path | None, reading: Flags = NO_FLAGS, embedding: Flags = NO_FLAGS
 ) -> None:
     check_output(output)
+    refuse_unused_flags({name: reading[name] for name in reading.keys() & {"features"}}, "on changes")
     first = read_graph(before, reading)
     second = read_graph(after, reading, FirstReading(schema_of(first), NodeIndex.of(first).has_typed_keys))
     nodes = nx_rnce.changed_nodes(first, second, **embedding)
@@ -47,4 +53,10 @@ def changes(
     )
     for name in "was_near", "now_near":
         nodes[name] = ["|".join(map(node_text, near)) for near in nodes[name]]
-    write_table(nodes, output, "nodes")
+    write_table(_as_typed(nodes, "node"), output, "nodes")
+
+
+def _as_typed(table: pd.DataFrame, *names: str) -> pd.DataFrame:
+    """With the nodes in these columns as the command takes them: ("user", 5) is user:5."""
+    spelt = {name: [node_text(node) if isinstance(node, tuple) else node for node in table[name]] for name in names}
+    return table.assign(**spelt)

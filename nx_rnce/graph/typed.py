@@ -55,6 +55,12 @@ def is_bipartite(graph: CSRGraph) -> bool:
     return graph.node_types is not None and len(graph.node_types.names) == 2 and separates(graph, type_codes(graph))
 
 
+def has_columns_as_types(graph: CSRGraph) -> bool:
+    """Whether the two node types are merely called after a table's two columns of ends."""
+    roles = graph.reading.roles if graph.reading else {}
+    return graph.node_types is not None and set(graph.node_types.names) == {roles.get("source"), roles.get("target")}
+
+
 def two_colouring(graph: CSRGraph) -> np.ndarray:
     """Flag the nodes at an odd distance from the first of their component. Only `separates` says if that worked."""
     # In the double cover, an even path stays on its copy of the nodes and an odd one changes over.

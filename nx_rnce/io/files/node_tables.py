@@ -53,18 +53,14 @@ def read_labels(path: Path, index: NodeIndex, encoding: str | None = None) -> pd
     return pd.Series(labels, ids.rename(id_name), object, name=label_name).dropna().infer_objects()
 
 
-def read_id_pairs(path: Path, first: NodeIndex, second: NodeIndex) -> tuple[list[Hashable], list[Hashable]]:
-    """The ids in a file's first two columns, which name nodes of two graphs."""
-    keys = keys_by_text(first), keys_by_text(second)
-    known_ids = {*keys[0], *keys[1], *map(str, first.bare_ids), *map(str, second.bare_ids)}
-    rows = DelimitedText(path, read_text(path.expanduser(), None), None, COMMENTS, known_ids=known_ids).rows()
-    if len(rows.names) < 2:
-        raise ValueError(f"{path} has one column. Write a node of the first graph and its partner on each line.")
-    firsts, seconds = (
-        [key_of.get(text, text) for text in (str(cell).strip() for cell in rows.column(column))]
-        for column, key_of in enumerate(keys)
-    )
-    return firsts, seconds
+def read_id_table(path: Path, first: NodeIndex, second: NodeIndex, encoding: str | None = None) -> pd.DataFrame:
+    """A file whose cells name nodes of two graphs. They stay text, which a `NodeIndex` finds its nodes by."""
+    if path.suffix.lower() in (".parquet", ".pq"):
+        return pd.read_parquet(path.expanduser())
+    known_ids = {text for index in (first, second) for text in (*keys_by_text(index), *map(str, index.bare_ids))}
+    rows = DelimitedText(path, read_text(path.expanduser(), encoding), None, COMMENTS, known_ids=known_ids).rows()
+    columns = {place: rows.column(place).astype(str).str.strip() for place in range(len(rows.names))}
+    return pd.DataFrame(columns).set_axis(rows.names, axis=1)
 
 
 def _refuse_classes_first(path: Path, delimited: DelimitedText, known_ids: Container[str]) -> None:

@@ -16,9 +16,11 @@ from nx_rnce.matching.graphs.collection import Collection, text_hashes
 from nx_rnce.matching.refinement import combined, refined
 
 _DEPTH = 4
-# A number falls into one of 2, 4 and 16 ranges that are equally common. The wider ones let near numbers count as alike.
+# A number falls into one of 2, 4 and 16 ranges of the distinct values. The wider ones let near numbers count as alike.
 _RANGES = 16
 _RANGES_JOINED = 1, 4, 8
+# Numbers that differ by this share are the same, since files and the order of a sum round them differently.
+_ROUNDING = 1e-6
 _UNDIRECTED, _FORWARD, _BACKWARD = np.arange(1, 4, dtype=np.uint64)
 
 Cuts = dict[str, np.ndarray]
@@ -60,20 +62,19 @@ def _patterns_by_node(
         return np.where(counts > 0, np.bincount(tails[is_known], values[is_known], count) / divisors(counts), np.nan)
 
     numbers = {}
-    if "mean weight" in cuts or (learns_cuts and len(np.unique(collection.weights)) > 1):
+    if "mean weight" in cuts or (learns_cuts and not np.allclose(collection.weights, collection.weights[:1], atol=0)):
         numbers["mean weight"] = mean_over_edges(np.tile(collection.weights, 2))
     for name, cells in collection.features.items():
         if (columns := _as_numbers(name, cells)) is None:
+            if f"{name}[0]" in cuts and any(cells):
+                raise ValueError(f"The feature {name!r} was a number in the first graphs, and is text in these.")
             yield combined(text_hashes(cells), text_hashes([name]))
             continue
         for place, column in enumerate(columns.T):
             numbers |= {f"{name}[{place}]": column, f"{name}[{place}] nearby": mean_over_edges(column[heads])}
     for name, values in numbers.items():
-        # Rounded, so that the order of a sum decides no range.
-        values = values.astype(np.float32)
         if learns_cuts:
-            known = values[~np.isnan(values)]
-            cuts[name] = np.quantile(known, np.arange(1, _RANGES) / _RANGES, method="lower") if len(known) else known
+            cuts[name] = _cuts_between_ranges(values)
         if name not in cuts:
             raise ValueError(f"The first graphs had no numbers for {name}. Embed all the graphs together.")
         ranges = np.searchsorted(cuts[name], values).astype(np.uint64)
@@ -82,11 +83,25 @@ def _patterns_by_node(
             yield combined(coarse, text_hashes([f"{name} by {joined}"]))
 
 
+def _cuts_between_ranges(values: np.ndarray) -> np.ndarray:
+    known = np.sort(values[~np.isnan(values)])
+    if len(known) == 0:
+        return known
+    margins = _ROUNDING * (np.abs(known) + np.median(np.abs(known)))
+    # Each value counts once, so that a rare one gets a range of its own.
+    distinct = (known + margins)[np.diff(known, append=np.inf) > margins]
+    return np.quantile(distinct, np.arange(1, _RANGES) / _RANGES, method="lower")
+
+
 def _as_numbers(name: str, cells: list[Any]) -> np.ndarray | None:
     """A row for each node, with NaN where it has no value. None if the feature is text."""
-    first: Any = next((cell for cell in cells if cell is not None), None)
-    if not isinstance(first, Real | list | tuple | np.ndarray):
+    kinds = set(map(type, cells)) - {type(None)}
+    are_numbers = [issubclass(kind, Real | list | tuple | np.ndarray) for kind in kinds]
+    if not any(are_numbers):
         return None
+    if not all(are_numbers):
+        raise ValueError(f"The feature {name!r} is a number at some nodes, and text at others. Make it one of them.")
+    first = next(cell for cell in cells if cell is not None)
     missing = np.full(np.asarray(first).shape, np.nan)
     try:
         return np.array([missing if cell is None else cell for cell in cells], float).reshape(len(cells), -1)

@@ -7,6 +7,7 @@ from nx_rnce._core.runtime.progress import Progress
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.matching.nodes.beliefs import NONE
+from nx_rnce.matching.nodes.confidence import MIN_ISLAND_TRUST, are_anchored, kept_and_mapped
 from nx_rnce.matching.nodes.rounds import Matching, anneal, spread
 from nx_rnce.matching.nodes.sides import Side
 
@@ -50,25 +51,27 @@ def match_blindly(
         if number + 1 == _PASSES_WITH_HIDDEN_EDGES:
             trust = np.interp(_kept_beyond_chance(sides, matching, hidden, generator), _TRUSTED_BETWEEN, (0, 1))
             seen = sides
+    # Hidden edges that were kept vouch for the part of the graph that they lie in. One alone may be luck.
+    vouchers = np.append(known[:, 0], hidden[_are_kept(second, matching, hidden), 0])
+    trusts = trust * np.where(are_anchored(sides, matching, vouchers, at_least=2), 1, MIN_ISLAND_TRUST)
     # In a tree nothing leads across a hidden edge. But no false matching keeps nearly all edges of both graphs.
-    kept_share = _kept_and_mapped(sides, matching)[0].sum() / max(first.adjacency.nnz, second.adjacency.nnz)
-    trust = max(trust, np.interp(kept_share, _NEARLY_ALL, (0, 1)))
-    return matching._replace(probabilities=trust * matching.probabilities)
+    kept_share = kept_and_mapped(sides, matching)[0].sum() / max(first.adjacency.nnz, second.adjacency.nnz)
+    trusts = np.maximum(trusts, np.interp(kept_share, _NEARLY_ALL, (0, 1)))
+    return matching._replace(probabilities=trusts * matching.probabilities)
 
 
-def _kept_and_mapped(sides: tuple[Side, Side], matching: Matching) -> tuple[sp.csr_array, sp.csr_array]:
-    """The first graph's edges that the matching keeps, and the second's edges between partners, by the first's rows."""
-    first, second = sides
-    rows = np.flatnonzero(matching.partners != NONE)
-    pairs = sp.csr_array((np.ones(len(rows), np.float32), (rows, matching.partners[rows])), (len(first), len(second)))
-    mapped = pairs @ second.adjacency @ pairs.T
-    return first.adjacency.multiply(mapped), mapped
+def _are_kept(second: Side, matching: Matching, pairs: np.ndarray) -> np.ndarray:
+    """Flag the pairs of the first graph's rows whose partners are joined."""
+    if len(pairs) == 0:
+        return np.zeros(0, bool)
+    ends = matching.partners[pairs]
+    return (ends != NONE).all(axis=1) & (second.adjacency[tuple(np.maximum(ends, 0).T)] > 0)
 
 
 def _best_supported(sides: tuple[Side, Side], matching: Matching, known: np.ndarray, share: float) -> np.ndarray:
     """The known pairs, and the sure ones around which the matching keeps the largest share of the edges."""
     first = sides[0]
-    kept, mapped = _kept_and_mapped(sides, matching)
+    kept, mapped = kept_and_mapped(sides, matching)
     kept_counts = kept.sum(axis=1)
     # An edge that only the second graph has counts for less, since that is the larger.
     edge_counts = first.degrees + _SECONDS_EDGE_WEIGHT * (mapped.sum(axis=1) - kept_counts)
@@ -88,11 +91,6 @@ def _kept_beyond_chance(
     Such a pair lies two steps apart, since in clustered graphs even a false matching takes near nodes to near nodes.
     """
     first, second = sides
-
-    def are_kept(pairs: np.ndarray) -> np.ndarray:
-        ends = matching.partners[pairs]
-        return (ends != NONE).all(axis=1) & (second.adjacency[tuple(np.maximum(ends, 0).T)] > 0)
-
     if len(hidden) == 0:
         return 0.0
     starts = np.repeat(hidden.ravel(), 4)
@@ -102,7 +100,7 @@ def _kept_beyond_chance(
             first.adjacency.indptr[ends] + generator.integers(first.degrees[ends].astype(int))
         ]
     controls = np.column_stack([starts, ends])[(starts != ends) & (first.adjacency[starts, ends] == 0)]
-    by_chance = are_kept(controls).mean() if len(controls) else 0.0
+    by_chance = _are_kept(second, matching, controls).mean() if len(controls) else 0.0
     # One standard error less, so that a few lucky edges earn no trust.
-    kept = are_kept(hidden).mean()
+    kept = _are_kept(second, matching, hidden).mean()
     return float(kept - by_chance - np.sqrt(kept * (1 - kept) / len(hidden)))

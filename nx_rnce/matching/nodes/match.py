@@ -18,6 +18,7 @@ from nx_rnce.graph.index import pandas_index
 from nx_rnce.io.later_rows import read_later
 from nx_rnce.matching.nodes.beliefs import NONE
 from nx_rnce.matching.nodes.blind import match_blindly
+from nx_rnce.matching.nodes.confidence import calibrated, shared_among_equals
 from nx_rnce.matching.nodes.known import known_rows
 from nx_rnce.matching.nodes.rounds import spread
 from nx_rnce.matching.nodes.sides import sides_of
@@ -100,13 +101,12 @@ def _matched_rows(
     with Progress("match_nodes", options.progress) as progress, pool, one_blas_thread():
         sides = sides_of(graphs, pool, stream.child("features").generator())
         if len(known) >= _ENOUGH_KNOWN:
-            matching, calibration = spread(sides, known, stream, pool, progress.advance)
-            partners, probabilities = matching.partners, calibration.probabilities(matching.log_odds())
+            matching, trials = spread(sides, known, stream, pool, progress.advance)
+            matching = calibrated(sides, matching, known, trials)
         else:
-            partners, probabilities = match_blindly(sides, known, stream, pool, progress)
+            matching = match_blindly(sides, known, stream, pool, progress)
+        partners, probabilities = shared_among_equals(sides, matching, known)
         progress.advance(1.0)
     probabilities[known[:, 0]] = 1
     rows = np.flatnonzero(partners != NONE)
-    # In a symmetric graph the rounds settle on one of the mirror images, and grow sure of it.
-    equals = np.maximum(sides[0].look_the_same(known[:, 0])[rows], sides[1].look_the_same(known[:, 1])[partners[rows]])
-    return np.column_stack([rows, partners[rows]]), np.minimum(probabilities[rows], 1 / equals)
+    return np.column_stack([rows, partners[rows]]), probabilities[rows]

@@ -13,7 +13,7 @@ from nx_rnce._core.runtime.messages import some, warn
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.graph.typed import cells_of
+from nx_rnce.graph.typed import cells_of, has_columns_as_types
 from nx_rnce.matching.nodes.features import joint_features
 from nx_rnce.matching.nodes.witnesses import Edges
 from nx_rnce.matching.refinement import combined, refined
@@ -40,7 +40,7 @@ class Side:
         feature_codes: np.ndarray,
         out_degrees: np.ndarray | None,
     ) -> None:
-        self._weights, self._about_nodes = weights, (kinds, types, features, feature_codes, out_degrees)
+        self.weights, self._about_nodes = weights, (kinds, types, features, feature_codes, out_degrees)
         self.adjacency = sp.csr_array((np.ones_like(weights.data), weights.indices, weights.indptr), weights.shape)
         ends = self.adjacency.nonzero()
         indptr, indices = weights.indptr.astype(np.int32), weights.indices.astype(np.int32)
@@ -59,13 +59,13 @@ class Side:
     def __len__(self) -> int:
         return len(self.degrees)
 
-    def look_the_same(self, known_rows: np.ndarray) -> np.ndarray:
+    def equals(self, known_rows: np.ndarray, by_weight: bool) -> np.ndarray:
         """For each node, how many cannot be told from it, itself included. Known nodes are told from all."""
         edges = self.edges
         names = np.zeros(len(self), np.uint64)
         names[known_rows] = known_rows + 1
         colours = combined(combined(edges.types.astype(np.uint64), edges.feature_codes.astype(np.uint64)), names)
-        edge_colours = combined(edges.kinds.astype(np.uint64), edges.weights.view(np.uint32))
+        edge_colours = combined(edges.kinds.astype(np.uint64), edges.weights.view(np.uint32) * by_weight)
         tails, classes_before = np.repeat(np.arange(len(self)), np.diff(edges.indptr)), 0
         for _ in range(_MAX_REFINEMENTS):
             _, classes, sizes = np.unique(colours, return_inverse=True, return_counts=True)
@@ -75,8 +75,8 @@ class Side:
         return sizes[classes]
 
     def without(self, edges: np.ndarray) -> "Side":
-        hidden = sp.csr_array((np.ones(len(edges), np.float32), tuple(edges.T)), self._weights.shape)
-        return Side(self._weights - self._weights.multiply(hidden + hidden.T), *self._about_nodes)
+        hidden = sp.csr_array((np.ones(len(edges), np.float32), tuple(edges.T)), self.weights.shape)
+        return Side(self.weights - self.weights.multiply(hidden + hidden.T), *self._about_nodes)
 
 
 def sides_of(graphs: Sequence[CSRGraph], pool: ThreadPool, generator: np.random.Generator) -> tuple[Side, Side]:
@@ -84,22 +84,27 @@ def sides_of(graphs: Sequence[CSRGraph], pool: ThreadPool, generator: np.random.
     directed = all(graph.directed for graph in graphs)
     weighted = all(graph.weighted for graph in graphs)
     relations = _common_names([list(graph.relations or ()) for graph in graphs], "relations")
-    type_names = _common_names([graph.node_types.names if graph.node_types else () for graph in graphs], "node types")
+    names = [graph.node_types.names if graph.node_types else () for graph in graphs]
+    if set(names[0]) != set(names[1]) and all(map(has_columns_as_types, graphs)):
+        names[1] = names[0]
+    type_names = _common_names(names, "node types")
+    if type_names and (lone := set(names[0]) ^ set(names[1])):
+        warn(f"Only one graph has the node types {some(sorted(lone, key=str))}, so those nodes get no partner.")
     features, feature_codes = joint_features(graphs, pool, generator)
     sides = []
-    for graph, values, codes in zip(graphs, features, feature_codes, strict=True):
+    for graph, of_types, values, codes in zip(graphs, names, features, feature_codes, strict=True):
         weights = without_loops(measures.symmetric_matrix(graph)).sorted_indices()
         if not weighted:
             weights.data[:] = 1
         types = np.zeros(len(graph), np.int32)
         if type_names and graph.node_types:
-            types = np.array(list(map(type_names.index, graph.node_types.names)), np.int32)[graph.node_types.codes]
+            types = np.array(list(map(type_names.index, of_types)), np.int32)[graph.node_types.codes]
         out_degrees = np.diff(graph.indptr) if directed else None
         sides.append(Side(weights, _edge_kinds(graph, relations, directed), types, values, codes, out_degrees))
     return sides[0], sides[1]
 
 
-def _common_names(names: list[Sequence[Hashable]], what: str) -> list[Hashable]:
+def _common_names(names: Sequence[Sequence[Hashable]], what: str) -> list[Hashable]:
     """The names of both graphs, or none if they share none."""
     if set(names[0]) & set(names[1]):
         return list(dict.fromkeys([*names[0], *names[1]]))
