@@ -60,6 +60,7 @@ def test_bipartite_nodes_are_named_by_side(run):
         ("embed edges.csv -o v.xlsx", "names no format"),
         ("embed edges.csv -o edges.csv", "would overwrite"),
         ("embed edges.csv -o v.npz --weight score", "--weight 'score' names no column"),
+        ("embed edges.csv -o v.npz --dim -3", "1 or more, not -3.\n"),
         ("embed edges.csv -o v.npz --p 2", "no option 'p'"),
         ("evaluate --graph edges.csv --method hope --negatives 2", "Leave out --negatives"),
         ("similar edges.csv 1", "no vectors"),
@@ -69,7 +70,7 @@ def test_bipartite_nodes_are_named_by_side(run):
 def test_a_failure_is_one_line(run, line, message):
     status, _, err = run(line)
     assert status == 1
-    (complaint,) = (line for line in err.splitlines() if not line.startswith(("Read ", "Columns: ")))
+    (complaint,) = (line for line in err.splitlines(keepends=True) if not line.startswith(("Read ", "Columns: ")))
     assert message in complaint
 
 
