@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import Bounds, lsq_linear, minimize
 from scipy.special import expit, log_softmax, logit, softmax
 
 from nx_rnce._core.runtime.threads import ThreadPool
@@ -54,12 +54,10 @@ def fit_blend(scores: np.ndarray, prior_weights: np.ndarray, task: LabelTask, hi
         [prior_weights, prior if task.is_numeric else np.log(prior) if are_exclusive else logit(prior)]
     )
     precisions = np.repeat([_WEIGHT_PRECISION, _INTERCEPT_PRECISION], [model_count, label_count])
+    if task.is_numeric:
+        return _least_squares_blend(inputs, truth[:, 0], means, precisions)
     # The optimizer sees each one's distance from its mean in units of about a standard error, and so needs few steps.
-    if task.is_numeric:  # the errors are taken to be normal, and as large as those of the prior's blend
-        noise = float(np.mean((prior_weights @ inputs + prior - truth[:, 0]) ** 2)) + _MIN_NOISE
-        curvatures = np.array([1 / noise])
-    else:
-        curvatures = prior * (1 - prior)
+    curvatures = prior * (1 - prior)
     information = np.concatenate([inputs**2 @ np.tile(curvatures, len(examples)), len(examples) * curvatures])
     units = (information + precisions) ** -0.5
 
@@ -67,9 +65,7 @@ def fit_blend(scores: np.ndarray, prior_weights: np.ndarray, task: LabelTask, hi
         offsets = units * distances
         weights, intercepts = np.split(means + offsets, [model_count])
         logits = (weights @ inputs).reshape(truth.shape) + intercepts
-        loss, errors = (
-            _squared_error(logits, truth, noise) if task.is_numeric else _cross_entropy(logits, truth, are_exclusive)
-        )
+        loss, errors = _cross_entropy(logits, truth, are_exclusive)
         gradient = np.concatenate([inputs @ errors.ravel(), errors.sum(axis=0)])
         return loss + precisions @ offsets**2 / 2, units * (gradient + precisions * offsets)
 
@@ -102,10 +98,16 @@ def cross_validate_blend(
     return table
 
 
-def _squared_error(estimates: np.ndarray, truth: np.ndarray, variance: float) -> tuple[float, np.ndarray]:
-    """Return the summed loss, and its gradient with respect to the estimates."""
-    errors = estimates - truth
-    return float(np.sum(errors**2) / (2 * variance)), errors / variance
+def _least_squares_blend(inputs: np.ndarray, truth: np.ndarray, means: np.ndarray, precisions: np.ndarray) -> Blend:
+    """The errors are taken to be normal, and as small as those of the prior's blend or of the best model."""
+    estimates = np.vstack([means[:-1] @ inputs, inputs]) + means[-1]
+    noise = np.mean((estimates - truth) ** 2, axis=1).min() + _MIN_NOISE
+    # The priors are further rows of the regression.
+    prior_rows = np.diag(np.sqrt(noise * precisions))
+    design = np.vstack([np.column_stack([inputs.T, np.ones(len(truth))]), prior_rows])
+    lowest = np.append(np.zeros(len(inputs)), -np.inf)
+    solution = lsq_linear(design, np.append(truth, prior_rows @ means), (lowest, np.inf), method="bvls").x
+    return Blend(np.maximum(solution[:-1], 0), solution[-1:])
 
 
 def _cross_entropy(logits: np.ndarray, truth: np.ndarray, are_exclusive: bool) -> tuple[float, np.ndarray]:

@@ -1,6 +1,7 @@
 """The whole fit: set aside what only labelled nodes have, embed the graph, fit the models, blend them, and report."""
 
 from collections.abc import Collection, Hashable
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,20 +12,22 @@ from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.io.node_data.labels import KnownLabels
+from nx_rnce.labels import freaks
 from nx_rnce.labels.blend import cross_validate_blend, fit_blend, probabilities
 from nx_rnce.labels.confidence import sharpness_by_stability
+from nx_rnce.labels.error_table import ErrorTable
 from nx_rnce.labels.models.catalogue import models_for
 from nx_rnce.labels.models.members import shift_to_expected_members
 from nx_rnce.labels.models.model import Model
 from nx_rnce.labels.node_inputs import NodeInputs
-from nx_rnce.labels.numbers import ErrorTable, NumberScale
+from nx_rnce.labels.numbers import NumberScale
 from nx_rnce.labels.reports import label_report, number_report
 from nx_rnce.labels.resemblance.groups import NodeGroups
 from nx_rnce.labels.resemblance.set_aside import SetAside
 from nx_rnce.labels.resemblance.twins import twin_groups
 from nx_rnce.labels.scoring import model_threads, score_nodes_that_lost_edges, unit_vectors, weighted_scores
 from nx_rnce.labels.state import FittedModels, NodeState
-from nx_rnce.labels.task import task_of
+from nx_rnce.labels.task import LabelTask, task_of
 from nx_rnce.links.embedding import quiet_about_isolated_nodes
 from nx_rnce.methods.catalogue import embed
 from nx_rnce.validation.label_metrics import best_threshold
@@ -47,29 +50,33 @@ def fit(
         "Keep the commonest labels, or take a subgraph.",
     )
     stream = Stream.from_seed(options.seed)
-    scale = NumberScale.of(known.truth[:, 0]) if known.kind == "number" else None
     candidates = np.isin(type_codes(graph), type_codes(graph)[known.rows])
-    examples = known._replace(truth=scale.targets(known.truth)) if scale else known
-    task = task_of(examples, candidates, stream.child("folds").generator())
+    task = task_of(known, candidates, stream.child("folds").generator())
     groups = NodeGroups.of(known.rows, candidates, known.kind == "members")
     if not sets_aside:  # with no nodes to compare with, nothing is found
         groups = groups._replace(unlabelled=np.zeros(len(graph), bool))
     set_aside = SetAside.find(graph, groups, label_names, stream.child("thinning").generator())
     evidence = set_aside.of_edges(set_aside.of_features(graph), known.rows)
 
-    with Progress("NodeRegressor" if scale else "NodeClassifier", options.progress) as bar:
+    with Progress("NodeRegressor" if task.is_numeric else "NodeClassifier", options.progress) as bar:
         vectors = _embedded(evidence, options, stream)
         bar.advance(_EMBEDDING_SHARE)
         with model_threads(options.workers) as pool:
             inputs = NodeInputs(evidence, vectors, pool, stream, learnt={})
             if (twins := twin_groups(inputs, groups)) is not None:
                 task = task.with_groups(twins[task.rows], stream.child("folds").generator())
-            models = []
-            for model in models_for(inputs, task):
-                model.fit()
-                models.append(model)
-                bar.advance(_MODEL_SHARE)
-            state = _blended(graph, known, scale, set_aside, models, options.workers)
+
+            def state_for(task: LabelTask) -> NodeState:
+                models = []
+                for model in models_for(inputs, task):
+                    model.fit()
+                    models.append(model)
+                    bar.advance(_MODEL_SHARE)
+                return _blended(graph, known, set_aside, models, options.workers)
+
+            state = state_for(task)
+            if scale := _scale_with_real_extremes(state):
+                state = state_for(replace(task, truth=scale.targets(known.truth), scale=scale))
         score_nodes_that_lost_edges(state)
         bar.advance(1.0)
     if known.kind == "members":
@@ -79,7 +86,33 @@ def fit(
         state = _as_sure_as_stable(
             state, np.flatnonzero(candidates & ~groups.labelled), stream.child("stability").generator()
         )
+    _warn_of_freaks(state)
     return state
+
+
+def _scale_with_real_extremes(state: NodeState) -> NumberScale | None:
+    """A wider scale, if the models predict some of the values that were drawn in as freaks."""
+    if state.scale is None:
+        return None
+    values = state.known.truth[:, 0]
+    is_real = _are_predicted(state, state.scale, state.scale.are_drawn_in(values))
+    return NumberScale.of(values, values[is_real]) if is_real.any() else None
+
+
+def _warn_of_freaks(state: NodeState) -> None:
+    if state.scale is None:
+        return
+    values = state.known.truth[:, 0]
+    is_far = freaks.are_far_off(values)
+    is_freak = is_far & ~_are_predicted(state, state.scale, is_far)
+    if is_freak.any():
+        nodes = [state.graph.nodes[row] for row in state.known.rows[is_freak].tolist()]
+        freaks.warn_of_freaks(nodes, values[is_freak], bool(state.scale.are_drawn_in(values[is_freak]).all()))
+
+
+def _are_predicted(state: NodeState, scale: NumberScale, is_extreme: np.ndarray) -> np.ndarray:
+    known = state.known
+    return freaks.are_predicted(is_extreme, scale.targets(known.truth[:, 0]), state.logits(known.rows)[:, 0])
 
 
 def _as_sure_as_stable(state: NodeState, unlabelled: np.ndarray, generator: np.random.Generator) -> NodeState:
@@ -106,13 +139,13 @@ def _embedded(graph: CSRGraph, options: Options, stream: Stream) -> np.ndarray:
 def _blended(
     graph: CSRGraph,
     known: KnownLabels,
-    scale: NumberScale | None,
     set_aside: SetAside,
     models: list[Model],
     workers: int | None,
 ) -> NodeState:
     """Weigh the models by their held-out scores, and report how well that does."""
     inputs, task = models[0].inputs, models[0].task
+    scale = task.scale
     held_out = np.array([model.held_out.sum(axis=0) for model in models])
     prior_weights = np.array([model.prior_weight for model in models])
     blend = fit_blend(held_out, prior_weights, task)
@@ -124,12 +157,13 @@ def _blended(
         contributions[kind][known.rows] = scores[is_known]
 
     validated = cross_validate_blend(held_out, prior_weights, task, inputs.pool)
-    baselines = {model.baseline: model.baseline_estimates() for model in models if model.baseline}
     errors = threshold = None
     if scale:
         errors = ErrorTable.of(validated[:, 0], task.truth[:, 0], scale)
-        report = number_report(inputs, task, known.truth[:, 0], scale, validated, baselines.get("features alone"))
+        by_features = [model.baseline_estimates() for model in models if model.baseline == "features alone"]
+        report = number_report(inputs, task, known.truth[:, 0], scale, validated, by_features)
     else:
+        baselines = {model.baseline: model.baseline_estimates() for model in models if model.baseline}
         report = label_report(task, probabilities(validated, task.kind == "one"), baselines)
     if task.kind == "several":
         threshold = best_threshold(task.truth, probabilities(blend.logits(held_out), are_exclusive=False))

@@ -15,6 +15,8 @@ from nx_rnce.labels.resemblance.features import usual_features_missing
 from nx_rnce.labels.scoring import contributions_on, placed_vectors, score_nodes_that_lost_edges
 from nx_rnce.labels.state import NodeState
 
+_TRIAL_SHARE, _MAX_TRIAL_NODES = 0.1, 1000
+
 
 def grown(state: NodeState, nodes: NodeIndex, G: Any, keep: bool, options: GraphOptions) -> NodeState:
     """All unlabelled nodes are scored again. The labelled ones keep their held-out scores."""
@@ -47,11 +49,37 @@ def grown(state: NodeState, nodes: NodeIndex, G: Any, keep: bool, options: Graph
         graph=graph, known=known, candidates=candidates, vectors=vectors, models=models, is_updated=True
     )
     contributions = contributions_on(evidence, vectors, updated)
+    if state.scale:
+        variances = _placing_variances(updated._replace(contributions=contributions), evidence, old_rows)
+        updated = updated._replace(placing_variances=variances)
     for kind, scores in contributions.items():
         scores[known.rows] = state.contributions[kind][old_rows[known.rows]]
     updated = updated._replace(contributions=contributions)
     score_nodes_that_lost_edges(updated)
     return updated
+
+
+def _placing_variances(state: NodeState, evidence: CSRGraph, old_rows: np.ndarray) -> np.ndarray:
+    """A placed vector tells less than a trained one. To see how much less, some old nodes are placed as if new."""
+    assert state.models is not None
+    is_new = old_rows == UNKNOWN
+    variances = np.zeros(len(old_rows), np.float32)
+    if state.placing_variances is not None:
+        variances[~is_new] = state.placing_variances[old_rows[~is_new]]
+    trained = np.flatnonzero(state.candidates & ~is_new & (variances == 0) & state.vectors.any(axis=1))
+    count = min(int(_TRIAL_SHARE * len(trained)), _MAX_TRIAL_NODES)
+    if count == 0 or not (is_new & state.candidates).any():
+        return variances
+    stream = Stream(np.uint64(state.models.key))
+    shuffled = stream.child("trial").generator().permutation(trained)
+    # The models have seen the labelled nodes' vectors, so the others come first.
+    sample = shuffled[np.argsort(np.isin(shuffled, state.known.rows), kind="stable")[:count]]
+    rows = np.arange(len(old_rows))
+    rows[sample] = UNKNOWN
+    vectors = placed_vectors(state.vectors, evidence, rows, stream)
+    trial = state._replace(contributions=contributions_on(evidence, vectors, state))
+    variances[is_new] = np.mean((trial.logits(sample) - state.logits(sample)) ** 2)
+    return variances
 
 
 def _warn_of_missing_features(graph: CSRGraph, labelled_rows: np.ndarray, new_rows: np.ndarray) -> None:

@@ -20,8 +20,6 @@ from nx_rnce.labels.resemblance.feature_counts import feature_names
 from nx_rnce.methods.features.parts import TOKEN_BLOCKS
 
 _MAX_LABELS = 1000
-# Among so many values, one is a freak if it makes this share of their variance.
-_MANY_VALUES, _FREAK_SHARE = 50, 0.9
 _MIN_EQUAL_SHARE = 0.9
 LEFT_OUT_WARNING = "is the label itself, and is left out."
 
@@ -49,10 +47,6 @@ def numbers_to_learn(given: Any, index: NodeIndex, G: Any) -> KnownLabels:
         raise ValueError(
             f"All known values are {known.truth[0, 0]:g}, so there is nothing to learn. Pass some that differ."
         )
-    squares = (known.truth[:, 0] - known.truth.mean()) ** 2
-    if len(squares) >= _MANY_VALUES and squares.max() > _FREAK_SHARE * squares.sum():
-        node, value = index.keys[known.rows[squares.argmax()]], known.truth[squares.argmax(), 0]
-        warn(f"Node {node!r} has the value {value:g}, far from all others. It decides the report's r2. Check it.")
     return known
 
 

@@ -1,26 +1,25 @@
-"""Numbers as labels: the scale that models see them on, and the way back to values with intervals."""
+"""Numbers as labels: the scale that models see them on."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
-# An interval leaves out this share of the true values on each side.
-_TAIL = 0.05
+from nx_rnce.labels.freaks import MAX_FREAKS, are_far_off
+
 # The widths of the linear range that are tried, in median deviations.
 _WIDTHS = 0.003, 0.03, 0.3, 1.0, 3.0, 10.0
 # Numbers are compressed only if that removes this share of their departure from a normal distribution, and if that
 # departure, as 1 - r² of their normal probability plot, is at least so large.
 _MIN_GAIN, _MIN_DEPARTURE = 0.5, 0.02
 _SAMPLE_SIZE = 5000
-# Freaks are at most this share of the values at each end, and so many. More would be a pattern to learn.
-_FREAK_TAIL, _MAX_FREAKS = 0.01, 3
-# The errors are measured in up to so many ranges of the predictions, with at least so many examples in each.
-_MAX_RANGES, _EXAMPLES_PER_RANGE = 8, 400
-# With fewer examples, quantiles are too rough, and the errors are taken to be normal.
-_MIN_EXAMPLES_FOR_QUANTILES = 40
+# The bulk of the values lacks this share at each end.
+_TAIL = 0.01
+MIN_VALUES_FOR_QUANTILES = 40
 # A prediction may lie beyond the known values by this share of their range, or further if they are few.
 _MARGIN, _FEW_VALUES = 0.1, 5
+# If so many values equal the highest or the lowest, that is the end of their scale, as five stars are.
+_TIES_AT_AN_END = 5
 
 
 class NumberScale(NamedTuple):
@@ -30,23 +29,31 @@ class NumberScale(NamedTuple):
     width: float  # 0 if they are not compressed
     mean: float
     deviation: float
-    # No answer lies outside these: the known values' range with a margin, and not below 0 if none of those does.
+    # Freak values are drawn in to these.
+    lowest: float
+    highest: float
+    # No answer lies outside these.
     floor: float
     ceiling: float
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "NumberScale":
-        centre, width = _best_compression(values)
-        values = _without_freaks(values, centre, width)
+    def of(cls, values: np.ndarray, real_extremes: np.ndarray | None = None) -> "NumberScale":
+        """The `real_extremes` are known to be no freaks."""
+        is_far = are_far_off(values)
+        usual = values[~is_far] if is_far.sum() <= MAX_FREAKS else values
+        centre, width = _best_compression(usual)
+        limits = np.append(_fences(usual, centre, width), () if real_extremes is None else real_extremes)
+        values = values.clip(limits.min(), limits.max())
         compressed = _compressed(values, centre, width)
-        margin = np.ptp(values) * max(_MARGIN, _FEW_VALUES / len(values))
-        floor = max(values.min() - margin, 0 if values.min() >= 0 else -np.inf)
-        return cls(centre, width, *map(float, (compressed.mean(), compressed.std(), floor, values.max() + margin)))
+        figures = compressed.mean(), compressed.std(), values.min(), values.max(), *_bounds(values, centre, width)
+        return cls(centre, width, *map(float, figures))
+
+    def are_drawn_in(self, values: np.ndarray) -> np.ndarray:
+        return (values < self.lowest) | (values > self.highest)
 
     def targets(self, values: np.ndarray) -> np.ndarray:
         """What the models learn: standardized, and with freak values drawn in."""
-        # The floor is not enough: on a logarithmic scale, a lone 0 lies far below all other values.
-        return self.standardized(_without_freaks(values.clip(self.floor, self.ceiling), self.centre, self.width))
+        return self.standardized(values.clip(self.lowest, self.highest))
 
     def bounded(self, standardized: np.ndarray) -> np.ndarray:
         lowest, highest = self.standardized(np.array([self.floor, self.ceiling]))
@@ -57,15 +64,19 @@ class NumberScale(NamedTuple):
 
     def values(self, standardized: np.ndarray) -> np.ndarray:
         compressed = standardized.astype(float) * self.deviation + self.mean
-        values = self.centre + (self.width * np.sinh(compressed) if self.width else compressed)
-        return values.clip(self.floor, self.ceiling)
+        return _expanded(compressed, self.centre, self.width).clip(self.floor, self.ceiling)
+
+    def slopes(self, values: np.ndarray) -> np.ndarray:
+        """The derivative of `standardized`."""
+        stretches = np.hypot(values - self.centre, self.width) if self.width else np.ones_like(values)
+        return 1 / (stretches * self.deviation)
 
 
 def _best_compression(values: np.ndarray) -> tuple[float, float]:
     """The centre and the width that make the bulk of the values most nearly normal."""
     count = min(len(values), _SAMPLE_SIZE)
     levels = (np.arange(count) + 0.5) / count
-    levels = levels[np.abs(levels - 0.5) < 0.5 - _FREAK_TAIL]
+    levels = levels[np.abs(levels - 0.5) < 0.5 - _TAIL]
     sample, normal_scores = np.quantile(values, levels, method="hazen"), ndtri(levels)
 
     def departure(choice: tuple[float, float]) -> float:
@@ -79,71 +90,31 @@ def _best_compression(values: np.ndarray) -> tuple[float, float]:
     best = min(((centre, unit * width) for centre in centres for width in _WIDTHS), key=departure)
     unchanged = median, 0.0
     is_better = departure(unchanged) > max(_MIN_DEPARTURE, departure(best) / (1 - _MIN_GAIN))
-    return best if is_better and count >= _MIN_EXAMPLES_FOR_QUANTILES else unchanged
+    return best if is_better and count >= MIN_VALUES_FOR_QUANTILES else unchanged
 
 
-def _without_freaks(values: np.ndarray, centre: float, width: float) -> np.ndarray:
-    """Clip the values that lie further beyond the others than those are wide, even when compressed."""
-    count = min(round(_FREAK_TAIL * len(values)), _MAX_FREAKS)
-    low, high = np.sort(values, axis=None)[[count, -1 - count]]
+def _fences(values: np.ndarray, centre: float, width: float) -> np.ndarray:
+    """A freak lies further beyond the others than those are wide, even when compressed."""
+    count = min(round(_TAIL * len(values)), MAX_FREAKS)
+    low, high = _compressed(np.sort(values)[[count, -1 - count]], centre, width)
     if low == high:
-        return values
-    low, high = _compressed(np.array([low, high]), centre, width)
-    fences = np.array([low, high]) + (high - low) * np.array([-1, 1])
-    return values.clip(*centre + (width * np.sinh(fences) if width else fences))
+        return np.array([values.min(), values.max()])
+    return _expanded(np.array([2 * low - high, 2 * high - low]), centre, width)
+
+
+def _bounds(values: np.ndarray, centre: float, width: float) -> np.ndarray:
+    """The values' range with a margin, but not below 0 if none of them is."""
+    ends = np.array([values.min(), values.max()])
+    compressed = _compressed(ends, centre, width)
+    margins = np.ptp(compressed) * max(_MARGIN, _FEW_VALUES / len(values)) * np.array([-1, 1])
+    is_end_of_scale = (values[:, None] == ends).sum(axis=0) >= _TIES_AT_AN_END
+    bounds = np.where(is_end_of_scale, ends, _expanded(compressed + margins, centre, width))
+    return np.maximum(bounds, 0) if ends[0] >= 0 else bounds
 
 
 def _compressed(values: np.ndarray, centre: float, width: float) -> np.ndarray:
     return np.arcsinh((values - centre) / width) if width else values - centre
 
 
-class ErrorTable(NamedTuple):
-    """The errors of held-out predictions on a `NumberScale`, in a few ranges of those predictions."""
-
-    predictions: np.ndarray  # the mean of each range
-    lows: np.ndarray
-    highs: np.ndarray
-    # By what factors exp(x) and exp(-x) of the compressed values exceed those of the predictions, in total.
-    growths: np.ndarray
-    shrinkages: np.ndarray
-
-    @classmethod
-    def of(cls, predictions: np.ndarray, truth: np.ndarray, scale: NumberScale) -> "ErrorTable":
-        predictions = scale.bounded(predictions)
-        range_count = int(np.clip(len(truth) // _EXAMPLES_PER_RANGE, 1, _MAX_RANGES))
-        rows = []
-        for in_range in np.array_split(np.argsort(predictions, kind="stable"), range_count):
-            errors = truth[in_range] - predictions[in_range]
-            low, high = _interval(errors)
-            is_freak = (errors < 2 * low - high) | (errors > 2 * high - low)
-            # A few freaks must not raise all other values.
-            examples = in_range[~is_freak] if is_freak.sum() <= _MAX_FREAKS < len(errors) else in_range
-            exponent = scale.deviation * bool(scale.width)
-            true, predicted = np.exp(exponent * truth[examples].astype(float)), np.exp(exponent * predictions[examples])
-            factors = true.sum() / predicted.sum(), (1 / true).sum() / (1 / predicted).sum()
-            rows.append([predictions[examples].mean(), low, high, *factors])
-        return cls(*np.transpose(rows))
-
-    def estimates(self, predictions: np.ndarray, scale: NumberScale) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The expected values, and the two ends of their intervals."""
-        predictions = scale.bounded(predictions)
-        low, high, growth, shrinkage = (np.interp(predictions, self.predictions, column) for column in self[1:])
-        values = scale.values(predictions)
-        if scale.width:  # the mean of a skewed amount lies above its median
-            exponentials = np.exp(predictions * scale.deviation + scale.mean)
-            values = scale.centre + scale.width * (exponentials * growth - shrinkage / exponentials) / 2
-            values = values.clip(scale.floor, scale.ceiling)
-        lows, highs = scale.values(predictions + low), scale.values(predictions + high)
-        return values, np.minimum(lows, values), np.maximum(highs, values)
-
-    def surprises(self, predictions: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        """How far each true value lies from the middle of its interval, in widths of that."""
-        low, high = (np.interp(predictions, self.predictions, column) for column in (self.lows, self.highs))
-        return np.abs(truth - predictions - (low + high) / 2) / np.maximum(high - low, 1e-9)
-
-
-def _interval(errors: np.ndarray) -> np.ndarray:
-    """The range that the next error falls into, but for the tails."""
-    if len(errors) >= _MIN_EXAMPLES_FOR_QUANTILES:
-        return np.quantile(errors, [_TAIL, 1 - _TAIL], method="weibull")  # as in conformal prediction
-    return np.sqrt(np.mean(errors**2)) * stdtrit(len(errors), [_TAIL, 1 - _TAIL])
+def _expanded(compressed: np.ndarray, centre: float, width: float) -> np.ndarray:
+    return centre + (width * np.sinh(compressed) if width else compressed)

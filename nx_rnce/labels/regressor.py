@@ -10,9 +10,10 @@ from nx_rnce._core.options.checks import flag, whole
 from nx_rnce._core.options.declarations import Options, TableOptions
 from nx_rnce._core.options.signatures import Seed, refuse_unknown
 from nx_rnce.labels import explanations
+from nx_rnce.labels.error_table import ErrorTable
 from nx_rnce.labels.evidence_kinds import FOR_NUMBERS
 from nx_rnce.labels.known import numbers_to_learn
-from nx_rnce.labels.numbers import ErrorTable, NumberScale
+from nx_rnce.labels.numbers import NumberScale
 from nx_rnce.labels.predictor import Ids, NodePredictor
 
 
@@ -119,7 +120,10 @@ class NodeRegressor(NodePredictor):
         (20, True)
         """
         rows = self._rows(nodes)
-        values, lows, highs = self._estimates(self._state.logits(rows)[:, 0])
+        variances = self._state.placing_variances
+        values, lows, highs = self._estimates(
+            self._state.logits(rows)[:, 0], 0.0 if variances is None else variances[rows]
+        )
         return pd.DataFrame({"node": self._nodes.ids_at(rows), "value": values, "low": lows, "high": highs})
 
     def explain(self, node: Hashable) -> pd.DataFrame:
@@ -177,6 +181,8 @@ class NodeRegressor(NodePredictor):
         assert self._state.scale and self._state.errors
         return self._state.scale, self._state.errors
 
-    def _estimates(self, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _estimates(
+        self, predictions: np.ndarray, extra_variances: np.ndarray | float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         scale, errors = self._calibration
-        return errors.estimates(predictions, scale)
+        return errors.estimates(predictions, scale, extra_variances)

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from nx_rnce.labels.error_table import ErrorTable
 from nx_rnce.labels.node_inputs import NodeInputs
-from nx_rnce.labels.numbers import ErrorTable, NumberScale
+from nx_rnce.labels.numbers import NumberScale
 from nx_rnce.labels.task import LabelTask
 from nx_rnce.validation.label_metrics import auc_and_precision, best_threshold, f1_scores, likeliest
 
@@ -40,7 +41,7 @@ def number_report(
     values: np.ndarray,
     scale: NumberScale,
     predictions: np.ndarray,
-    by_features: np.ndarray | None,
+    by_features: list[np.ndarray],
 ) -> pd.DataFrame:
     """Score the known `values` in their own unit. The `predictions`, and those `by_features`, are standardized."""
 
@@ -52,8 +53,8 @@ def number_report(
         "mean": np.full(len(values), values.mean()),
         "neighbours' mean": _neighbour_means(inputs, task, values),
     }
-    if by_features is not None:
-        methods["features alone"] = as_values(by_features)
+    if by_features:
+        methods["features alone"] = min(map(as_values, by_features), key=lambda found: np.sum((found - values) ** 2))
     rows = {}
     if len(values) >= _MIN_LABELLED_NODES:
         for method, estimates in methods.items():

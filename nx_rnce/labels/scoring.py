@@ -67,7 +67,7 @@ def contributions_on(graph: CSRGraph, vectors: np.ndarray, state: NodeState) -> 
     """Score all nodes by the state's models. `graph` has the nodes of the state's."""
     fitted, known = _models_of(state), state.known
     truth = state.scale.targets(known.truth) if state.scale else known.truth
-    task = LabelTask(known.kind, known.rows, truth, fitted.folds, state.candidates)
+    task = LabelTask(known.kind, known.rows, truth, fitted.folds, state.candidates, scale=state.scale)
     with model_threads(fitted.workers) as pool:
         inputs = NodeInputs(graph, vectors, pool, Stream(np.uint64(fitted.key)), fitted.inputs)
         models = [model for model in models_for(inputs, task) if model.name in fitted.parameters]

@@ -8,7 +8,8 @@ import pandas as pd
 from nx_rnce.graph.csr import CSRGraph, NodeTypes
 from nx_rnce.graph.validation import validated
 from nx_rnce.io.node_data.labels import KnownLabels
-from nx_rnce.labels.numbers import ErrorTable, NumberScale
+from nx_rnce.labels.error_table import ErrorTable
+from nx_rnce.labels.numbers import NumberScale
 from nx_rnce.labels.resemblance.set_aside import SetAside
 
 FORMAT = 2
@@ -45,6 +46,7 @@ class NodeState(NamedTuple):
     # For numbers:
     scale: NumberScale | None = None
     errors: ErrorTable | None = None
+    placing_variances: np.ndarray | None = None  # of the further error of each node that an update has added
 
     def logits(self, rows: np.ndarray) -> np.ndarray:
         logits = np.tile(self.intercepts, (len(rows), 1))
@@ -69,7 +71,7 @@ class NodeState(NamedTuple):
         """From this format or an earlier one."""
         plain = _from_format_1(plain) if plain["version"] == 1 else plain
         models = plain["models"]
-        fields: dict[str, Any] = {name: plain[name] for name in cls._fields} | {
+        fields: dict[str, Any] = {name: plain[name] for name in cls._fields if name in plain} | {
             "graph": validated(plain["graph"]),
             "known": KnownLabels(**plain["known"]),
             "report": pd.DataFrame.from_dict(plain["report"], "tight"),
@@ -86,7 +88,5 @@ def _from_format_1(plain: dict[str, Any]) -> dict[str, Any]:
     graph = CSRGraph(plain["nodes"], indptr, indices, weights, False, plain["types"] and NodeTypes(*plain["types"]))
     threshold = plain["fit"]["threshold"] if plain["known"]["kind"] == "several" else None
     return (
-        plain
-        | plain["fit"]
-        | {"graph": graph, "threshold": threshold, "models": None, "is_updated": False, "scale": None, "errors": None}
+        plain | plain["fit"] | {"graph": graph, "threshold": threshold, "models": None, "scale": None, "errors": None}
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.io.node_data.labels import Kind, KnownLabels
+from nx_rnce.labels.numbers import NumberScale
 from nx_rnce.validation.node_folds import stratified_folds
 
 FOLDS = 5
@@ -23,7 +24,7 @@ HiddenFolds = tuple[int, ...]  # the folds whose labels a model may not use
 class LabelTask:
     """Example `i` is the graph's row `rows[i]`, has the labels `truth[i]`, and lies in the fold `folds[i]`.
 
-    For numbers, `truth` is one standardized column.
+    For numbers, `truth` is one column on the `scale`.
     """
 
     kind: Kind
@@ -32,6 +33,7 @@ class LabelTask:
     folds: np.ndarray
     candidates: np.ndarray  # for each node of the graph, whether it can have a label
     negative_weight: float = 1.0  # the inverse sampling probability of the negative examples
+    scale: NumberScale | None = None
 
     @cached_property
     def fold_count(self) -> int:
@@ -121,7 +123,10 @@ def task_of(known: KnownLabels, candidates: np.ndarray, generator: np.random.Gen
     """Make the examples and their folds."""
     rows, truth = known.rows, known.truth
     negative_weight = 1.0
-    if known.kind == "members":
+    scale = NumberScale.of(truth[:, 0]) if known.kind == "number" else None
+    if scale:
+        truth = scale.targets(truth)
+    elif known.kind == "members":
         others = np.setdiff1d(np.flatnonzero(candidates), known.rows)
         if len(others) == 0:
             raise ValueError("All nodes are members, so there is none to find. Pass only the known members.")
@@ -131,7 +136,7 @@ def task_of(known: KnownLabels, candidates: np.ndarray, generator: np.random.Gen
         truth = np.isin(rows, known.rows)[:, None]
     elif len(rows) == 1:
         raise ValueError("Only one node is labelled. Label some of each class.")
-    return LabelTask(known.kind, rows, truth, _folds(known.kind, truth, generator), candidates, negative_weight)
+    return LabelTask(known.kind, rows, truth, _folds(known.kind, truth, generator), candidates, negative_weight, scale)
 
 
 def _folds(kind: Kind, truth: np.ndarray, generator: np.random.Generator) -> np.ndarray:

@@ -78,7 +78,7 @@ def test_conjugate_gradients_reach_the_same_fit_from_sparse_and_dense_columns(se
     def side_by_side(rows):
         return [sp.csr_array(rows[:, :2]), rows[:, 2:]]
 
-    weights, intercepts = fit_wide_ridge(side_by_side(X[:60]), Y[:60], 1.0, steps=10)
+    weights, intercepts = fit_wide_ridge(side_by_side(X[:60]), Y[:60], 1.0)
     predicted = X[60:] @ np.vstack(weights) + intercepts
     np.testing.assert_allclose(predicted, plain_ridge(X[:60], Y[:60], X[60:], 1.0), atol=2e-2)
 

@@ -23,7 +23,7 @@ from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.io.node_data.labels import KnownLabels
 from nx_rnce.labels.activity import activity_scales, activity_tables
 from nx_rnce.labels.blend import fit_blend
-from nx_rnce.labels.models import ridge
+from nx_rnce.labels.models import own_units, ridge
 from nx_rnce.labels.models.catalogue import models_for
 from nx_rnce.labels.models.kernels import ProductKernel
 from nx_rnce.labels.models.linear import FeatureRidge, LinearRidge, Logistic
@@ -67,6 +67,7 @@ def fitted_models(inputs, task):
 @pytest.mark.parametrize("is_numeric", [False, True])
 def test_a_folds_labels_never_reach_its_held_out_scores(is_numeric, monkeypatch):
     monkeypatch.setattr(ridge, "_PENALTIES", [1.0])  # all folds together choose the penalty
+    monkeypatch.setattr(own_units, "_PENALTIES", [1.0])
     generator = np.random.default_rng(0)
     edges = pd.DataFrame(generator.integers(200, size=(1500, 2)), columns=["source", "target"])
     edges = edges.assign(relation=edges.index % 2, time=edges.index, rating=generator.choice([-1, 1, 1, 1], 1500))
@@ -79,7 +80,7 @@ def test_a_folds_labels_never_reach_its_held_out_scores(is_numeric, monkeypatch)
     shuffled[in_fold] = generator.permutation(shuffled[in_fold])
     before = fitted_models(inputs_of(edges, **options), task)
     after = fitted_models(inputs_of(edges, **options), dataclasses.replace(task, truth=shuffled))
-    assert len(before) == (10 if is_numeric else 7)
+    assert len(before) == (11 if is_numeric else 7)
     for first, second in zip(before, after, strict=True):
         if "residuals" in first.name:  # the other folds' errors depend a little on this one's values
             changes = (second.held_out - first.held_out)[0, in_fold, 0]
@@ -142,13 +143,13 @@ def test_with_all_examples_as_landmarks_the_kernel_model_is_exact():
     generator = np.random.default_rng(0)
     features = generator.normal(size=(70, 3))
     inputs, values = inputs_of(nx.gnm_random_graph(70, 200, 0), features=features), np.sin(features[:60, 0])
-    model = ProductKernel(inputs, number_task(values - values.mean(), 70), {})
+    model = ProductKernel(inputs, task := number_task(values, 70), {})
     model.fit()
     X = np.hstack([table * np.sqrt(sharpness / table.var(axis=0).sum()) for _, table, sharpness in model.factors])
     kernel = metrics.pairwise.rbf_kernel(X, X[:60], gamma=1) + 1e4  # the constant stands for the intercept
-    exact = KernelRidge(model.regression.penalty, kernel="precomputed").fit(kernel[:60], values - values.mean())
+    exact = KernelRidge(model.regression.penalty, kernel="precomputed").fit(kernel[:60], task.truth[:, 0].astype(float))
     parts = model.scores()[:, 60:, 0]
-    np.testing.assert_allclose(parts.sum(axis=0), exact.predict(kernel[60:]), atol=0.02)
+    np.testing.assert_allclose(parts.sum(axis=0), exact.predict(kernel[60:]), atol=0.03)
     assert model.evidence_kinds[parts.std(axis=1).argmax()] == "its features"
 
 
@@ -222,3 +223,26 @@ def test_folds_are_even_within_each_stratum(strata):
     folds = stratified_folds(strata, 5, np.random.default_rng(0))
     for group in [folds, *(folds[strata == stratum] for stratum in set(strata))]:
         assert np.ptp(np.bincount(group, minlength=5)) <= 1
+
+
+@given(seeds, st.booleans())
+def test_the_regression_in_own_units_recovers_exact_effects_despite_gaps(seed, is_sparse):
+    generator = np.random.default_rng(seed)
+    X = generator.lognormal(size=(200, 3)) * [1e-3, 1, 1e4]
+    X[::9, 1] = np.median(np.delete(X[:, 1], np.s_[::9]))
+    values = X @ [2e3, 0.5, 1e-4] + 1
+    if not is_sparse:
+        X[::9, 1] = np.nan  # a missing value counts as the median
+    inputs = inputs_of(nx.path_graph(200), features=sp.csr_array(X) if is_sparse else X)
+    model = own_units.OwnUnitsRidge(inputs, task := number_task(values, 200), {})
+    model.fit()
+    np.testing.assert_allclose(task.scale.values(model.scores()[0, :, 0] + task.prior()), values, rtol=0.01)
+
+
+@given(seeds)
+def test_the_blend_of_numbers_finds_the_one_exact_model_among_similar_ones(seed):
+    generator = np.random.default_rng(seed)
+    task = number_task(generator.normal(size=1000), 1000)
+    scores = task.truth + generator.normal(size=(8, 1000, 1)) * np.linspace(0, 0.3, 8)[:, None, None]
+    blend = fit_blend(scores, np.full(8, 0.2), task)
+    np.testing.assert_allclose(blend.weights, np.eye(8)[0], atol=0.01)

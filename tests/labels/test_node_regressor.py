@@ -11,7 +11,10 @@ from sklearn.metrics import r2_score
 
 import nx_rnce
 from nx_rnce.cli.main import main
-from nx_rnce.labels.numbers import ErrorTable, NumberScale
+from nx_rnce.labels.error_table import ErrorTable
+from nx_rnce.labels.freaks import are_far_off
+from nx_rnce.labels.numbers import NumberScale
+from tests.helpers import slow_except
 
 NODES, KNOWN = 1500, 600
 RANDOM = np.random.default_rng(0)
@@ -60,7 +63,19 @@ def test_it_learns_the_effects_of_rare_columns_among_many():
     features = sp.csr_array(np.hstack([np.eye(60)[categories], generator.random((800, 300)) < 0.03]))
     values = pd.Series(generator.normal(size=60)[categories] + generator.normal(0, 0.1, 800))
     found = regressor(nx.gnm_random_graph(800, 2400, seed=0), values[:600], features=features).predict()
-    assert r2_score(values[found.node], found.value) > 0.82
+    assert r2_score(values[found.node], found.value) > 0.95
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_an_amount_that_is_the_sum_of_skewed_features_is_predicted_up_to_the_largest(seed):
+    random = np.random.default_rng(seed)
+    earlier = random.lognormal(3, 1.5, (NODES, 2))
+    expected = pd.Series(earlier @ [2, 0.5])
+    model = regressor(G, (expected * random.normal(1, 0.05, NODES))[TRAIN], features=pd.DataFrame(earlier))
+    largest = expected[TEST].nlargest(20)[2:]  # the very largest may lie beyond the known values' margin
+    np.testing.assert_allclose(model.predict(largest.index).value, largest, rtol=0.1)
+    assert model.report.r2["features alone"] > 0.98
 
 
 @pytest.mark.slow
@@ -90,21 +105,58 @@ def test_doubtful_finds_mistyped_values():
     assert set(found.node) == set(TRAIN[:5]) and found.value.tolist() == values[found.node].tolist()
 
 
-def test_one_freak_value_does_not_raise_the_others():
-    values = 100 * np.exp(NORMAL / 3)
-    with pytest.warns(UserWarning, match=f"Node {TRAIN[0]} has the value 1e"):
-        found = regressor(G, values[TRAIN].mask(TRAIN[0] == TRAIN, 1e6), features=FEATURES).predict(TEST)
-    assert (
-        found.value.mean() == pytest.approx(values[TEST].mean(), rel=0.05)
-        and r2_score(values[TEST], found.value) > 0.65
-    )
+@pytest.mark.parametrize("counts", slow_except([(KNOWN, 1), (KNOWN, 3), (45, 1), (100, 2)], (KNOWN, 1)), ids=str)
+def test_a_few_freak_values_are_named_and_do_not_raise_the_others(counts):
+    (known, freaks), values = counts, 100 * np.exp(NORMAL / 3)
+    given = values[TRAIN[:known]].mask(np.arange(known) < freaks, 1e6)
+    with pytest.warns(UserWarning, match=f"such as 1e.*at {freaks} node.*{TRAIN[0]}.*less extreme"):
+        found = regressor(G, given, features=FEATURES).predict(TEST)
+    assert found.value.mean() == pytest.approx(values[TEST].mean(), rel=0.05 if known == KNOWN else 0.15)
+    assert r2_score(values[TEST], found.value) > (0.65 if known == KNOWN else 0.2)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error")
+def test_extreme_values_that_a_feature_predicts_are_no_freaks():
+    is_special = np.isin(np.arange(NODES), [*TRAIN[:3], *TEST[:3]])
+    values = NORMAL + 300 * is_special
+    model = regressor(G, values[TRAIN], features=FEATURES.assign(special=is_special * 1.0))
+    np.testing.assert_allclose(model.predict(TEST[:3]).value, values[TEST[:3]], rtol=0.1)
+    assert r2_score(values[TEST[3:]], model.predict(TEST[3:]).value) > 0.6
+
+
+@given(st.integers(0, 999), st.integers(30, 3000), st.integers(0, 2), st.floats(0, 0.3), st.sampled_from([-1, 1]))
+def test_only_values_beyond_a_wide_gap_are_far_off(seed, count, far_count, share_of_zeros, sign):
+    random = np.random.default_rng(seed)
+    values = random.lognormal(0, 0.7, count) * (random.random(count) > share_of_zeros)
+    values[:far_count] = sign * 999
+    np.testing.assert_array_equal(are_far_off(values), np.arange(count) < far_count)
+
+
+def test_no_answer_lies_beyond_an_end_that_many_values_share():
+    stars = NumberScale.of(np.repeat([1.0, 2, 3, 4, 5], 10))
+    assert stars.values(np.array([-9, 9])).tolist() == [1, 5]
+    lowest, highest = NumberScale.of(np.linspace(1, 5, 50)).values(np.array([-9, 9]))
+    assert lowest < 1 and highest > 5
+
+
+@pytest.mark.slow
+def test_the_intervals_of_nodes_that_an_update_adds_hold_too(tmp_path):
+    values, late = SIGNAL + 0.3 * (NORMAL - SIGNAL), TEST[:300]
+    early = G.subgraph(set(G) - set(late))
+    first = regressor(early, values[TRAIN], features=FEATURES.drop(late))
+    nx_rnce.save(nx_rnce.update(first, G, features=FEATURES), tmp_path / "model.npz")
+    found = nx_rnce.update(nx_rnce.load(tmp_path / "model.npz"), pd.DataFrame(), keep=True).predict(TEST)
+    is_inside, widths = values[TEST].between(found.low.values, found.high.values), found.high - found.low
+    assert 0.84 < is_inside[late].mean() < 0.97 and widths[:300].mean() > 1.02 * widths[300:].mean()
 
 
 @pytest.mark.slow
 def test_rare_large_amounts_count_in_the_expected_values():
     random = np.random.default_rng(0)
     losses = pd.Series(np.where(random.random(NODES) < 0.03, 1000, 1) * random.lognormal(0, 0.3, NODES))
-    found = regressor(G, losses[TRAIN]).predict()
+    with pytest.warns(UserWarning, match=f"at {(losses[TRAIN] > 100).sum()} nodes.*count in every"):
+        found = regressor(G, losses[TRAIN]).predict()
     assert found.value.mean() == pytest.approx(losses[TRAIN].mean(), rel=0.3)
 
 

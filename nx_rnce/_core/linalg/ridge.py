@@ -5,7 +5,7 @@ and every fit is solved from those.
 """
 
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from nx_rnce._core.runtime.threads import ThreadPool
 
 # Added to each penalty, as a share of the Gram matrix's trace. It covers the rounding errors of float32 products.
 _JITTER = 1e-6
+_MAX_GRADIENT_STEPS = 10
 _GRADIENT_TOLERANCE = 1e-4  # the residual's length as a share of the first one
 
 
@@ -71,8 +72,7 @@ def solve_ridge(input_products: np.ndarray, cross_products: np.ndarray, penalty:
 class FoldRidge:
     """Ridge regression on examples in folds, which are numbered from 0. Any folds can be left out of a fit.
 
-    `penalty` is the one of the rising `penalties` that has the least held-out `squared_error`. The search walks
-    downhill from the middle one.
+    `penalty` is the one of the rising `penalties` that has the least held-out `squared_error`.
     """
 
     def __init__(
@@ -84,7 +84,7 @@ class FoldRidge:
         self._pool = pool
         self._moments = [RidgeMoments.of(inputs[in_fold], self._targets[in_fold], pool) for in_fold in self._in_fold]
         self._models: dict[tuple[frozenset[int], float], LinearModel] = {}
-        self.penalty, self.squared_error = self._choose_penalty(penalties)
+        self.penalty, self.squared_error = least_error(penalties, self._held_out_error)
 
     def fit(self, hidden: Collection[int] = ()) -> LinearModel:
         """Fit the regression without the `hidden` folds."""
@@ -111,25 +111,26 @@ class FoldRidge:
         self._pool.for_each(measure, range(len(errors)))
         return float(errors.sum() / self._targets.size)
 
-    def _choose_penalty(self, penalties: Sequence[float]) -> tuple[float, float]:
-        @cache
-        def error(position: int) -> float:
-            return self._held_out_error(penalties[position]) if 0 <= position < len(penalties) else np.inf
 
-        position = (len(penalties) - 1) // 2
-        step = -1 if error(position - 1) < error(position) else 1
-        while error(position + step) < error(position):
-            position += step
-        return penalties[position], error(position)
+def least_error(penalties: Sequence[float], error_of: Callable[[float], float]) -> tuple[float, float]:
+    """The best of the rising `penalties`, and its error. The search walks downhill from the middle one."""
+
+    @cache
+    def error(position: int) -> float:
+        return error_of(penalties[position]) if 0 <= position < len(penalties) else np.inf
+
+    position = (len(penalties) - 1) // 2
+    step = -1 if error(position - 1) < error(position) else 1
+    while error(position + step) < error(position):
+        position += step
+    return penalties[position], error(position)
 
 
-def fit_wide_ridge(
-    inputs: Sequence[Any], targets: np.ndarray, penalty: float, steps: int
-) -> tuple[list[np.ndarray], np.ndarray]:
+def fit_wide_ridge(inputs: Sequence[Any], targets: np.ndarray, penalty: float) -> tuple[list[np.ndarray], np.ndarray]:
     """Fit ridge regression on inputs that are too wide for a Gram matrix. Returns weights for each, and intercepts.
 
-    `inputs` are matrices side by side, each dense or sparse. Some `steps` of conjugate gradients solve the
-    dual problem approximately. A smaller penalty needs more of them.
+    `inputs` are matrices side by side, each dense or sparse. A few steps of conjugate gradients solve the
+    dual problem approximately.
     """
     target_means = targets.mean(axis=0)
     residual = targets - target_means
@@ -137,7 +138,7 @@ def fit_wide_ridge(
     direction = residual.copy()
     squared_residual = (residual**2).sum(axis=0)
     tolerance = _GRADIENT_TOLERANCE**2 * squared_residual
-    for _ in range(steps):
+    for _ in range(_MAX_GRADIENT_STEPS):
         # A target that has converged stops. Further steps would divide rounding errors by each other.
         direction[:, squared_residual <= tolerance] = 0
         product = np.sum([matrix @ (matrix.T @ direction) for matrix in inputs], axis=0)

@@ -6,6 +6,7 @@ from nx_rnce.labels.models import members
 from nx_rnce.labels.models.kernels import ProductKernel, ProfileKernel, VectorKernel
 from nx_rnce.labels.models.linear import FeatureRidge, LinearRidge, Logistic
 from nx_rnce.labels.models.model import Model
+from nx_rnce.labels.models.own_units import OwnUnitsRidge
 from nx_rnce.labels.models.spreading import NeighbourResiduals, Spreading, SpreadResiduals
 from nx_rnce.labels.models.trees import Boosting, Forest
 from nx_rnce.labels.node_inputs import NodeInputs
@@ -27,6 +28,7 @@ _FOR_NUMBERS: dict[type[Model], float] = {
     ProfileKernel: 0.1,
     LinearRidge: 0.2,
     FeatureRidge: 0.0,
+    OwnUnitsRidge: 0.0,
     Forest: 0.1,
     Boosting: 0.1,
     NeighbourResiduals: 0.2,

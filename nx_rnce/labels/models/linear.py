@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
@@ -11,7 +10,7 @@ from nx_rnce._core.linalg.dense import row_slices
 from nx_rnce._core.linalg.ridge import fit_wide_ridge
 from nx_rnce.labels.evidence_kinds import FEATURES_NEARBY, NODE_FEATURES, PLACE, SIMILAR_VECTORS
 from nx_rnce.labels.models.model import Model
-from nx_rnce.labels.models.ridge import DEFAULT_PENALTY, MIN_EXAMPLES_TO_CHOOSE, RidgeModel
+from nx_rnce.labels.models.ridge import DEFAULT_PENALTY, RidgeModel
 from nx_rnce.labels.node_inputs import standard_distance
 from nx_rnce.labels.place import place_columns
 from nx_rnce.labels.task import HiddenFolds
@@ -22,8 +21,6 @@ _MAX_LOGISTIC_EXAMPLES = 30_000
 _INVERSE_PENALTY_RANGE = 1.0, 10.0
 _EXAMPLES_PER_INVERSE_PENALTY = 100
 _STRETCH_POWER = 0.4
-# Penalties on all the features' columns, with the steps that the solver needs for each.
-_SOLVER_STEPS = {DEFAULT_PENALTY: 10, 0.2: 20, 0.03: 50}
 
 
 class Logistic(Model):
@@ -139,10 +136,13 @@ class FeatureRidge(Model):
         return [NODE_FEATURES]
 
     def fit(self) -> None:
-        by_penalty = {penalty: self._held_out_deviations(penalty) for penalty in self._penalties}
-        wanted = self.task.truth - self.task.prior()
-        penalty = min(by_penalty, key=lambda each: np.sum((by_penalty[each] - wanted) ** 2))
-        self.parameters, deviations = self._parameters((), penalty), by_penalty[penalty]
+        def predict(fold: int, rows: np.ndarray) -> np.ndarray:
+            return self._deviations(
+                [matrix[rows] for matrix in self.inputs.feature_matrices], **self._parameters((fold,))
+            )
+
+        self.parameters = self._parameters(())
+        deviations = self.task.cross_predict(predict, self.inputs.pool)
         self._estimates = deviations[0] + self.task.prior()
         self.held_out = self.task.as_scores(deviations)
 
@@ -152,25 +152,10 @@ class FeatureRidge(Model):
     def baseline_estimates(self) -> np.ndarray:
         return self._estimates
 
-    @property
-    def _penalties(self) -> list[float]:
-        """The usual one shrinks the effect of a rare category or word, which may be what decides a number."""
-        has_rare_columns = any(map(sp.issparse, self.inputs.feature_matrices))
-        can_choose = self.task.is_numeric and len(self.task.rows) >= MIN_EXAMPLES_TO_CHOOSE
-        return list(_SOLVER_STEPS) if has_rare_columns and can_choose else [DEFAULT_PENALTY]
-
-    def _held_out_deviations(self, penalty: float) -> np.ndarray:
-        def predict(fold: int, rows: np.ndarray) -> np.ndarray:
-            matrices = [matrix[rows] for matrix in self.inputs.feature_matrices]
-            return self._deviations(matrices, **self._parameters((fold,), penalty))
-
-        return self.task.cross_predict(predict, self.inputs.pool)
-
-    def _parameters(self, hidden: HiddenFolds, penalty: float) -> dict:
+    def _parameters(self, hidden: HiddenFolds) -> dict:
         task, visible = self.task, self.task.visible(hidden)
         examples = [matrix[task.rows[visible]] for matrix in self.inputs.feature_matrices]
-        truth = task.truth[visible].astype(np.float32)
-        weights, intercepts = fit_wide_ridge(examples, truth, penalty, _SOLVER_STEPS[penalty])
+        weights, intercepts = fit_wide_ridge(examples, task.truth[visible].astype(np.float32), DEFAULT_PENALTY)
         return {"weights": weights, "intercepts": intercepts}
 
     def _deviations(self, matrices: list, weights: list[np.ndarray], intercepts: np.ndarray) -> np.ndarray:

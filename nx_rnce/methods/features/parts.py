@@ -59,6 +59,15 @@ def feature_parts(blocks: Sequence[FeatureBlock], scales: Scales | None = None) 
                 yield FeaturePart(block.rows[present], values if present.all() else values[present])
 
 
+def usual_values(block: FeatureBlock) -> np.ndarray:
+    """The median of each column of measurements, and 0 for the counts."""
+    is_measurement = _flag_measurements(block)
+    sample = _sample_rows(block.values)[:, is_measurement]
+    usual = np.zeros(len(is_measurement))
+    usual[is_measurement] = _medians_and_spreads(sample.toarray() if sp.issparse(sample) else sample)[0]
+    return usual
+
+
 def _sample_rows(values: Any) -> Any:
     return values[:: math.ceil(values.shape[0] / _SAMPLE_ROWS)]
 
