@@ -85,7 +85,7 @@ def later_events(data, name, seed):
     figures = {"new pairs": ndcg(top, new_pairs), "best heuristic": best_heuristic(data, name, repeats=False)}
     if len(new_pairs) < len(all_pairs):
         figures["all pairs"] = ndcg(links.top(10, all_pairs.source.unique(), repeats=True, bare_ids=True), all_pairs)
-        figures["their best heuristic"] = best_heuristic(data, name, repeats=True)
+        figures["best heuristic for all pairs"] = best_heuristic(data, name, repeats=True)
     return figures | {"expected hits / true hits": top.probability.sum() / len(top.merge(new_pairs))}
 
 

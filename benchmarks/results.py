@@ -21,6 +21,8 @@ def git(*arguments):
 
 def commit():
     """The last commit that changed the library."""
+    if not (ROOT / ".git").exists():
+        raise SystemExit("Results name the library's commit, so measure in a git clone.")
     if git("status", "--porcelain", "--", *LIBRARY):
         raise SystemExit("The library has changes that are not committed. Commit them, so that results can name them.")
     return git("log", "-1", "--format=%h", "--abbrev=7", "--", *LIBRARY)
@@ -56,12 +58,22 @@ def write(name, record):
         temporary.write_text(f'{{\n{head}"runs": [\n{runs}\n]}}\n', encoding="utf-8")
 
 
-def measure(table, data, again=False):
+def runs_of(record):
+    return {(run["case"], run["seed"]) for run in record["runs"]}
+
+
+def is_complete(table):
+    return runs_of(read(table.name)) >= set(table.runs())
+
+
+def measure(table, data):
     """Make the table's missing runs. Yields a line about each, once it is saved."""
     record, here = read(table.name), provenance()
-    if again or any(record.get(key) != here[key] for key in ("commit", "processor")):
+    if any(record.get(key) != here[key] for key in ("commit", "processor")):
         record = here | {"runs": []}
-    done = {(run["case"], run["seed"]) for run in record["runs"]}
+    if done := runs_of(record):
+        path = FOLDER / f"{table.name}.json"
+        yield f"{table.name}: {len(done)} of {len(table.runs())} runs are stored. To measure them anew, delete {path}."
     for case, seed in table.runs():
         if (case, seed) not in done:
             figures = table.measure(data, case, seed)

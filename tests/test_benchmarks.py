@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks import __main__ as command
 from benchmarks import pages, results
 from benchmarks.catalogue import TABLES
 from benchmarks.tables import table
@@ -15,7 +16,7 @@ def test_a_pages_tables_are_those_of_the_results(page):
 
 @pytest.mark.parametrize("name", TABLES)
 def test_a_table_is_complete_and_shown(name):
-    assert {(run["case"], run["seed"]) for run in results.read(name)["runs"]} == set(TABLES[name].runs())
+    assert results.runs_of(results.read(name)) == set(TABLES[name].runs())
     shown = {match[2] for page in pages.PAGES for match in pages.BLOCK.finditer(page.read_text(encoding="utf-8"))}
     assert name in shown | {"pictures"}
 
@@ -54,3 +55,19 @@ def test_a_table_never_mixes_commits_or_processors(machine, changed):
     list(results.measure(counting, calls))
     assert calls == counting.runs()
     assert results.read("counting")[changed] == "another"
+
+
+def test_stored_runs_are_said_to_be_so(machine):
+    list(results.measure(counting, []))
+    (line,) = results.measure(counting, calls := [])
+    assert not calls and "4 of 4 runs are stored" in line and "counting.json" in line
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"), [("--pages", "lack runs: .* roles"), ("--only roles --data .", "airports.*DATA.md")]
+)
+def test_missing_results_or_data_stop_the_command(machine, arguments, message, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["benchmarks", *arguments.split()])
+    monkeypatch.setattr(pages, "PAGES", [])
+    with pytest.raises(SystemExit, match=message):
+        command.main()
