@@ -149,7 +149,7 @@ def test_with_all_examples_as_landmarks_the_kernel_model_is_exact():
     kernel = metrics.pairwise.rbf_kernel(X, X[:60], gamma=1) + 1e4  # the constant stands for the intercept
     exact = KernelRidge(model.regression.penalty, kernel="precomputed").fit(kernel[:60], task.truth[:, 0].astype(float))
     parts = model.scores()[:, 60:, 0]
-    np.testing.assert_allclose(parts.sum(axis=0), exact.predict(kernel[60:]), atol=0.03)
+    np.testing.assert_allclose(parts.sum(axis=0), exact.predict(kernel[60:]), atol=0.02 / task.scale.deviation)
     assert model.evidence_kinds[parts.std(axis=1).argmax()] == "its features"
 
 

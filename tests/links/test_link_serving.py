@@ -94,7 +94,7 @@ def test_a_visitor_gets_probabilities_and_explanations(case):
         assert why.contribution.sum() == pytest.approx(pair.score, abs=1e-3) and pair.reasons
     if case in ("facts", "one relation"):
         assert found.target[0] == "disease 3" and found.relation[0] == "treats"
-        assert found.probability[0] > max(0.25, 10 * found.probability[1])
+        assert found.probability[0] > max(0.3, 10 * found.probability[1])
 
 
 def test_a_visitor_with_features_alone_is_explained_by_the_nodes_like_it():
