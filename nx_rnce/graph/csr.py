@@ -40,7 +40,7 @@ class FeatureBlock(NamedTuple):
     name: Hashable
     columns: Sequence[Hashable]
     rows: np.ndarray
-    values: Any  # dense, with NaN where a value is missing; or sparse
+    values: Any  # float32, or float64 if some are large. Dense, with NaN where a value is missing; or sparse
 
 
 Reading = Schema  # the name under which earlier pickles hold it

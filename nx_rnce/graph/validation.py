@@ -58,7 +58,7 @@ def _check_attachments(graph: CSRGraph) -> None:
     if graph.log is not None:
         check_table(graph.log, size)
     for _, _, rows, values in graph.features or ():
-        if len(rows) != values.shape[0] or values.dtype != np.float32 or not 0 <= rows.min() <= rows.max() < size:
+        if len(rows) != values.shape[0] or values.dtype.char not in "fd" or not 0 <= rows.min() <= rows.max() < size:
             raise ValueError("The CSRGraph's features do not fit its nodes. Pass features to to_csr instead.")
         if sp.issparse(values):
             values.check_format()

@@ -19,6 +19,7 @@ from nx_rnce._core.linalg.principal import principal_components
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.methods.features import fusion, regression, trust
 from nx_rnce.methods.features.encoding import encode
+from nx_rnce.methods.features.parts import feature_parts
 
 NODES, POOL = 400, ThreadPool(1)
 LABELS = np.arange(NODES) // 100
@@ -245,3 +246,14 @@ def test_a_link_predictor_finds_links_for_a_node_without_edges(tmp_path):
 def test_evaluation_keeps_the_features():
     graph = nx_rnce.to_csr(blocks(0.03, 0.003), features=words(chance=0.4))
     assert nx_rnce.evaluate.split_edges(graph).train.features is graph.features
+
+
+@pytest.mark.parametrize("form", [np.array, sp.csr_array, pd.DataFrame])
+def test_timestamps_that_are_seconds_apart_stay_apart(form):
+    seconds = np.random.default_rng(0).integers(60, size=(34, 1))
+    near_zero, stamps = (
+        next(feature_parts(nx_rnce.to_csr(nx.karate_club_graph(), features=form(start + seconds)).features)).values
+        for start in (0, 1_700_000_000)
+    )
+    assert stamps.dtype == np.float32
+    np.testing.assert_allclose(stamps, near_zero, atol=1e-5)

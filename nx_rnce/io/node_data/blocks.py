@@ -23,27 +23,40 @@ from nx_rnce.io.node_data.columns import COLLECTIONS, are_vectors, as_measuremen
 _FEWEST_WORDS = 3
 # A sparse matrix with more columns than this, and than cells, loses its empty columns. Hashed features have billions.
 _MANY_COLUMNS = 1 << 20
+# Up to here, float32 keeps three decimals.
+_LARGE_VALUE = 1e4
 
 
 def matrix_block(
     name: Hashable, values: Any, rows: np.ndarray, columns: Sequence[Hashable] | None = None
 ) -> FeatureBlock:
-    """A dense or sparse matrix as float32. Its row `i` is about the graph's row `rows[i]`."""
+    """A dense or sparse matrix as floats. Its row `i` is about the graph's row `rows[i]`."""
     if values.dtype.kind not in "biuf":
         raise ValueError(f"A matrix of features must hold numbers, not {values.dtype}. Pass categories in a DataFrame.")
-    with np.errstate(over="ignore"):  # what overflows is refused as infinite
-        if sp.issparse(values):
-            values = sp.csr_array(values, dtype=np.float32, copy=True)
-            values.sum_duplicates()
-            values.data[np.isnan(values.data)] = 0
-            values.eliminate_zeros()
-        else:
-            values = np.asarray(np.ma.filled(values.astype(np.float32, copy=False), np.nan))
+    if sp.issparse(values):
+        values = sp.csr_array(values, dtype=np.result_type(values.dtype, np.float32), copy=True)
+        values.sum_duplicates()
+        values.data = _as_floats(values.data)
+        values.data[np.isnan(values.data)] = 0
+        values.eliminate_zeros()
+    else:
+        values = _as_floats(values)
     if sp.issparse(values) and values.shape[1] > max(values.nnz, _MANY_COLUMNS):
         used, indices = np.unique(values.indices, return_inverse=True)
         columns = used.tolist() if columns is None else [columns[at] for at in used]
         values = sp.csr_array((values.data, indices, values.indptr), shape=(values.shape[0], len(used)))
     return FeatureBlock(name, range(values.shape[1]) if columns is None else columns, rows, values)
+
+
+def _as_floats(values: np.ndarray) -> np.ndarray:
+    """As float32, unless that rounds large values: it would move a timestamp by up to a minute."""
+    with np.errstate(over="ignore"):  # what overflows is refused as infinite
+        narrow = np.asarray(np.ma.filled(values.astype(np.float32, copy=False), np.nan))
+    largest = max(np.fmax.reduce(narrow, None, initial=0), -np.fmin.reduce(narrow, None, initial=0))
+    if np.can_cast(values.dtype, np.float32) or not _LARGE_VALUE < largest < np.inf:
+        return narrow
+    # Small values are rounded all the same, so that equal ones stay equal from one table to the next.
+    return np.where(np.abs(narrow) > _LARGE_VALUE, np.asarray(values, np.float64), narrow)
 
 
 def table_blocks(table: pd.DataFrame, rows: np.ndarray) -> Iterator[FeatureBlock]:
@@ -59,8 +72,7 @@ def table_blocks(table: pd.DataFrame, rows: np.ndarray) -> Iterator[FeatureBlock
     for name in table.columns[~is_sparse]:
         column = table[name].sparse.to_dense() if isinstance(table[name].dtype, pd.SparseDtype) else table[name]
         if (measurements := as_measurements(column.infer_objects())) is not None:
-            with np.errstate(over="ignore"):
-                numbers[name] = measurements.astype(np.float32)
+            numbers[name] = _as_floats(measurements)
             continue
         filled = np.flatnonzero(column.notna().to_numpy())
         cells = column.iloc[filled].tolist()
@@ -166,7 +178,7 @@ def _joined(old: FeatureBlock, new: FeatureBlock) -> FeatureBlock:
         values = sp.vstack([old.values[is_kept], sp.csr_array(new.values) @ reordering], format="csr")
     else:
         known_values = new.values[:, from_columns]
-        added = np.full((len(new.rows), len(old_position)), np.nan, np.float32)
+        added = np.full((len(new.rows), len(old_position)), np.nan, new.values.dtype)
         added[:, to_columns] = known_values.toarray() if sp.issparse(known_values) else known_values
         values = np.vstack([old.values[is_kept], added])
     return old._replace(rows=np.append(old.rows[is_kept], new.rows), values=values)

@@ -95,7 +95,7 @@ def _standardize(values: Any, scales: Scales) -> tuple[np.ndarray, np.ndarray]:
     Constant columns are dropped. Also returns flags for the rows that have a value.
     """
     # A sparse matrix of measurements is narrow or mostly filled, so a dense one is not much larger.
-    table = values.toarray() if sp.issparse(values) else np.array(values, np.float32, order="C")
+    table = values.toarray() if sp.issparse(values) else np.array(values, order="C")
     medians, spreads = scales["robust"] if scales else _medians_and_spreads(_sample_rows(table))
     present = np.zeros(len(table), bool)
     sums, squares, counts = np.zeros((3, table.shape[1]))
@@ -116,7 +116,7 @@ def _standardize(values: Any, scales: Scales) -> tuple[np.ndarray, np.ndarray]:
         table[rows] = np.nan_to_num((table[rows] - means) / divisors(deviations))
     if not deviations.all():
         table = table[:, deviations > 0]
-    return table, present
+    return table.astype(np.float32, copy=False), present
 
 
 def _medians_and_spreads(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
