@@ -1,17 +1,21 @@
 """The way back from the models' scale to expected values with intervals, by the errors of held-out predictions."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from nx_rnce.labels.freaks import MAX_FREAKS
-from nx_rnce.labels.numbers import MIN_VALUES_FOR_QUANTILES, NumberScale
+from nx_rnce.labels.numbers import NumberScale
 
 # An interval leaves out this share of the true values on each side.
 _TAIL = 0.05
+_MIN_ERRORS_FOR_QUANTILES = 40
 # The errors are measured in up to so many ranges of the predictions, with at least so many examples in each.
 _MAX_RANGES, _EXAMPLES_PER_RANGE = 8, 400
+# A gap of this share of all predictions' span separates groups, such as price tiers, whose errors may differ.
+_MIN_GAP = 0.15
 
 
 class ErrorTable(NamedTuple):
@@ -26,10 +30,9 @@ class ErrorTable(NamedTuple):
 
     @classmethod
     def of(cls, predictions: np.ndarray, truth: np.ndarray, scale: NumberScale) -> "ErrorTable":
-        predictions = scale.bounded(predictions)
-        range_count = int(np.clip(len(truth) // _EXAMPLES_PER_RANGE, 1, _MAX_RANGES))
+        predictions = scale.within_reach(predictions)
         rows = []
-        for in_range in np.array_split(np.argsort(predictions, kind="stable"), range_count):
+        for in_range in _ranges(predictions, truth - predictions):
             errors = truth[in_range] - predictions[in_range]
             low, high = _interval(errors)
             is_freak = (errors < 2 * low - high) | (errors > 2 * high - low)
@@ -45,13 +48,13 @@ class ErrorTable(NamedTuple):
         self, predictions: np.ndarray, scale: NumberScale, extra_variances: np.ndarray | float = 0.0
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The expected values, and the two ends of their intervals. Further errors, if any, widen those."""
-        predictions = scale.bounded(predictions)
+        predictions = scale.within_reach(predictions)
         low, high, growth, shrinkage = (np.interp(predictions, self.predictions, column) for column in self[1:])
         values = scale.values(predictions)
         if scale.width:  # the mean of a skewed amount lies above its median
             exponentials = np.exp(predictions * scale.deviation + scale.mean)
             values = scale.centre + scale.width * (exponentials * growth - shrinkage / exponentials) / 2
-            values = values.clip(scale.floor, scale.ceiling)
+            values = values.clip(scale.reach_down, scale.reach_up)
         radius = (high - low) / 2
         widening = np.sqrt(radius**2 + ndtri(_TAIL) ** 2 * extra_variances) - radius
         lows, highs = scale.values(predictions + low - widening), scale.values(predictions + high + widening)
@@ -63,8 +66,21 @@ class ErrorTable(NamedTuple):
         return np.abs(truth - predictions - (low + high) / 2) / np.maximum(high - low, 1e-9)
 
 
+def _ranges(predictions: np.ndarray, errors: np.ndarray) -> Iterator[np.ndarray]:
+    """The examples of each range. A gap that is wider than the errors starts a new one, of at least two examples."""
+    order = np.argsort(predictions, kind="stable")
+    least_gap = max(_MIN_GAP * np.ptp(predictions), np.ptp(_interval(errors)))
+    starts = [0]
+    for start in (np.flatnonzero(np.diff(predictions[order]) > least_gap) + 1).tolist():
+        if starts[-1] + 1 < start < len(order) - 1:
+            starts.append(start)
+    range_size = max(_EXAMPLES_PER_RANGE, len(order) // _MAX_RANGES)
+    for group in np.split(order, starts[1:]):
+        yield from np.array_split(group, max(len(group) // range_size, 1))
+
+
 def _interval(errors: np.ndarray) -> np.ndarray:
     """The range that the next error falls into, but for the tails."""
-    if len(errors) >= MIN_VALUES_FOR_QUANTILES:
+    if len(errors) >= _MIN_ERRORS_FOR_QUANTILES:
         return np.quantile(errors, [_TAIL, 1 - _TAIL], method="weibull")  # as in conformal prediction
     return np.sqrt(np.mean(errors**2)) * stdtrit(len(errors), [_TAIL, 1 - _TAIL])

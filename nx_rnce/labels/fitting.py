@@ -1,7 +1,6 @@
 """The whole fit: set aside what only labelled nodes have, embed the graph, fit the models, blend them, and report."""
 
 from collections.abc import Collection, Hashable
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,19 +11,19 @@ from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.io.node_data.labels import KnownLabels
-from nx_rnce.labels import freaks
 from nx_rnce.labels.blend import cross_validate_blend, fit_blend, probabilities
 from nx_rnce.labels.confidence import sharpness_by_stability
 from nx_rnce.labels.error_table import ErrorTable
+from nx_rnce.labels.extrapolation import with_extrapolation
 from nx_rnce.labels.models.catalogue import models_for
 from nx_rnce.labels.models.members import shift_to_expected_members
 from nx_rnce.labels.models.model import Model
 from nx_rnce.labels.node_inputs import NodeInputs
-from nx_rnce.labels.numbers import NumberScale
 from nx_rnce.labels.reports import label_report, number_report
 from nx_rnce.labels.resemblance.groups import NodeGroups
 from nx_rnce.labels.resemblance.set_aside import SetAside
 from nx_rnce.labels.resemblance.twins import twin_groups
+from nx_rnce.labels.scale_choice import fit_numbers
 from nx_rnce.labels.scoring import model_threads, score_nodes_that_lost_edges, unit_vectors, weighted_scores
 from nx_rnce.labels.state import FittedModels, NodeState
 from nx_rnce.labels.task import LabelTask, task_of
@@ -66,17 +65,15 @@ def fit(
             if (twins := twin_groups(inputs, groups)) is not None:
                 task = task.with_groups(twins[task.rows], stream.child("folds").generator())
 
-            def state_for(task: LabelTask) -> NodeState:
+            def state_for(task: LabelTask, share: float = 1.0) -> NodeState:
                 models = []
                 for model in models_for(inputs, task):
                     model.fit()
                     models.append(model)
-                    bar.advance(_MODEL_SHARE)
+                    bar.advance(_MODEL_SHARE * share)
                 return _blended(graph, known, set_aside, models, options.workers)
 
-            state = state_for(task)
-            if scale := _scale_with_real_extremes(state):
-                state = state_for(replace(task, truth=scale.targets(known.truth), scale=scale))
+            state = fit_numbers(state_for, task) if task.is_numeric else state_for(task)
         score_nodes_that_lost_edges(state)
         bar.advance(1.0)
     if known.kind == "members":
@@ -86,33 +83,7 @@ def fit(
         state = _as_sure_as_stable(
             state, np.flatnonzero(candidates & ~groups.labelled), stream.child("stability").generator()
         )
-    _warn_of_freaks(state)
-    return state
-
-
-def _scale_with_real_extremes(state: NodeState) -> NumberScale | None:
-    """A wider scale, if the models predict some of the values that were drawn in as freaks."""
-    if state.scale is None:
-        return None
-    values = state.known.truth[:, 0]
-    is_real = _are_predicted(state, state.scale, state.scale.are_drawn_in(values))
-    return NumberScale.of(values, values[is_real]) if is_real.any() else None
-
-
-def _warn_of_freaks(state: NodeState) -> None:
-    if state.scale is None:
-        return
-    values = state.known.truth[:, 0]
-    is_far = freaks.are_far_off(values)
-    is_freak = is_far & ~_are_predicted(state, state.scale, is_far)
-    if is_freak.any():
-        nodes = [state.graph.nodes[row] for row in state.known.rows[is_freak].tolist()]
-        freaks.warn_of_freaks(nodes, values[is_freak], bool(state.scale.are_drawn_in(values[is_freak]).all()))
-
-
-def _are_predicted(state: NodeState, scale: NumberScale, is_extreme: np.ndarray) -> np.ndarray:
-    known = state.known
-    return freaks.are_predicted(is_extreme, scale.targets(known.truth[:, 0]), state.logits(known.rows)[:, 0])
+    return with_extrapolation(state, evidence)
 
 
 def _as_sure_as_stable(state: NodeState, unlabelled: np.ndarray, generator: np.random.Generator) -> NodeState:

@@ -11,6 +11,7 @@ from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.index import UNKNOWN, NodeIndex
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.io.changed_graph import changed_graph, inverse_rows
+from nx_rnce.labels.extrapolation import with_extrapolation
 from nx_rnce.labels.resemblance.features import usual_features_missing
 from nx_rnce.labels.scoring import contributions_on, placed_vectors, score_nodes_that_lost_edges
 from nx_rnce.labels.state import NodeState
@@ -56,7 +57,7 @@ def grown(state: NodeState, nodes: NodeIndex, G: Any, keep: bool, options: Graph
         scores[known.rows] = state.contributions[kind][old_rows[known.rows]]
     updated = updated._replace(contributions=contributions)
     score_nodes_that_lost_edges(updated)
-    return updated
+    return with_extrapolation(updated, evidence)
 
 
 def _placing_variances(state: NodeState, evidence: CSRGraph, old_rows: np.ndarray) -> np.ndarray:
@@ -85,6 +86,7 @@ def _placing_variances(state: NodeState, evidence: CSRGraph, old_rows: np.ndarra
 def _warn_of_missing_features(graph: CSRGraph, labelled_rows: np.ndarray, new_rows: np.ndarray) -> None:
     if len(new_rows) and (names := usual_features_missing(graph, labelled_rows, new_rows)):
         warn(
-            f"Most of the {counted(len(new_rows), 'new node')} lack {some(names)}, which the labelled nodes have. "
-            "Their answers are less sure than they say. Pass their features, or features=False if they have none."
+            f"Most of the {counted(len(new_rows), 'new node')} lack {some(names)}, which the labelled nodes have, or "
+            "have values of it that the fit never saw. Their answers are less sure than they say. Pass their features, "
+            "fit again for new values, or pass features=False if they have none."
         )

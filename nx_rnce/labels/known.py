@@ -20,6 +20,7 @@ from nx_rnce.labels.resemblance.feature_counts import feature_names
 from nx_rnce.methods.features.parts import TOKEN_BLOCKS
 
 _MAX_LABELS = 1000
+_MAX_SPAN = 1e100  # of numbers, whose squares must stay finite
 _MIN_EQUAL_SHARE = 0.9
 LEFT_OUT_WARNING = "is the label itself, and is left out."
 
@@ -46,6 +47,11 @@ def numbers_to_learn(given: Any, index: NodeIndex, G: Any) -> KnownLabels:
     if np.ptp(known.truth) == 0:
         raise ValueError(
             f"All known values are {known.truth[0, 0]:g}, so there is nothing to learn. Pass some that differ."
+        )
+    if not 1 / _MAX_SPAN < np.ptp(known.truth) < _MAX_SPAN:
+        raise ValueError(
+            f"The known values run from {known.truth.min():g} to {known.truth.max():g}, which is too small or too "
+            "large to compute with. Pass them in another unit, or pass their logarithms."
         )
     return known
 

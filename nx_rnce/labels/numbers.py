@@ -1,120 +1,135 @@
-"""Numbers as labels: the scale that models see them on."""
+"""Numbers as labels: the scales that models may see them on."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from nx_rnce.labels.freaks import MAX_FREAKS, are_far_off
-
-# The widths of the linear range that are tried, in median deviations.
+# Numbers are not compressed if they are fewer than this, or depart less than this from a normal distribution.
+_MIN_VALUES, _MIN_DEPARTURE = 40, 0.02
+# A scale that is chosen for normality must remove this share of the departure. None does where many values are tied.
+_MIN_GAIN = 0.5
+# Two scales are as good as one if the ratio of their slopes varies by less than this factor.
+_MIN_CONTRAST = 3
+# A logarithm turns linear at about this share of the small values, which are those at this quantile.
+_LOG_WIDTH, _SMALL_QUANTILE = 1 / 3, 0.05
+# The widths of the linear range that are tried for normality, in median deviations.
 _WIDTHS = 0.003, 0.03, 0.3, 1.0, 3.0, 10.0
-# Numbers are compressed only if that removes this share of their departure from a normal distribution, and if that
-# departure, as 1 - r² of their normal probability plot, is at least so large.
-_MIN_GAIN, _MIN_DEPARTURE = 0.5, 0.02
 _SAMPLE_SIZE = 5000
 # The bulk of the values lacks this share at each end.
 _TAIL = 0.01
-MIN_VALUES_FOR_QUANTILES = 40
-# A prediction may lie beyond the known values by this share of their range, or further if they are few.
+# The models may go beyond the known values by this share of their range, or further if they are few.
 _MARGIN, _FEW_VALUES = 0.1, 5
 # If so many values equal the highest or the lowest, that is the end of their scale, as five stars are.
 _TIES_AT_AN_END = 5
 
 
-class NumberScale(NamedTuple):
-    """Skewed amounts are compressed by arcsinh((value - centre) / width), and all numbers are standardized."""
+class Compression(NamedTuple):
+    """arcsinh((value - centre) / width), which is linear near the centre and a logarithm far from it."""
 
     centre: float
-    width: float  # 0 if they are not compressed
+    width: float  # 0 for no compression
+
+    def applied(self, values: np.ndarray) -> np.ndarray:
+        return np.arcsinh((values - self.centre) / self.width) if self.width else values - self.centre
+
+    def undone(self, compressed: np.ndarray) -> np.ndarray:
+        return self.centre + (self.width * np.sinh(compressed) if self.width else compressed)
+
+    def slopes(self, values: np.ndarray) -> np.ndarray:
+        return 1 / np.hypot(values - self.centre, self.width) if self.width else np.ones_like(values)
+
+    def is_like(self, other: "Compression", values: np.ndarray) -> bool:
+        ratios = self.slopes(values) / other.slopes(values)
+        return bool(ratios.max() < _MIN_CONTRAST * ratios.min())
+
+
+class NumberScale(NamedTuple):
+    """Values are compressed, and then standardized."""
+
+    centre: float
+    width: float
     mean: float
     deviation: float
-    # Freak values are drawn in to these.
+    # The range of the values that are learnt. Freak values are drawn in to it.
     lowest: float
     highest: float
-    # No answer lies outside these.
+    # That range with a margin. The models' predictions are kept in it.
+    reach_down: float
+    reach_up: float
+    # What no value can pass, such as 0 or five stars. They may be infinite.
     floor: float
     ceiling: float
 
     @classmethod
-    def of(cls, values: np.ndarray, real_extremes: np.ndarray | None = None) -> "NumberScale":
-        """The `real_extremes` are known to be no freaks."""
-        is_far = are_far_off(values)
-        usual = values[~is_far] if is_far.sum() <= MAX_FREAKS else values
-        centre, width = _best_compression(usual)
-        limits = np.append(_fences(usual, centre, width), () if real_extremes is None else real_extremes)
-        values = values.clip(limits.min(), limits.max())
-        compressed = _compressed(values, centre, width)
-        figures = compressed.mean(), compressed.std(), values.min(), values.max(), *_bounds(values, centre, width)
-        return cls(centre, width, *map(float, figures))
+    def of(cls, values: np.ndarray, compression: Compression) -> "NumberScale":
+        compressed, ends = compression.applied(values), np.array([values.min(), values.max()])
+        is_end_of_scale = (values[:, None] == ends).sum(axis=0) >= _TIES_AT_AN_END
+        limits = np.where(is_end_of_scale, ends, [0 if ends[0] >= 0 else -np.inf, np.inf])
+        margins = np.ptp(compressed) * max(_MARGIN, _FEW_VALUES / len(values)) * np.array([-1, 1])
+        reach = compression.undone(compression.applied(ends) + margins).clip(*limits)
+        return cls(*map(float, (*compression, compressed.mean(), compressed.std(), *ends, *reach, *limits)))
 
-    def are_drawn_in(self, values: np.ndarray) -> np.ndarray:
-        return (values < self.lowest) | (values > self.highest)
+    @property
+    def compression(self) -> Compression:
+        return Compression(self.centre, self.width)
 
     def targets(self, values: np.ndarray) -> np.ndarray:
         """What the models learn: standardized, and with freak values drawn in."""
         return self.standardized(values.clip(self.lowest, self.highest))
 
-    def bounded(self, standardized: np.ndarray) -> np.ndarray:
-        lowest, highest = self.standardized(np.array([self.floor, self.ceiling]))
+    def within_reach(self, standardized: np.ndarray) -> np.ndarray:
+        lowest, highest = self.standardized(np.array([self.reach_down, self.reach_up]))
         return standardized.clip(lowest, highest).astype(float)
 
     def standardized(self, values: np.ndarray) -> np.ndarray:
-        return ((_compressed(values, self.centre, self.width) - self.mean) / self.deviation).astype(np.float32)
+        return ((self.compression.applied(values) - self.mean) / self.deviation).astype(np.float32)
 
     def values(self, standardized: np.ndarray) -> np.ndarray:
         compressed = standardized.astype(float) * self.deviation + self.mean
-        return _expanded(compressed, self.centre, self.width).clip(self.floor, self.ceiling)
-
-    def slopes(self, values: np.ndarray) -> np.ndarray:
-        """The derivative of `standardized`."""
-        stretches = np.hypot(values - self.centre, self.width) if self.width else np.ones_like(values)
-        return 1 / (stretches * self.deviation)
+        return self.compression.undone(compressed).clip(self.floor, self.ceiling)
 
 
-def _best_compression(values: np.ndarray) -> tuple[float, float]:
-    """The centre and the width that make the bulk of the values most nearly normal."""
-    count = min(len(values), _SAMPLE_SIZE)
-    levels = (np.arange(count) + 0.5) / count
+def scales_to_try(values: np.ndarray) -> list[NumberScale]:
+    """The values' own unit; and unless they are about normal, a logarithm and the scale that makes them most nearly so.
+
+    The values alone cannot tell which is right. Two price tiers look alike whether the tier adds or multiplies.
+    """
+    compressions = [Compression(float(np.median(values)), 0.0)]
+    if len(values) >= _MIN_VALUES and _departure(np.sort(values), _levels(len(values))) > _MIN_DEPARTURE:
+        for new in _logarithm(values), _most_normal(values):
+            if not any(new.is_like(old, values) for old in compressions):
+                compressions.append(new)
+    return [NumberScale.of(values, compression) for compression in compressions]
+
+
+def _logarithm(values: np.ndarray) -> Compression:
+    """If the values reach 0, it is linear up to their usual size."""
+    sizes = np.abs(values[values != 0])
+    reaches_zero = values.min() <= 0 <= values.max()
+    width = np.median(sizes) if reaches_zero else _LOG_WIDTH * np.quantile(sizes, _SMALL_QUANTILE)
+    return Compression(0.0, float(width))
+
+
+def _most_normal(values: np.ndarray) -> Compression:
+    """For the bulk of the values. Centred at an end it is a logarithm, and in the middle it draws in both tails."""
+    levels = _levels(min(len(values), _SAMPLE_SIZE))
     levels = levels[np.abs(levels - 0.5) < 0.5 - _TAIL]
-    sample, normal_scores = np.quantile(values, levels, method="hazen"), ndtri(levels)
-
-    def departure(choice: tuple[float, float]) -> float:
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return float(np.nan_to_num(1 - np.corrcoef(_compressed(sample, *choice), normal_scores)[0, 1] ** 2))
-
+    sample = np.quantile(values, levels, method="hazen")
     median = float(np.median(values))
     unit = float(np.median(np.abs(values - median)[values != median]))
-    # With the centre at either end, it is a logarithm. In the middle, it draws in both tails.
     centres = median, float(values.min()), float(values.max())
-    best = min(((centre, unit * width) for centre in centres for width in _WIDTHS), key=departure)
-    unchanged = median, 0.0
-    is_better = departure(unchanged) > max(_MIN_DEPARTURE, departure(best) / (1 - _MIN_GAIN))
-    return best if is_better and count >= MIN_VALUES_FOR_QUANTILES else unchanged
+    choices = (Compression(centre, unit * width) for centre in centres for width in _WIDTHS)
+    best = min(choices, key=lambda choice: _departure(choice.applied(sample), levels))
+    is_better = _departure(best.applied(sample), levels) < (1 - _MIN_GAIN) * _departure(sample, levels)
+    return best if is_better else Compression(median, 0.0)
 
 
-def _fences(values: np.ndarray, centre: float, width: float) -> np.ndarray:
-    """A freak lies further beyond the others than those are wide, even when compressed."""
-    count = min(round(_TAIL * len(values)), MAX_FREAKS)
-    low, high = _compressed(np.sort(values)[[count, -1 - count]], centre, width)
-    if low == high:
-        return np.array([values.min(), values.max()])
-    return _expanded(np.array([2 * low - high, 2 * high - low]), centre, width)
+def _levels(count: int) -> np.ndarray:
+    return (np.arange(count) + 0.5) / count
 
 
-def _bounds(values: np.ndarray, centre: float, width: float) -> np.ndarray:
-    """The values' range with a margin, but not below 0 if none of them is."""
-    ends = np.array([values.min(), values.max()])
-    compressed = _compressed(ends, centre, width)
-    margins = np.ptp(compressed) * max(_MARGIN, _FEW_VALUES / len(values)) * np.array([-1, 1])
-    is_end_of_scale = (values[:, None] == ends).sum(axis=0) >= _TIES_AT_AN_END
-    bounds = np.where(is_end_of_scale, ends, _expanded(compressed + margins, centre, width))
-    return np.maximum(bounds, 0) if ends[0] >= 0 else bounds
-
-
-def _compressed(values: np.ndarray, centre: float, width: float) -> np.ndarray:
-    return np.arcsinh((values - centre) / width) if width else values - centre
-
-
-def _expanded(compressed: np.ndarray, centre: float, width: float) -> np.ndarray:
-    return centre + (width * np.sinh(compressed) if width else compressed)
+def _departure(quantiles: np.ndarray, levels: np.ndarray) -> float:
+    """From a normal distribution, as 1 - r² of the normal probability plot."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return float(np.nan_to_num(1 - np.corrcoef(quantiles, ndtri(levels))[0, 1] ** 2))

@@ -11,7 +11,7 @@ from nx_rnce._core.options.declarations import Options, TableOptions
 from nx_rnce._core.options.signatures import Seed, refuse_unknown
 from nx_rnce.labels import explanations
 from nx_rnce.labels.error_table import ErrorTable
-from nx_rnce.labels.evidence_kinds import FOR_NUMBERS
+from nx_rnce.labels.evidence_kinds import FOR_NUMBERS, NODE_FEATURES
 from nx_rnce.labels.known import numbers_to_learn
 from nx_rnce.labels.numbers import NumberScale
 from nx_rnce.labels.predictor import Ids, NodePredictor
@@ -119,11 +119,16 @@ class NodeRegressor(NodePredictor):
         >>> len(found), bool((found.low < found.high).all())
         (20, True)
         """
-        rows = self._rows(nodes)
-        variances = self._state.placing_variances
-        values, lows, highs = self._estimates(
-            self._state.logits(rows)[:, 0], 0.0 if variances is None else variances[rows]
+        state, rows = self._state, self._rows(nodes)
+        values, lows, highs = self._estimates(state.logits(rows)[:, 0], _at(state.placing_variances, rows))
+        # An interval reaches from the known values to as far beyond a trend.
+        overshoots, (scale, _) = _at(state.overshoots, rows), self._calibration
+        answers = (
+            values + _at(state.extrapolations, rows),
+            lows + 2 * np.minimum(overshoots, 0),
+            highs + 2 * np.maximum(overshoots, 0),
         )
+        values, lows, highs = np.clip(answers, scale.floor, scale.ceiling)
         return pd.DataFrame({"node": self._nodes.ids_at(rows), "value": values, "low": lows, "high": highs})
 
     def explain(self, node: Hashable) -> pd.DataFrame:
@@ -147,10 +152,11 @@ class NodeRegressor(NodePredictor):
         total = sum(parts.values()) or 1.0
         baseline, value = self._estimates(state.intercepts[0] + np.array([0, total]))[0].tolist()
         # Each kind keeps its share on the way from the models' scale to that of the values.
-        in_units = explanations.strongest_first(
-            {kind: part * (value - baseline) / total for kind, part in parts.items()}
-        )
-        table = self._explanation(row, in_units | {"baseline": baseline}, state.known.rows)
+        in_units = {kind: part * (value - baseline) / total for kind, part in parts.items()}
+        if state.extrapolations is not None and state.extrapolations[row]:
+            in_units[NODE_FEATURES] = in_units.get(NODE_FEATURES, 0) + self.predict([node]).value[0] - value
+        in_units = explanations.strongest_first(in_units) | {"baseline": baseline}
+        table = self._explanation(row, in_units, state.known.rows)
         return table.assign(evidence=table.evidence.replace(FOR_NUMBERS))
 
     def doubtful(self, k: int = 20) -> pd.DataFrame:
@@ -186,3 +192,7 @@ class NodeRegressor(NodePredictor):
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         scale, errors = self._calibration
         return errors.estimates(predictions, scale, extra_variances)
+
+
+def _at(by_node: np.ndarray | None, rows: np.ndarray) -> np.ndarray:
+    return np.zeros(len(rows)) if by_node is None else by_node[rows]

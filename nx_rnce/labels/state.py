@@ -47,6 +47,9 @@ class NodeState(NamedTuple):
     scale: NumberScale | None = None
     errors: ErrorTable | None = None
     placing_variances: np.ndarray | None = None  # of the further error of each node that an update has added
+    # By node, in the values' unit: how far a linear trend goes beyond the blend's reach, and how far it is followed.
+    overshoots: np.ndarray | None = None
+    extrapolations: np.ndarray | None = None
 
     def logits(self, rows: np.ndarray) -> np.ndarray:
         logits = np.tile(self.intercepts, (len(rows), 1))

@@ -24,7 +24,7 @@ HiddenFolds = tuple[int, ...]  # the folds whose labels a model may not use
 class LabelTask:
     """Example `i` is the graph's row `rows[i]`, has the labels `truth[i]`, and lies in the fold `folds[i]`.
 
-    For numbers, `truth` is one column on the `scale`.
+    For numbers, `truth` is one column, on the `scale` once it has one.
     """
 
     kind: Kind
@@ -123,10 +123,7 @@ def task_of(known: KnownLabels, candidates: np.ndarray, generator: np.random.Gen
     """Make the examples and their folds."""
     rows, truth = known.rows, known.truth
     negative_weight = 1.0
-    scale = NumberScale.of(truth[:, 0]) if known.kind == "number" else None
-    if scale:
-        truth = scale.targets(truth)
-    elif known.kind == "members":
+    if known.kind == "members":
         others = np.setdiff1d(np.flatnonzero(candidates), known.rows)
         if len(others) == 0:
             raise ValueError("All nodes are members, so there is none to find. Pass only the known members.")
@@ -136,7 +133,7 @@ def task_of(known: KnownLabels, candidates: np.ndarray, generator: np.random.Gen
         truth = np.isin(rows, known.rows)[:, None]
     elif len(rows) == 1:
         raise ValueError("Only one node is labelled. Label some of each class.")
-    return LabelTask(known.kind, rows, truth, _folds(known.kind, truth, generator), candidates, negative_weight, scale)
+    return LabelTask(known.kind, rows, truth, _folds(known.kind, truth, generator), candidates, negative_weight)
 
 
 def _folds(kind: Kind, truth: np.ndarray, generator: np.random.Generator) -> np.ndarray:

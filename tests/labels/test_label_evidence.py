@@ -29,6 +29,7 @@ from nx_rnce.labels.models.kernels import ProductKernel
 from nx_rnce.labels.models.linear import FeatureRidge, LinearRidge, Logistic
 from nx_rnce.labels.models.tree_arrays import Trees
 from nx_rnce.labels.node_inputs import NodeInputs
+from nx_rnce.labels.numbers import scales_to_try
 from nx_rnce.labels.place import clustering
 from nx_rnce.labels.task import task_of
 from nx_rnce.validation import label_metrics
@@ -52,7 +53,9 @@ def task_for(classes, nodes, kind="one"):
 
 def number_task(values, nodes):
     known = KnownLabels("number", np.arange(len(values)), values[:, None].astype(np.float32), [])
-    return task_of(known, np.ones(nodes, bool), np.random.default_rng(0))
+    task = task_of(known, np.ones(nodes, bool), np.random.default_rng(0))
+    scale = scales_to_try(known.truth[:, 0])[0]
+    return dataclasses.replace(task, truth=scale.targets(known.truth), scale=scale)
 
 
 def fitted_models(inputs, task):

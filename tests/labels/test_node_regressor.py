@@ -13,7 +13,7 @@ import nx_rnce
 from nx_rnce.cli.main import main
 from nx_rnce.labels.error_table import ErrorTable
 from nx_rnce.labels.freaks import are_far_off
-from nx_rnce.labels.numbers import NumberScale
+from nx_rnce.labels.numbers import Compression, NumberScale, scales_to_try
 from tests.helpers import slow_except
 
 NODES, KNOWN = 1500, 600
@@ -50,10 +50,50 @@ def test_it_predicts_nearly_as_well_as_can_be_and_reports_so(model):
     assert model.report.r2["mean"] == 0 and model.report.r2[1:].max() < score - 0.15
 
 
-def test_a_lone_zero_among_skewed_amounts_does_not_outweigh_the_others():
-    amounts = np.append(np.random.default_rng(0).lognormal(2.2, 0.25, 1000), 0)
-    scale = NumberScale.of(amounts)
-    assert scale.standardized(amounts).min() < -20 and -10 < scale.targets(amounts).min() < -3
+def test_only_values_that_are_far_from_normal_are_tried_on_further_scales():
+    assert [scale.width for scale in scales_to_try(NORMAL.to_numpy() + 10)] == [0]
+    own_unit, logarithm, *_ = scales_to_try(amounts := np.exp(NORMAL.to_numpy()))
+    assert own_unit.width == 0 and np.corrcoef(logarithm.targets(amounts), NORMAL)[0, 1] > 0.998
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("known", "share"), [(100, 0.4), (KNOWN, 0.2), (KNOWN, 0.01)])
+@pytest.mark.parametrize("multiplies", [True, False])
+def test_each_price_tier_gets_its_own_values_and_intervals(multiplies, known, share):
+    is_dear = pd.Series(np.random.default_rng(1).random(NODES) < share)
+    prices = 100 + 10 * NORMAL
+    prices = prices * np.where(is_dear, 50, 1) if multiplies else prices + 5000 * is_dear
+    features = FEATURES.assign(tier=is_dear.map({True: "dear", False: "cheap"}))
+    asked = [node for node in TEST if G[node]]  # no known node is isolated
+    found = regressor(G, prices[TRAIN[:known]], features=features).predict(asked).set_index("node")
+    truth, is_dear = prices[asked], is_dear[asked]
+    np.testing.assert_allclose(found.value, truth, rtol=0.25)
+    assert r2_score(truth[~is_dear], found.value[~is_dear]) > 0.5
+    assert truth.between(found.low, found.high).groupby(is_dear).mean().min() > 0.7
+
+
+@pytest.mark.slow
+def test_a_linear_trend_goes_on_beyond_the_known_values_and_a_code_does_not():
+    far, code = TEST[:2]
+    features = FEATURES.copy()
+    features.loc[[far, code], "size"] = 20, 999999
+    with pytest.warns(UserWarning, match=f"2 nodes point far beyond all known values: {code}, {far}"):
+        model = regressor(G, (NORMAL + 3 * FEATURES["size"])[TRAIN], features=features)
+    with pytest.warns(UserWarning, match="point far beyond"):
+        updated = nx_rnce.update(model, pd.DataFrame(), keep=True)
+    for answering in model, updated:
+        found = answering.predict([far, code])
+        assert found.value[0] == pytest.approx(3.7 * 20, rel=0.1) and found.value[1] < 20
+        assert (found.low < 20).all() and (found.high > 3.7 * features["size"][[far, code]].to_numpy()).all()
+    assert model.explain(far).contribution.sum() == pytest.approx(model.predict([far]).value[0])
+
+
+@pytest.mark.slow
+def test_a_weak_trend_only_widens_the_interval():
+    features = FEATURES.copy()
+    features.loc[TEST[0], "size"] = 10
+    found = regressor(G, NORMAL[TRAIN], features=features).predict(TEST[:1])
+    assert found.value[0] < 1.3 * NORMAL[TRAIN].max() < 7 + 2 / 3 < found.high[0]
 
 
 @pytest.mark.slow
@@ -73,7 +113,7 @@ def test_an_amount_that_is_the_sum_of_skewed_features_is_predicted_up_to_the_lar
     earlier = random.lognormal(3, 1.5, (NODES, 2))
     expected = pd.Series(earlier @ [2, 0.5])
     model = regressor(G, (expected * random.normal(1, 0.05, NODES))[TRAIN], features=pd.DataFrame(earlier))
-    largest = expected[TEST].nlargest(20)[2:]  # the very largest may lie beyond the known values' margin
+    largest = expected[TEST].nlargest(20)
     np.testing.assert_allclose(model.predict(largest.index).value, largest, rtol=0.1)
     assert model.report.r2["features alone"] > 0.98
 
@@ -133,10 +173,22 @@ def test_only_values_beyond_a_wide_gap_are_far_off(seed, count, far_count, share
     np.testing.assert_array_equal(are_far_off(values), np.arange(count) < far_count)
 
 
+def test_among_few_amounts_that_are_not_zero_only_a_very_wide_gap_counts():
+    assert not are_far_off(np.array([0.0] * 200 + [5, 8, 300])).any()
+    assert np.flatnonzero(are_far_off(np.array([0.0] * 200 + [50, 999999]))).tolist() == [201]
+
+
+@pytest.mark.slow
+def test_a_code_among_ratings_leaves_their_ceiling():
+    stars = (NORMAL + 3.5).round().clip(1, 5)[TRAIN].mask(np.arange(KNOWN) == 0, 99)
+    with pytest.warns(UserWarning, match="such as 99"):
+        assert regressor(G, stars, features=FEATURES).predict().high.max() == 5
+
+
 def test_no_answer_lies_beyond_an_end_that_many_values_share():
-    stars = NumberScale.of(np.repeat([1.0, 2, 3, 4, 5], 10))
+    stars = NumberScale.of(np.repeat([1.0, 2, 3, 4, 5], 10), Compression(3, 0))
     assert stars.values(np.array([-9, 9])).tolist() == [1, 5]
-    lowest, highest = NumberScale.of(np.linspace(1, 5, 50)).values(np.array([-9, 9]))
+    lowest, highest = NumberScale.of(np.linspace(1, 5, 50), Compression(3, 0)).values(np.array([-9, 9]))
     assert lowest < 1 and highest > 5
 
 
@@ -176,6 +228,7 @@ def test_few_values_give_an_empty_report_and_wide_intervals(count):
     ("values", "message"),
     [
         ({0: 1, 1: 1}, "All known values are 1"),
+        ({0: 1e-200, 1: 3e-200}, "run from 1e-200 to 3e-200.*another unit"),
         ({0: None}, "no number"),
         ({0: 1, 1: "high"}, "Node 1 has the value 'high', which is no number"),
         ({0: 1, 1: np.inf}, "Node 1 has the value inf"),
@@ -192,7 +245,8 @@ def test_bad_values_are_named(values, message):
 @given(st.integers(0, 999), st.floats(0.5, 2))
 def test_a_lognormal_amount_gets_its_exact_mean_and_quantiles(seed, spread):
     medians, errors = np.random.default_rng(seed).normal(size=(2, 20_000)) * [[spread], [0.5]]
-    scale = NumberScale.of(values := np.exp(medians + errors))
+    values = np.exp(medians + errors)
+    scale = scales_to_try(values)[1]
     table = ErrorTable.of(scale.standardized(np.exp(medians)), scale.standardized(values), scale)
     estimates = table.estimates(scale.standardized(np.ones(1)), scale)
     np.testing.assert_allclose(np.ravel(estimates), np.exp([0.5**2 / 2, -1.645 * 0.5, 1.645 * 0.5]), rtol=0.12)

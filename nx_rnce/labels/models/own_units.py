@@ -5,10 +5,11 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
 
 from nx_rnce._core.linalg.dense import divisors, row_slices
 from nx_rnce._core.linalg.ridge import least_error
-from nx_rnce.graph.csr import FeatureBlock
+from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.labels.evidence_kinds import NODE_FEATURES
 from nx_rnce.labels.models.model import Model
 from nx_rnce.labels.models.ridge import DEFAULT_PENALTY, MIN_EXAMPLES_TO_CHOOSE
@@ -22,6 +23,31 @@ _MAX_CELLS, _MAX_STEPS = 1_000_000, 100
 _TOLERANCE = 1e-5
 # A few of the smallest amounts must not decide the fit.
 _MAX_SLOPE_QUANTILE = 0.95
+
+
+class OwnUnitsColumns:
+    """How far the features lie from their `usual` values, which are by block and column. A missing one is usual."""
+
+    def __init__(self, graph: CSRGraph, usual: list[np.ndarray]) -> None:
+        blocks = graph.features or ()
+        to_graph_rows = [sp.eye_array(len(graph), format="csc")[:, block.rows].tocsr() for block in blocks]
+        self._blocks = list(zip(blocks, to_graph_rows, usual, strict=True))
+        # The size of a sparse matrix is its number of non-zero cells.
+        self.cells_per_row = sum(block.values.size // max(len(block.rows), 1) + 1 for block in blocks)
+
+    def of(self, rows: np.ndarray) -> sp.csr_array:
+        tables = []
+        for block, to_graph_rows, usual in self._blocks:
+            selection = to_graph_rows[rows]
+            has_row = sp.csr_array(selection.sum(axis=1)[:, None])
+            table = sp.csr_array(selection @ block.values) - has_row @ sp.csr_array(usual[None])
+            table.data[np.isnan(table.data)] = 0
+            table.eliminate_zeros()
+            tables.append(table)
+        return sp.hstack(tables, format="csr")
+
+    def times(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.concatenate([self.of(rows[part]) @ weights for part in row_slices(len(rows), self.cells_per_row)])
 
 
 class OwnUnitsRidge(Model):
@@ -46,17 +72,19 @@ class OwnUnitsRidge(Model):
 
         def held_out_error(penalty: float) -> float:
             def predict(fold: int, rows: np.ndarray) -> np.ndarray:
-                return self._deviations(rows, **self._parameters((fold,), penalty))
+                return self._deviations(rows, self._parameters((fold,), penalty))
 
             by_penalty[penalty] = task.cross_predict(predict)
             return float(np.sum((by_penalty[penalty] + task.prior() - task.truth) ** 2))
 
         penalties = _PENALTIES if len(task.rows) >= MIN_EXAMPLES_TO_CHOOSE else [DEFAULT_PENALTY]
         penalty, _ = least_error(penalties, held_out_error)
-        self.parameters, self.held_out = self._parameters((), penalty), by_penalty[penalty]
+        self.held_out = by_penalty[penalty]
+        r2 = r2_score(self._scale.values(task.truth), self._scale.values(self.baseline_estimates()))
+        self.parameters = self._parameters((), penalty) | {"r2": float(r2)}
 
     def scores(self) -> np.ndarray:
-        return self._deviations(np.arange(len(self.inputs.graph)), **self.parameters)
+        return self._deviations(np.arange(len(self.inputs.graph)), self.parameters)
 
     def baseline_estimates(self) -> np.ndarray:
         return self.held_out[0] + self.task.prior()
@@ -67,49 +95,29 @@ class OwnUnitsRidge(Model):
         return self.task.scale
 
     @cached_property
-    def _blocks(self) -> list[tuple[FeatureBlock, sp.csr_array, np.ndarray]]:
-        """Each block of features, the matrix that takes its rows to the graph's, and its columns' usual values."""
+    def _columns(self) -> OwnUnitsColumns:
         graph = self.inputs.graph
-        blocks = graph.features or ()
-        usual = self.inputs.learn_once("usual values", lambda: [usual_values(block) for block in blocks])
-        to_graph_rows = [sp.eye_array(len(graph), format="csc")[:, block.rows].tocsr() for block in blocks]
-        return list(zip(blocks, to_graph_rows, usual, strict=True))
-
-    @cached_property
-    def _cells_per_row(self) -> int:
-        """The size of a sparse matrix is its number of non-zero cells."""
-        return sum(block.values.size // max(len(block.rows), 1) + 1 for block, _, _ in self._blocks)
-
-    def _columns(self, rows: np.ndarray) -> sp.csr_array:
-        """How far the features of some rows of the graph lie from the usual values. A missing one is usual."""
-        tables = []
-        for block, to_graph_rows, usual in self._blocks:
-            selection = to_graph_rows[rows]
-            has_row = sp.csr_array(selection.sum(axis=1)[:, None])
-            table = sp.csr_array(selection @ block.values) - has_row @ sp.csr_array(usual[None])
-            table.data[np.isnan(table.data)] = 0
-            table.eliminate_zeros()
-            tables.append(table)
-        return sp.hstack(tables, format="csr")
+        usual = self.inputs.learn_once("usual values", lambda: list(map(usual_values, graph.features or ())))
+        return OwnUnitsColumns(graph, usual)
 
     def _parameters(self, hidden: HiddenFolds, penalty: float) -> dict:
         task, scale = self.task, self._scale
         visible = self.inputs.stream.child(self.name).generator().permutation(np.flatnonzero(task.visible(hidden)))
-        examples = visible[: max(_MAX_CELLS // self._cells_per_row, MIN_EXAMPLES_TO_CHOOSE)]
-        columns = self._columns(task.rows[examples])
+        examples = visible[: max(_MAX_CELLS // self._columns.cells_per_row, MIN_EXAMPLES_TO_CHOOSE)]
+        columns = self._columns.of(task.rows[examples])
         values = expected = scale.values(task.truth[examples, 0])
         # Weighing by the values themselves favours those that chance made small. So the first fit weighs a second.
         for _ in range(2 if scale.width else 1):
-            slopes = scale.slopes(expected)
+            slopes = scale.compression.slopes(expected)
             importances = np.minimum(slopes, np.quantile(slopes, _MAX_SLOPE_QUANTILE)) ** 2
             weights, intercept = _weighted_ridge(columns, values, importances / importances.mean(), penalty)
             expected = (columns @ weights + intercept).clip(values.min(), values.max())
         return {"weights": weights, "intercept": intercept}
 
-    def _deviations(self, rows: np.ndarray, weights: np.ndarray, intercept: float) -> np.ndarray:
+    def _deviations(self, rows: np.ndarray, parameters: dict) -> np.ndarray:
         scale = self._scale
-        products = [self._columns(rows[part]) @ weights for part in row_slices(len(rows), self._cells_per_row)]
-        values = (np.concatenate(products) + intercept).clip(scale.floor, scale.ceiling)
+        values = self._columns.times(rows, parameters["weights"]) + parameters["intercept"]
+        values = values.clip(scale.reach_down, scale.reach_up)
         return (scale.standardized(values) - self.task.prior())[None, :, None]
 
 

@@ -19,7 +19,8 @@ _MIN_EXAMPLES_PER_TREE = 5000
 # The forest's estimates are mixed with this much of the prior.
 _FOREST_PRIOR_WEIGHT = 0.1
 
-_MIN_BOOSTING_EXAMPLES = 100
+# Of the whole task, so that the blend never weighs a model which only the final fit has.
+_MIN_BOOSTING_EXAMPLES = 125
 _MAX_BOOSTING_EXAMPLES = 100_000
 
 
@@ -144,7 +145,7 @@ class Boosting(_TreeModel):
         generator = self.inputs.stream.child("boosting").generator()
         drawn = generator.permutation(len(data.examples))[:_MAX_BOOSTING_EXAMPLES]
         targets = data.truth[drawn, -1]
-        if len(drawn) < _MIN_BOOSTING_EXAMPLES or (targets == targets[0]).all():
+        if len(self.task.rows) < _MIN_BOOSTING_EXAMPLES or (targets == targets[0]).all():
             return None
         shape = {"max_leaf_nodes": 12, "max_bins": 63, "max_features": 0.3, "l2_regularization": 5}
         options = shape | {"early_stopping": False, "random_state": 0}
