@@ -48,6 +48,7 @@ class ErrorTable(NamedTuple):
         self, predictions: np.ndarray, scale: NumberScale, extra_variances: np.ndarray | float = 0.0
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The expected values, and the two ends of their intervals. Further errors, if any, widen those."""
+        extra_variances = extra_variances + scale.distances_beyond(predictions) ** 2  # no example checks these
         predictions = scale.within_reach(predictions)
         low, high, growth, shrinkage = (np.interp(predictions, self.predictions, column) for column in self[1:])
         values = scale.values(predictions)

@@ -11,7 +11,7 @@ MAX_FREAKS = 3
 # Values are far off if they lie so many times further from the median than all the rest: in their own unit, which is
 # worth a warning, or on the models' scale, where they would outweigh the other examples.
 GAP_RATIO, _GAP_RATIO_ON_SCALE = 10, 2
-_MAX_FAR_SHARE = 0.1
+_MAX_FAR_SHARE = 0.2
 # Among fewer values than so many, chance makes wide gaps, so they must be wider still.
 _MANY_VALUES = 20
 # A far value is predicted if its held-out prediction covers this share of the way from the others to it.
@@ -23,7 +23,7 @@ def are_far_off(values: np.ndarray, ratio: float = GAP_RATIO, most: float = np.i
     distances = np.abs(values - np.median(values))
     rising = np.sort(distances[distances > 0])  # most amounts may be 0
     ratio *= max(_MANY_VALUES / len(rising), 1) ** 2
-    count = int(min(max(_MAX_FAR_SHARE * len(rising), MAX_FREAKS), _MAX_FAR_SHARE * len(values), most))
+    count = int(min(max(len(rising) / 2, MAX_FREAKS), _MAX_FAR_SHARE * len(values), most))
     outer = rising[-1 - count :]
     before_gaps = outer[:-1][outer[1:] > ratio * outer[:-1]]
     return distances > before_gaps.min(initial=np.inf)

@@ -13,8 +13,10 @@ _MIN_GAIN = 0.5
 _MIN_CONTRAST = 3
 # A logarithm turns linear at about this share of the small values, which are those at this quantile.
 _LOG_WIDTH, _SMALL_QUANTILE = 1 / 3, 0.05
-# The widths of the linear range that are tried for normality, in median deviations.
-_WIDTHS = 0.003, 0.03, 0.3, 1.0, 3.0, 10.0
+# The widths of the linear range that are tried for normality, in median deviations. A narrow one in the middle
+# would stretch the noise among the usual values.
+_WIDTHS_IN_THE_MIDDLE = 1.0, 3.0, 10.0
+_WIDTHS_AT_AN_END = 0.003, 0.03, 0.3, *_WIDTHS_IN_THE_MIDDLE
 _SAMPLE_SIZE = 5000
 # The bulk of the values lacks this share at each end.
 _TAIL = 0.01
@@ -65,7 +67,7 @@ class NumberScale(NamedTuple):
     def of(cls, values: np.ndarray, compression: Compression) -> "NumberScale":
         compressed, ends = compression.applied(values), np.array([values.min(), values.max()])
         is_end_of_scale = (values[:, None] == ends).sum(axis=0) >= _TIES_AT_AN_END
-        limits = np.where(is_end_of_scale, ends, [0 if ends[0] >= 0 else -np.inf, np.inf])
+        limits = np.where(is_end_of_scale, ends, [0 if ends[0] >= 0 else -np.inf, 0 if ends[1] <= 0 else np.inf])
         margins = np.ptp(compressed) * max(_MARGIN, _FEW_VALUES / len(values)) * np.array([-1, 1])
         reach = compression.undone(compression.applied(ends) + margins).clip(*limits)
         return cls(*map(float, (*compression, compressed.mean(), compressed.std(), *ends, *reach, *limits)))
@@ -81,6 +83,13 @@ class NumberScale(NamedTuple):
     def within_reach(self, standardized: np.ndarray) -> np.ndarray:
         lowest, highest = self.standardized(np.array([self.reach_down, self.reach_up]))
         return standardized.clip(lowest, highest).astype(float)
+
+    def distances_beyond(self, standardized: np.ndarray) -> np.ndarray:
+        """How far possible predictions lie outside the known values, up to the span of those."""
+        ends = self.standardized(np.array([self.floor, self.lowest, self.highest, self.ceiling]))
+        floor, lowest, highest, ceiling = ends
+        distances = np.abs(standardized.clip(floor, ceiling) - standardized.clip(lowest, highest))
+        return np.minimum(distances, highest - lowest)
 
     def standardized(self, values: np.ndarray) -> np.ndarray:
         return ((self.compression.applied(values) - self.mean) / self.deviation).astype(np.float32)
@@ -118,8 +127,9 @@ def _most_normal(values: np.ndarray) -> Compression:
     sample = np.quantile(values, levels, method="hazen")
     median = float(np.median(values))
     unit = float(np.median(np.abs(values - median)[values != median]))
-    centres = median, float(values.min()), float(values.max())
-    choices = (Compression(centre, unit * width) for centre in centres for width in _WIDTHS)
+    ends = float(values.min()), float(values.max())
+    choices = [Compression(median, unit * width) for width in _WIDTHS_IN_THE_MIDDLE]
+    choices += [Compression(end, unit * width) for end in ends for width in _WIDTHS_AT_AN_END]
     best = min(choices, key=lambda choice: _departure(choice.applied(sample), levels))
     is_better = _departure(best.applied(sample), levels) < (1 - _MIN_GAIN) * _departure(sample, levels)
     return best if is_better else Compression(median, 0.0)

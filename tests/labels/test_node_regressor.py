@@ -212,6 +212,32 @@ def test_rare_large_amounts_count_in_the_expected_values():
     assert found.value.mean() == pytest.approx(losses[TRAIN].mean(), rel=0.3)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_spikes_that_nothing_predicts_are_shared_out_evenly(seed):
+    stars = (NORMAL + 3.2).round().clip(1, 5).mask(np.random.default_rng(seed).random(NODES) < 0.1, 99)
+    with pytest.warns(UserWarning, match="such as 99.*count in every"):
+        found = regressor(G, stars[TRAIN[:300]], features=FEATURES).predict(TEST)
+    assert r2_score(stars[TEST], found.value) > -0.05
+
+
+@pytest.mark.slow
+def test_intervals_widen_where_growth_goes_on_beyond_the_known_values():
+    amounts, known = np.exp(FEATURES["size"] + 0.1 * NORMAL), TRAIN[FEATURES["size"][TRAIN] < 0.5]
+    beyond = TEST[FEATURES["size"][TEST] > 1.5]
+    found = regressor(G, -amounts[known], features=FEATURES).predict(beyond)
+    assert np.mean(found.low.values < -amounts[beyond]) > 0.9 and found.high.max() <= 0
+
+
+@pytest.mark.slow
+def test_it_learns_the_hours_between_two_dates_that_span_years():
+    random = np.random.default_rng(0)
+    starts, hours = 1.7e9 + random.uniform(0, 1e8, NODES), pd.Series(random.uniform(2, 48, NODES))
+    features = pd.DataFrame({"start": starts, "end": starts + 3600 * hours})
+    found = regressor(G, (hours + NORMAL)[TRAIN], features=features).predict(TEST)
+    assert r2_score((hours + NORMAL)[TEST], found.value) > 0.95
+
+
 def test_the_answers_are_the_same_on_more_threads(model):
     other = regressor(G, NORMAL[TRAIN], features=FEATURES, workers=3)
     pd.testing.assert_frame_equal(other.predict(), model.predict(), check_exact=True)

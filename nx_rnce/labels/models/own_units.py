@@ -12,12 +12,14 @@ from nx_rnce._core.linalg.ridge import least_error
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.labels.evidence_kinds import NODE_FEATURES
 from nx_rnce.labels.models.model import Model
-from nx_rnce.labels.models.ridge import DEFAULT_PENALTY, MIN_EXAMPLES_TO_CHOOSE
+from nx_rnce.labels.models.ridge import DEFAULT_PENALTY
 from nx_rnce.labels.numbers import NumberScale
 from nx_rnce.labels.task import HiddenFolds
 from nx_rnce.methods.features.parts import usual_values
 
-_PENALTIES = 0.003, 0.03, 0.3, 3.0, 30.0, 300.0, 3000.0
+# The smallest are for a difference of two similar columns, such as two dates.
+_PENALTIES = 3e-7, 3e-5, 0.003, 0.03, 0.3, 3.0, 30.0, 300.0, 3000.0
+_MIN_EXAMPLES_TO_CHOOSE = 20
 # Each step of the solver reads all its examples, so it gets at most so many non-zero cells.
 _MAX_CELLS, _MAX_STEPS = 1_000_000, 100
 _TOLERANCE = 1e-5
@@ -77,7 +79,7 @@ class OwnUnitsRidge(Model):
             by_penalty[penalty] = task.cross_predict(predict)
             return float(np.sum((by_penalty[penalty] + task.prior() - task.truth) ** 2))
 
-        penalties = _PENALTIES if len(task.rows) >= MIN_EXAMPLES_TO_CHOOSE else [DEFAULT_PENALTY]
+        penalties = _PENALTIES if len(task.rows) >= _MIN_EXAMPLES_TO_CHOOSE else [DEFAULT_PENALTY]
         penalty, _ = least_error(penalties, held_out_error)
         self.held_out = by_penalty[penalty]
         r2 = r2_score(self._scale.values(task.truth), self._scale.values(self.baseline_estimates()))
@@ -103,7 +105,7 @@ class OwnUnitsRidge(Model):
     def _parameters(self, hidden: HiddenFolds, penalty: float) -> dict:
         task, scale = self.task, self._scale
         visible = self.inputs.stream.child(self.name).generator().permutation(np.flatnonzero(task.visible(hidden)))
-        examples = visible[: max(_MAX_CELLS // self._columns.cells_per_row, MIN_EXAMPLES_TO_CHOOSE)]
+        examples = visible[: max(_MAX_CELLS // self._columns.cells_per_row, _MIN_EXAMPLES_TO_CHOOSE)]
         columns = self._columns.of(task.rows[examples])
         values = expected = scale.values(task.truth[examples, 0])
         # Weighing by the values themselves favours those that chance made small. So the first fit weighs a second.

@@ -12,7 +12,7 @@ from nx_rnce.labels.models.model import Model
 # For inputs whose rows have a length of about 1. With few examples, the folds cannot choose among them.
 _PENALTIES = 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0
 DEFAULT_PENALTY = 1.0
-MIN_EXAMPLES_TO_CHOOSE = 50
+_MIN_EXAMPLES_TO_CHOOSE = 50
 
 
 class RidgeModel(Model):
@@ -41,7 +41,7 @@ class RidgeModel(Model):
         (examples,) = _in_slices(inputs_of, task.rows, self._width, self.inputs.pool)
         centre = examples.mean(axis=0)
         examples -= centre
-        penalties = _PENALTIES if len(examples) >= MIN_EXAMPLES_TO_CHOOSE else [DEFAULT_PENALTY]
+        penalties = _PENALTIES if len(examples) >= _MIN_EXAMPLES_TO_CHOOSE else [DEFAULT_PENALTY]
         self.regression = FoldRidge(examples, task.truth, task.folds, penalties, self.inputs.pool)
 
         def of_columns(model: LinearModel) -> LinearModel:
