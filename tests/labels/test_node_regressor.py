@@ -156,6 +156,17 @@ def test_a_few_freak_values_are_named_and_do_not_raise_the_others(counts):
 
 
 @pytest.mark.slow
+def test_a_lone_zero_among_skewed_amounts_changes_the_other_answers_little():
+    amounts = 100 * np.exp(NORMAL[TRAIN])
+    clean, with_zero = (
+        regressor(G, given, features=FEATURES).predict(TEST)
+        for given in (amounts, amounts.mask(np.arange(KNOWN) == 0, 0))
+    )
+    for column in "value", "low", "high":
+        assert np.median(np.abs(with_zero[column] / clean[column] - 1)) < 0.1
+
+
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_extreme_values_that_a_feature_predicts_are_no_freaks():
     is_special = np.isin(np.arange(NODES), [*TRAIN[:3], *TEST[:3]])
