@@ -133,7 +133,7 @@ def _updated_vectors(kv: NodeVectors, G: Any, options: Options, freeze: bool, ke
         warn(
             "The vectors were made with features, and this graph has none. Pass features, or features=False to say so."
         )
-    updated, disconnected = placed(kv, graph, earlier, Stream.from_seed(options.seed))
+    updated, disconnected = placed(kv, graph, earlier, Stream.from_seed(options.seed), hold_features=had_features)
     if not keep:  # the new edges alone do not say what is connected
         updated.minor_components = minor_components(graph)
     elif not is_new.any():

@@ -57,7 +57,8 @@ def placed_vectors(vectors: np.ndarray, graph: CSRGraph, old_rows: np.ndarray, s
     is_kept[is_kept] = vectors[old_rows[is_kept]].any(axis=1)
     if is_kept.all():
         return vectors[old_rows]
-    kv = placed(node_vectors(range(len(vectors)), vectors), graph, np.where(is_kept, old_rows, UNKNOWN), stream)[0]
+    before, kept_rows = node_vectors(range(len(vectors)), vectors), np.where(is_kept, old_rows, UNKNOWN)
+    kv, _ = placed(before, graph, kept_rows, stream, hold_features=True)
     grown = unit_vectors(kv)
     grown[is_kept] = vectors[old_rows[is_kept]]
     return grown

@@ -9,14 +9,13 @@ import numpy as np
 from nx_rnce._core.linalg.dense import row_norms, unit_rows
 from nx_rnce._core.runtime.blas import one_blas_thread
 from nx_rnce._core.runtime.machine import usable_cores
-from nx_rnce._core.runtime.messages import warn
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine import uncertainty
 from nx_rnce.engine.job import fill_blanks
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph import measures
 from nx_rnce.graph.csr import CSRGraph
-from nx_rnce.methods.features.regression import guess_vectors
+from nx_rnce.methods.new_nodes.by_features import add_features
 from nx_rnce.methods.new_nodes.fold_in import fold_in, fold_in_by_relations
 from nx_rnce.methods.recommender import finish_rows
 from nx_rnce.vectors.node_vectors import (
@@ -29,14 +28,13 @@ from nx_rnce.vectors.node_vectors import (
     set_types,
 )
 
-# Features that explain half of the vectors' variance count as much as so many neighbours.
-_FEATURES_AS_NEIGHBOURS = 3.0
 
-
-def placed(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream) -> tuple[NodeVectors, list[Hashable]]:
+def placed(
+    kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream, hold_features: bool = False
+) -> tuple[NodeVectors, list[Hashable]]:
     """Vectors for the graph, and the new nodes that nothing relates to an old one.
 
-    `earlier` holds each node's row in `kv`, or -1.
+    `earlier` holds each node's row in `kv`, or -1. The vectors `hold_features` if they were made with them.
     """
     is_old = (earlier >= 0) & ~np.isin(earlier, rows_of(kv, kv.untrained))
     if not is_old.any():
@@ -61,7 +59,7 @@ def placed(kv: NodeVectors, graph: CSRGraph, earlier: np.ndarray, stream: Stream
         if graph.features and not is_old.all():
             neighbours = np.where(isolated, 0, degrees)
             neighbours[disconnected] = 0
-            guessed = _add_guesses(graph, tables, is_old, neighbours, stream)
+            guessed = add_features(graph, matrix, tables, is_old, neighbours, stream, hold_features)
             is_blank[guessed] = False
             disconnected = np.setdiff1d(disconnected, guessed)
 
@@ -117,21 +115,3 @@ def _by_relations(known: RelationVectors, graph: CSRGraph, entities: np.ndarray,
     """Place new entities by the relations that have vectors, and flag all that have a place."""
     table = dataclasses.replace(graph, log=None).edge_table().with_relations(known.names)
     return fold_in_by_relations(entities, known.values, table, is_old)
-
-
-def _add_guesses(
-    graph: CSRGraph, tables: list[np.ndarray], is_old: np.ndarray, neighbours: np.ndarray, stream: Stream
-) -> np.ndarray:
-    """Move the new rows toward what their features suggest, and return those that have such a guess."""
-    with ThreadPool(usable_cores()) as pool:
-        for table in tables:
-            rows, guesses, explained = guess_vectors(graph, table, is_old, ~is_old, pool, stream.generator())
-            worth = _FEATURES_AS_NEIGHBOURS * explained / (1 - np.minimum(explained, 0.99)) + 1e-6
-            mixed = worth[:, None] * guesses + neighbours[rows, None] * table[rows]
-            table[rows] = row_norms(guesses)[:, None] * unit_rows(mixed)
-    if len(rows) == 0 and any((~is_old[block.rows]).any() for block in graph.features or ()):
-        warn(
-            "The new nodes' features are not used, since too few old nodes of their type have any to compare with. "
-            "Pass the features of the old nodes too."
-        )
-    return rows
