@@ -12,8 +12,9 @@ from nx_rnce.labels.numbers import NumberScale
 # An interval leaves out this share of the true values on each side.
 _TAIL = 0.05
 _MIN_ERRORS_FOR_QUANTILES = 40
-# The errors are measured in up to so many ranges of the predictions, with at least so many examples in each.
-_MAX_RANGES, _EXAMPLES_PER_RANGE = 8, 400
+# Gaps apart, errors are measured in up to so many ranges of the predictions, with at least so many examples in each.
+# The mean of skewed amounts hangs on a few large ones, so it takes more.
+_MAX_RANGES, _EXAMPLES_PER_INTERVAL, _EXAMPLES_PER_MEAN = 8, 150, 400
 # A gap of this share of all predictions' span separates groups, such as price tiers, whose errors may differ.
 _MIN_GAP = 0.15
 
@@ -31,18 +32,20 @@ class ErrorTable(NamedTuple):
     @classmethod
     def of(cls, predictions: np.ndarray, truth: np.ndarray, scale: NumberScale) -> "ErrorTable":
         predictions = scale.within_reach(predictions)
-        rows = []
-        for in_range in _ranges(predictions, truth - predictions):
-            errors = truth[in_range] - predictions[in_range]
-            low, high = _interval(errors)
-            is_freak = (errors < 2 * low - high) | (errors > 2 * high - low)
-            # A few freaks must not raise all other values.
-            examples = in_range[~is_freak] if is_freak.sum() <= MAX_FREAKS < len(errors) else in_range
-            exponent = scale.deviation * bool(scale.width)
-            true, predicted = np.exp(exponent * truth[examples].astype(float)), np.exp(exponent * predictions[examples])
-            factors = true.sum() / predicted.sum(), (1 / true).sum() / (1 / predicted).sum()
-            rows.append([predictions[examples].mean(), low, high, *factors])
-        return cls(*np.transpose(rows))
+        errors = truth - predictions
+        rows, is_freak = [], np.zeros(len(errors), bool)
+        for in_range in _ranges(predictions, errors, _EXAMPLES_PER_INTERVAL):
+            low, high = _interval(errors[in_range])
+            is_freak[in_range] = (errors[in_range] < 2 * low - high) | (errors[in_range] > 2 * high - low)
+            rows.append([predictions[in_range].mean(), low, high])
+        centres, lows, highs = np.transpose(rows)
+
+        # A few freaks must not raise all other values. More are rare amounts, which count in a mean.
+        if not is_freak.sum() <= MAX_FREAKS < len(errors):
+            is_freak[:] = False
+        wider_centres, *factors = _mean_factors(predictions[~is_freak], truth[~is_freak], scale)
+        growths, shrinkages = (np.asarray(np.interp(centres, wider_centres, row)) for row in factors)
+        return cls(centres, lows, highs, growths, shrinkages)
 
     def estimates(
         self, predictions: np.ndarray, scale: NumberScale, extra_variances: np.ndarray | float = 0.0
@@ -67,7 +70,18 @@ class ErrorTable(NamedTuple):
         return np.abs(truth - predictions - (low + high) / 2) / np.maximum(high - low, 1e-9)
 
 
-def _ranges(predictions: np.ndarray, errors: np.ndarray) -> Iterator[np.ndarray]:
+def _mean_factors(predictions: np.ndarray, truth: np.ndarray, scale: NumberScale) -> np.ndarray:
+    """Three rows, with a column for each range: its mean prediction, its growth and its shrinkage."""
+    exponent = scale.deviation * bool(scale.width)
+    columns = []
+    for in_range in _ranges(predictions, truth - predictions, _EXAMPLES_PER_MEAN):
+        true, predicted = np.exp(exponent * truth[in_range].astype(float)), np.exp(exponent * predictions[in_range])
+        growth, shrinkage = true.sum() / predicted.sum(), (1 / true).sum() / (1 / predicted).sum()
+        columns.append([predictions[in_range].mean(), growth, shrinkage])
+    return np.transpose(columns)
+
+
+def _ranges(predictions: np.ndarray, errors: np.ndarray, min_size: int) -> Iterator[np.ndarray]:
     """The examples of each range. A gap that is wider than the errors starts a new one, of at least two examples."""
     order = np.argsort(predictions, kind="stable")
     least_gap = max(_MIN_GAP * np.ptp(predictions), np.ptp(_interval(errors)))
@@ -75,7 +89,7 @@ def _ranges(predictions: np.ndarray, errors: np.ndarray) -> Iterator[np.ndarray]
     for start in (np.flatnonzero(np.diff(predictions[order]) > least_gap) + 1).tolist():
         if starts[-1] + 1 < start < len(order) - 1:
             starts.append(start)
-    range_size = max(_EXAMPLES_PER_RANGE, len(order) // _MAX_RANGES)
+    range_size = max(min_size, len(order) // _MAX_RANGES)
     for group in np.split(order, starts[1:]):
         yield from np.array_split(group, max(len(group) // range_size, 1))
 

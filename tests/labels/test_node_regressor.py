@@ -215,6 +215,37 @@ def test_the_intervals_of_nodes_that_an_update_adds_hold_too(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("columns", [1, 4])
+def test_a_node_that_an_update_adds_is_judged_by_its_own_features(columns):
+    features = pd.DataFrame(np.random.default_rng(1).normal(size=(NODES, columns)))
+    values, late = np.arange(NODES) // (NODES // 5) + 2 * features[0] + 0.5 * (NORMAL - SIGNAL), TEST[:150]
+    first = regressor(G.subgraph(set(G) - set(late)), values[TRAIN], features=features.drop(late))
+    errors = (nx_rnce.update(first, G, features=features).predict(TEST).value - values[TEST].to_numpy()).abs()
+    assert errors[:150].mean() < 1.3 * errors[150:].mean()
+
+
+def test_a_few_rare_losses_in_each_range_still_count_in_the_mean():
+    medians, errors = np.random.default_rng(0).normal(size=(2, 1200)) * [[0.2], [0.05]]
+    values = np.exp(medians + errors)
+    values[np.argsort(medians)[100::200]] = 100
+    scale = NumberScale.of(values, Compression(0, 0.1))
+    predictions = scale.standardized(np.exp(medians))
+    expected, _, _ = ErrorTable.of(predictions, scale.standardized(values), scale).estimates(predictions, scale)
+    assert expected.mean() == pytest.approx(values.mean(), rel=0.03)
+
+
+def test_intervals_widen_where_the_errors_grow():
+    random = np.random.default_rng(0)
+    means = random.uniform(0, 3, 3700)
+    values = 10 * means + np.exp(means) * random.normal(size=len(means))
+    scale = NumberScale.of(values[:700], Compression(0, 0))
+    table = ErrorTable.of(scale.standardized(10 * means[:700]), scale.standardized(values[:700]), scale)
+    _, lows, highs = table.estimates(scale.standardized(10 * means[700:]), scale)
+    is_inside = (lows < values[700:]) & (values[700:] < highs)
+    assert is_inside[means[700:] > 2.4].mean() > 0.8
+
+
+@pytest.mark.slow
 def test_rare_large_amounts_count_in_the_expected_values():
     random = np.random.default_rng(0)
     losses = pd.Series(np.where(random.random(NODES) < 0.03, 1000, 1) * random.lognormal(0, 0.3, NODES))
