@@ -19,7 +19,7 @@ from nx_rnce.links import training
 from nx_rnce.links.embedding import encoded_features, full_embedding, is_full
 from nx_rnce.links.explanations import ExplanationRow
 from nx_rnce.links.growth import grown
-from nx_rnce.links.preparation import prepare_link_task
+from nx_rnce.links.preparation import prepare_link_task, warn_of_unused_times
 from nx_rnce.links.queries import link_table, one_end
 from nx_rnce.links.query_engine import QueryEngine
 from nx_rnce.links.reports import report_table
@@ -119,6 +119,8 @@ class LinkPredictor:
             **table,
         )
         graph = with_declared_sides(convert(G, options), G)
+        if horizon is None:  # a horizon without times is an error
+            warn_of_unused_times(graph)
         graph, conventions, task = prepare_link_task(graph, horizon, wants_times=options.time not in (None, False))
         workspace = Workspace(Stream.from_seed(options.seed), options.workers, is_seeded=seed is not None)
         snapshot = Snapshot(graph, conventions, encoded_features(graph, workspace))

@@ -11,6 +11,7 @@ from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.measures import has_times
 from nx_rnce.graph.sides import first_side, users_first
 from nx_rnce.graph.typed import cells_of, is_bipartite, type_codes, with_rows
+from nx_rnce.io.cells.names import sounds_like
 from nx_rnce.links.clock import TimeScale
 from nx_rnce.links.snapshot import Conventions
 from nx_rnce.links.tasks.catalogue import task_class_for
@@ -43,6 +44,15 @@ def prepare_link_task(
     # Paths take all relations for one kind of step, so a pair with several of them weighs more.
     weighted = weights_differ or len(relations) > 1
     return graph, Conventions([0] * len(relations), weighted, one_way, time_scale), task
+
+
+def warn_of_unused_times(graph: CSRGraph) -> None:
+    """Point out a column such as order_date. Without it, the report would not be that of a forecast."""
+    schema = graph.reading
+    if schema is None or has_times(graph) or "time" in schema.turned_off:
+        return
+    if choices := " or ".join(f"time={name!r}" for name in schema.unused if sounds_like(name) == "time"):
+        warn(f"Missing links are predicted, and not later ones. Pass {choices} for those, or time=False to say so.")
 
 
 def with_users_as_sources(graph: CSRGraph) -> CSRGraph:
