@@ -52,8 +52,10 @@ def _as_floats(values: np.ndarray) -> np.ndarray:
     """As float32, unless that rounds large values: it would move a timestamp by up to a minute."""
     with np.errstate(over="ignore"):  # what overflows is refused as infinite
         narrow = np.asarray(np.ma.filled(values.astype(np.float32, copy=False), np.nan))
+    if np.can_cast(values.dtype, np.float32):
+        return narrow
     largest = max(np.fmax.reduce(narrow, None, initial=0), -np.fmin.reduce(narrow, None, initial=0))
-    if np.can_cast(values.dtype, np.float32) or not _LARGE_VALUE < largest < np.inf:
+    if not _LARGE_VALUE < largest < np.inf:
         return narrow
     # Small values are rounded all the same, so that equal ones stay equal from one table to the next.
     return np.where(np.abs(narrow) > _LARGE_VALUE, np.asarray(values, np.float64), narrow)
