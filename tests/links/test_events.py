@@ -102,6 +102,7 @@ def test_a_column_of_dates_under_another_name_is_pointed_out():
         nx_rnce.LinkPredictor(log, time=False)
 
 
+@pytest.mark.slow
 def test_horizons():
     log = messages(6000).assign(time=lambda table: pd.to_datetime(table.time, unit="D"))
     friends = [(user, (user + 60) % 120) for user in range(120)]
