@@ -12,6 +12,7 @@ from nx_rnce.labels.numbers import NumberScale
 # An interval leaves out this share of the true values on each side.
 _TAIL = 0.05
 _MIN_ERRORS_FOR_QUANTILES = 40
+_ROUNDING_ERROR = 1e-6  # of the models, which work in float32
 # Gaps apart, errors are measured in up to so many ranges of the predictions, with at least so many examples in each.
 # The mean of skewed amounts hangs on a few large ones, so it takes more.
 _MAX_RANGES, _EXAMPLES_PER_INTERVAL, _EXAMPLES_PER_MEAN = 8, 150, 400
@@ -39,13 +40,16 @@ class ErrorTable(NamedTuple):
             is_freak[in_range] = (errors[in_range] < 2 * low - high) | (errors[in_range] > 2 * high - low)
             rows.append([predictions[in_range].mean(), low, high])
         centres, lows, highs = np.transpose(rows)
+        # Between two ranges that differ, the interpolated interval may fit neither. A margin makes up for those misses.
+        low, high = (np.interp(predictions, centres, ends) for ends in (lows, highs))
+        margin = max(np.quantile(np.maximum(low - errors, errors - high), 1 - 2 * _TAIL), _ROUNDING_ERROR)
 
         # A few freaks must not raise all other values. More are rare amounts, which count in a mean.
         if not is_freak.sum() <= MAX_FREAKS < len(errors):
             is_freak[:] = False
         wider_centres, *factors = _mean_factors(predictions[~is_freak], truth[~is_freak], scale)
         growths, shrinkages = (np.asarray(np.interp(centres, wider_centres, row)) for row in factors)
-        return cls(centres, lows, highs, growths, shrinkages)
+        return cls(centres, lows - margin, highs + margin, growths, shrinkages)
 
     def estimates(
         self, predictions: np.ndarray, scale: NumberScale, extra_variances: np.ndarray | float = 0.0

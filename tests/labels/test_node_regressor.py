@@ -234,6 +234,16 @@ def test_a_few_rare_losses_in_each_range_still_count_in_the_mean():
     assert expected.mean() == pytest.approx(values.mean(), rel=0.03)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_intervals_hold_where_a_range_of_predictions_spans_two_tiers(noise):
+    graph = nx.planted_partition_graph(3, NODES // 3, 0.012, 0, seed=0)
+    values = 10.0 ** (np.arange(NODES) // (NODES // 3)) * (1 + noise * (NORMAL - SIGNAL) / 0.4)
+    known, others = np.split(np.concatenate([TRAIN, TEST]), [700])
+    found = regressor(graph, values[known], features=FEATURES).predict(others)
+    assert values[others].between(found.low.to_numpy(), found.high.to_numpy()).mean() > 0.88
+
+
 def test_intervals_widen_where_the_errors_grow():
     random = np.random.default_rng(0)
     means = random.uniform(0, 3, 3700)

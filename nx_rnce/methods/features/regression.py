@@ -21,18 +21,8 @@ class GuessedVectors(NamedTuple):
     """The vectors that the features predict for some of the graph's `rows`."""
 
     rows: np.ndarray
-    expected: np.ndarray
-    # For each row, of its type of node: the usual length of a vector, and the held-out R² of the regression.
-    lengths: np.ndarray
-    explained: np.ndarray
-
-    @property
-    def vectors(self) -> np.ndarray:
-        """Regression shrinks its predictions, so these are scaled to the usual length."""
-        return self.lengths[:, None] * unit_rows(self.expected)
-
-    def take(self, flags: np.ndarray) -> "GuessedVectors":
-        return GuessedVectors(*(field[flags] for field in self))
+    vectors: np.ndarray
+    explained: np.ndarray  # for each row, the held-out R² of the regression for its type of node
 
 
 def guess_vectors(
@@ -50,7 +40,7 @@ def guess_vectors(
     features = encode(graph, 0, pool, generator)
     inputs = features.table.values
     types = type_codes(graph)
-    guesses = [GuessedVectors(np.empty(0, np.intp), vectors[:0], np.empty(0, np.float32), np.empty(0))]
+    guesses = [GuessedVectors(np.empty(0, np.intp), vectors[:0], np.empty(0))]
     for node_type in np.unique(types[wanted]):
         is_usable = features.present & (types == node_type)
         examples = np.flatnonzero(known & is_usable)
@@ -59,8 +49,9 @@ def guess_vectors(
             continue
         examples = generator.permutation(examples)[:_MAX_EXAMPLES]
         predicted, explained = ridge_predictions(inputs[examples], vectors[examples], inputs[rows], pool)
-        lengths = np.full(len(rows), row_norms(vectors[examples]).mean())
-        guesses.append(GuessedVectors(rows, predicted, lengths, np.full(len(rows), explained)))
+        # Regression shrinks its predictions, so they are scaled to the usual length.
+        predicted = row_norms(vectors[examples]).mean() * unit_rows(predicted)
+        guesses.append(GuessedVectors(rows, predicted, np.full(len(rows), explained)))
     return GuessedVectors(*map(np.concatenate, zip(*guesses, strict=True)))
 
 
