@@ -52,7 +52,10 @@ def warn_of_unused_times(graph: CSRGraph) -> None:
     if schema is None or has_times(graph) or "time" in schema.turned_off:
         return
     if choices := " or ".join(f"time={name!r}" for name in schema.unused if sounds_like(name) == "time"):
-        warn(f"Missing links are predicted, and not later ones. Pass {choices} for those, or time=False to say so.")
+        warn(
+            "Missing links are predicted, and not later ones. "
+            f"Pass {choices} if that column says when each row's event took place, and time=False if not."
+        )
 
 
 def with_users_as_sources(graph: CSRGraph) -> CSRGraph:

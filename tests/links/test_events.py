@@ -96,7 +96,7 @@ def test_nothing_after_a_cut_off_reaches_what_is_learnt_before_it(monkeypatch):
 def test_a_column_of_dates_under_another_name_is_pointed_out():
     pairs = np.random.default_rng(0).integers(60, size=(600, 2))
     log = pd.DataFrame(pairs, columns=["source", "target"]).assign(order_date=pd.date_range("2025", periods=600))
-    with pytest.warns(UserWarning, match="not later ones. Pass time='order_date'"):
+    with pytest.warns(UserWarning, match="not later ones. Pass time='order_date' if"):
         nx_rnce.LinkPredictor(log)
     with warnings.catch_warnings(action="error"):
         nx_rnce.LinkPredictor(log, time=False)
