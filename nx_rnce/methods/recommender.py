@@ -23,6 +23,7 @@ from nx_rnce.graph.measures import has_times
 from nx_rnce.graph.sides import as_users_and_items, with_declared_sides
 from nx_rnce.graph.typed import type_codes
 from nx_rnce.io.convert import convert
+from nx_rnce.methods.features.encoding import encode
 from nx_rnce.methods.features.regression import guess_vectors
 from nx_rnce.vectors.node_vectors import NodeVectors
 
@@ -72,7 +73,8 @@ def recommend(G: Any, given: Options) -> NodeVectors:
             _add_recent_items(vectors[:, :-1], graph.edge_table(), is_item)
         if graph.features and data.isolated.any():
             generator = job.stream.child("features").generator()
-            cold = guess_vectors(graph, vectors, ~data.isolated, data.isolated, job.pool, generator)
+            features = encode(graph, 0, job.pool, generator)
+            cold = guess_vectors(graph, features, vectors, ~data.isolated, data.isolated, job.pool, generator)
             vectors[cold.rows] = cold.vectors
             job.count_as_placed(cold.rows)
         log_popularity = float(np.log(item_degrees).mean())

@@ -9,7 +9,7 @@ from nx_rnce._core.linalg.ridge import FoldRidge
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import type_codes
-from nx_rnce.methods.features.encoding import encode
+from nx_rnce.methods.features.encoding import EncodedFeatures
 
 _FOLDS = 5
 _MAX_EXAMPLES = 20_000
@@ -27,6 +27,7 @@ class GuessedVectors(NamedTuple):
 
 def guess_vectors(
     graph: CSRGraph,
+    features: EncodedFeatures,
     vectors: np.ndarray,
     known: np.ndarray,
     wanted: np.ndarray,
@@ -37,22 +38,25 @@ def guess_vectors(
 
     A type with too few known nodes gets no guesses.
     """
-    features = encode(graph, 0, pool, generator)
     inputs = features.table.values
     types = type_codes(graph)
     guesses = [GuessedVectors(np.empty(0, np.intp), vectors[:0], np.empty(0))]
     for node_type in np.unique(types[wanted]):
         is_usable = features.present & (types == node_type)
-        examples = np.flatnonzero(known & is_usable)
         rows = np.flatnonzero(wanted & is_usable)
+        examples = draw_examples(known & is_usable, generator)
         if len(examples) < _FOLDS or len(rows) == 0:
             continue
-        examples = generator.permutation(examples)[:_MAX_EXAMPLES]
         predicted, explained = ridge_predictions(inputs[examples], vectors[examples], inputs[rows], pool)
         # Regression shrinks its predictions, so they are scaled to the usual length.
         predicted = row_norms(vectors[examples]).mean() * unit_rows(predicted)
         guesses.append(GuessedVectors(rows, predicted, np.full(len(rows), explained)))
     return GuessedVectors(*map(np.concatenate, zip(*guesses, strict=True)))
+
+
+def draw_examples(is_eligible: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """Rows for `ridge_predictions` to learn from."""
+    return generator.permutation(np.flatnonzero(is_eligible))[:_MAX_EXAMPLES]
 
 
 def ridge_predictions(

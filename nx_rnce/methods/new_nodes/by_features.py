@@ -3,20 +3,22 @@
 import numpy as np
 import scipy.sparse as sp
 
-from nx_rnce._core.linalg.dense import unit_rows
+from nx_rnce._core.linalg.dense import row_norms, unit_rows
 from nx_rnce._core.runtime.machine import usable_cores
 from nx_rnce._core.runtime.messages import warn
 from nx_rnce._core.runtime.threads import ThreadPool
 from nx_rnce.engine.sampling.streams import Stream
 from nx_rnce.graph.csr import CSRGraph
 from nx_rnce.graph.typed import type_codes
-from nx_rnce.methods.features.regression import GuessedVectors, guess_vectors
-from nx_rnce.methods.new_nodes.fold_in import fold_in
+from nx_rnce.methods.features.encoding import encode
+from nx_rnce.methods.features.regression import GuessedVectors, draw_examples, guess_vectors, ridge_predictions
+from nx_rnce.methods.new_nodes.fold_in import fold_in, mean_matrix
 
 # Features that explain half of the vectors' variance count as much as so many neighbours.
 _FEATURES_AS_NEIGHBOURS = 3.0
 # The share of a node's neighbours that must have features like its own, for the others to be left out.
 _MIN_COMPARABLE_SHARE = 0.5
+_MIN_KRIGING_EXAMPLES = 40
 
 
 def add_features(
@@ -32,60 +34,69 @@ def add_features(
 
     A new node that its neighbours could not place has a count of 0. The tables `hold_features` if made with them.
     """
-    types = type_codes(graph)
-    wanted = np.isin(types, types[~is_old]) if hold_features else ~is_old
+    types, generator = type_codes(graph), stream.generator()
     with ThreadPool(usable_cores()) as pool:
-        guesses = [guess_vectors(graph, table, is_old, wanted, pool, stream.generator()) for table in tables]
-    rows = guesses[0].rows
-    is_new = ~is_old[rows]
-    if not is_new.any():
-        if any((~is_old[block.rows]).any() for block in graph.features or ()):
-            warn(
-                "The new nodes' features are not used, since too few old nodes of their type have any to compare "
-                "with. Pass the features of the old nodes too."
-            )
-        return rows[is_new]
-    for table, guessed in zip(tables, guesses, strict=True):
-        _mix(table, guessed.take(is_new), neighbour_counts)
-    if hold_features:
-        for node_type in np.unique(types[rows[is_new]]):
-            of_type = [guessed.take(types[rows] == node_type) for guessed in guesses]
-            _restore_own_features(adjacency, tables, of_type, is_old, neighbour_counts, stream)
-    return rows[is_new]
+        features = encode(graph, 0, pool, generator)
+        guesses = [guess_vectors(graph, features, table, is_old, ~is_old, pool, generator) for table in tables]
+        for table, guessed in zip(tables, guesses, strict=True):
+            _mix(table, guessed, neighbour_counts)
+        moved = guesses[0].rows
+        to_krige = moved if hold_features else moved[:0]
+        for node_type in np.unique(types[to_krige]):
+            rows = np.flatnonzero(features.present & (types == node_type))
+            edges, counts = adjacency[rows][:, rows], neighbour_counts[rows]
+            is_comparable = (counts > 0) & (np.diff(edges.indptr) >= _MIN_COMPARABLE_SHARE * counts)
+            inputs, vectors = features.table.values[rows], [table[rows] for table in tables]
+            placed, kriged = _krige(edges, inputs, vectors, is_old[rows], is_comparable, pool, generator)
+            for table, guessed, directions in zip(tables, guesses, kriged, strict=True):
+                explained = guessed.explained[types[moved] == node_type][0]
+                _blend(table, rows[placed], directions, explained)
+    if len(moved) == 0 and any((~is_old[block.rows]).any() for block in graph.features or ()):
+        warn(
+            "The new nodes' features are not used, since too few old nodes of their type have any to compare with. "
+            "Pass the features of the old nodes too."
+        )
+    return moved
 
 
 def _mix(table: np.ndarray, guessed: GuessedVectors, neighbour_counts: np.ndarray) -> None:
     """A weighted mean of the guess and the neighbours' place. It suits neighbours of any kind, or none."""
     worth = _FEATURES_AS_NEIGHBOURS * guessed.explained / (1 - np.minimum(guessed.explained, 0.99)) + 1e-6
     mixed = worth[:, None] * guessed.vectors + neighbour_counts[guessed.rows, None] * table[guessed.rows]
-    table[guessed.rows] = guessed.lengths[:, None] * unit_rows(mixed)
+    table[guessed.rows] = row_norms(guessed.vectors)[:, None] * unit_rows(mixed)
 
 
-def _restore_own_features(
-    adjacency: sp.csr_array,
+def _krige(
+    edges: sp.csr_array,
+    inputs: np.ndarray,
     tables: list[np.ndarray],
-    guesses: list[GuessedVectors],
     is_old: np.ndarray,
-    neighbour_counts: np.ndarray,
-    stream: Stream,
-) -> None:
-    """Regression kriging, among nodes of one type: the neighbours add only what their features do not explain.
+    is_wanted: np.ndarray,
+    pool: ThreadPool,
+    generator: np.random.Generator,
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Regression kriging: a vector is the part that its own features add, plus the rest of its neighbours' vectors.
 
-    The mix gives a new node mostly its neighbours' features, unless features explain much of the vectors. Where they
-    do, the mix is the steadier of the two. So the explained share decides between them.
+    Returns the wanted new rows that this places, and their directions for each table.
     """
-    rows = guesses[0].rows
-    edges, is_new, counts = adjacency[rows][:, rows], ~is_old[rows], neighbour_counts[rows]
-    is_placed = is_new & (counts > 0) & (np.diff(edges.indptr) >= _MIN_COMPARABLE_SHARE * counts)
-    if not is_placed.any():
-        return
-    residuals = [
-        (table[rows] - guessed.expected) * ~is_new[:, None] for table, guessed in zip(tables, guesses, strict=True)
-    ]
-    cut_off = fold_in(edges, residuals, np.flatnonzero(~is_new), np.flatnonzero(is_new), stream.generator())
+    is_placed = is_wanted & ~is_old
+    examples = draw_examples(is_old & (edges @ is_old > 0), generator)
+    if len(examples) < _MIN_KRIGING_EXAMPLES or not is_placed.any():
+        return np.empty(0, np.intp), [table[:0] for table in tables]
+    # Learnt from how nodes differ from their neighbours. A plain regression would credit the features with the place
+    # in the graph that they merely hint at, and misplace a node whose features are unusual there.
+    means = mean_matrix(edges[examples], is_old.astype(np.float32))
+    differences = inputs[examples] - means @ inputs
+    centred = inputs - inputs[is_old].mean(axis=0)
+    own_parts = [ridge_predictions(differences, table[examples] - means @ table, centred, pool)[0] for table in tables]
+    rests = [(table - own_part) * is_old[:, None] for table, own_part in zip(tables, own_parts, strict=True)]
+    cut_off = fold_in(edges, rests, np.flatnonzero(is_old), np.flatnonzero(~is_old), generator)
     is_placed[cut_off] = False
-    for table, guessed, residual in zip(tables, guesses, residuals, strict=True):
-        own = guessed.take(is_placed)
-        kriged, explained = unit_rows(own.expected + residual[is_placed]), own.explained[:, None]
-        blended = explained * unit_rows(table[own.rows]) + (1 - explained) * kriged
-        table[own.rows] = own.lengths[:, None] * unit_rows(blended)
+    placed = np.flatnonzero(is_placed)
+    return placed, [unit_rows(own[placed] + rest[placed]) for own, rest in zip(own_parts, rests, strict=True)]
+
+
+def _blend(table: np.ndarray, rows: np.ndarray, kriged: np.ndarray, explained: float) -> None:
+    """Turn the mixed rows toward the kriged ones: less so where features explain much, as the mix is then steadier."""
+    blended = explained * unit_rows(table[rows]) + (1 - explained) * kriged
+    table[rows] = row_norms(table[rows])[:, None] * unit_rows(blended)

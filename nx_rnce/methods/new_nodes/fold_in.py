@@ -63,7 +63,7 @@ def fold_in(
     has_old_neighbours = example_edges @ is_old > 0
     # If the graph holds only a few of the old nodes' edges, the plain mean is better than a regression on them.
     if has_old_neighbours.sum() >= min(len(old) / 2, _MAX_EXAMPLES / 3):
-        example_means = (_mean_matrix(example_edges, is_old) @ tables[0])[has_old_neighbours]
+        example_means = (mean_matrix(example_edges, is_old) @ tables[0])[has_old_neighbours]
         reached = new[~is_cut_off]
         new_means = tables[0][reached]
         for table in tables:
@@ -105,7 +105,7 @@ def fold_in_by_histories(items: np.ndarray, events: EdgeTable) -> None:
     items[new, :-1] = unit_rows(choices[:, new].T @ users)
 
 
-def _mean_matrix(edges: sp.csr_array, known: np.ndarray) -> sp.csr_array:
+def mean_matrix(edges: sp.csr_array, known: np.ndarray) -> sp.csr_array:
     """Return the matrix that takes the weighted mean over each row's known neighbours."""
     return scaled(edges, 1 / divisors(edges @ known), known)
 
@@ -118,9 +118,9 @@ def _fill_with_neighbour_means(
     reached = np.flatnonzero(np.isfinite(hops))
     reached = reached[np.argsort(hops[reached], kind="stable")]
     for ring in np.split(reached, np.flatnonzero(np.diff(hops[reached])) + 1):
-        table[new[ring]] = _mean_matrix(new_edges[ring], known) @ table
+        table[new[ring]] = mean_matrix(new_edges[ring], known) @ table
         known[new[ring]] = 1
-    means = _mean_matrix(new_edges[reached], known)
+    means = mean_matrix(new_edges[reached], known)
     for _ in range(_SMOOTHING_STEPS):
         table[new[reached]] = means @ table
 
