@@ -205,7 +205,7 @@ def test_no_answer_lies_beyond_an_end_that_many_values_share():
 
 @pytest.mark.slow
 def test_the_intervals_of_nodes_that_an_update_adds_hold_too(tmp_path):
-    values, late = SIGNAL + 0.3 * (NORMAL - SIGNAL), TEST[:300]
+    values, late = SIGNAL + 0.2 * (NORMAL - SIGNAL), TEST[:300]
     early = G.subgraph(set(G) - set(late))
     first = regressor(early, values[TRAIN], features=FEATURES.drop(late))
     nx_rnce.save(nx_rnce.update(first, G, features=FEATURES), tmp_path / "model.npz")

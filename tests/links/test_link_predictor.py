@@ -37,7 +37,7 @@ def links(graph):
 
 @pytest.fixture(scope="module")
 def shop():
-    return nx_rnce.LinkPredictor(purchases(), bipartite=True, seed=0)
+    return nx_rnce.LinkPredictor(purchases(), bipartite=True, time=False, seed=0)
 
 
 def test_the_three_questions_agree(graph, links):
@@ -305,7 +305,7 @@ def test_a_history_in_any_form(shop):
 @pytest.mark.slow
 def test_a_newcomer_is_known_by_features_alone():
     users = pd.DataFrame({"team": list("abcd") * 100, "age": np.arange(400) % 37}).rename_axis("user")
-    links = nx_rnce.LinkPredictor(purchases(), features=users, seed=0)
+    links = nx_rnce.LinkPredictor(purchases(), features=users, time=False, seed=0)
     for team in range(4):
         assert (links.top_for(features={"team": "abcd"[team], "age": 20}, bare_ids=True).target % 4 == team).all()
     assert (links.top_for([2], features=users.iloc[[2]], bare_ids=True).target % 4 == 2).all()
