@@ -16,6 +16,7 @@ from nx_rnce.links.hold_out import HoldOut
 from nx_rnce.links.model import NEW, RATINGS, REPEATS
 from nx_rnce.links.ranking import in_batches, map_in_threads, pairs_in_batches, plain_lists
 from nx_rnce.links.reports import REPORTED_K, ValidationLists
+from nx_rnce.links.short_histories import as_visitors, lacks_short_histories
 from nx_rnce.links.tasks.task import Fold, LinkTask, Question
 from nx_rnce.links.views import QueryBatch, View
 from nx_rnce.validation.ranking_metrics import entries
@@ -26,6 +27,7 @@ _MAX_SOURCES = 14_000
 _MAX_LISTED_PAIRS = 300_000
 _MAX_REPORTED_SOURCES = 1500
 _MAX_RATINGS = 60_000
+_MAX_VISITORS = 200
 # For a relation in each fold and direction, however small its share of the budget.
 _MIN_REPORTED_SOURCES = 6
 # Beside its shortlist, a source gets about so many random pairs, from which the ranker learns to score any pair.
@@ -59,6 +61,11 @@ class _Answers(NamedTuple):
     hidden: sp.csr_array  # the edges to find
     all_hidden: sp.csr_array  # and those that cannot be found, since their target was not known yet
     ignored: sp.csr_array  # the pairs that count neither as edges nor as non-edges
+
+    def of_visitor(self, source: int, view: View) -> "_Answers":
+        """One row, for a visitor that is made from `source`. The edges that it was not given are ignored."""
+        rows = [source]
+        return _Answers(self.hidden[rows], self.all_hidden[rows], self.ignored[rows] + view.edges[rows])
 
 
 class FoldSampler:
@@ -124,11 +131,18 @@ class FoldSampler:
 
         def examples_of(batch: QueryBatch) -> tuple[Examples, Examples]:
             generator = stream.child(batch.rows[0]).generator()
-            return self._examples(batch, answers, source_weights, listed_per_source, generator)
+            return self._examples(batch, batch.rows, answers, source_weights, listed_per_source, generator)
 
         for new, repeats in in_batches(view, sources, examples_of, threads):
             data.examples[NEW].append(new)
             data.examples[REPEATS].append(repeats)
+        if not question.backward and lacks_short_histories(view, shuffled):
+            chosen = active[~self._is_validation[active]][: math.ceil(_MAX_VISITORS * share)]
+            generator = stream.child("visitors").generator()
+            for source, visitor in as_visitors(view, chosen, generator):
+                own = answers.of_visitor(source, view)
+                new, _ = self._examples(visitor, np.array([source]), own, source_weights, listed_per_source, generator)
+                data.examples[NEW].append(new.take(~new.is_validation))
         return data
 
     def _reported_sources(self, shuffled: np.ndarray, answers: _Answers, share: float) -> np.ndarray:
@@ -139,12 +153,16 @@ class FoldSampler:
     def _examples(
         self,
         batch: QueryBatch,
+        nodes: np.ndarray,
         answers: _Answers,
         source_weights: np.ndarray,
         listed_per_source: float,
         generator: np.random.Generator,
     ) -> tuple[Examples, Examples]:
-        """The batch's examples of new pairs, and of repeats: all its hidden edges, and a sample of its other pairs."""
+        """The batch's examples of new pairs, and of repeats: all its hidden edges, and a sample of its other pairs.
+
+        `nodes` are the batch's sources in the graph, or the one that a visitor was made from.
+        """
         evidence, node_count = self._evidence, len(self._snapshot.graph)
         pool = batch.view.pool(batch.type)
         sizes = evidence.list_sizes(batch, 1, by_degree=True)
@@ -165,7 +183,7 @@ class FoldSampler:
         if not self._task.predicts_repeats:
             codes = codes[~are_among(codes, existing)]
         positions, targets = np.divmod(codes, node_count)
-        sources = batch.rows[positions]
+        sources = nodes[positions]
         probabilities = np.where(are_among(codes, listed), listed_probability, unlisted_probability)
         examples = Examples(
             features=evidence.pair_features(batch, positions, targets),
