@@ -13,6 +13,7 @@ from nx_rnce.graph.edge_table import EdgeTable
 from nx_rnce.graph.index import UNKNOWN, NodeIndex, are_integers, respelt
 
 _MIN_KEPT_SHARE = 0.75  # of the known nodes, below which a graph is likely to hold only the new rows
+_MIN_KEPT_ROW_SHARE = 0.5  # likewise, of a predictor's edges or events
 
 
 def keyed_like(later: CSRGraph, known: NodeIndex, sides: Sequence[Hashable]) -> CSRGraph:
@@ -219,14 +220,35 @@ def _are_missing(rows: EdgeTable, others: EdgeTable, directed: bool) -> np.ndarr
 
 def warn_of_dropped_nodes(known: NodeIndex, graph: CSRGraph, old_rows: np.ndarray, what: str) -> None:
     """Warn if so much is gone that `graph` is likely to be only the new rows, or to name its nodes differently."""
-    kept = np.flatnonzero(old_rows != UNKNOWN)
-    if len(kept) == len(known):
-        return
-    if len(kept) < _MIN_KEPT_SHARE * len(known) or graph.to_scipy()[kept][:, kept].nnz == 0:
+    if _lacks_many_nodes(graph, old_rows, len(known)):
         dropped = [known.keys[row] for row in np.setdiff1d(np.arange(len(known)), old_rows).tolist()]
         warn(
             f"{len(dropped):,} of {len(known):,} {what} are dropped, as the graph lacks them ({some(dropped)}). "
             "To keep them, pass keep=True, or the whole graph with its nodes named as before."
+        )
+
+
+def _lacks_many_nodes(graph: CSRGraph, old_rows: np.ndarray, old_count: int) -> bool:
+    kept = np.flatnonzero(old_rows != UNKNOWN)
+    if len(kept) == old_count:
+        return False
+    return len(kept) < _MIN_KEPT_SHARE * old_count or graph.to_scipy()[kept][:, kept].nnz == 0
+
+
+def warn_of_dropped_rows(old: CSRGraph, graph: CSRGraph, old_rows: np.ndarray) -> None:
+    """New rows alone can name all the old nodes: by their features, or since all were active again."""
+    if _lacks_many_nodes(graph, old_rows, len(old)):  # that has its own warning
+        return
+    before = old.edge_table()
+    now = graph.edge_table().renumbered(np.where(old_rows == UNKNOWN, len(old), old_rows))
+    is_kept = np.isin(before.pair_codes(old.directed), now.pair_codes(old.directed))
+    if before.times is not None and now.times is not None:
+        is_kept &= np.isin(before.times, now.times)
+    if (kept_count := np.count_nonzero(is_kept)) < _MIN_KEPT_ROW_SHARE * len(before):
+        what = "edges" if before.times is None else "events"
+        warn(
+            f"{len(before) - kept_count:,} of {len(before):,} {what} are dropped, as the graph lacks them. "
+            "To keep them, pass keep=True, or the whole graph."
         )
 
 

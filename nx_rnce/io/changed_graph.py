@@ -10,7 +10,7 @@ from nx_rnce._core.options.declarations import GraphOptions
 from nx_rnce._core.runtime.messages import some, warn
 from nx_rnce.graph import typed
 from nx_rnce.graph.csr import CSRGraph, FeatureBlock
-from nx_rnce.graph.growth import appended, warn_of_dropped_nodes
+from nx_rnce.graph.growth import appended, warn_of_dropped_nodes, warn_of_dropped_rows
 from nx_rnce.graph.index import UNKNOWN, NodeIndex
 from nx_rnce.io.later_rows import grown_graph
 from nx_rnce.io.node_data.blocks import with_more_rows
@@ -36,7 +36,9 @@ def changed_graph(old: CSRGraph, known: NodeIndex, G: Any, keep: bool, options: 
         graph = dataclasses.replace(graph, node_types=None)
     _check_types(old, graph)
     old_rows = known.exact_rows(graph.nodes)
-    warn_of_dropped_nodes(known, graph, old_rows, "nodes")
+    if not keep:
+        warn_of_dropped_nodes(known, graph, old_rows, "nodes")
+        warn_of_dropped_rows(old, graph, old_rows)
     old_features = features = typed.renumbered_features(old.features, inverse_rows(old_rows, len(old)))
     if old_features and graph.features:  # those that are given take the place of a node's earlier ones
         features = with_more_rows(old_features, graph.features)

@@ -328,3 +328,19 @@ def test_a_nightly_job_needs_no_new_fit(tmp_path, monkeypatch, capsys):
     ]:
         capsys.readouterr()
         assert main(f"links {arguments}".split()) == 1 and message in capsys.readouterr().err
+
+
+def test_forgetting_keep_brings_a_warning_though_every_node_has_new_events():
+    old, new = log().iloc[:2000], log().iloc[2000:]
+    links = nx_rnce.LinkPredictor(old, seed=0)
+    with pytest.warns(UserWarning, match="^2,000 of 2,000 events are dropped.*keep=True"):
+        nx_rnce.update(links, new)
+    nx_rnce.update(links, log().iloc[500:])  # a sliding window brings none
+
+
+def test_forgetting_keep_brings_a_warning_though_features_name_every_node():
+    edges = nx.to_pandas_edgelist(nx.les_miserables_graph())
+    letters = pd.Series({name: len(name) for name in [*nx.les_miserables_graph(), "Newcomer"]})
+    links = nx_rnce.LinkPredictor(edges, features=letters[:-1], seed=0)
+    with pytest.warns(UserWarning, match="^254 of 254 edges are dropped.*keep=True"):
+        nx_rnce.update(links, [("Newcomer", "Cosette")], features=letters)
