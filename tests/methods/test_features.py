@@ -217,14 +217,16 @@ def test_the_regression_for_new_nodes_is_scikit_learns_with_its_held_out_r2(monk
     assert explained == pytest.approx(r2_score(Y, held_out, multioutput="variance_weighted"), abs=1e-4)
 
 
-def test_a_misleading_category_does_not_take_a_new_node_out_of_its_community():
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_misleading_category_does_not_take_a_new_node_out_of_its_community(keep):
     graph = nx.planted_partition_graph(4, 150, 0.045, 0.003, seed=0)
     random, communities = np.random.default_rng(0), np.arange(600) // 150
     categories = np.where(random.random(600) < 0.7, communities, random.integers(4, size=600))
     features, is_new = pd.DataFrame({"kind": np.array(list("abcd"))[categories]}), np.arange(600) % 5 == 0
     old = np.flatnonzero(~is_new).tolist()
     kv = nx_rnce.embed(graph.subgraph(old), features=features[~is_new], dim=32, seed=0)
-    grown = nx_rnce.update(kv, graph, features=features, seed=0)
+    later = nx.Graph(graph.edges(np.flatnonzero(is_new).tolist())) if keep else graph
+    grown = nx_rnce.update(kv, later, features=features, keep=keep, seed=0)
     misled = np.flatnonzero(is_new & (categories != communities)).tolist()
     nearest = np.array([[other for other, _ in grown.most_similar(node, candidates=old)] for node in misled])
     assert (communities[nearest] == communities[misled, None]).mean() > 0.85

@@ -16,6 +16,9 @@ from nx_rnce.methods.new_nodes.fold_in import fold_in, mean_matrix
 
 # Features that explain half of the vectors' variance count as much as so many neighbours.
 _FEATURES_AS_NEIGHBOURS = 3.0
+# Vectors that hold the features make them seem to explain more than they do. Kriging corrects that, but it needs the
+# old nodes' edges. Without those, the features count for less.
+_HELD_FEATURES_AS_NEIGHBOURS = 1.0
 # The share of a node's neighbours that must have features like its own, for the others to be left out.
 _MIN_COMPARABLE_SHARE = 0.5
 _MIN_KRIGING_EXAMPLES = 40
@@ -35,11 +38,13 @@ def add_features(
     A new node that its neighbours could not place has a count of 0. The tables `hold_features` if made with them.
     """
     types, generator = type_codes(graph), stream.generator()
+    can_krige = np.count_nonzero(is_old & (adjacency @ is_old > 0)) >= _MIN_KRIGING_EXAMPLES
+    as_neighbours = _HELD_FEATURES_AS_NEIGHBOURS if hold_features and not can_krige else _FEATURES_AS_NEIGHBOURS
     with ThreadPool(usable_cores()) as pool:
         features = encode(graph, 0, pool, generator)
         guesses = [guess_vectors(graph, features, table, is_old, ~is_old, pool, generator) for table in tables]
         for table, guessed in zip(tables, guesses, strict=True):
-            _mix(table, guessed, neighbour_counts)
+            _mix(table, guessed, neighbour_counts, as_neighbours)
         moved = guesses[0].rows
         to_krige = moved if hold_features else moved[:0]
         for node_type in np.unique(types[to_krige]):
@@ -59,9 +64,9 @@ def add_features(
     return moved
 
 
-def _mix(table: np.ndarray, guessed: GuessedVectors, neighbour_counts: np.ndarray) -> None:
+def _mix(table: np.ndarray, guessed: GuessedVectors, neighbour_counts: np.ndarray, as_neighbours: float) -> None:
     """A weighted mean of the guess and the neighbours' place. It suits neighbours of any kind, or none."""
-    worth = _FEATURES_AS_NEIGHBOURS * guessed.explained / (1 - np.minimum(guessed.explained, 0.99)) + 1e-6
+    worth = as_neighbours * guessed.explained / (1 - np.minimum(guessed.explained, 0.99)) + 1e-6
     mixed = worth[:, None] * guessed.vectors + neighbour_counts[guessed.rows, None] * table[guessed.rows]
     table[guessed.rows] = row_norms(guessed.vectors)[:, None] * unit_rows(mixed)
 
