@@ -38,7 +38,8 @@ class ErrorTable(NamedTuple):
         for in_range in _ranges(predictions, errors, _EXAMPLES_PER_INTERVAL):
             low, high = _interval(errors[in_range])
             is_freak[in_range] = (errors[in_range] < 2 * low - high) | (errors[in_range] > 2 * high - low)
-            rows.append([predictions[in_range].mean(), low, high])
+            to_floor, to_ceiling = _errors_to_ends(predictions[in_range], truth[in_range], scale)
+            rows.append([predictions[in_range].mean(), min(low, to_floor), max(high, to_ceiling)])
         centres, lows, highs = np.transpose(rows)
         # Between two ranges that differ, the interpolated interval may fit neither. A margin makes up for those misses.
         low, high = (np.interp(predictions, centres, ends) for ends in (lows, highs))
@@ -96,6 +97,20 @@ def _ranges(predictions: np.ndarray, errors: np.ndarray, min_size: int) -> Itera
     range_size = max(min_size, len(order) // _MAX_RANGES)
     for group in np.split(order, starts[1:]):
         yield from np.array_split(group, max(len(group) // range_size, 1))
+
+
+def _errors_to_ends(predictions: np.ndarray, truth: np.ndarray, scale: NumberScale) -> tuple[float, float]:
+    """The errors by which all of a range's intervals reach the scale's floor, and its ceiling. Or else ±infinity.
+
+    They must if even the predictions furthest from an end often have their true value there, as where any customer
+    may spend nothing. The predictions are in rising order.
+    """
+    floor, ceiling = scale.standardized(np.array([scale.floor, scale.ceiling]))
+    reaches_floor = np.mean(truth[-_MIN_ERRORS_FOR_QUANTILES:] <= floor) > _TAIL
+    reaches_ceiling = np.mean(truth[:_MIN_ERRORS_FOR_QUANTILES] >= ceiling) > _TAIL
+    return floor - predictions[-1] if reaches_floor else np.inf, ceiling - predictions[
+        0
+    ] if reaches_ceiling else -np.inf
 
 
 def _interval(errors: np.ndarray) -> np.ndarray:

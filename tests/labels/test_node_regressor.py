@@ -50,6 +50,19 @@ def test_it_predicts_nearly_as_well_as_can_be_and_reports_so(model):
     assert model.report.r2["mean"] == 0 and model.report.r2[1:].max() < score - 0.15
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_intervals_reach_zero_where_even_the_likeliest_often_spend_nothing(sign):
+    random = np.random.default_rng(0)
+    chances = random.uniform(0, 0.6, 2400)
+    spent = sign * (random.random(2400) < chances) * random.uniform(80, 120, 2400)
+    scale = NumberScale.of(spent[:400], Compression(0.0, 0.0))
+    predictions = scale.standardized(sign * 100 * chances)
+    table = ErrorTable.of(predictions[:400], scale.targets(spent[:400]), scale)
+    _, lows, highs = table.estimates(predictions[400:], scale)
+    is_covered = (lows <= spent[400:]) & (spent[400:] <= highs)
+    assert is_covered[chances[400:] > 0.57].mean() > 0.85
+
+
 def test_only_values_that_are_far_from_normal_are_tried_on_further_scales():
     assert [scale.width for scale in scales_to_try(NORMAL.to_numpy() + 10)] == [0]
     own_unit, logarithm, *_ = scales_to_try(amounts := np.exp(NORMAL.to_numpy()))
