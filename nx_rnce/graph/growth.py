@@ -243,7 +243,7 @@ def warn_of_dropped_rows(old: CSRGraph, graph: CSRGraph, old_rows: np.ndarray) -
     now = graph.edge_table().renumbered(np.where(old_rows == UNKNOWN, len(old), old_rows))
     is_kept = np.isin(before.pair_codes(old.directed), now.pair_codes(old.directed))
     if before.times is not None and now.times is not None:
-        is_kept &= np.isin(before.times, now.times)
+        is_kept &= before.times >= now.times.min(initial=np.inf)  # not equality, as a file may round the times
     if (kept_count := np.count_nonzero(is_kept)) < _MIN_KEPT_ROW_SHARE * len(before):
         what = "edges" if before.times is None else "events"
         warn(

@@ -38,7 +38,8 @@ class ErrorTable(NamedTuple):
         for in_range in _ranges(predictions, errors, _EXAMPLES_PER_INTERVAL):
             low, high = _interval(errors[in_range])
             is_freak[in_range] = (errors[in_range] < 2 * low - high) | (errors[in_range] > 2 * high - low)
-            to_floor, to_ceiling = _errors_to_ends(predictions[in_range], truth[in_range], scale)
+            usual = in_range[~is_freak[in_range]]
+            to_floor, to_ceiling = _errors_to_ends(predictions[usual], truth[usual], scale)
             rows.append([predictions[in_range].mean(), min(low, to_floor), max(high, to_ceiling)])
         centres, lows, highs = np.transpose(rows)
         # Between two ranges that differ, the interpolated interval may fit neither. A margin makes up for those misses.
@@ -108,9 +109,9 @@ def _errors_to_ends(predictions: np.ndarray, truth: np.ndarray, scale: NumberSca
     floor, ceiling = scale.standardized(np.array([scale.floor, scale.ceiling]))
     reaches_floor = np.mean(truth[-_MIN_ERRORS_FOR_QUANTILES:] <= floor) > _TAIL
     reaches_ceiling = np.mean(truth[:_MIN_ERRORS_FOR_QUANTILES] >= ceiling) > _TAIL
-    return floor - predictions[-1] if reaches_floor else np.inf, ceiling - predictions[
-        0
-    ] if reaches_ceiling else -np.inf
+    to_floor = floor - predictions[-1] if reaches_floor else np.inf
+    to_ceiling = ceiling - predictions[0] if reaches_ceiling else -np.inf
+    return to_floor, to_ceiling
 
 
 def _interval(errors: np.ndarray) -> np.ndarray:

@@ -32,12 +32,8 @@ def as_visitors(view: View, sources: np.ndarray, generator: np.random.Generator)
     if not snapshot.graph.directed:
         events = events.take(np.isin(events.sources, sources) | np.isin(events.targets, sources)).with_returns()
     events = events.take(np.isin(events.sources, sources) & (events.sources != events.targets))
-    order = (
-        np.argsort(np.asarray(events.times), kind="stable")
-        if snapshot.has_times
-        else generator.permutation(len(events))
-    )
-    events = events.take(order)
+    times = np.asarray(events.times) if snapshot.has_times else generator.random(len(events))
+    events = events.take(np.argsort(times, kind="stable"))
     for source in np.unique(events.sources).tolist():
         history = events.take(np.flatnonzero(events.sources == source)[-generator.choice(_LENGTHS) :])
         history = history.replace(sources=np.zeros_like(history.sources))

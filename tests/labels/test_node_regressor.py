@@ -63,6 +63,18 @@ def test_intervals_reach_zero_where_even_the_likeliest_often_spend_nothing(sign)
     assert is_covered[chances[400:] > 0.57].mean() > 0.85
 
 
+def test_a_few_wrong_zeros_leave_the_intervals_narrow_and_stand_out():
+    expected = np.linspace(-20, 200, 300)
+    values = np.maximum(expected + np.random.default_rng(0).normal(0, 8, 300), 0)
+    values[wrong := [270, 280, 290]] = 0
+    scale = NumberScale.of(values, Compression(0.0, 0.0))
+    predictions, truth = scale.standardized(np.maximum(expected, 0)), scale.targets(values)
+    table = ErrorTable.of(predictions, truth, scale)
+    _, lows, highs = table.estimates(predictions, scale)
+    assert (highs - lows).max() < 40
+    assert sorted(np.argsort(table.surprises(predictions, truth))[-3:]) == wrong
+
+
 def test_only_values_that_are_far_from_normal_are_tried_on_further_scales():
     assert [scale.width for scale in scales_to_try(NORMAL.to_numpy() + 10)] == [0]
     own_unit, logarithm, *_ = scales_to_try(amounts := np.exp(NORMAL.to_numpy()))

@@ -336,6 +336,7 @@ def test_forgetting_keep_brings_a_warning_though_every_node_has_new_events():
     with pytest.warns(UserWarning, match="^2,000 of 2,000 events are dropped.*keep=True"):
         nx_rnce.update(links, new)
     nx_rnce.update(links, log().iloc[500:])  # a sliding window brings none
+    nx_rnce.update(links, old.assign(date=old.date.dt.floor("D")))  # nor do rounded times
 
 
 def test_forgetting_keep_brings_a_warning_though_features_name_every_node():
